@@ -1,0 +1,241 @@
+"""The values that every layer shares, the errors, and the one legality check."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from math import prod
+from typing import Any, Literal, NamedTuple, NoReturn
+
+Shape = tuple[int, ...]
+Coverage = Literal["exact", "padded", "grid_stride"]
+
+COVERAGES = ("exact", "padded", "grid_stride")
+DEVICE_TYPES = ("gpu", "cpu", "accelerator", "other")
+
+
+class Error(Exception):
+    """The base of every error that clsize raises."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has a value that cannot be used."""
+
+
+class ArgumentTypeError(Error, TypeError):
+    """An argument has a type that cannot be used."""
+
+
+class LaunchError(ArgumentError):
+    """A range, offset or local size that cannot be launched."""
+
+
+class DeviceError(Error, RuntimeError):
+    """There is no usable device, or the device cannot do what was asked."""
+
+
+class KernelType(Enum):
+    """What a kernel mostly does. The lower-case names are accepted wherever a member is."""
+
+    ELEMENTWISE = "elementwise"
+    REDUCTION = "reduction"
+    SCAN = "scan"
+    MEMORY_BOUND = "memory_bound"
+    COMPUTE_BOUND = "compute_bound"
+    SPARSE = "sparse"
+    GEMM = "gemm"
+    SMALL_MATRIX = "small_matrix"
+    TASK_BASED = "task_based"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        known = ", ".join(member.value for member in cls)
+        raise ArgumentError(f"unknown kernel type {value!r}; choose from {known}")
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def round_up(value: int, multiple: int) -> int:
+    return ceil_div(value, multiple) * multiple
+
+
+def as_count(value: Any, what: str, minimum: int = 0) -> int:
+    """`value` as a plain integer of at least `minimum`; errors call it `what`."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise ArgumentTypeError(f"{what} must be a whole number, not {value!r}") from None
+    if count < minimum:
+        bound = f"be at least {minimum}" if minimum else "not be negative"
+        raise LaunchError(f"{what} must {bound}, but is {count}")
+    return count
+
+
+def as_shape(sizes: Any, what: str = "the range", minimum: int = 0) -> Shape:
+    """One to three counts, from any iterable, as a tuple of plain integers."""
+    try:
+        entries = tuple(sizes)
+    except TypeError:
+        raise ArgumentTypeError(
+            f"{what} must be a sequence of whole numbers such as (1024,), not {sizes!r}"
+        ) from None
+    if not 1 <= len(entries) <= 3:
+        raise LaunchError(f"{what} has {len(entries)} axes; OpenCL allows 1 to 3")
+    return tuple(
+        as_count(entry, f"axis {axis} of {what}", minimum) for axis, entry in enumerate(entries)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What a device, or one compiled kernel on it, allows."""
+
+    max_work_group_size: int = 256
+    max_work_item_sizes: Shape = ()
+    """One limit an axis. Left out, each is `max_work_group_size`; axes not listed allow 1."""
+    subgroup_size: int = 32
+    compute_units: int = 1
+    device_type: str = "gpu"
+    local_mem_size: int = 32768
+    address_bits: int = 64
+    max_global_offset: int = 2**31 - 1
+    """NVIDIA's driver gives wrong ids, silently, past the default."""
+    max_group_counts: Shape = (2**31 - 1, 65535, 65535)
+    """OpenCL has no query for this, so the default is CUDA's. It bounds clsize's own grids."""
+    compiles_each_local_size: bool = False
+    """True on PoCL, which generates code again for every new local size."""
+
+    def __post_init__(self) -> None:
+        for name in ("max_work_group_size", "subgroup_size", "compute_units", "address_bits"):
+            object.__setattr__(self, name, as_count(getattr(self, name), name, 1))
+        given = tuple(self.max_work_item_sizes)[:3] or (self.max_work_group_size,) * 3
+        for name, sizes in (
+            ("max_work_item_sizes", given),
+            ("max_group_counts", self.max_group_counts),
+        ):
+            object.__setattr__(self, name, (*as_shape(sizes, name, 1), 1, 1)[:3])
+        object.__setattr__(self, "device_type", str(self.device_type).lower())
+        if self.device_type not in DEVICE_TYPES:
+            raise ArgumentError(
+                f"unknown device type {self.device_type!r}; choose from {', '.join(DEVICE_TYPES)}"
+            )
+
+    def axis_limit(self, axis: int) -> int:
+        """The largest local size along one axis; some devices list more than a group holds."""
+        return min(self.max_work_item_sizes[axis], self.max_work_group_size)
+
+
+class Observes(IntEnum):
+    """The most that a kernel, helpers included, can tell about how it was launched."""
+
+    GLOBAL_IDS = 0
+    RANGE = 1
+    GROUPS = 2
+    COOPERATION = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelTraits:
+    """What the planner knows about a kernel. The defaults are safe for any kernel."""
+
+    observes: Observes = Observes.GROUPS
+    evidence: str = "its source is not known"
+    """Why `observes` is what it is, as a clause: "it calls get_group_id"."""
+    required_size: Shape | None = None
+    size_hint: Shape | None = None
+    local_array_shape: Shape | None = None
+    """The largest group that the kernel's own local arrays seem made for, one entry an axis."""
+    local_array_items: int | None = None
+    """The same as a count of work-items."""
+    reads_along: tuple[int, ...] = ()
+    """The axes along which neighbouring work-items read neighbouring memory."""
+    writes_along: tuple[int, ...] = ()
+    operations: int = 8
+    """A rough count of what one work-item does."""
+
+
+class Launch(NamedTuple):
+    """One call of clEnqueueNDRangeKernel. `offset` is relative to the caller's own."""
+
+    global_size: Shape
+    local_size: Shape | None
+    offset: Shape
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The launches that run one range, and why they were chosen."""
+
+    launches: tuple[Launch, ...]
+    reason: str
+    needs_twin: bool = False
+    """The launches run a rebuilt kernel whose range built-ins report the original range."""
+
+    def __str__(self) -> str:
+        lines = [self.reason]
+        for global_size, local_size, offset in self.launches:
+            groups = format_shape(local_size) if local_size else "the driver's choice"
+            place = f" at offset {offset}" if any(offset) else ""
+            lines.append(f"  {format_shape(global_size)} in groups of {groups}{place}")
+        return "\n".join(lines)
+
+
+def format_shape(shape: Shape) -> str:
+    return " x ".join(str(size) for size in shape)
+
+
+def check_launch(limits: Limits, launch: Launch, required_size: Shape | None = None) -> None:
+    """Raise LaunchError, naming the cause, unless the device can run `launch`."""
+    global_size, local_size, offset = launch
+    if len(offset) != len(global_size):
+        raise LaunchError(f"the offset {offset} and the range {global_size} differ in axes")
+    last_id = max(start + extent for start, extent in zip(offset, global_size, strict=True))
+    if max(last_id, prod(global_size)) >> limits.address_bits:
+        raise LaunchError(
+            f"the range {global_size} at offset {offset} is too large for a device with "
+            f"{limits.address_bits} address bits"
+        )
+    if max(offset) > limits.max_global_offset:
+        raise LaunchError(
+            f"the offset {offset} is above {limits.max_global_offset}, the largest for which "
+            "this device gives right ids"
+        )
+    if local_size is None:
+        return
+    if len(local_size) != len(global_size):
+        raise LaunchError(f"the local size {local_size} and the range {global_size} differ in axes")
+    if required_size and (*local_size, 1, 1)[:3] != required_size:
+        raise LaunchError(
+            f"the kernel requires the local size {required_size}, not {local_size} "
+            f"(the range is {global_size})"
+        )
+    subject = "the required local size" if required_size else "the local size"
+    for axis, (extent, size) in enumerate(zip(global_size, local_size, strict=True)):
+        limit = limits.axis_limit(axis)
+        if not 1 <= size <= limit:
+            raise LaunchError(
+                f"{subject} {required_size or local_size} is {size} on axis {axis}, "
+                f"where the limit is {limit}"
+            )
+        if extent % size:
+            advice = "" if required_size else f"; {_nearest_divisors(extent, size, limit)}"
+            raise LaunchError(
+                f"{subject} {required_size or local_size} does not divide the range "
+                f"{global_size} on axis {axis}{advice}"
+            )
+    if prod(local_size) > limits.max_work_group_size:
+        raise LaunchError(
+            f"{subject} {local_size} makes groups of {prod(local_size)}, "
+            f"but the limit is {limits.max_work_group_size}"
+        )
+
+
+def _nearest_divisors(extent: int, size: int, limit: int) -> str:
+    below = next(d for d in range(size, 0, -1) if extent % d == 0)
+    above = next((d for d in range(size, min(limit, extent) + 1) if extent % d == 0), None)
+    if above is None:
+        return f"the nearest legal size there is {below}"
+    return f"the nearest legal sizes there are {below} and {above}"
