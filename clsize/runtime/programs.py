@@ -1,0 +1,141 @@
+"""Build the files of kernels/ for a device, once, and launch their kernels."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from clsize.model import DeviceError, Launch, check_launch
+from clsize.runtime.devices import limits_of
+from clsize.runtime.pocl_wheel import repair
+from clsize.runtime.targets import Target
+
+_CACHED_KERNELS = 512
+_CHECKED_LAUNCHES = 256
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
+
+_Pairs = tuple[tuple[str, object], ...]
+
+
+class BuildError(DeviceError):
+    """The device's compiler refused a kernel. The message holds its log."""
+
+
+class Kernel:
+    """A built kernel that any thread may launch, on any queue of its context and device."""
+
+    def __init__(self, program: Any, device: cl.Device, name: str, signature: str) -> None:
+        self._kernel = cl.Kernel(program, name)
+        self._kernel.set_scalar_arg_dtypes(
+            [None if code == "*" else np.dtype(code) for code in signature.replace(" ", "")]
+        )
+        self._lock = threading.Lock()
+        self._checked: set[Launch] = set()
+        self.name = name
+        self.limits = limits_of(device, self._kernel)
+
+    def enqueue(
+        self,
+        queue: cl.CommandQueue,
+        launch: Launch,
+        args: Sequence[Any],
+        wait_for: Sequence[cl.Event] | None = None,
+    ) -> cl.Event:
+        if launch not in self._checked:
+            check_launch(self.limits, launch)
+            if len(self._checked) >= _CHECKED_LAUNCHES:
+                self._checked.clear()
+            self._checked.add(launch)
+        global_size, local_size, offset = launch
+        with self._lock:  # a kernel's arguments are shared state until it is enqueued
+            self._kernel.set_args(*args)
+            return cl.enqueue_nd_range_kernel(
+                queue, self._kernel, global_size, local_size, offset, wait_for
+            )
+
+
+def load_kernel(
+    target: Target,
+    file: str,
+    name: str,
+    signature: str,
+    defines: Mapping[str, object] | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Kernel:
+    """The kernel `name` of kernels/`file`.
+
+    `signature` has a character an argument: `*` for a buffer or local memory, else NumPy's type
+    code (`i` int, `I` uint, `q` long, `Q` ulong, `f`, `d`, `V` raw bytes); spaces are ignored.
+    `defines` become macros. `headers` gives the text of includes that are not files.
+    """
+    return _kernel(
+        target.context,
+        target.device,
+        file,
+        name,
+        signature,
+        tuple(defines.items()) if defines else (),
+        tuple(headers.items()) if headers else (),
+    )
+
+
+def read_source(file: str, headers: Mapping[str, str] | None = None) -> str:
+    """The text of kernels/`file`, with each `#include "path"` replaced by that file's text.
+
+    Drivers disagree on how to quote an include path, and their caches miss a changed header.
+    """
+    if headers and file in headers:
+        return headers[file]
+    return _INCLUDE.sub(lambda match: read_source(match[1], headers), _read_file(file))
+
+
+@cache
+def _read_file(file: str) -> str:
+    return files("clsize.kernels").joinpath(file).read_text(encoding="utf-8")
+
+
+@lru_cache(_CACHED_KERNELS)
+def _kernel(
+    context: cl.Context,
+    device: cl.Device,
+    file: str,
+    name: str,
+    signature: str,
+    defines: _Pairs,
+    headers: tuple[tuple[str, str], ...],
+) -> Kernel:
+    with _building:
+        return Kernel(_program(context, device, file, defines, headers), device, name, signature)
+
+
+_building = threading.Lock()  # threads that want the same program wait for one build
+
+
+@lru_cache(_CACHED_KERNELS)
+def _program(
+    context: cl.Context,
+    device: cl.Device,
+    file: str,
+    defines: _Pairs,
+    headers: tuple[tuple[str, str], ...],
+) -> Any:
+    repair(device)
+    macros = "".join(
+        f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
+        for name, value in defines
+    )
+    # cl.Program.build turns any log into a warning, and NVIDIA's log is never empty.
+    program = cl._cl._Program(context, macros + read_source(file, dict(headers)))
+    try:
+        program._build(options=b"-w", devices=[device])
+    except cl.Error as error:
+        log = program.get_build_info(device, cl.program_build_info.LOG)
+        raise BuildError(f"{file} does not compile on {device.name!r}: {error}\n{log}") from None
+    return program

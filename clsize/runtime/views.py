@@ -1,0 +1,63 @@
+"""Strided views of buffers and of host memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from clsize.model import Shape
+
+
+class View(NamedTuple):
+    """An array as a kernel sees it. `offset` and `strides` count elements; strides may be < 0."""
+
+    buffer: Any
+    offset: int
+    shape: Shape
+    strides: Shape
+    dtype: np.dtype[Any]
+
+
+def c_strides(shape: Sequence[int], unit: int = 1) -> Shape:
+    strides = []
+    for extent in reversed(shape):
+        strides.append(unit)
+        unit *= extent or 1
+    return tuple(reversed(strides))
+
+
+def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+    """The lowest and highest index of a view that is not empty, from its first element."""
+    lowest = highest = 0
+    for extent, stride in zip(shape, strides, strict=True):
+        if stride < 0:
+            lowest += (extent - 1) * stride
+        else:
+            highest += (extent - 1) * stride
+    return lowest, highest
+
+
+def is_addressable(array: Any) -> bool:
+    """Whether a kernel can index this NumPy or PyOpenCL array as plain elements."""
+    size = array.dtype.itemsize
+    if not array.dtype.isnative:
+        return False
+    if not array.flags.aligned if isinstance(array, np.ndarray) else array.offset % size:
+        return False
+    return not any(s % size for n, s in zip(array.shape, array.strides, strict=True) if n > 1)
+
+
+def host_span(array: NDArray[Any]) -> tuple[NDArray[Any], int, Shape]:
+    """The memory from an addressable array's lowest element to its highest, as one axis, with
+    the array's offset and strides in it."""
+    size = array.itemsize
+    strides = tuple([stride // size for stride in array.strides])
+    if array.flags.c_contiguous:
+        return array.reshape(-1), 0, strides
+    lowest, highest = reach(array.shape, strides)
+    rising = array[tuple(slice(None, None, -1 if stride < 0 else 1) for stride in strides)]
+    return as_strided(rising, (highest - lowest + 1,), (size,)), -lowest, strides
