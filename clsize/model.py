@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from dataclasses import dataclass
 from enum import Enum, IntEnum
-from math import prod
+from math import isqrt, prod
 from typing import Any, Literal, NamedTuple, NoReturn
 
 Shape = tuple[int, ...]
@@ -60,6 +60,17 @@ def ceil_div(dividend: int, divisor: int) -> int:
 
 def round_up(value: int, multiple: int) -> int:
     return ceil_div(value, multiple) * multiple
+
+
+def divisors(extent: int, limit: int) -> list[int]:
+    """The divisors of a positive `extent` that are at most `limit`, in rising order."""
+    small = [d for d in range(1, min(limit, isqrt(extent)) + 1) if extent % d == 0]
+    return small + [extent // d for d in reversed(small) if d < extent // d <= limit]
+
+
+def power_of_two_below(value: int) -> int:
+    """The largest power of two that is no larger than `value`, and at least 1."""
+    return 1 << max(value.bit_length() - 1, 0)
 
 
 def as_count(value: Any, what: str, minimum: int = 0) -> int:
@@ -234,8 +245,9 @@ def check_launch(limits: Limits, launch: Launch, required_size: Shape | None = N
 
 
 def _nearest_divisors(extent: int, size: int, limit: int) -> str:
-    below = next(d for d in range(size, 0, -1) if extent % d == 0)
-    above = next((d for d in range(size, min(limit, extent) + 1) if extent % d == 0), None)
+    legal = divisors(extent, limit)
+    below = max(d for d in legal if d < size)
+    above = min((d for d in legal if d > size), default=None)
     if above is None:
         return f"the nearest legal size there is {below}"
     return f"the nearest legal sizes there are {below} and {above}"

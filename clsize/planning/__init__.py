@@ -1,0 +1,1 @@
+"""Pure planning: limits, traits and a range go in, and a Plan comes out."""

@@ -1,0 +1,1 @@
+"""Everything that touches OpenCL: a Plan goes in and an Event comes out."""

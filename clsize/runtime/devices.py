@@ -1,0 +1,106 @@
+"""Finding devices, ranking them, and reading their limits."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+
+import pyopencl as cl
+
+from clsize.model import ArgumentTypeError, DeviceError, Limits
+
+INSTALL_ADVICE = (
+    "Install your GPU's OpenCL driver, or PoCL for the CPU: `apt install pocl-opencl-icd` on "
+    "Debian and Ubuntu, `dnf install pocl` on Fedora, `conda install -c conda-forge pocl` in conda."
+)
+
+_TYPE_NAMES = {
+    cl.device_type.CPU: "cpu",
+    cl.device_type.GPU: "gpu",
+    cl.device_type.ACCELERATOR: "accelerator",
+}
+
+
+def all_devices() -> list[tuple[str, cl.Device]]:
+    """Every device, with the value of PYOPENCL_CTX that selects it."""
+    found = []
+    # Having no platform, or a platform with no device, is reported as an error.
+    with suppress(cl.Error):
+        for platform_index, platform in enumerate(cl.get_platforms()):
+            with suppress(cl.Error):
+                for index, device in enumerate(platform.get_devices()):
+                    found.append((f"{platform_index}:{index}", device))
+    return found
+
+
+def candidate_devices() -> list[cl.Device]:
+    """The device that PYOPENCL_CTX names, or else all devices, best first."""
+    choice = os.environ.get("PYOPENCL_CTX")
+    if not choice:
+        return sorted((device for _, device in all_devices()), key=_rank, reverse=True)
+    try:
+        return cl.choose_devices(interactive=False)[:1]
+    except (cl.Error, RuntimeError) as error:
+        raise DeviceError(
+            f"PYOPENCL_CTX={choice!r} names no device ({error}); `clsize devices` lists them"
+        ) from error
+
+
+def known_fault(device: cl.Device) -> str | None:
+    """Why a device that is listed cannot run kernels, where that is known without trying."""
+    if not device.available:
+        return "the driver reports it as unavailable"
+    if not device.compiler_available:
+        return "it has no compiler"
+    # This build links each kernel by running ld, and aborts the process when it cannot.
+    if device.driver_version == "3.0-rc2" and is_pocl(device) and not shutil.which("ld"):
+        return "the PoCL wheel needs `ld` on the PATH: install binutils (`apt install binutils`)"
+    return None
+
+
+def is_pocl(device: cl.Device) -> bool:
+    return device.platform.name == "Portable Computing Language"
+
+
+def device_type(device: cl.Device) -> str:
+    return next((name for bit, name in _TYPE_NAMES.items() if device.type & bit), "other")
+
+
+def work_group_info(kernel: cl.Kernel, name: int, device: cl.Device) -> object:
+    """A fresh answer. PyOpenCL memoises this query, which would freeze the user's answer too."""
+    return cl._monkeypatch.kernel_old_get_work_group_info(kernel, name, device)
+
+
+def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
+    """What the device allows, narrowed to what it allows for `kernel` when that is given."""
+    if not isinstance(device, cl.Device):
+        raise ArgumentTypeError(f"expected a pyopencl.Device, not {type(device).__name__}")
+    kind = device_type(device)
+    group = device.max_work_group_size
+    subgroup = 32 if kind == "gpu" else device.native_vector_width_float
+    if kernel is not None:
+        if not isinstance(kernel, cl.Kernel):
+            raise ArgumentTypeError(f"expected a pyopencl.Kernel, not {type(kernel).__name__}")
+        if device not in kernel.context.devices:
+            raise DeviceError(f"{kernel.function_name!r} was not built for {device.name}")
+        info = cl.kernel_work_group_info
+        group = min(group, kernel.get_work_group_info(info.WORK_GROUP_SIZE, device))
+        subgroup = kernel.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
+    offset_bits = 31 if "NVIDIA" in device.vendor else device.address_bits
+    return Limits(
+        max_work_group_size=group,
+        max_work_item_sizes=tuple(device.max_work_item_sizes),
+        subgroup_size=max(subgroup, 1),
+        compute_units=device.max_compute_units,
+        device_type=kind,
+        local_mem_size=device.local_mem_size,
+        address_bits=device.address_bits,
+        max_global_offset=2**offset_bits - 1,
+        compiles_each_local_size=is_pocl(device),
+    )
+
+
+def _rank(device: cl.Device) -> tuple[bool, bool, int, list[int]]:
+    emulated = re.search("llvmpipe|emulat|simulat", device.name, re.IGNORECASE)
+    version = [int(part) for part in re.findall(r"\d+", device.driver_version)[:2]]
+    return not emulated, device_type(device) == "gpu", device.max_compute_units, version
