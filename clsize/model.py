@@ -118,6 +118,8 @@ class Limits:
     """OpenCL has no query for this, so the default is CUDA's. It bounds clsize's own grids."""
     compiles_each_local_size: bool = False
     """True on PoCL, which generates code again for every new local size."""
+    driver_row_limit: int = 0
+    """The longest row that the driver makes one group of, even past the kernel's stated maximum."""
 
     def __post_init__(self) -> None:
         for name in ("max_work_group_size", "subgroup_size", "compute_units", "address_bits"):

@@ -86,7 +86,7 @@ def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
         info = cl.kernel_work_group_info
         group = min(group, kernel.get_work_group_info(info.WORK_GROUP_SIZE, device))
         subgroup = kernel.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
-    offset_bits = 31 if "NVIDIA" in device.vendor else device.address_bits
+    is_nvidia = "NVIDIA" in device.vendor
     return Limits(
         max_work_group_size=group,
         max_work_item_sizes=tuple(device.max_work_item_sizes),
@@ -95,8 +95,9 @@ def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
         device_type=kind,
         local_mem_size=device.local_mem_size,
         address_bits=device.address_bits,
-        max_global_offset=2**offset_bits - 1,
+        max_global_offset=2 ** (31 if is_nvidia else device.address_bits) - 1,
         compiles_each_local_size=is_pocl(device),
+        driver_row_limit=device.max_work_item_sizes[0] if is_nvidia else 0,
     )
 
 

@@ -1,0 +1,108 @@
+"""Reads a kernel's traits from its program, seeing the source as the device's compiler does."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from clang.cindex import TranslationUnitLoadError
+
+from clsize.analysis.access import Walk, local_array_bounds, main_axes
+from clsize.analysis.observation import observation
+from clsize.analysis.preprocessor import FileStamp, deciding_names, parser_flags, unchanged
+from clsize.analysis.syntax import Macros, Syntax
+from clsize.model import KernelTraits
+
+AskDevice = Callable[[frozenset[str]], Macros | None]
+"""From names to the device's macros of those names; None when the device does not say."""
+
+_lock = threading.Lock()
+
+
+class Analysis(NamedTuple):
+    traits: KernelTraits
+    includes: tuple[FileStamp, ...] = ()
+
+
+class _Doubt(Exception):
+    """The source cannot be seen as the device sees it."""
+
+
+def analyse(
+    source: str, options: str, kernel: str, ask_device: AskDevice | None, address_bits: int = 64
+) -> Analysis:
+    """The traits of `kernel`. Without `ask_device` they are a guess, not a proof."""
+    with _lock:
+        try:
+            syntax = _as_device_sees(source, options, ask_device, address_bits)
+            return Analysis(_traits(syntax, kernel), syntax.stamps)
+        except _Doubt as doubt:
+            return Analysis(KernelTraits(evidence=str(doubt)))
+        except (TranslationUnitLoadError, OSError, ValueError) as error:
+            return Analysis(KernelTraits(evidence=f"its program could not be read ({error})"))
+
+
+def _as_device_sees(source: str, options: str, ask_device: AskDevice | None, bits: int) -> Syntax:
+    flags = tuple(parser_flags(options))
+    if any("++" in flag for flag in flags if flag.startswith("-cl-std=")):
+        raise _Doubt("it is written in C++ for OpenCL")
+    macros: dict[str, str | None] = {}
+    while True:
+        syntax = _parsed(source, flags, tuple(sorted(macros.items())), bits)
+        # A branch that the answers open can include a file that raises new questions.
+        names = (deciding_names(syntax.texts, flags) | syntax.undeclared) - macros.keys()
+        if ask_device is None or not names:
+            break
+        if any(name == "##" or name.startswith(("__has_", "__is_")) for name in names):
+            raise _Doubt("an #if in its program pastes names together or queries the compiler")
+        answers = ask_device(frozenset(names))
+        if answers is None:
+            raise _Doubt("the device did not tell which macros it defines")
+        macros.update(answers)
+    if any("??=" in text or "??/" in text for text in syntax.texts):
+        raise _Doubt("its program has trigraphs")
+    for path, *_ in syntax.stamps:
+        # Drivers differ on whether the working folder is searched, and on when.
+        nearby = os.path.basename(path)
+        if os.path.exists(nearby) and not os.path.samefile(nearby, path):
+            raise _Doubt(f"{nearby} is both in the working folder and on the include path")
+    return syntax
+
+
+def _parsed(
+    source: str, flags: tuple[str, ...], macros: tuple[tuple[str, str | None], ...], bits: int
+) -> Syntax:
+    syntax = _parse_once(source, flags, macros, bits)
+    if not unchanged(syntax.stamps):
+        _parse_once.cache_clear()
+        return _parse_once(source, flags, macros, bits)
+    return syntax
+
+
+@functools.lru_cache(maxsize=8)
+def _parse_once(
+    source: str, flags: tuple[str, ...], macros: tuple[tuple[str, str | None], ...], bits: int
+) -> Syntax:
+    return Syntax(source, flags, dict(macros), bits)
+
+
+def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
+    observes, evidence = observation(syntax, kernel)
+    traits = KernelTraits(observes=observes, evidence=evidence)
+    # An expression nested too deeply to follow leaves the default estimates.
+    with suppress(RecursionError):
+        for definition in syntax.definitions(kernel):
+            walk = Walk(syntax, definition)
+            items, shape = local_array_bounds(walk)
+            traits = replace(
+                traits,
+                reads_along=main_axes(walk.reads),
+                writes_along=main_axes(walk.writes),
+                operations=max(walk.operations, 1),
+                local_array_items=items,
+                local_array_shape=shape,
+            )
+    return traits
