@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
@@ -86,10 +87,24 @@ def _bounds(array: Array) -> tuple[int, int, int]:
     return home, start + lowest, start + highest + array.dtype.itemsize
 
 
+def restrided(array: Operand, shape: Shape, strides: Shape) -> Operand:
+    """Another view of the same memory, from the same first element. Strides count bytes."""
+    if isinstance(array, np.ndarray):
+        return as_strided(array, shape, strides)
+    return Array(
+        None, shape, array.dtype, "C", None, array.base_data, array.offset, strides, array.events,
+        None, True, prod(shape), array.context, array.queue,
+    )  # fmt: skip
+
+
+def check_out_type(out: Any) -> None:
+    if not isinstance(out, (Array, np.ndarray)):
+        raise ArgumentTypeError(f"out must be a NumPy or PyOpenCL array, not {type(out).__name__}")
+
+
 def check_out(out: Any, shape: Shape) -> None:
     """Raise unless `out` can take a result of this shape."""
-    if not isinstance(out, Array | np.ndarray):
-        raise ArgumentTypeError(f"out must be a NumPy or PyOpenCL array, not {type(out).__name__}")
+    check_out_type(out)
     if out.shape != shape:
         raise ArgumentError(f"out has shape {out.shape}, but the result has shape {shape}")
     if isinstance(out, np.ndarray) and not out.flags.writeable:
@@ -241,6 +256,11 @@ class Call:
         )  # fmt: skip
         return result, View(buffer, 0, shape, strides, dtype)
 
+    def bytes_of(self, array: Array) -> Any:
+        """A device array's buffer, for a kernel that does its own addressing."""
+        self._track(array.events)
+        return array.base_data
+
     def temporary(self, nbytes: int) -> cl.Buffer:
         """Pooled memory, with any contents, that lasts until the call's launches are done."""
         self._check_size(nbytes)
@@ -256,6 +276,11 @@ class Call:
             self.target.pool.clear()
             event = kernel.enqueue(self.queue, launch, args, self._waits)
         self._follow(event)
+
+    def clear(self, buffer: cl.Buffer, nbytes: int) -> None:
+        """Set the first `nbytes`, a multiple of 4, to zero."""
+        zero = np.uint32(0)
+        self._follow(cl.enqueue_fill_buffer(self.queue, buffer, zero, 0, nbytes, self._waits))
 
     def fetch(self, buffer: cl.Buffer, count: int, dtype: Any) -> NDArray[Any]:
         """Wait for the launches so far, and copy the start of a buffer to the host."""

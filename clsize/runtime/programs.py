@@ -68,12 +68,15 @@ def load_kernel(
     signature: str,
     defines: Mapping[str, object] | None = None,
     headers: Mapping[str, str] | None = None,
+    *,
+    exact_division: bool = False,
 ) -> Kernel:
     """The kernel `name` of kernels/`file`.
 
     `signature` has a character an argument: `*` for a buffer or local memory, else NumPy's type
     code (`i` int, `I` uint, `q` long, `Q` ulong, `f`, `d`, `V` raw bytes); spaces are ignored.
     `defines` become macros. `headers` gives the text of includes that are not files.
+    `exact_division` rounds float32 quotients and square roots correctly, where the device can.
     """
     return _kernel(
         target.context,
@@ -83,6 +86,7 @@ def load_kernel(
         signature,
         tuple(defines.items()) if defines else (),
         tuple(headers.items()) if headers else (),
+        exact_division,
     )
 
 
@@ -110,9 +114,11 @@ def _kernel(
     signature: str,
     defines: _Pairs,
     headers: tuple[tuple[str, str], ...],
+    exact_division: bool,
 ) -> Kernel:
     with _building:
-        return Kernel(_program(context, device, file, defines, headers), device, name, signature)
+        program = _program(context, device, file, defines, headers, exact_division)
+        return Kernel(program, device, name, signature)
 
 
 _building = threading.Lock()  # threads that want the same program wait for one build
@@ -125,16 +131,23 @@ def _program(
     file: str,
     defines: _Pairs,
     headers: tuple[tuple[str, str], ...],
+    exact_division: bool,
 ) -> Any:
     repair(device)
     macros = "".join(
         f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
         for name, value in defines
     )
+    options = b"-w"
+    if (
+        exact_division
+        and device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+    ):
+        options += b" -cl-fp32-correctly-rounded-divide-sqrt"
     # cl.Program.build turns any log into a warning, and NVIDIA's log is never empty.
     program = cl._cl._Program(context, macros + read_source(file, dict(headers)))
     try:
-        program._build(options=b"-w", devices=[device])
+        program._build(options=options, devices=[device])
     except cl.Error as error:
         log = program.get_build_info(device, cl.program_build_info.LOG)
         raise BuildError(f"{file} does not compile on {device.name!r}: {error}\n{log}") from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,9 +47,17 @@ def is_addressable(array: Any) -> bool:
     size = array.dtype.itemsize
     if not array.dtype.isnative:
         return False
-    if not array.flags.aligned if isinstance(array, np.ndarray) else array.offset % size:
+    if not isinstance(array, np.ndarray):
+        misaligned = array.offset % size
+    elif array.dtype.kind == "c":  # OpenCL aligns a pair to its size, NumPy to half that
+        misaligned = array.ctypes.data % size
+    else:
+        misaligned = not array.flags.aligned
+    if misaligned:
         return False
-    return not any(s % size for n, s in zip(array.shape, array.strides, strict=True) if n > 1)
+    return gcd(size, *array.strides) == size or not any(
+        stride % size for n, stride in zip(array.shape, array.strides, strict=True) if n > 1
+    )
 
 
 def host_span(array: NDArray[Any]) -> tuple[NDArray[Any], int, Shape]:

@@ -1,0 +1,173 @@
+"""Maps and reductions from the user's own OpenCL C expressions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.ops.arguments import broadcast, check_same_kind, dtype_of_out, many_axes, remembered
+from clsize.ops.dtypes import DType, supported
+from clsize.ops.maps import Form, Queue, common_type, map_job, run_map, take_inputs, with_constants
+from clsize.ops.operations import Custom, Job, Operation
+from clsize.ops.reductions import Axes, reduction_job, run_reduction
+from clsize.planning.strategies import Strategy
+from clsize.runtime.arrays import Operand
+
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_POSITION = re.compile(r"\bi\b")
+_UNUSED_POSITION = "clsize_position"
+
+
+@dataclass(frozen=True)
+class Elementwise:
+    """What `elementwise` returns. Call it with one array or number for each argument."""
+
+    source: Custom
+    dtype: DType | None
+
+    def __call__(
+        self,
+        *inputs: Any,
+        out: Operand | None = None,
+        queue: Queue = None,
+        strategy: Strategy | None = None,
+    ) -> Any:
+        taken, forms = take_inputs(inputs)
+        out_shape = getattr(out, "shape", ())
+        job = _map_job(self.source, self.dtype, forms, dtype_of_out(out), out_shape)
+        return run_map(job, taken, out, queue, strategy)
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """What `reduction` returns. Call it with one array or number for each argument."""
+
+    source: Custom
+    dtype: DType | None
+
+    def __call__(
+        self,
+        *inputs: Any,
+        axis: Axes = None,
+        out: Operand | None = None,
+        keepdims: bool = False,
+        queue: Queue = None,
+        strategy: Strategy | None = None,
+    ) -> Any:
+        taken, forms = take_inputs(inputs)
+        job = _reduction_job(self.source, self.dtype, forms, axis, dtype_of_out(out), keepdims)
+        return run_reduction(job, with_constants(taken, job.operation.value), out, queue, strategy)
+
+
+def elementwise(
+    expression: str,
+    arguments: str | Iterable[str] = "x",
+    *,
+    dtype: DTypeLike | None = None,
+    preamble: str = "",
+) -> Elementwise:
+    """A broadcasting function from an OpenCL C expression.
+
+    >>> hypotenuse = elementwise("sqrt(x * x + y * y)", "x, y")
+
+    The arguments have the inputs' common type `T`, and `i` is the element's index in C order.
+    The result has the type `R`: `dtype`, or else `T`. `preamble` may define functions.
+    """
+    _check_texts(expression=expression, preamble=preamble)
+    source = Custom(_parameters(arguments, expression + preamble), expression, preamble)
+    return Elementwise(source, None if dtype is None else supported(dtype))
+
+
+def reduction(
+    combine: str,
+    identity: str | float,
+    *,
+    term: str | None = None,
+    arguments: str | Iterable[str] = "x",
+    finish: str = "a",
+    dtype: DTypeLike | None = None,
+    preamble: str = "",
+) -> Reduction:
+    """A batched reduction from OpenCL C expressions.
+
+    >>> norm = reduction("a + b", "0", term="x * x", finish="sqrt(a)")
+
+    `term` is computed for each element as in `elementwise`, with `i` counting over the reduced
+    axes; by default it is the only argument. `combine` joins two values `a` and `b` of the type
+    `R`, and must be associative and commutative, with `identity` as its neutral value. `finish`
+    makes the result from the total `a` and the number of elements `n`.
+    """
+    if isinstance(identity, int | float):
+        identity = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}.get(
+            str(identity), str(identity + 0)
+        )
+    _check_texts(combine=combine, identity=identity, finish=finish, preamble=preamble)
+    if term is not None:
+        _check_texts(term=term)
+    parameters = _parameters(arguments, (term or "") + " " + preamble)
+    if term is None and len(parameters) != 2:
+        raise ArgumentError("term must say how the arguments make one value, as in 'x * y'")
+    source = Custom(parameters, term or parameters[0], preamble, combine, identity, finish)
+    return Reduction(source, None if dtype is None else supported(dtype))
+
+
+def _check_texts(**texts: Any) -> None:
+    for role, text in texts.items():
+        if not isinstance(text, str):
+            raise ArgumentTypeError(f"{role} must be OpenCL C in a string, not {text!r}")
+        if role != "preamble" and not text.strip():
+            raise ArgumentError(f"{role} is empty")
+
+
+def _parameters(arguments: str | Iterable[str], text: str) -> tuple[str, ...]:
+    if isinstance(arguments, str):
+        arguments = arguments.replace(",", " ").split()
+    names = tuple(arguments) if isinstance(arguments, Iterable) else (arguments,)
+    for name in names:
+        if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in ("T", "R"):
+            raise ArgumentError(f"{name!r} cannot name an argument; use C names other than T and R")
+    if not names or len(set(names)) < len(names):
+        raise ArgumentError(f"arguments must be one or more different names, not {names}")
+    # Positions keep axes from merging, so they are tracked only if the text may use them.
+    return (*names, "i" if "i" not in names and _POSITION.search(text) else _UNUSED_POSITION)
+
+
+def _operation(source: Custom, dtype: DType | None, forms: Sequence[Form]) -> Operation:
+    names = source.parameters[:-1]
+    if len(forms) != len(names):
+        raise ArgumentTypeError(f"expected inputs for {', '.join(names)}, but got {len(forms)}")
+    value = common_type(forms)
+    result = value if dtype is None else dtype
+    return Operation(
+        "custom", value, result, result, "custom" if source.combine else None, custom=source
+    )
+
+
+@remembered
+def _map_job(
+    source: Custom, dtype: DType | None, forms: Sequence[Form], out: DType | None, out_shape: Shape
+) -> Job:
+    positions = source.parameters[-1] != _UNUSED_POSITION
+    return map_job(_operation(source, dtype, forms), forms, out, out_shape, positions)
+
+
+@remembered
+def _reduction_job(
+    source: Custom,
+    dtype: DType | None,
+    forms: Sequence[Form],
+    axis: Any,
+    out: DType | None,
+    keepdims: Any,
+) -> Job:
+    operation = _operation(source, dtype, forms)
+    if out is not None:
+        check_same_kind(operation.result, supported(out, "out's type"))
+    shape = broadcast(*(shape for _, shape in forms))
+    positions = source.parameters[-1] != _UNUSED_POSITION
+    return reduction_job(operation, shape, many_axes(axis, len(shape)), keepdims, positions)

@@ -1,0 +1,257 @@
+"""Plans for the GPU kernels: teams of work-items that read neighbouring memory together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clsize.model import KernelType, ceil_div, power_of_two_below, round_up
+from clsize.ops import profiles as tuned
+from clsize.ops.problems import ALIGNMENT, OUTPUT, Axis, Problem, extent_of, without
+from clsize.ops.profiles import Family, Profile, Tuning
+from clsize.ops.stages import (
+    Cuts,
+    Layout,
+    Stage,
+    cut,
+    grid,
+    is_aligned,
+    is_small,
+    known_steps,
+    layout_defines,
+    splits_to_fill,
+    with_cuts,
+)
+from clsize.planning.strategies import Strategy, group_size
+
+_WARP = 32
+_MOST_UNROLL = 16
+_MOST_ELEMENTS = 32  # that a work-item holds at once
+_MOST_OUTPUT_LANES = 4
+_RAGGED_VECTORS = 64  # a row this long repays code for a last, partial vector
+_GENERAL_UNROLL = 4
+_PLAIN_BLOCKS = 8  # a sum of this many blocks is accurate without compensation
+_MOST_GROUPS = 2**22  # a map strides past this
+
+
+class _Teams(NamedTuple):
+    """How a group covers its part of a reduction or scan; see kernels/ops/teams.h."""
+
+    along: Axis
+    across: Axis | None
+    """The axis of the lanes, unless they run along the rows."""
+    group: int
+    team: int
+    lanes: int
+    unroll: int
+    rows: int
+
+    @property
+    def slots(self) -> int:
+        return self.group // self.team
+
+    @property
+    def block(self) -> int:
+        return self.team * self.unroll * (1 if self.across else self.lanes)
+
+
+def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
+    tuning, small = profile.map, is_small(problem, profile)
+    along, *others = problem.kept or (problem.unit_axis,)
+    lanes = 1
+    if not small:
+        lanes = _lanes(problem, tuning, along, range(len(problem.item_sizes) - 1), not others)
+    unroll = 1 if small else min(8, _elements(tuning, max(problem.item_sizes)) // lanes or 1)
+    kept = (along.in_steps_of(lanes), *others)
+    vectors = extent_of(kept) + bool(along.extent % lanes)
+    items = ceil_div(vectors, unroll)
+    group = group_size(profile.limits, KernelType.ELEMENTWISE, items, strategy, tuning.group_size)
+    blocks = ceil_div(items, group)
+    layout = Layout(along, problem.unit_axis, kept, chunk=along.extent % lanes)
+    layout = layout._replace(tasks=blocks, tasks_per_split=blocks)
+    defines = {
+        **layout_defines(layout, small=small, narrow=_is_narrow(problem, profile)),
+        "ALIGNED": 1,
+        "GROUP_SIZE": group,
+        "LANES": lanes,
+        "UNROLL": unroll,
+    }
+    launch = grid(profile.limits, min(blocks, _MOST_GROUPS), group)
+    steps = _steps(problem, profile, along, lanes)
+    return Stage("ops/map_gpu.cl", defines, steps, layout, ((launch, ()),))
+
+
+def plan_reduce(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
+    teams = _teams(problem, profile, strategy, "reduce")
+    layout = _unsplit_layout(problem, teams)
+    outputs, passes = extent_of(layout.kept), extent_of(layout.reduced)
+    # Side by side, the teams of a group must be in the same split to read neighbours.
+    tasks = round_up(outputs, teams.slots) if teams.across else outputs
+    limits = profile.limits
+    wanted = limits.compute_units * tuned.GPU_GROUPS_PER_UNIT * teams.slots
+    splits = splits_to_fill(limits, wanted, tasks, _most_splits(problem, teams))
+    cuts = cut(teams.along.extent, passes, splits if teams.rows == 1 else 1, teams.block)
+    layout = with_cuts(layout, cuts, tasks, problem.outputs)
+    launch = grid(limits, ceil_div(layout.tasks, teams.rows * teams.slots), teams.group)
+    defines = _team_defines(problem, profile, teams, layout)
+    steps = _steps(problem, profile, teams.across or teams.along, teams.lanes)
+    return Stage("ops/reduce_gpu.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
+
+
+def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
+    teams = _teams(problem, profile, strategy, "scan")
+    layout = _unsplit_layout(problem, teams)
+    length, limits = teams.along.extent, profile.limits
+    groups = ceil_div(extent_of(layout.kept), teams.rows * teams.slots)
+    wanted = limits.compute_units * tuned.GPU_ITEMS_PER_UNIT // teams.group
+    splits = splits_to_fill(limits, 2 * wanted, groups, _most_splits(problem, teams))
+    chained = profile.chains and splits > 1
+    chunk = teams.block if chained else round_up(ceil_div(length, splits), teams.block)
+    splits = ceil_div(length, chunk)
+    layout = with_cuts(layout, Cuts(chunk, splits, 1, splits), groups * teams.rows * teams.slots)
+    defines = _team_defines(problem, profile, teams, layout)
+    launch = grid(limits, groups * splits, teams.group)
+    phases: tuple[int, ...] = (0,)
+    shared = 0
+    if chained:
+        defines |= {"CHAINED": 1, "ONE_BLOCK": 1, "COMPENSATED": 0}
+        words = ceil_div(problem.state_bytes, 4)
+        shared = 8 * (1 + _tree_nodes(splits, max(teams.team, 2)) * problem.outputs * words)
+    elif splits > 1:
+        phases, shared = (1, 0), splits * problem.outputs * problem.state_bytes
+    launches = tuple((launch, (totals_only, 0, layout.tasks)) for totals_only in phases)
+    steps = _steps(problem, profile, teams.across or teams.along, teams.lanes)
+    return Stage("ops/scan_gpu.cl", defines, steps, layout, launches, splits, shared)
+
+
+def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Family) -> _Teams:
+    scans = family == "scan"
+    tuning = profile.scan if scans else profile.reduce
+    # An axis of a few elements cannot occupy a team, so a longer one goes first.
+    along = next((axis for axis in problem.reduced if axis.extent >= 8), None) or max(
+        problem.reduced, key=lambda axis: axis.extent, default=problem.unit_axis
+    )
+    widest = max(*problem.item_sizes[:OUTPUT], problem.state_bytes if scans else 1)
+    elements = _elements(tuning, widest)
+    kind = KernelType.SCAN if scans else KernelType.REDUCTION
+    items = ceil_div(max(problem.elements, problem.outputs), elements)
+    group = group_size(profile.limits, kind, items, strategy, tuning.group_size)
+    # A team keeps one state a work-item in local memory for each output or run that it holds.
+    room = profile.limits.local_mem_size // 2 // problem.state_bytes
+    group = min(group, max(room, 1))
+    states = power_of_two_below(room // group)
+    if is_small(problem, profile):
+        team = _divisor(group, along.extent // _WARP, among=(1, _WARP))
+        return _Teams(along, None, group, team, 1, min(states, _GENERAL_UNROLL), 1)
+    streamed = [*range(len(problem.item_sizes) - 2), *([OUTPUT] if scans else [])]
+    plenty = profile.limits.compute_units * tuned.GPU_ITEMS_PER_UNIT
+
+    if problem.kept and problem.gap(problem.kept[0]) < problem.gap(along):
+        across = problem.kept[0]
+        lanes = min(_lanes(problem, tuning, across, streamed, False), _MOST_OUTPUT_LANES, states)
+        unroll = max(1, min(elements // lanes, _MOST_UNROLL, along.extent))
+        slots = _divisor(group, min(across.extent // lanes, tuned.GPU_SLOTS[family]))
+        team = min(group // slots, _divisor(group, ceil_div(along.extent, unroll)))
+        if slots >= tuned.GPU_SLOTS[family] and problem.outputs // lanes >= 4 * plenty:
+            team = 1
+        return _Teams(along, across, group, team, lanes, unroll, 1)
+
+    lanes = _lanes(problem, tuning, along, streamed, along.extent >= _RAGGED_VECTORS * ALIGNMENT)
+    lanes = min(lanes, elements, _MOST_OUTPUT_LANES if scans else lanes)
+    held = min(elements // lanes, _MOST_UNROLL, states if scans else _MOST_UNROLL)
+    vectors = ceil_div(along.extent, lanes)
+    side_by_side = min(vectors, tuned.GPU_TEAM_BYTES[family] // (lanes * widest))
+    if not scans and lanes == 1 and vectors <= 4:
+        side_by_side = 1
+    team = _divisor(group, max(ceil_div(vectors, held), side_by_side))
+    if vectors <= tuned.GPU_WARP_BLOCKS * _WARP * held and problem.outputs * _WARP >= plenty:
+        team = min(team, _divisor(group, _WARP))  # a warp needs no barrier
+    unroll, rows = min(held, ceil_div(vectors, team)), 1
+    if team * unroll >= vectors and len(problem.reduced) <= 1:
+        rows = min(held // unroll, tuned.GPU_ROWS[family], states, problem.outputs * team // plenty)
+    return _Teams(along, None, group, team, lanes, unroll, power_of_two_below(rows))
+
+
+def _unsplit_layout(problem: Problem, teams: _Teams) -> Layout:
+    kept = problem.kept
+    if teams.across:
+        kept = (teams.across.in_steps_of(teams.lanes), *kept[1:])
+    across = teams.across or problem.unit_axis
+    return Layout(teams.along, across, kept, without(problem.reduced, teams.along))
+
+
+def _most_splits(problem: Problem, teams: _Teams) -> int:
+    least = max(tuned.GPU_CHUNK_BLOCKS * teams.block, 16 * problem.state_bytes)
+    too_few = problem.elements < 2 * tuned.SMALL_ELEMENTS["gpu"]  # to repay another launch
+    return 1 if too_few else extent_of(problem.reduced) // least
+
+
+def _team_defines(
+    problem: Problem, profile: Profile, teams: _Teams, layout: Layout
+) -> dict[str, object]:
+    small, length = is_small(problem, profile), teams.along.extent
+    shuffles = profile.shuffles and teams.group == power_of_two_below(teams.group) >= _WARP
+    band = max(1, _WARP // teams.slots if teams.across else _WARP) if shuffles else tuned.GPU_BAND
+    blocks = ceil_div(layout.chunk, teams.block) * layout.pass_chunk
+    return {
+        **layout_defines(layout, small=small, narrow=_is_narrow(problem, profile)),
+        "ALIGNED": 1,
+        "SCALAR_STATES": 1,
+        "GROUP_SIZE": teams.group,
+        "TEAM": teams.team,
+        "BAND": min(band, teams.team),
+        "SHUFFLES": shuffles,
+        "LANES_ACROSS": teams.across is not None,
+        "LANES": teams.lanes,
+        "UNROLL": teams.unroll,
+        "ROWS": teams.rows,
+        "RAGGED": not teams.across and length % teams.lanes > 0,
+        "ONE_BLOCK": not small and not layout.reduced and 0 < length <= teams.block,
+        "PARTIAL_BLOCK": small or length % teams.block > 0,
+        "COMPENSATED": small or blocks > _PLAIN_BLOCKS,
+        "CHAINED": 0,
+    }
+
+
+def _steps(problem: Problem, profile: Profile, axis: Axis, lanes: int) -> tuple[int | None, ...]:
+    steps = known_steps(axis, is_small(problem, profile))
+    if not is_aligned(problem, OUTPUT, axis, lanes):
+        return (*steps[:OUTPUT], None, None)
+    return steps
+
+
+def _lanes(
+    problem: Problem, tuning: Tuning, axis: Axis, operands: Iterable[int], ragged: bool
+) -> int:
+    """The widest aligned vectors along `axis`. Unless `ragged`, they must divide it."""
+    if not problem.lane_bytes:
+        return 1
+    moving = [k for k in operands if problem.item_sizes[k] and axis.strides[k]]
+    widest = max((problem.item_sizes[k] for k in moving), default=tuning.vector_bytes)
+    lanes = min(ALIGNMENT, power_of_two_below(tuning.vector_bytes // widest))
+    while lanes > 1 and not (
+        (ragged or axis.extent % lanes == 0)
+        and all(is_aligned(problem, k, axis, lanes) for k in moving)
+    ):
+        lanes //= 2
+    return lanes
+
+
+def _elements(tuning: Tuning, item_size: int) -> int:
+    """How many a work-item loads at once."""
+    wanted = min(tuning.unroll, _MOST_UNROLL) * tuning.vector_bytes // item_size
+    return max(1, min(wanted, _MOST_ELEMENTS))
+
+
+def _divisor(group: int, least: int, among: Iterable[int] | None = None) -> int:
+    """The smallest divisor of `group` that reaches `least`, else `group`."""
+    sizes = among or range(max(least, 1), group)
+    return next((size for size in sizes if size >= least and group % size == 0), group)
+
+
+def _is_narrow(problem: Problem, profile: Profile) -> bool:
+    return problem.largest_index() < profile.narrow_index_limit
+
+
+def _tree_nodes(leaves: int, radix: int) -> int:
+    return 0 if leaves <= 1 else leaves + _tree_nodes(ceil_div(leaves, radix), radix)

@@ -1,0 +1,188 @@
+"""From a job and the layout of its arrays to built kernels, remembered for the next call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from clsize.model import ArgumentError, Launch, Shape
+from clsize.ops import cpu_plans, gpu_plans
+from clsize.ops.dtypes import DType
+from clsize.ops.operations import Custom, Job
+from clsize.ops.problems import ALIGNMENT, OUTPUT, POSITION, Axis, Problem, arrange, split_problem
+from clsize.ops.profiles import Profile
+from clsize.ops.stages import Stage
+from clsize.ops.tuning import profile_of
+from clsize.planning.strategies import Strategy
+from clsize.runtime.arrays import Call
+from clsize.runtime.programs import Kernel, load_kernel
+from clsize.runtime.targets import Target
+from clsize.runtime.views import View
+
+_CACHED_PLANS = 1024
+
+_PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] = {
+    ("cpu", "map"): cpu_plans.plan_map,
+    ("cpu", "reduce"): cpu_plans.plan_reduce,
+    ("cpu", "scan"): cpu_plans.plan_scan,
+    ("gpu", "map"): gpu_plans.plan_map,
+    ("gpu", "reduce"): gpu_plans.plan_reduce,
+    ("gpu", "scan"): gpu_plans.plan_scan,
+}
+
+# A constant's type, or an array's offset modulo ALIGNMENT, shape, strides and type.
+_Form = DType | tuple[int, Shape, Shape, DType]
+
+
+class _Step(NamedTuple):
+    kernel: Kernel
+    launches: tuple[tuple[Launch, tuple[Any, ...]], ...]
+    """Each with its arguments after the layout, but for a scan's shared buffer."""
+    layout: bytes
+    states_bytes: int
+    """If not 0, the step writes states to a temporary, which is the next step's input."""
+    shared_bytes: int
+    clears_shared: bool
+
+
+def launch_job(
+    call: Call,
+    job: Job,
+    inputs: Sequence[Any],
+    out: View,
+    strategy: Strategy,
+    first_position: int = 0,
+    may_stream: bool = True,
+) -> None:
+    """Enqueue a job that has outputs. An input is a View or a NumPy scalar."""
+    forms = tuple(
+        [
+            (each[1] % ALIGNMENT, *each[2:]) if type(each) is View else each.dtype
+            for each in (*inputs, out)
+        ]
+    )
+    target = call.target
+    shifts, steps = _prepare(target, profile_of(target), job, forms, strategy, may_stream)
+    sources: list[Any] = []
+    for each, shift in zip(inputs, shifts, strict=False):
+        sources += (each[0], each[1] + shift) if type(each) is View else (each,)
+    first_position += shifts[POSITION]
+    for kernel, launches, layout, states_bytes, shared_bytes, clears_shared in steps:
+        sink = (
+            (call.temporary(states_bytes), 0) if states_bytes else (out[0], out[1] + shifts[OUTPUT])
+        )
+        args = (*sources, *sink, first_position, layout)
+        if job.family == "scan":
+            args += (call.temporary(shared_bytes) if shared_bytes else None,)
+            if clears_shared:
+                call.clear(args[-1], shared_bytes)
+        for launch, own_args in launches:
+            call.launch(kernel, launch, *args, *own_args)
+        sources = list(sink)
+
+
+@lru_cache(_CACHED_PLANS)
+def _prepare(
+    target: Target,
+    profile: Profile,
+    job: Job,
+    forms: tuple[_Form, ...],
+    strategy: Strategy,
+    may_stream: bool,
+) -> tuple[Shape, tuple[_Step, ...]]:
+    dtypes = [form[3] if isinstance(form, tuple) else form for form in forms]
+    constants = [not isinstance(form, tuple) for form in forms]
+    operation = job.operation
+    for dtype in (*dtypes, operation.value, operation.term, operation.result):
+        target.check_dtype(dtype)
+    problem, shifts = problem_of(job, forms, may_stream)
+    planner = _PLANNERS[profile.variant, job.family]
+    steps = []
+    while True:
+        stage, rest, states_bytes = planner(problem, profile, strategy), None, 0
+        operands = dtypes
+        if job.family == "reduce" and stage.splits > 1:
+            first, rest = split_problem(problem, stage.splits)
+            stage = planner(first, profile, strategy)
+            operands = [*dtypes[:-1], operation.state]
+            states_bytes = stage.splits * problem.outputs * problem.state_bytes
+        step = _build(target, job, stage, operands, constants, states_bytes)
+        allowed = step.kernel.limits.max_work_group_size
+        if allowed < (stage.launches[0][0].local_size or (1,))[0]:
+            # A kernel's own limit is known only once it is built.
+            profile = replace(profile, limits=replace(profile.limits, max_work_group_size=allowed))
+            continue
+        steps.append(step)
+        if rest is None:
+            return shifts, tuple(steps)
+        problem, dtypes, constants = rest, [operation.state, dtypes[-1]], [False]
+
+
+def problem_of(job: Job, forms: Sequence[_Form], may_stream: bool) -> tuple[Problem, Shape]:
+    """The job's index space, and how far each operand's start must move to suit it."""
+    rank = len(job.shape)
+    columns, item_sizes, starts = [], [], []
+    for number, form in enumerate(forms):
+        start, shape, strides, dtype = form if isinstance(form, tuple) else (0, (), (), None)
+        spread = [stride if n > 1 else 0 for n, stride in zip(shape, strides, strict=True)]
+        if number == len(forms) - 1 and len(shape) < rank:
+            for axis in job.axes:
+                spread.insert(axis, 0)
+        columns.append([0] * (rank - len(spread)) + spread)
+        item_sizes.append(0 if dtype is None else dtype.itemsize)
+        starts.append(start)
+    sizes = (*item_sizes, 0)
+    axes = list(map(Axis, job.shape, zip(*columns, job.position_strides, strict=True)))
+    kept, kept_shifts = arrange(
+        (axis for number, axis in enumerate(axes) if number not in job.axes),
+        sizes,
+        by_output=job.family == "map",
+    )
+    # Scans, and ties between positions, depend on the direction.
+    may_flip = job.family == "reduce" and not any(job.position_strides)
+    reduced, reduced_shifts = arrange((axes[n] for n in job.axes), sizes, may_flip=may_flip)
+    shifts = tuple(map(sum, zip(kept_shifts, reduced_shifts, strict=True)))
+    problem = Problem(
+        kept,
+        reduced,
+        sizes,
+        tuple(map(sum, zip((*starts, 0), shifts, strict=True))),
+        job.operation.lane_bytes([form[3] if isinstance(form, tuple) else form for form in forms]),
+        job.operation.state.itemsize,
+        may_stream,
+    )
+    return problem, shifts
+
+
+def _build(
+    target: Target,
+    job: Job,
+    stage: Stage,
+    operands: Sequence[DType],
+    constants: Sequence[bool],
+    states_bytes: int,
+) -> _Step:
+    operation = job.operation
+    defines: dict[str, Any] = operation.defines(operands, constants, stage.steps) | stage.defines
+    layout = stage.layout.packed(defines["KEPT_AXES"], defines["REDUCED_AXES"])
+    if len(layout) + 16 * (len(operands) + 3) > target.device.max_parameter_size:
+        raise ArgumentError(
+            f"{len(operands)} operands over {defines['KEPT_AXES'] + defines['REDUCED_AXES']} "
+            "axes that cannot be merged are more than the device takes as kernel arguments"
+        )
+    signature = "".join("V" if constant else "*q" for constant in constants[: len(operands) - 1])
+    signature += "*q q V" + {"map": "", "reduce": "q V", "scan": "* i q q"}[job.family]
+    headers = operation.custom.headers() if operation.custom else _NO_HEADERS
+    kernel = load_kernel(
+        target, stage.file, job.family, signature, defines, headers, exact_division=True
+    )
+    launches: tuple[tuple[Launch, tuple[Any, ...]], ...] = stage.launches
+    if job.family == "reduce":
+        launches = ((launches[0][0], (job.count_, operation.divisor.type(job.divisor))),)
+    clears = bool(defines.get("CHAINED"))
+    return _Step(kernel, launches, layout, states_bytes, stage.shared_bytes, clears)
+
+
+_NO_HEADERS = dict.fromkeys(Custom((), "", "").headers(), "")

@@ -1,0 +1,221 @@
+"""Elementwise operations with NumPy's broadcasting and promotion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import DTypeLike
+
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.ops.arguments import broadcast, check_same_kind, constant, dtype_of_out, remembered
+from clsize.ops.dtypes import DType, check_cast, supported
+from clsize.ops.operations import Job, Operation
+from clsize.ops.running import run
+from clsize.planning.strategies import Strategy
+from clsize.runtime.arrays import Operand, as_operand, check_out, check_out_type
+from clsize.runtime.views import c_strides
+
+Queue = cl.CommandQueue | None
+# An input's type and shape. A Python number has its class for a type, and gives way in promotion.
+Form = tuple[DType | type, Shape]
+
+_PYTHON_NUMBERS = (int, float, complex)
+
+
+def add(
+    x1: Any,
+    x2: Any,
+    out: Operand | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """`x1 + x2`."""
+    return _map("add", (x1, x2), dtype, out, queue, strategy)
+
+
+def subtract(
+    x1: Any,
+    x2: Any,
+    out: Operand | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """`x1 - x2`."""
+    return _map("subtract", (x1, x2), dtype, out, queue, strategy)
+
+
+def multiply(
+    x1: Any,
+    x2: Any,
+    out: Operand | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """`x1 * x2`."""
+    return _map("multiply", (x1, x2), dtype, out, queue, strategy)
+
+
+def divide(
+    x1: Any,
+    x2: Any,
+    out: Operand | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """`x1 / x2`; float64 for integers unless `dtype` says otherwise."""
+    return _map("divide", (x1, x2), dtype, out, queue, strategy)
+
+
+def axpy(
+    a: Any,
+    x: Any,
+    y: Any,
+    *,
+    out: Operand | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """`a * x + y` in one pass. With `out=y` it is the update of BLAS."""
+    return _map("axpy", (a, x, y), None, out, queue, strategy)
+
+
+def copy(
+    x: Any,
+    order: str = "K",
+    *,
+    dtype: DTypeLike | None = None,
+    out: Operand | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """A contiguous copy, converted to `dtype` as by `astype`; or `x` broadcast into `out`.
+
+    `order` is "C", "F", or "K" for whichever `x` is in.
+    """
+    if order not in ("C", "F", "K"):
+        raise ArgumentError(f"order must be 'C', 'F' or 'K', not {order!r}")
+    result = _map("identity", (x,), dtype, out, queue, strategy, order)
+    return np.asarray(result) if isinstance(result, np.generic) else result
+
+
+def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
+    """`out[...] = value`, and return `out`."""
+    check_out_type(out)
+    return _map("identity", (value,), out.dtype, out, queue, strategy)
+
+
+def take_inputs(values: Sequence[Any]) -> tuple[list[Any], tuple[Form, ...]]:
+    inputs: list[Any] = []
+    forms: list[Form] = []
+    for value in values:
+        if type(value) in _PYTHON_NUMBERS:
+            forms.append((type(value), ()))
+        else:
+            value = as_operand(value, "an input")
+            forms.append((value.dtype, value.shape))
+        inputs.append(value)
+    return inputs, tuple(forms)
+
+
+def with_constants(inputs: Sequence[Any], dtype: DType) -> list[Any]:
+    """Single numbers on the host become NumPy scalars, which travel as kernel arguments."""
+    return [
+        constant(each, dtype)
+        if type(each) in _PYTHON_NUMBERS
+        else each.astype(dtype)[()]
+        if type(each) is np.ndarray and not each.ndim
+        else each
+        for each in inputs
+    ]
+
+
+def common_type(forms: Sequence[Form]) -> DType:
+    kinds = [
+        kind() if isinstance(kind, type) else supported(kind, "an input's type")
+        for kind, _ in forms
+    ]
+    return supported(np.result_type(*kinds))
+
+
+def map_job(
+    operation: Operation,
+    forms: Sequence[Form],
+    out: DType | None,
+    out_shape: Shape,
+    positions: bool = False,
+) -> Job:
+    shape = broadcast(*(shape for _, shape in forms))
+    if out is not None:
+        check_same_kind(operation.result, supported(out, "out's type"))
+        if len(shape) <= len(out_shape) and all(
+            own in (1, extent) for own, extent in zip(shape[::-1], out_shape[::-1], strict=False)
+        ):
+            shape = out_shape
+    return Job("map", operation, shape, (), shape, c_strides(shape, int(positions)))
+
+
+def run_map(
+    job: Job,
+    inputs: Sequence[Any],
+    out: Operand | None,
+    queue: Queue,
+    strategy: Strategy | None,
+    order: str = "K",
+) -> Any:
+    if out is not None:
+        check_out(out, job.shape)
+    return run(job, with_constants(inputs, job.operation.value), out, queue, strategy, order)
+
+
+def _map(
+    name: str,
+    values: Sequence[Any],
+    dtype: Any,
+    out: Operand | None,
+    queue: Queue,
+    strategy: Strategy | None,
+    order: str = "K",
+) -> Any:
+    inputs, forms = take_inputs(values)
+    job = _job(name, forms, dtype, dtype_of_out(out), () if out is None else out.shape)
+    return run_map(job, inputs, out, queue, strategy, order)
+
+
+@remembered
+def _job(name: str, forms: Sequence[Form], dtype: Any, out: DType | None, out_shape: Shape) -> Job:
+    if name == "axpy":
+        value = common_type([(common_type(forms[:2]), ()), forms[2]])
+        if all(isinstance(kind, type) for kind, _ in forms[:2]):
+            value = common_type(forms)
+    elif name == "identity":
+        source = common_type(forms)
+        if dtype is None and out is not None and isinstance(forms[0][0], type):
+            source = common_type([*forms, (out, ())])
+        value = source if dtype is None else supported(dtype)
+        check_cast(source, value, "the result's type")
+    else:
+        value = _ufunc_type(name, forms, dtype)
+    return map_job(Operation(name, value, value, value), forms, out, out_shape)
+
+
+def _ufunc_type(name: str, forms: Sequence[Form], dtype: Any) -> DType:
+    kinds = [
+        kind if isinstance(kind, type) else supported(kind, "an input's type") for kind, _ in forms
+    ]
+    wanted = None if dtype is None else supported(dtype)
+    try:
+        loop = getattr(np, name).resolve_dtypes((*kinds, None), signature=(None, None, wanted))
+    except TypeError as error:
+        raise ArgumentTypeError(str(error)) from None
+    return supported(loop[-1])

@@ -1,0 +1,124 @@
+"""What to compute, with every type settled, and the macros that tell a kernel so."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from clsize.model import Shape
+from clsize.ops.dtypes import DType, c_kind, c_name, part_of, worst_value
+from clsize.ops.profiles import Family
+
+
+class Custom(NamedTuple):
+    """A user's OpenCL C; see kernels/ops/custom.h."""
+
+    parameters: tuple[str, ...]
+    """The names of the inputs, then of the position."""
+    term: str
+    preamble: str
+    combine: str = ""
+    identity: str = ""
+    finish: str = ""
+
+    def headers(self) -> dict[str, str]:
+        # Each text reports its own name and line numbers in the compiler's log.
+        return {
+            f"user/{part}": f'#line 1 "{part}"\n{getattr(self, part)}\n\n#line 1 "clsize"'
+            for part in self._fields[1:]
+        }
+
+
+class Operation(NamedTuple):
+    """Inputs are converted to `value`, an expression makes a `term` of them, and a reducer, if
+    there is one, makes a `result` of many terms."""
+
+    expression: str
+    value: DType
+    term: DType
+    result: DType
+    reducer: str | None = None
+    greatest: bool = False
+    position: DType = np.dtype(np.int64)
+    custom: Custom | None = None
+
+    @property
+    def state(self) -> DType:
+        """Opaque elements of the size of FIELDS in kernels/ops/reducers."""
+        fields = [self.term]
+        if self.reducer == "position":
+            fields.append(self.position)
+        elif self.reducer == "product" and self.term.kind in "fc":
+            fields.append(np.dtype(np.int32))
+        elif self.reducer in ("variance", "deviation"):
+            fields *= 4  # a complex state's real count is padded to this
+        # Two fields are each padded to the wider.
+        return np.dtype(f"V{len(fields) * max(field.itemsize for field in fields)}")
+
+    @property
+    def divisor(self) -> DType:
+        if self.term.kind in "fc":
+            return part_of(self.term)
+        return np.dtype(np.int64 if self.term.kind == "i" else np.uint64)
+
+    def lane_bytes(self, operands: Sequence[DType]) -> int:
+        computed = [self.value, self.term, *([self.position] if self.reducer == "position" else [])]
+        if (
+            any(dtype.kind in "cV" for dtype in (*computed, *operands[:-1]))
+            or operands[-1].kind == "c"
+        ):
+            return 0
+        return max(dtype.itemsize for dtype in computed)
+
+    def defines(
+        self,
+        operands: Sequence[DType],
+        constants: Sequence[bool],
+        steps: Sequence[int | None],
+    ) -> dict[str, object]:
+        """`operands` and `steps` list the inputs, then the output."""
+        *inputs, out = operands
+        known = ["ANY" if step is None else step for step in steps]
+        defines: dict[str, object] = {
+            "INPUT_COUNT": len(inputs),
+            "INPUTS(F)": " ".join(
+                f"F({k}, {c_name(dtype)}, {c_kind(dtype)}, "
+                f"{'CONSTANT' if constants[k] else 'ARRAY'}, {known[k]})"
+                for k, dtype in enumerate(inputs)
+            ),
+            "OUT_STEP": known[len(inputs)],
+            "READS_STATES": any(dtype.kind == "V" for dtype in inputs),
+            "WRITES_STATES": out.kind == "V",
+            f"EXPRESSION_{self.expression}": 1,
+        }
+        types = {"VALUE": self.value, "TERM": self.term, "RESULT": self.result, "OUT": out}
+        for role, dtype in types.items():
+            defines |= {role: c_name(dtype), f"{role}_KIND": c_kind(dtype)}
+        if self.reducer:
+            defines[f"REDUCER_{self.reducer}"] = 1
+            defines |= {"POSITION_TYPE": c_name(self.position), "DIVISOR": c_name(self.divisor)}
+        if self.reducer in ("extreme", "position"):
+            defines |= {"GREATEST": self.greatest, "WORST": worst_value(self.term, self.greatest)}
+        if self.custom:
+            *names, position = self.custom.parameters
+            declared = [*(f"const T {name}" for name in names), f"const long {position}"]
+            defines["CUSTOM_PARAMETERS"] = ", ".join(declared)
+        return defines
+
+
+class Job(NamedTuple):
+    """One checked call, short of its arrays."""
+
+    family: Family
+    operation: Operation
+    shape: Shape
+    """What the inputs broadcast to."""
+    axes: Shape
+    """Those of `shape` that are reduced or scanned."""
+    result_shape: Shape
+    position_strides: Shape
+    """All 0 unless the operation looks at positions."""
+    count_: int = 1
+    divisor: float = 1

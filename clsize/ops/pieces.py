@@ -1,0 +1,121 @@
+"""NumPy arrays too large for one buffer, or too large to convert at once, a piece at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clsize.model import Shape, ceil_div
+from clsize.ops.operations import Job, Operation
+from clsize.runtime.targets import Target
+from clsize.runtime.views import is_addressable, reach
+
+RunPiece = Callable[[Job, Sequence[Any], NDArray[Any], int], None]
+"""Runs a job, given its inputs, its output and the position of its first element."""
+
+_CONVERTED_BYTES = 2**24  # of an array that must be rearranged on the host
+_UPLOADED_BYTES = 2**28  # larger copies to a device are no faster, and take more of its memory
+_THINNEST_PIECE = 256  # thinner pieces of a reduction would leave states as large as the input
+
+
+def are_needed(target: Target, job: Job, inputs: Sequence[Any], out: Any) -> bool:
+    if out is None:
+        if prod(job.result_shape) * job.operation.result.itemsize > _limit(target):
+            return True
+    elif _excess(target, out, written=True) > 1:
+        return True
+    return any(_excess(target, each) > 1 for each in inputs)
+
+
+def run_in_pieces(
+    target: Target, job: Job, inputs: Sequence[Any], out: NDArray[Any], run: RunPiece
+) -> None:
+    """Cut one axis. `run` comes back here for a piece that is still too large."""
+    rank = len(job.shape)
+    if out.ndim < rank:
+        out = np.expand_dims(out, job.axes)
+    inputs = [
+        x[(None,) * (rank - x.ndim)] if isinstance(x, np.ndarray) and x.ndim else x for x in inputs
+    ]
+    job = job._replace(result_shape=out.shape)
+    excess, largest = max(
+        [(_excess(target, out, written=True), out), *((_excess(target, x), x) for x in inputs)],
+        key=lambda pair: pair[0],
+    )
+    axis = max(range(rank), key=lambda k: (largest.shape[k] > 1, abs(largest.strides[k])))
+    thickness = max(1, job.shape[axis] // excess)
+    packs = False
+    if job.family == "reduce" and axis in job.axes and thickness < _THINNEST_PIECE < out.size:
+        kept = max(range(rank), key=lambda k: out.shape[k])
+        if largest.shape[kept] > 1:
+            axis, packs = kept, True
+            pieces = ceil_div(largest.nbytes, min(_CONVERTED_BYTES, _limit(target)))
+            thickness = max(1, job.shape[axis] // max(pieces, 2))
+
+    starts = range(0, job.shape[axis], thickness)
+    merges = job.family == "reduce" and axis in job.axes
+    written = out
+    if merges:
+        written = np.empty(_with(out.shape, axis, len(starts)), job.operation.state)
+    for number, start in enumerate(starts):
+        stop = min(start + thickness, job.shape[axis])
+        parts = [_slice(each, axis, start, stop) for each in inputs]
+        if packs:
+            parts = [each.copy("K") if each.ndim else each for each in parts]
+        part = _slice(written, axis, *((number, number + 1) if merges else (start, stop)))
+        piece = job._replace(shape=_with(job.shape, axis, stop - start), result_shape=part.shape)
+        if job.family == "scan" and axis in job.axes and start:
+            _continue_scan(piece, parts[0], part, _slice(out, axis, start - 1, start), run)
+        else:
+            run(piece, parts, part, start * job.position_strides[axis])
+    if merges:
+        run(job._replace(shape=written.shape, position_strides=(0,) * rank), [written], out, 0)
+
+
+def _continue_scan(
+    piece: Job, x: NDArray[Any], out: NDArray[Any], carry: NDArray[Any], run: RunPiece
+) -> None:
+    """Fold the last result into the piece's first element, then scan the piece where it lies."""
+    value, (axis,) = piece.operation.value, piece.axes
+    staged = np.empty_like(out, value, subok=False) if out.dtype != value else out
+    copying = Operation("identity", value, value, value)
+    run(piece._replace(family="map", operation=copying, axes=()), [x], staged, 0)
+    first = _slice(staged, axis, 0, 1)
+    folding = copying._replace(expression="add" if piece.operation.reducer == "sum" else "multiply")
+    job = Job("map", folding, first.shape, (), first.shape, piece.position_strides)
+    run(job, [carry, first], first, 0)
+    run(piece, [staged], out, 0)
+
+
+def _limit(target: Target) -> int:
+    return target.max_allocation if target.is_cpu else min(target.max_allocation, _UPLOADED_BYTES)
+
+
+def _excess(target: Target, array: Any, written: bool = False) -> int:
+    """The number of pieces that an array needs."""
+    if not array.ndim or array.size <= 1:
+        return 1
+    limit = _limit(target)
+    if not is_addressable(array):
+        return ceil_div(array.nbytes, min(limit, _CONVERTED_BYTES))
+    if array.flags.forc:
+        return ceil_div(array.nbytes, limit)
+    lowest, highest = reach(array.shape, array.strides)
+    span = highest - lowest + array.itemsize
+    if written and span != array.nbytes:  # it is written through a dense stand-in
+        return ceil_div(array.nbytes, min(limit, _CONVERTED_BYTES))
+    return ceil_div(span if target.is_cpu else min(span, 2 * array.nbytes), limit)
+
+
+def _slice(array: Any, axis: int, start: int, stop: int) -> Any:
+    if not array.ndim or array.shape[axis] == 1:
+        return array
+    return array[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def _with(shape: Shape, axis: int, extent: int) -> Shape:
+    return (*shape[:axis], extent, *shape[axis + 1 :])

@@ -1,0 +1,133 @@
+"""An operation's index space, with its axes put in memory order and merged where they can be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import NamedTuple
+
+from clsize.model import Shape
+
+OUTPUT, POSITION = -2, -1
+"""The operands are the inputs, then the output, then the element's position."""
+
+ALIGNMENT = 16
+"""Plans know each operand's offset modulo this many elements."""
+
+
+class Axis(NamedTuple):
+    extent: int
+    strides: Shape
+    """One for each operand, in elements."""
+
+    def in_steps_of(self, step: int) -> Axis:
+        return Axis(self.extent // step, tuple(stride * step for stride in self.strides))
+
+
+class Problem(NamedTuple):
+    kept: tuple[Axis, ...]
+    reduced: tuple[Axis, ...]
+    """The axes that are reduced or scanned. Both lists are innermost first."""
+    item_sizes: Shape
+    """The bytes of an element of each operand; 0 for a constant and for the position."""
+    starts: Shape
+    lane_bytes: int
+    """The widest type that is computed with, or 0 if there are no vectors of it."""
+    state_bytes: int
+    may_stream: bool
+    """The output is not in the cache for another reason, such as being an input."""
+
+    @property
+    def outputs(self) -> int:
+        return extent_of(self.kept)
+
+    @property
+    def elements(self) -> int:
+        return extent_of(self.kept) * extent_of(self.reduced)
+
+    @property
+    def input_bytes(self) -> int:
+        return self.elements * max(*self.item_sizes[:OUTPUT], 1)
+
+    @property
+    def unit_axis(self) -> Axis:
+        return Axis(1, (0,) * len(self.item_sizes))
+
+    def gap(self, axis: Axis) -> int:
+        """The bytes that the inputs move by in one step of `axis`."""
+        return _gap(axis, self.item_sizes)
+
+    def largest_index(self) -> int:
+        axes = self.kept + self.reduced
+        reaches = (
+            sum(axis.extent * abs(axis.strides[operand]) for axis in axes)
+            for operand in range(len(self.item_sizes))
+        )
+        return max(self.elements, self.outputs, *reaches)
+
+
+def extent_of(axes: Iterable[Axis]) -> int:
+    return prod(axis.extent for axis in axes)
+
+
+def without(axes: Sequence[Axis], *chosen: Axis | None) -> tuple[Axis, ...]:
+    """`axes` but for those very objects: two broadcast axes can be equal."""
+    return tuple(axis for axis in axes if not any(axis is other for other in chosen))
+
+
+def arrange(
+    axes: Iterable[Axis], item_sizes: Shape, *, by_output: bool = False, may_flip: bool = True
+) -> tuple[tuple[Axis, ...], Shape]:
+    """Fewer axes that visit the same elements, innermost first, and how far each start moves.
+
+    Innermost means the smallest steps of the inputs, or of the output. An axis on which those
+    run backwards is turned round.
+    """
+    shifts = [0] * len(item_sizes)
+    turned = []
+    for extent, strides in axes:
+        leading = strides[OUTPUT] if by_output else sum(strides[:OUTPUT])
+        if may_flip and leading < 0 and extent:
+            shifts = [shift + (extent - 1) * s for shift, s in zip(shifts, strides, strict=True)]
+            strides = tuple(-stride for stride in strides)
+        if extent != 1:
+            turned.append(Axis(extent, strides))
+    if any(axis.extent == 0 for axis in turned):
+        return (Axis(0, (0,) * len(item_sizes)),), (0,) * len(item_sizes)
+    turned.reverse()  # so that ties fall in C order
+    turned.sort(key=lambda axis: abs(axis.strides[OUTPUT]) if by_output else _gap(axis, item_sizes))
+    merged: list[Axis] = []
+    for axis in turned:
+        if merged and axis.strides == tuple(s * merged[-1].extent for s in merged[-1].strides):
+            merged[-1] = Axis(merged[-1].extent * axis.extent, merged[-1].strides)
+        else:
+            merged.append(axis)
+    return tuple(merged), tuple(shifts)
+
+
+def split_problem(problem: Problem, splits: int) -> tuple[Problem, Problem]:
+    """A reduction as two: one that writes a dense array of states a split, one that reads them."""
+    writing, reading, dense = [], [], 1
+    for extent, strides in problem.kept:
+        writing.append(Axis(extent, (*strides[:OUTPUT], dense, 0)))
+        reading.append(Axis(extent, (dense, strides[OUTPUT], 0)))
+        dense *= extent
+    sizes, starts, state = problem.item_sizes, problem.starts, problem.state_bytes
+    first = problem._replace(
+        kept=tuple(writing),
+        item_sizes=(*sizes[:OUTPUT], state, 0),
+        starts=(*starts[:OUTPUT], 0, 0),
+        may_stream=False,
+    )
+    second = problem._replace(
+        kept=tuple(reading),
+        reduced=(Axis(splits, (dense, 0, 0)),),
+        item_sizes=(state, sizes[OUTPUT], 0),
+        starts=(0, starts[OUTPUT], 0),
+        lane_bytes=0,
+    )
+    return first, second
+
+
+def _gap(axis: Axis, item_sizes: Shape) -> int:
+    return sum(abs(s) * size for s, size in zip(axis.strides[:OUTPUT], item_sizes, strict=False))

@@ -1,0 +1,369 @@
+"""Reductions with NumPy's names and meanings."""
+
+from __future__ import annotations
+
+import builtins
+import numbers
+import warnings
+from collections.abc import Sequence
+from math import prod as product
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import DTypeLike
+
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.ops.arguments import (
+    broadcast,
+    check_same_kind,
+    dtype_of_out,
+    many_axes,
+    one_axis,
+    remembered,
+)
+from clsize.ops.dtypes import DType, check_cast, part_of, supported
+from clsize.ops.operations import Job, Operation
+from clsize.ops.running import run
+from clsize.planning.strategies import Strategy
+from clsize.runtime.arrays import Operand, as_operand, check_out, restrided
+from clsize.runtime.views import c_strides
+
+Axes = int | tuple[int, ...] | None
+Queue = cl.CommandQueue | None
+
+_BOOL, _INT32, _INT64, _FLOAT64 = map(np.dtype, ("?", "i4", "i8", "f8"))
+_REDUCERS = {
+    "sum": "sum",
+    "any": "sum",
+    "prod": "product",
+    "all": "product",
+    "min": "extreme",
+    "max": "extreme",
+    "argmin": "position",
+    "argmax": "position",
+    "mean": "mean",
+    "var": "variance",
+    "std": "deviation",
+}
+
+
+def sum(
+    x: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The sum over `axis`, as accurate as pairwise summation and the same on every run."""
+    return _reduce("sum", x, axis, dtype, out, keepdims, queue, strategy)
+
+
+def prod(
+    x: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The product over `axis`. Only the final result can overflow or underflow."""
+    return _reduce("prod", x, axis, dtype, out, keepdims, queue, strategy)
+
+
+def mean(
+    x: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The mean over `axis`; float64 for integers unless `dtype` says otherwise."""
+    return _reduce("mean", x, axis, dtype, out, keepdims, queue, strategy)
+
+
+def var(
+    x: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Operand | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    correction: float | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The variance over `axis`, with the divisor `n - ddof`."""
+    return _reduce("var", x, axis, dtype, out, keepdims, queue, strategy, _ddof(ddof, correction))
+
+
+def std(
+    x: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Operand | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    correction: float | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The standard deviation over `axis`, with the divisor `n - ddof`."""
+    return _reduce("std", x, axis, dtype, out, keepdims, queue, strategy, _ddof(ddof, correction))
+
+
+def min(
+    x: Any,
+    axis: Axes = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The least element over `axis`, or NaN if there is one."""
+    return _reduce("min", x, axis, None, out, keepdims, queue, strategy)
+
+
+def max(
+    x: Any,
+    axis: Axes = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The greatest element over `axis`, or NaN if there is one."""
+    return _reduce("max", x, axis, None, out, keepdims, queue, strategy)
+
+
+def argmin(
+    x: Any,
+    axis: int | None = None,
+    out: Operand | None = None,
+    *,
+    keepdims: bool = False,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The index of the first least element, or of the first NaN."""
+    return _reduce("argmin", x, axis, None, out, keepdims, queue, strategy)
+
+
+def argmax(
+    x: Any,
+    axis: int | None = None,
+    out: Operand | None = None,
+    *,
+    keepdims: bool = False,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The index of the first greatest element, or of the first NaN."""
+    return _reduce("argmax", x, axis, None, out, keepdims, queue, strategy)
+
+
+def any(
+    x: Any,
+    axis: Axes = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """Whether any element over `axis` is not zero."""
+    return _reduce("any", x, axis, None, out, keepdims, queue, strategy)
+
+
+def all(
+    x: Any,
+    axis: Axes = None,
+    out: Operand | None = None,
+    keepdims: bool = False,
+    *,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """Whether every element over `axis` is not zero."""
+    return _reduce("all", x, axis, None, out, keepdims, queue, strategy)
+
+
+def vecdot(
+    x1: Any,
+    x2: Any,
+    out: Operand | None = None,
+    *,
+    axis: int = -1,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    queue: Queue = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """The sum of `conj(x1) * x2` over `axis`. The other axes broadcast."""
+    x1, x2 = as_operand(x1, "x1"), as_operand(x2, "x2")
+    job, axis1, axis2 = _vecdot_job(
+        x1.dtype, x1.shape, x2.dtype, x2.shape, axis, keepdims, dtype, dtype_of_out(out)
+    )
+    inputs = (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
+    return run_reduction(job, inputs, out, queue, strategy)
+
+
+def reduction_job(
+    operation: Operation, shape: Shape, axes: Shape, keepdims: Any, positions: bool = False
+) -> Job:
+    count = product(shape[axis] for axis in axes)
+    counted = dict(zip(axes, c_strides([shape[axis] for axis in axes]), strict=True))
+    position_strides = tuple(counted.get(axis, 0) * positions for axis in range(len(shape)))
+    result_shape = tuple(
+        1 if axis in axes else extent
+        for axis, extent in enumerate(shape)
+        if keepdims or axis not in axes
+    )
+    return Job("reduce", operation, shape, axes, result_shape, position_strides, count)
+
+
+def run_reduction(
+    job: Job, inputs: Sequence[Any], out: Operand | None, queue: Queue, strategy: Strategy | None
+) -> Any:
+    if out is not None:
+        check_out(out, job.result_shape)
+    return run(job, inputs, out, queue, strategy)
+
+
+def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
+    """The type that NumPy sums or multiplies in."""
+    if dtype is not None:
+        return supported(dtype)
+    if source.kind in "biu":
+        source = np.dtype(np.uint64 if source.kind == "u" else np.int64)
+    return source if out is None or out.kind not in "fc" else np.result_type(source, out)
+
+
+def _reduce(
+    name: str,
+    x: Any,
+    axis: Any,
+    dtype: Any,
+    out: Operand | None,
+    keepdims: bool,
+    queue: Queue,
+    strategy: Strategy | None,
+    ddof: float = 0,
+) -> Any:
+    x = as_operand(x)
+    job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
+    if not job.divisor and product(job.result_shape):
+        cause = f"{job.count_} elements" + (f" with ddof={ddof}" if ddof else "")
+        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=3)
+    return run_reduction(job, (x,), out, queue, strategy)
+
+
+def _ddof(ddof: float, correction: float | None) -> float:
+    if correction is not None and ddof != 0:
+        raise ArgumentError("give ddof or correction, which mean the same, but not both")
+    return ddof if correction is None else correction
+
+
+@remembered
+def _job(
+    name: str,
+    source: DType,
+    shape: Shape,
+    axis: Any,
+    dtype: Any,
+    out: DType | None,
+    keepdims: Any,
+    ddof: Any,
+) -> Job:
+    source = supported(source, "the input's type")
+    out = None if out is None else supported(out, "out's type")
+    reducer = _REDUCERS[name]
+    if reducer == "position" and axis is not None:
+        axis = one_axis(axis, len(shape) or 1, "None or a whole number")
+    axes = many_axes(axis, len(shape))
+    count = product(shape[axis] for axis in axes)
+    if reducer in ("extreme", "position") and not count:
+        raise ArgumentError(f"there is no {name} of no elements (the shape is {shape})")
+    if not isinstance(ddof, numbers.Real):
+        raise ArgumentTypeError(f"ddof must be a real number, not {ddof!r}")
+
+    value = _value_type(name, source, dtype, out)
+    result = {"position": _INT64, "variance": part_of(value), "deviation": part_of(value)}.get(
+        reducer, value
+    )
+    check_cast(source, value, "dtype")
+    if out is not None:
+        check_cast(result, out, "out")
+        if reducer == "position" and (out.kind not in "iu" or np.iinfo(out).max < count - 1):
+            raise ArgumentTypeError(f"out is {out}, which cannot hold an index below {count}")
+    position = _INT32 if reducer == "position" and count < 2**31 - 2**24 else _INT64
+    operation = Operation("identity", value, value, result, reducer, name.endswith("max"), position)
+    job = reduction_job(operation, shape, axes, keepdims, positions=reducer == "position")
+    if name in ("mean", "var", "std"):
+        return job._replace(divisor=builtins.max(count - float(ddof), value.kind not in "fc"))
+    return job
+
+
+def _value_type(name: str, source: DType, dtype: Any, out: DType | None) -> DType:
+    if name in ("sum", "prod"):
+        return accumulator(source, dtype, out)
+    if name in ("any", "all"):
+        return _BOOL
+    if name not in ("mean", "var", "std"):
+        return source
+    if dtype is None:
+        return accumulator(source if source.kind in "fc" else _FLOAT64, None, out)
+    value = supported(dtype)
+    if value.kind not in ("iufc" if name == "mean" else "fc"):
+        raise ArgumentTypeError(f"the {name} cannot be computed in {value}; give a float dtype")
+    return value
+
+
+@remembered
+def _vecdot_job(
+    dtype1: DType,
+    shape1: Shape,
+    dtype2: DType,
+    shape2: Shape,
+    axis: Any,
+    keepdims: Any,
+    dtype: Any,
+    out: DType | None,
+) -> tuple[Job, int, int]:
+    """The job, and each input's own summed axis."""
+    common = np.result_type(supported(dtype1, "x1's type"), supported(dtype2, "x2's type"))
+    value = common if dtype is None else supported(dtype)
+    if not np.can_cast(common, value, "same_kind"):
+        raise ArgumentTypeError(f"dtype is {value}, which cannot hold inputs of {common}")
+    if out is not None:
+        check_same_kind(value, supported(out, "out's type"))
+    axis1, axis2 = one_axis(axis, len(shape1)), one_axis(axis, len(shape2))
+    if shape1[axis1] != shape2[axis2]:
+        raise ArgumentError(f"the shapes {shape1} and {shape2} differ on axis {axis}")
+    batch = broadcast(shape1[:axis1] + shape1[axis1 + 1 :], shape2[:axis2] + shape2[axis2 + 1 :])
+    summed = one_axis(axis, len(batch) + 1)
+    shape = (*batch[:summed], shape1[axis1], *batch[summed:])
+    operation = Operation("dot", value, value, value, "sum")
+    return reduction_job(operation, shape, (summed,), keepdims), axis1, axis2
+
+
+def _lined_up(x: Operand, axis: int, job: Job) -> Operand:
+    """A view in which the summed axis is the job's. Each input counts `axis` by its own rank."""
+    missing = len(job.shape) - x.ndim
+    if axis + missing == job.axes[0]:
+        return x
+    axes = [(1, 0)] * missing + [*zip(x.shape, x.strides, strict=True)]
+    axes.insert(job.axes[0], axes.pop(axis + missing))
+    return restrided(x, *zip(*axes, strict=True))

@@ -1,0 +1,133 @@
+"""What a plan consists of, and the steps that the CPU's and the GPU's plans share."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import replace
+from typing import NamedTuple
+
+from clsize.heuristics import batchlas, cubek
+from clsize.model import KernelType, Launch, Limits, ceil_div, round_up
+from clsize.ops.problems import Axis, Problem, extent_of
+from clsize.ops.profiles import SMALL_ELEMENTS, Profile
+
+_GENERAL_AXES = 3  # small problems are padded to this many, so that they share a kernel
+_LONGEST_CHAIN = 2**22  # float32 counts of elements stay exact in a running total
+
+
+class Layout(NamedTuple):
+    """The kernel argument that kernels/ops/layout.h describes."""
+
+    along: Axis
+    across: Axis
+    kept: tuple[Axis, ...]
+    reduced: tuple[Axis, ...] = ()
+    chunk: int = 0
+    chunks: int = 1
+    tile: int = 1
+    tiles: int = 1
+    pass_chunk: int = 1
+    tasks_per_split: int = 1
+    tasks: int = 1
+    split_stride: int = 0
+
+    def packed(self, kept_axes: int, reduced_axes: int) -> bytes:
+        unit = Axis(1, (0,) * len(self.along.strides))
+        kept = (*self.kept, *[unit] * kept_axes)[:kept_axes]
+        reduced = (*self.reduced, *[unit] * reduced_axes)[:reduced_axes]
+        axes = (self.along, self.across, *kept, *reduced)
+        numbers = [number for extent, strides in axes for number in (extent, *strides)]
+        numbers += (extent_of(kept), extent_of(reduced), *self[4:])
+        return struct.pack(f"{len(numbers)}q", *numbers)
+
+
+class Cuts(NamedTuple):
+    """How the elements of one output are shared out: chunks of `along`, by runs of passes."""
+
+    chunk: int
+    chunks: int
+    pass_chunk: int
+    splits: int
+
+
+class Stage(NamedTuple):
+    """One kernel and its launches."""
+
+    file: str
+    defines: dict[str, object]
+    steps: tuple[int | None, ...]
+    """Each operand's stride between lanes, where it is compiled in."""
+    layout: Layout
+    launches: tuple[tuple[Launch, tuple[int, ...]], ...]
+    """Each with the arguments that differ between them."""
+    splits: int = 1
+    shared_bytes: int = 0
+    """What a split scan needs for its carries."""
+
+
+def is_small(problem: Problem, profile: Profile) -> bool:
+    return max(problem.elements, problem.outputs) < SMALL_ELEMENTS[profile.variant]
+
+
+def layout_defines(layout: Layout, *, small: bool, narrow: bool = False) -> dict[str, object]:
+    least = _GENERAL_AXES if small else 1
+    return {
+        "KEPT_AXES": max(least, len(layout.kept)),
+        "REDUCED_AXES": max(least, len(layout.reduced)),
+        "HAS_PASSES": small or bool(layout.reduced),
+        "IS_SPLIT": layout.tasks > layout.tasks_per_split,
+        "INDEX_TYPE": "int" if narrow else "long",
+        "UNSIGNED_INDEX_TYPE": "uint" if narrow else "ulong",
+    }
+
+
+def known_steps(axis: Axis, small: bool, largest: int = 1) -> tuple[int | None, ...]:
+    return tuple(s if not small and 0 <= s <= largest else None for s in axis.strides)
+
+
+def is_aligned(problem: Problem, operand: int, lane_axis: Axis, lanes: int) -> bool:
+    """Whether every vector of an operand is contiguous and starts at a multiple of `lanes`."""
+    others = (axis for axis in problem.kept + problem.reduced if axis is not lane_axis)
+    return (
+        lane_axis.strides[operand] == 1
+        and problem.starts[operand] % lanes == 0
+        and all(axis.strides[operand] % lanes == 0 for axis in others)
+    )
+
+
+def splits_to_fill(limits: Limits, wanted: int, batch: int, most: int) -> int:
+    """BatchLAS's decomposition, on a device that takes `wanted` tasks to fill."""
+    filled = replace(limits, compute_units=max(wanted, 1))
+    parts = batchlas.matrix_decomposition(filled, KernelType.REDUCTION, batch, max(most, 1), 1)
+    return parts.groups_per_matrix
+
+
+def cut(length: int, passes: int, splits: int, multiple: int, longest: int | None = None) -> Cuts:
+    """About `splits` parts, of whole passes if there are enough, in chunks of at most `longest`."""
+    splits = max(splits, ceil_div(length * passes, _LONGEST_CHAIN))
+    chunks = ceil_div(splits, passes)
+    if longest is not None:
+        chunks = max(chunks, ceil_div(length, longest))
+    chunk = round_up(max(1, ceil_div(length, chunks)), multiple)
+    chunks = max(1, ceil_div(length, chunk))
+    pass_chunk = ceil_div(passes, min(passes, ceil_div(splits, chunks)))
+    return Cuts(chunk, chunks, pass_chunk, chunks * ceil_div(passes, pass_chunk))
+
+
+def with_cuts(layout: Layout, cuts: Cuts, tasks_per_split: int, split_stride: int = 0) -> Layout:
+    return layout._replace(
+        chunk=cuts.chunk,
+        chunks=cuts.chunks,
+        pass_chunk=cuts.pass_chunk,
+        tasks_per_split=tasks_per_split,
+        tasks=tasks_per_split * cuts.splits,
+        split_stride=split_stride,
+    )
+
+
+def grid(limits: Limits, groups: int, group_size: int) -> Launch:
+    """At least `groups` groups, spread over further axes by cubek's rule if one is too short."""
+    x, y, z = cubek.spread(limits.max_group_counts, max(groups, 1))
+    if y == z == 1:
+        return Launch((x * group_size,), (group_size,), (0,))
+    return Launch((x * group_size, y, z), (group_size, 1, 1), (0, 0, 0))

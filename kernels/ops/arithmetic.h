@@ -1,0 +1,53 @@
+// NumPy's arithmetic on VALUE, the type that the inputs are converted to.
+
+#if IS(VALUE_KIND, complex)
+#define PART JOIN(PART_, VALUE)
+
+INLINE VALUE complex_multiply(VALUE a, VALUE b) {
+    return (VALUE)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
+// Smith's method, which does not overflow on the square of the divisor.
+INLINE VALUE complex_divide(VALUE a, VALUE b) {
+    if (b.x == 0 && b.y == 0) return a / fabs(b);
+    if (fabs(b.x) >= fabs(b.y)) {
+        const PART ratio = b.y / b.x;
+        return (VALUE)(a.x + a.y * ratio, a.y - a.x * ratio) * (1 / (b.x + b.y * ratio));
+    }
+    const PART ratio = b.x / b.y;
+    return (VALUE)(a.x * ratio + a.y, a.y * ratio - a.x) * (1 / (b.y + b.x * ratio));
+}
+
+#define MULTIPLY complex_multiply
+#define DIVIDE complex_divide
+#define CONJUGATE(a) (VALUE)((a).x, -(a).y)
+#define IS_NUMBER(a) ((a).x == (a).x && (a).y == (a).y)
+#define AT_MOST(a, b) \
+    (IS_NUMBER(a) && IS_NUMBER(b) && ((a).x < (b).x || ((a).x == (b).x && (a).y <= (b).y)))
+#else
+#define PART VALUE
+#define MULTIPLY(a, b) ((a) * (b))
+#define DIVIDE(a, b) ((a) / (b))
+#define CONJUGATE(a) (a)
+#define IS_NUMBER(a) ((a) == (a))
+#define AT_MOST(a, b) ((a) <= (b))
+#endif
+
+#if IS(VALUE_KIND, boolean)
+#define ADD(a, b) ((a) | (b))
+#else
+#define ADD(a, b) ((a) + (b))
+#endif
+#define SUBTRACT(a, b) ((a) - (b))
+
+// Signed scalars may not overflow in C, but NumPy's wrap.
+#if IS(VALUE_KIND, integer)
+#define SCALAR(OPERATION, a, b) (VALUE)OPERATION((ulong)(a), (ulong)(b))
+#else
+#define SCALAR(OPERATION, a, b) OPERATION(a, b)
+#endif
+#if LANES == 1
+#define LANEWISE SCALAR
+#else
+#define LANEWISE(OPERATION, a, b) OPERATION(a, b)
+#endif

@@ -1,0 +1,26 @@
+// The body of terms_at: what each operation makes of its inputs x0, x1, ...
+#if defined(EXPRESSION_identity)
+    return x0;
+#elif defined(EXPRESSION_add)
+    return LANEWISE(ADD, x0, x1);
+#elif defined(EXPRESSION_subtract)
+    return LANEWISE(SUBTRACT, x0, x1);
+#elif defined(EXPRESSION_multiply)
+    return LANEWISE(MULTIPLY, x0, x1);
+#elif defined(EXPRESSION_divide)
+    return DIVIDE(x0, x1);
+#elif defined(EXPRESSION_axpy)
+    const VECTOR(VALUE) product = LANEWISE(MULTIPLY, x0, x1);
+    return LANEWISE(ADD, product, x2);
+#elif defined(EXPRESSION_dot)
+    return LANEWISE(MULTIPLY, CONJUGATE(x0), x1);
+#elif defined(EXPRESSION_custom)
+#define CUSTOM_ARGUMENT(k, T, kind, source, step) LANE(VALUE, x##k, l),
+    VECTOR(TERM) terms;
+    UNROLLED for (int l = 0; l < LANES; l++) {
+        const place here = moved(at, &shape->LANE_AXIS, LESSER(l, count - 1));
+        LANE(TERM, terms, l) =
+            clsize_term(INPUTS(CUSTOM_ARGUMENT) data.first_position + here.in[POSITION]);
+    }
+    return terms;
+#endif

@@ -1,0 +1,66 @@
+// Code that reads the same for a scalar and for a vector of LANES elements.
+//
+// A type has a kind: boolean (a uchar, 0 or 1), integer, real, or complex (a float2 or double2,
+// which is never in a vector).
+#include "include/clsize.h"
+
+// Products and sums round separately, as NumPy's do.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
+#define PRAGMA(text) _Pragma(#text)
+#define PRAGMA_UNROLL(times) PRAGMA(unroll times)
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+
+#define IS_boolean 1
+#define IS_integer 2
+#define IS_real 3
+#define IS_complex 4
+#define IS(kind, wanted) (JOIN(IS_, kind) == IS_##wanted)
+
+#define LANES_1(F, x, l) F(l, x)
+#define LANES_2(F, x, l) F(l, x), F(l + 1, x)
+#define LANES_4(F, x, l) LANES_2(F, x, l), LANES_2(F, x, l + 2)
+#define LANES_8(F, x, l) LANES_4(F, x, l), LANES_4(F, x, l + 4)
+#define LANES_16(F, x, l) LANES_8(F, x, l), LANES_8(F, x, l + 8)
+// The vector whose lane l is F(l, x).
+#define BY_LANE(T, F, x) (VECTOR(T))(JOIN(LANES_, LANES)(F, x, 0))
+#define LANE(T, vector, l) (((T *)&(vector))[l])
+#define LANE_NUMBER(l, T) (T)(l)
+
+#if LANES == 1
+#define VECTOR(T) T
+#else
+#define VECTOR(T) JOIN(T, LANES)
+#endif
+
+#if LANES == 1 || ALIGNED
+#define LOAD(T, pointer) (*(global const VECTOR(T) *)(pointer))
+#define STORE(T, pointer, vector) (*(global VECTOR(T) *)(pointer) = (vector))
+#else
+#define LOAD(T, pointer) JOIN(vload, LANES)(0, pointer)
+#define STORE(T, pointer, vector) JOIN(vstore, LANES)(vector, 0, pointer)
+#endif
+
+#define CONVERT(T, x) JOIN(convert_, T)(x)
+#define PART_float2 float
+#define PART_double2 double
+
+// NumPy's astype. T is the type of the result, vector or not.
+#define CAST(from_kind, to_kind, T, x) JOIN(CAST_TO_, to_kind)(from_kind, T, x)
+#define CAST_TO_boolean(kind, T, x) (T)(CONVERT(T, JOIN(TRUTH_, kind)(x)) & (T)1)
+#define CAST_TO_integer(kind, T, x) CONVERT(T, x)
+#define CAST_TO_real(kind, T, x) CONVERT(T, x)
+#define CAST_TO_complex(kind, T, x) JOIN(COMPLEX_FROM_, kind)(T, x)
+#define TRUTH_boolean(x) (x)
+#define TRUTH_integer(x) !!(x)
+#define TRUTH_real(x) !!(x)
+#define TRUTH_complex(z) ((z).x != 0 || (z).y != 0)
+#define COMPLEX_FROM_boolean COMPLEX_FROM_real
+#define COMPLEX_FROM_integer COMPLEX_FROM_real
+#define COMPLEX_FROM_real(T, x) (T)((JOIN(PART_, T))(x), (JOIN(PART_, T))0)
+#define COMPLEX_FROM_complex CONVERT

@@ -1,0 +1,29 @@
+// An elementwise map for GPUs: a grid-stride loop over vectors. A work-item loads UNROLL vectors
+// before it stores any, so that enough loads are in flight. `kept` counts whole vectors; the
+// `chunk` elements left over from a single row follow them.
+#include "ops/prelude.h"
+#include "ops/operands.h"
+
+kernel void map(PARAMETERS) {
+    TAKE_PARAMETERS;
+    const index_t vectors = shape->outputs;
+    for (long block = clsize_group_id(); block < shape->tasks; block += clsize_group_count()) {
+        const index_t first = (index_t)block * (UNROLL * GROUP_SIZE) + (int)get_local_id(0);
+        if (first + (UNROLL - 1) * GROUP_SIZE < vectors) {
+            place at[UNROLL];
+            VECTOR(TERM) terms[UNROLL];
+            UNROLLED for (int u = 0; u < UNROLL; u++) {
+                at[u] = output_place(shape, first + u * GROUP_SIZE);
+                terms[u] = terms_at(data, shape, at[u], LANES);
+            }
+            UNROLLED for (int u = 0; u < UNROLL; u++) store_lanes(data, shape, at[u], terms[u], 0, LANES);
+        } else {
+            ROLLED for (index_t v = first; v < vectors + (shape->chunk > 0); v += GROUP_SIZE) {
+                const place at = output_place(shape, v);
+                const int count = v < vectors ? LANES : shape->chunk;
+                store_lanes(data, shape, at, terms_at(data, shape, at, count), 0, count);
+                if (v - first == (UNROLL - 1) * GROUP_SIZE) break;
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+// Cooperation on a GPU. A group is SLOTS teams of TEAM members, and a team shares its outputs.
+// Neighbouring work-items read neighbouring memory: they are members of one team when rows are
+// contiguous, and of different teams when columns are.
+//
+// A team scans in two steps: within bands of BAND members, then over the bands. With SHUFFLES a
+// band lies in one warp and needs no local memory. Every work-item must make every call.
+#define SLOTS (GROUP_SIZE / TEAM)
+#define MEMBER_GAP (LANES_ACROSS ? SLOTS : 1)
+#define BANDS ((TEAM + BAND - 1) / BAND)
+#define NEEDS_SCRATCH (TEAM > 1 && (BANDS > 1 || !SHUFFLES))
+#define SCRATCH_STATES(count) (NEEDS_SCRATCH ? (count) * GROUP_SIZE : 1)
+
+INLINE int team_member(void) { return (uint)get_local_id(0) / MEMBER_GAP % TEAM; }
+INLINE int team_slot(void) { return (uint)get_local_id(0) / (LANES_ACROSS ? 1 : TEAM) % SLOTS; }
+
+// Where a member of this work-item's team keeps its state number n.
+INLINE int scratch_index(int n, int member) {
+    return n * GROUP_SIZE + (int)get_local_id(0) + (member - team_member()) * MEMBER_GAP;
+}
+
+INLINE int band_end(int band) { return LESSER((band + 1) * BAND, TEAM) - 1; }
+
+#define STATE_WORDS ((sizeof(state) + 3) / 4)
+typedef union {
+    state whole;
+    uint words[STATE_WORDS];
+} state_words;
+
+#if SHUFFLES
+// The state of the member `offset` places further on in this band.
+INLINE state shuffled(state own, int offset) {
+    state_words value = {own};
+    const int lane = (int)get_local_id(0) + offset * MEMBER_GAP;
+    UNROLLED for (int w = 0; w < STATE_WORDS; w++)
+        asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value.words[w]) : "r"(lane));
+    return value.whole;
+}
+#endif
+
+// Makes each of `count` states inclusive within its band. With NEEDS_SCRATCH, scratch then has
+// the totals at each band's end, and without SHUFFLES every member's state.
+INLINE void scan_bands(state *states, const int count, local state *scratch) {
+    const int member = team_member(), rank = member % BAND;
+#if SHUFFLES
+    UNROLLED for (int gap = 1; gap < BAND; gap *= 2) {
+        UNROLLED for (int n = 0; n < count; n++) {
+            const state merged = merge(shuffled(states[n], -gap), states[n]);
+            if (rank >= gap) states[n] = merged;
+        }
+    }
+    if (NEEDS_SCRATCH && rank == BAND - 1) {
+        UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = states[n];
+    }
+#elif TEAM > 1
+    UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = states[n];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (rank == 0) {
+        ROLLED for (int other = member + 1; other <= band_end(member / BAND); other++) {
+            UNROLLED for (int n = 0; n < count; n++) {
+                states[n] = merge(states[n], scratch[scratch_index(n, other)]);
+                scratch[scratch_index(n, other)] = states[n];
+            }
+        }
+    }
+#endif
+#if NEEDS_SCRATCH
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
+
+// After scan_bands: the total of the first `bands` bands.
+INLINE state total_of_bands(int n, int bands, local const state *scratch) {
+    state total = identity();
+#if SHUFFLES
+    UNROLLED
+#else
+    ROLLED
+#endif
+    for (int band = 0; band < BANDS; band++) {
+        if (band < bands) total = merge(total, scratch[scratch_index(n, band_end(band))]);
+    }
+    return total;
+}
+
+// Replaces each state by the total of the earlier members' states, and gives the team's totals.
+INLINE void scan_team(state *states, state *totals, const int count, local state *scratch) {
+    scan_bands(states, count, scratch);
+    const int member = team_member(), rank = member % BAND;
+    UNROLLED for (int n = 0; n < count; n++) {
+        state before = identity();
+#if TEAM == 1
+        totals[n] = states[n];
+#elif !SHUFFLES
+        if (rank) before = scratch[scratch_index(n, member - 1)];
+#else
+        if (BAND > 1) before = keep_if(rank > 0, shuffled(states[n], -1));
+        if (BANDS == 1) totals[n] = shuffled(states[n], BAND - 1 - rank);
+#endif
+#if NEEDS_SCRATCH
+        totals[n] = total_of_bands(n, BANDS, scratch);
+        before = merge(total_of_bands(n, member / BAND, scratch), before);
+#endif
+        states[n] = before;
+    }
+#if NEEDS_SCRATCH
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
