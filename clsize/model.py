@@ -168,6 +168,7 @@ class KernelTraits:
     writes_along: tuple[int, ...] = ()
     operations: int = 8
     """A rough count of what one work-item does."""
+    private_bytes: int = 0
 
 
 class Launch(NamedTuple):
@@ -176,6 +177,9 @@ class Launch(NamedTuple):
     global_size: Shape
     local_size: Shape | None
     offset: Shape
+
+    def moved_by(self, offset: Shape) -> Launch:
+        return self._replace(offset=tuple(map(operator.add, self.offset, offset)))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from clsize.analysis.syntax import Node, Syntax
 _UNKNOWN_FACTOR = 1000.0
 _UNKNOWN_TRIPS = 8
 _NODE_BUDGET = 20_000
+_UNSHARED_WEIGHT = 100
 _LOCAL = 3
 _LANES = {"x": 0, "y": 1, "z": 2, "w": 3, "s0": 0, "s1": 1, "s2": 2, "s3": 3}
 _CHEAP_CALL = re.compile(r"get_|convert_|f?(min|max|abs)|clamp|select|mad|mul24|fma|vload|vstore")
@@ -77,6 +78,7 @@ class Walk:
         """For each axis, the weight of the reads that are contiguous along it."""
         self.writes: Counter[int] = Counter()
         self.operations = 0
+        self.private_bytes = 0
         self.local_arrays: list[int] = []
         self.local_accesses: list[Value] = []
         self._syntax = syntax
@@ -135,6 +137,7 @@ class Walk:
             self.local_arrays.append(prod(node.array_shape))
             value = Value(local_items=self.local_arrays[-1])
         else:
+            self.private_bytes += node.size_in_bytes if node.size_in_bytes > 32 else 0
             value = self._value(node.children[-1]) if node.children else Value()
         self._variables[node.name] = value
         return Value()
@@ -247,16 +250,21 @@ class Walk:
         if not address.in_global_memory or not steps:
             return
         if len(steps) > 1 and steps[0][0] < steps[1][0]:
-            votes[steps[0][1]] += self._repeats * 100
+            votes[steps[0][1]] += self._repeats * _UNSHARED_WEIGHT
         elif len(steps) == 1 and steps[0][0] < _UNKNOWN_FACTOR:
             # Shared by a whole row or column of work-items, so it is mostly cached.
             votes[steps[0][1]] += self._repeats
 
 
-def main_axes(votes: Counter[int]) -> tuple[int, ...]:
-    """The axes that carry a real share of the votes, heaviest first."""
-    most = max(votes.values(), default=0)
-    return tuple(axis for axis, weight in votes.most_common() if weight * 8 > most)
+def contiguous_axes(walk: Walk) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """For reads and for writes, the axes that carry a real share of them, heaviest first."""
+    any_unshared = min(max((walk.reads | walk.writes).values(), default=0), _UNSHARED_WEIGHT)
+
+    def main(votes: Counter[int]) -> tuple[int, ...]:
+        most = max([any_unshared, *votes.values()])
+        return tuple(axis for axis, weight in votes.most_common() if weight * 8 > most)
+
+    return main(walk.reads), main(walk.writes)
 
 
 def local_array_bounds(walk: Walk) -> tuple[int | None, tuple[int, ...] | None]:

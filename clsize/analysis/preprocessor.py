@@ -10,7 +10,8 @@ _SPLICE = re.compile(r"\\[ \t]*\r?\n")
 _COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL
 )
-_CONDITION = re.compile(r"(?:#|%:)[^\S\n]*(?:el)?if(?:n?def)?\b(.*)")
+_CONDITION = re.compile(r"(?:#|%:)[^\S\n]*(?:el)?if\b(.*)")
+_DEFINEDNESS = re.compile(r"\b(?:(?:el)?ifn?def|defined)[\s(]+(\w+)")
 _DEFINITION = re.compile(r"(?:#|%:)[^\S\n]*define\s+(\w+)(.*)")
 _WORD = re.compile(r"\b[A-Za-z_]\w*|##")
 _GROUP_WORD = re.compile(r"\b(?:_*local|barrier|get_local_\w+|get_num_groups|\w*group_\w+)\b")
@@ -88,11 +89,12 @@ def deciding_names(texts: Iterable[str], flags: Iterable[str]) -> set[str]:
     for name, body in [*_DEFINITION.findall(code), *by_flag]:
         bodies[name] = f"{bodies.get(name, '')} {body}"
     names: set[str] = set()
-    unread = _CONDITION.findall(code)
+    unread = [_DEFINEDNESS.sub("", condition) for condition in _CONDITION.findall(code)]
     while unread:
         for name in set(_WORD.findall(unread.pop())) - names:
             names.add(name)
             unread.append(bodies.get(name, ""))
+    names.update(_DEFINEDNESS.findall(code))
     return names - {"defined", "__VA_ARGS__"} - {name for name, _ in by_flag}
 
 

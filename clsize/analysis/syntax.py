@@ -26,9 +26,11 @@ _INTEGER_RESULT = 1
 
 # In the order of libclang's CXBinaryOperatorKind and CXUnaryOperatorKind.
 _BINARY = (
-    "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
+    *("?", ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">", "<=", ">=", "=="),
+    *("!=", "&", "^", "|", "&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&="),
+    *("^=", "|=", ","),
 )
-_UNARY = "? ++ -- ++ -- & * + - ~ ! real imag extension await"
+_UNARY = ("?", "++", "--", "++", "--", "&", "*", "+", "-", "~", "!", "?", "?", "?", "?")
 
 
 @functools.cache
@@ -75,8 +77,8 @@ class Node:
     @functools.cached_property
     def operator(self) -> str:
         if self.kind == "UNARY_OPERATOR":
-            return _UNARY.split()[cindex.conf.lib.clang_getCursorUnaryOperatorKind(self._cursor)]
-        return _BINARY.split()[cindex.conf.lib.clang_getCursorBinaryOperatorKind(self._cursor)]
+            return _UNARY[int(cindex.conf.lib.clang_getCursorUnaryOperatorKind(self._cursor))]
+        return _BINARY[int(cindex.conf.lib.clang_getCursorBinaryOperatorKind(self._cursor))]
 
     @functools.cached_property
     def integer(self) -> int | None:
@@ -94,6 +96,10 @@ class Node:
     def array_shape(self) -> tuple[int, ...]:
         """The lengths of an array type, outermost first; empty for any other type."""
         return tuple(int(length) for length in re.findall(r"\[(\d+)\]", self.type_name))
+
+    @property
+    def size_in_bytes(self) -> int:
+        return max(int(self._cursor.type.get_size()), 0)
 
     @property
     def is_definition(self) -> bool:

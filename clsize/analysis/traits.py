@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from clang.cindex import TranslationUnitLoadError
 
-from clsize.analysis.access import Walk, local_array_bounds, main_axes
+from clsize.analysis.access import Walk, contiguous_axes, local_array_bounds
 from clsize.analysis.observation import observation
 from clsize.analysis.preprocessor import FileStamp, deciding_names, parser_flags, unchanged
 from clsize.analysis.syntax import Macros, Syntax
@@ -19,6 +19,7 @@ from clsize.model import KernelTraits
 AskDevice = Callable[[frozenset[str]], Macros | None]
 """From names to the device's macros of those names; None when the device does not say."""
 
+_UNANSWERABLE = ("##", "__has_", "__is_", "__LINE__", "__COUNTER__", "__INCLUDE_LEVEL__")
 _lock = threading.Lock()
 
 
@@ -56,7 +57,7 @@ def _as_device_sees(source: str, options: str, ask_device: AskDevice | None, bit
         names = (deciding_names(syntax.texts, flags) | syntax.undeclared) - macros.keys()
         if ask_device is None or not names:
             break
-        if any(name == "##" or name.startswith(("__has_", "__is_")) for name in names):
+        if any(name.startswith(_UNANSWERABLE) for name in names):
             raise _Doubt("an #if in its program pastes names together or queries the compiler")
         answers = ask_device(frozenset(names))
         if answers is None:
@@ -97,11 +98,13 @@ def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
         for definition in syntax.definitions(kernel):
             walk = Walk(syntax, definition)
             items, shape = local_array_bounds(walk)
+            reads, writes = contiguous_axes(walk)
             traits = replace(
                 traits,
-                reads_along=main_axes(walk.reads),
-                writes_along=main_axes(walk.writes),
+                reads_along=reads,
+                writes_along=writes,
                 operations=max(walk.operations, 1),
+                private_bytes=walk.private_bytes,
                 local_array_items=items,
                 local_array_shape=shape,
             )

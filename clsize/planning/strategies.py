@@ -1,6 +1,6 @@
 """The strategies by name, and the local size that each published rule asks for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from math import prod
 
 from clsize.heuristics import batchlas, rusticl, vkml
@@ -25,8 +25,11 @@ STRATEGIES = ("auto", "rusticl", "batchlas", "vkml", "driver")
 def checked_strategy(strategy: Strategy | None) -> Strategy:
     if strategy is None:
         return "auto"
-    if callable(strategy) or (isinstance(strategy, str) and strategy in STRATEGIES):
+    if isinstance(strategy, str) and strategy in STRATEGIES:
         return strategy
+    if callable(strategy):
+        # Plans are cached by strategy.
+        return strategy if isinstance(strategy, Hashable) else strategy.__call__
     raise ArgumentError(
         f"unknown strategy {strategy!r}; choose from {', '.join(STRATEGIES)}, "
         "or give a function of (limits, global_size)"

@@ -1,0 +1,106 @@
+"""An estimate of how long launches take, good enough to rank the shapes of groups."""
+
+from collections.abc import Sequence
+from math import log2, prod
+
+from clsize.model import KernelTraits, Launch, Limits, Shape, power_of_two_below, round_up
+from clsize.planning.figures import LEAST_OPERATIONS, figures_for
+from clsize.planning.request import Request
+
+_LINE_ITEMS = 16
+_SHORTEST_STREAM = 64
+
+
+class CostModel:
+    """Costs for one kernel on one device, over one range or parts of it."""
+
+    def __init__(self, limits: Limits, traits: KernelTraits, request: Request) -> None:
+        self.limits = limits
+        self._extents = request.extents
+        self._figures = figures = figures_for(limits)
+        self._operations = traits.operations
+        self.largest_safe = limits.max_work_group_size
+        if traits.private_bytes:
+            fits_stack = power_of_two_below(figures.private_bytes // traits.private_bytes)
+            self.largest_safe = min(self.largest_safe, fits_stack)
+        self.budget = min(self.largest_safe, figures.largest_group)
+        if request.kernel_type is not None:
+            self._operations = max(traits.operations, LEAST_OPERATIONS.get(request.kernel_type, 0))
+            self.budget = min(self.budget, figures.budgets.get(request.kernel_type, self.budget))
+
+        axes = len(request.extents)
+        reads = [axis for axis in traits.reads_along if axis < axes]
+        writes = [axis for axis in traits.writes_along if axis < axes]
+        self.main_axis = (writes or reads or [0])[0]
+        """The axis along which memory is most likely contiguous."""
+        miss_share = 1 if prod(request.extents) > figures.cached_items else 1 / 8
+        self._streams = [
+            (self._memory_order(axis), strided * miss_share)
+            for group, strided in (
+                (reads or [self.main_axis], figures.strided_read),
+                (writes or [self.main_axis], figures.strided_write),
+            )
+            for axis in group
+        ]
+
+    def seconds(self, launches: Sequence[Launch]) -> float:
+        """The time that one launch takes among many: the host's or the device's, if longer."""
+        figures = self._figures
+        host = len(launches) * figures.host_launch_us * 1e-6
+        device = sum(
+            figures.device_launch_us * 1e-6 + self.device_seconds(extents, size or extents)
+            for extents, size, _ in launches
+        )
+        # The share of the shorter one ranks plans that the longer one cannot tell apart.
+        return max(host, device) + min(host, device) / 8
+
+    def device_seconds(self, extents: Shape, size: Shape) -> float:
+        figures, units = self._figures, self.limits.compute_units
+        items = prod(size)
+        lanes = round_up(items, self.limits.subgroup_size) if figures.lockstep else items
+        each = (
+            figures.group
+            + lanes * self._operations * figures.operation
+            + items * figures.item
+            + items * sum(self._stream(order, cost, size) for order, cost in self._streams)
+        )
+        groups = prod(extents) / items
+        # On average, the last unit to finish is half a group behind the others.
+        shared = each * (max(groups / units, 1) + (units - 1) / units / 2) + figures.waking
+        return (each if groups <= 1 else shared) * 1e-9
+
+    def _memory_order(self, axis: int) -> list[int]:
+        """The axes from the most to the least contiguous, given the most."""
+        axes = range(len(self._extents))
+        return sorted(axes, key=lambda other: (abs(other - axis), other))
+
+    def _stream(self, order: list[int], strided: float, size: Shape) -> float:
+        """What one stream of accesses costs an item, beyond what contiguous ones would."""
+        figures = self._figures
+        # A GPU coalesces within a sub-group only, which takes its items along axis 0 first.
+        together = list(size)
+        if figures.lockstep:
+            room = self.limits.subgroup_size
+            for axis, length in enumerate(size):
+                together[axis] = min(length, room)
+                room = max(round(room / together[axis]), 1)
+
+        run = coalesced = 1
+        for place, axis in enumerate(order):  # noqa: B007
+            run *= size[axis]
+            coalesced *= together[axis]
+            if size[axis] < self._extents[axis]:
+                break
+        later_runs = prod(size[other] for other in order[place + 1 :])
+        first_cut = next((a for a, length in enumerate(size) if length < self._extents[a]), axis)
+        if later_runs == 1 and axis == first_cut and not figures.lockstep:
+            # The next group carries on where this one ends.
+            cost = 0.0
+        else:
+            cost = strided / coalesced**figures.stride_falloff
+            cost += figures.restart / max(run, _SHORTEST_STREAM)
+            if run < _LINE_ITEMS:
+                cost += figures.open_row * min(later_runs, 2048)
+        if self._extents[order[0]] > _LINE_ITEMS:
+            cost += figures.interleaving * log2(prod(size[: order[0]]))
+        return float(cost)

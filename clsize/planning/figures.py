@@ -1,0 +1,127 @@
+"""The measured numbers behind `auto`, in one table.
+
+GPU figures come from an NVIDIA H100 and CPU figures from PoCL 3.1 on two Zen 3 cores, both with
+the kernels of bench/launch_kernels.cl on about four million floats. Times are nanoseconds on one
+compute unit unless named otherwise, so that they scale to other devices of the same class.
+"""
+
+from dataclasses import dataclass
+
+from clsize.model import KernelType, Limits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    largest_group: int
+    private_bytes: int
+    """The most that the private arrays of one group may take."""
+    budgets: dict[KernelType, int]
+    """Smaller groups for the kernel types whose items take uneven times."""
+
+    group: float
+    waking: float
+    """Waking the other units, which a launch of one group avoids."""
+    item: float
+    operation: float
+    lockstep: bool
+    """Whether a sub-group takes the same time however few of its lanes are used."""
+
+    cached_items: int
+    """Up to this many work-items, strides mostly hit the cache."""
+    strided_read: float
+    strided_write: float
+    stride_falloff: float
+    """A run of r neighbours costs strided / r ** stride_falloff an item."""
+    restart: float
+    """Starting a run at an address that does not follow the last."""
+    interleaving: float
+    """For each doubling of the runs that advance in turn."""
+    open_row: float
+    """For each partly used cache line that must wait for the next group."""
+
+    host_launch_us: float
+    device_launch_us: float
+
+    stride_groups_per_unit: int
+    most_strides: int
+
+
+GPU = Figures(
+    # A triad takes 41 us in groups of 256, 45 in 128 and 85 in 64; most kernels allow no more.
+    largest_group=256,
+    private_bytes=2**40,
+    budgets={KernelType.TASK_BASED: 64, KernelType.SPARSE: 128, KernelType.SMALL_MATRIX: 128},
+    # 8,000,009 groups of one take 4.83 ms on 132 units.
+    group=80,
+    waking=0,
+    # A copy reaches 2,950 GB/s.
+    item=0.4,
+    operation=0.01,
+    lockstep=True,
+    cached_items=0,
+    # 2048 x 2048 in groups of 256 x 1: 39 us if reads are strided, 75 us if writes are.
+    strided_read=1.2,
+    strided_write=2.3,
+    # With strided writes, groups of 16 x 16, 8 x 32 and 4 x 64 take 34, 20 and 20 us.
+    stride_falloff=1,
+    # Row-major indexing takes 23.6 us in groups of 1 x 256 and 26.2 us in 8 x 32.
+    restart=0.5,
+    interleaving=0,
+    open_row=0,
+    # A launch keeps the host busy for 9 us; an edge adds 2 to 4 us on the device.
+    host_launch_us=9,
+    device_launch_us=2.5,
+    stride_groups_per_unit=32,
+    most_strides=2**40,
+)
+
+CPU = Figures(
+    # PoCL's limit. Whole rows do best: 1.2 ms in groups of 1 x 2048, 2.4 ms in 1 x 256.
+    largest_group=4096,
+    # PoCL keeps them on a thread's stack, usually of 8 MB: 4 MB ran, and 16 MB crashed.
+    private_bytes=2**20,
+    budgets={KernelType.TASK_BASED: 32, KernelType.SPARSE: 256, KernelType.SMALL_MATRIX: 256},
+    # 8,000,009 groups of one take 46 ms on two cores.
+    group=12,
+    # 4,096 items take 7 to 8 us as one group and 8 to 10 us as several.
+    waking=2000,
+    # A triad takes 0.8 ns an item on one core, and 32 multiply-adds take 1.6.
+    item=0.4,
+    operation=0.04,
+    lockstep=False,
+    # A transpose of 101 x 103 is quickest by rows; one of 509 x 512 is not.
+    cached_items=32768,
+    # A transpose of 2003 x 1999 takes 7 to 8 ms by rows or by columns, and 3.5 ms in 4 x 256.
+    strided_read=3,
+    strided_write=3,
+    stride_falloff=2,
+    # The cost of 1 x 256 against 1 x 2048, above.
+    restart=60,
+    # A transpose of 2048 x 2048 takes 3.8 ms in 4 x 256, 7.5 in 16 x 256 and 5.4 in 4 x 1024.
+    interleaving=0.3,
+    open_row=0.0004,
+    # A second part adds 10 to 15 us to a small launch.
+    host_launch_us=3,
+    device_launch_us=10,
+    stride_groups_per_unit=8,
+    # A work-item runs its whole loop before its neighbour starts, so long loops miss the cache.
+    most_strides=4,
+)
+
+LEAST_OPERATIONS = {
+    KernelType.COMPUTE_BOUND: 200,
+    KernelType.GEMM: 200,
+    KernelType.SMALL_MATRIX: 200,
+    KernelType.TASK_BASED: 1000,
+}
+"""What a kernel type says about the work of one item, where the source shows less."""
+
+# What the costly steps take, in seconds. A launch pays for one only when it stands to repay it.
+ANALYSIS_SECONDS = 0.1
+PLANNING_SECONDS = 0.001
+SPECIALISATION_SECONDS = 0.04
+TWIN_SECONDS = 0.15
+
+
+def figures_for(limits: Limits) -> Figures:
+    return CPU if limits.device_type == "cpu" else GPU
