@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from typing import Any
 
 import pyopencl as cl
 
@@ -66,7 +67,7 @@ def device_type(device: cl.Device) -> str:
     return next((name for bit, name in _TYPE_NAMES.items() if device.type & bit), "other")
 
 
-def work_group_info(kernel: cl.Kernel, name: int, device: cl.Device) -> object:
+def work_group_info(kernel: cl.Kernel, name: int, device: cl.Device) -> Any:
     """A fresh answer. PyOpenCL memoises this query, which would freeze the user's answer too."""
     return cl._monkeypatch.kernel_old_get_work_group_info(kernel, name, device)
 

@@ -2,13 +2,14 @@
 
 import os
 import threading
+from typing import Any
 
 import pyopencl as cl
 
 from clsize.model import ArgumentTypeError, DeviceError
 from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime.devices import INSTALL_ADVICE, candidate_devices, known_fault
-from clsize.runtime.pocl_wheel import repair
+from clsize.runtime.hook import wrap
 
 _default_queue: cl.CommandQueue | None = None
 _default_queue_lock = threading.Lock()
@@ -24,13 +25,14 @@ def create_queue(
     if device is not None and not isinstance(device, cl.Device):
         raise ArgumentTypeError(f"expected a pyopencl.Device, not {type(device).__name__}")
     check_not_forked()
+    flags: Any = properties or 0
     faults = []
     for candidate in candidate_devices() if device is None else [device]:
         fault = known_fault(candidate)
         if fault is None:
             try:
-                repair(candidate)
-                return cl.CommandQueue(cl.Context([candidate]), candidate, properties or 0)
+                queue = cl.CommandQueue(cl.Context([candidate]), candidate, flags)
+                return wrap(queue, strategy=strategy)
             except cl.Error as error:
                 fault = str(error)
         faults.append(f"{candidate.name}: {fault}.")

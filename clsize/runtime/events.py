@@ -1,0 +1,43 @@
+"""Makes the event of a launch's last part give a profile that spans all its parts.
+
+PyOpenCL's events can be neither subclassed in place nor given attributes, so the first part's
+event is kept in a table that Event.get_profiling_info consults.
+"""
+
+import sys
+import threading
+from collections.abc import Callable
+
+import pyopencl as cl
+
+from clsize.runtime.patches import Patches
+
+_OF_FIRST_PART = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, cl.profiling_info.START)
+
+# By the last part's handle. Holding that event too keeps its handle from being reused.
+_spans: dict[int, tuple[cl.Event, cl.Event]] = {}
+_sweep_at = 0
+_lock = threading.Lock()
+_patches = Patches()
+
+
+def span(first: cl.Event, last: cl.Event) -> None:
+    global _sweep_at
+    with _lock:
+        if not _patches:
+            _patches.wrap(cl.Event, "get_profiling_info", _spanning)
+        if len(_spans) >= _sweep_at:
+            # Two references, the table's and the argument's, mean that the user has let go.
+            for handle in [h for h, pair in _spans.items() if sys.getrefcount(pair[1]) <= 2]:
+                del _spans[handle]
+            _sweep_at = 2 * len(_spans)
+        _spans[last.int_ptr] = (first, last)
+
+
+def _spanning(read: Callable[[cl.Event, int], int]) -> Callable[[cl.Event, int], int]:
+    def get_profiling_info(self: cl.Event, name: int) -> int:
+        value = read(self, name)
+        parts = _spans.get(self.int_ptr)
+        return read(parts[0], name) if parts and name in _OF_FIRST_PART else value
+
+    return get_profiling_info

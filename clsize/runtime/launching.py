@@ -1,0 +1,223 @@
+"""The public ways to launch with a resolved local size, and to ask what it would be."""
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+import pyopencl as cl
+
+from clsize.model import (
+    ArgumentError,
+    ArgumentTypeError,
+    Coverage,
+    KernelType,
+    Launch,
+    Plan,
+    Shape,
+    as_shape,
+    check_launch,
+    round_up,
+)
+from clsize.planning.request import Request, checked_request
+from clsize.planning.strategies import Strategy, checked_strategy
+from clsize.runtime import driver
+from clsize.runtime.devices import limits_of
+from clsize.runtime.inspection import declared_traits
+from clsize.runtime.resolver import state_of
+from clsize.runtime.routes import Route, WaitList
+from clsize.runtime.twins import TwinRoute
+
+installed_strategy: Strategy | None = None
+"""What `install` set: the strategy of every queue that has none of its own."""
+
+
+def enqueue_auto(
+    queue: cl.CommandQueue,
+    kernel: cl.Kernel,
+    global_work_size: Iterable[int],
+    local_work_size: Iterable[int] | None = None,
+    global_work_offset: Iterable[int] | None = None,
+    wait_for: Iterable[cl.Event] | None = None,
+    g_times_l: bool = False,
+    allow_empty_ndrange: bool = False,
+    *,
+    args: Sequence[Any] | None = None,
+    strategy: Strategy | None = None,
+    kernel_type: KernelType | str | None = None,
+    coverage: Coverage = "exact",
+) -> cl.Event:
+    """`pyopencl.enqueue_nd_range_kernel`, with a local size of None resolved, on any queue.
+
+    `args`, when given, are set on the kernel first. `strategy` defaults to the queue's own, then
+    to the installed one, then to "auto". The one event returned stands for the whole launch.
+    """
+    if args is not None:
+        _set_args(queue, kernel, args)
+    if local_work_size is not None:
+        request = checked_request(
+            global_work_size, global_work_offset, strategy, kernel_type, coverage
+        )
+        size = as_shape(local_work_size, "the local size", 1)
+        return _enqueue_explicit(
+            queue, kernel, request, size, wait_for, g_times_l, allow_empty_ndrange
+        )
+    choices: Any
+    if strategy is None:
+        choices = getattr(queue, "_clsize_strategy", installed_strategy) or "auto"
+    else:
+        choices = checked_strategy(strategy)
+    if kernel_type is not None or coverage != "exact":
+        choices = (choices, kernel_type, coverage)
+    return enqueue_nd_range_kernel(
+        queue,
+        kernel,
+        global_work_size,
+        None,
+        global_work_offset,
+        wait_for,
+        False,
+        allow_empty_ndrange,
+        choices,
+    )
+
+
+def enqueue_nd_range_kernel(
+    queue: Any,
+    kernel: Any,
+    global_work_size: Any,
+    local_work_size: Any,
+    global_work_offset: Any = None,
+    wait_for: Any = None,
+    g_times_l: bool = False,
+    allow_empty_ndrange: bool = False,
+    _choices: Any = None,
+) -> cl.Event:
+    """PyOpenCL's function of this name, resolving null local sizes where clsize was asked to."""
+    # Every launch passes here, and each Python call costs a tenth of a launch. So a repeat is
+    # one look-up by the caller's own values, with no checks and no further call.
+    if local_work_size is None and _choices is None:
+        _choices = getattr(queue, "_clsize_strategy", installed_strategy)
+    if _choices is None:
+        return driver.enqueue(
+            queue,
+            kernel,
+            global_work_size,
+            local_work_size,
+            global_work_offset,
+            wait_for,
+            g_times_l,
+            allow_empty_ndrange,
+        )
+
+    if wait_for is not None:
+        wait_for = list(wait_for)
+    route: Route | None
+    try:
+        global_work_size = tuple(global_work_size)
+        if global_work_offset is not None:
+            global_work_offset = tuple(global_work_offset)
+        routes = kernel._clsize_states[queue._clsize_device].routes
+        route = routes[global_work_size, global_work_offset, _choices]
+    except (AttributeError, KeyError, TypeError):
+        route = None
+    if route is None:
+        route = _first_route(queue, kernel, global_work_size, global_work_offset, _choices)
+        if not route.plan.launches:
+            return _enqueue_empty(queue, kernel, global_work_size, wait_for, allow_empty_ndrange)
+    if route.only_part is None:
+        return route.enqueue(queue, kernel, wait_for)
+    extents, size, offset = route.only_part
+    try:
+        return driver.enqueue(queue, kernel, extents, size, offset, wait_for)
+    except cl.Error as error:
+        return route.retry(0, error, queue, kernel, wait_for)
+
+
+def plan(
+    queue: cl.CommandQueue,
+    kernel: cl.Kernel,
+    global_work_size: Iterable[int],
+    *,
+    strategy: Strategy | None = None,
+    kernel_type: KernelType | str | None = None,
+    coverage: Coverage = "exact",
+) -> Plan:
+    """How this launch runs from now on. Any analysis or rebuild that it needs is done here."""
+    _check_types(queue, kernel)
+    if strategy is None:
+        strategy = getattr(queue, "_clsize_strategy", installed_strategy)
+    with driver.launch_errors(kernel):
+        request = checked_request(global_work_size, None, strategy, kernel_type, coverage)
+        state = state_of(queue, kernel)
+        route = state.settle(kernel, request)
+    if isinstance(route, TwinRoute) and not route.prepare(queue, kernel):
+        route = route.fallback
+    return state.as_launched(route.plan)
+
+
+def _first_route(queue: Any, kernel: Any, size: Any, offset: Any, choices: Any) -> Route:
+    """`choices` is a strategy, or a tuple of strategy, kernel type and coverage."""
+    _check_types(queue, kernel)
+    with driver.launch_errors(kernel):
+        request = checked_request(size, offset, *(choices if type(choices) is tuple else [choices]))
+        state = state_of(queue, kernel)
+        route = state.route(kernel, request)
+    return state.routes.put((size, offset, choices), route) if route.plan.launches else route
+
+
+def _enqueue_empty(
+    queue: cl.CommandQueue, kernel: cl.Kernel, size: Shape, wait_for: WaitList, allowed: bool
+) -> cl.Event:
+    """Whether an empty range is an error is for PyOpenCL and the driver to say."""
+    required = declared_traits(kernel, queue.device).required_size
+    local_size = required and required[: len(size)]
+    return driver.enqueue(queue, kernel, size, local_size, None, wait_for, False, allowed)
+
+
+def _check_types(queue: object, kernel: object) -> None:
+    if not isinstance(queue, cl.CommandQueue):
+        raise ArgumentTypeError(f"expected a pyopencl.CommandQueue, not {type(queue).__name__}")
+    if not isinstance(kernel, cl.Kernel):
+        raise ArgumentTypeError(f"expected a pyopencl.Kernel, not {type(kernel).__name__}")
+    if queue.context != kernel.context:
+        raise ArgumentError(f"kernel {kernel.function_name!r} belongs to another context")
+
+
+def _set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> None:
+    try:
+        kernel.set_args(*args)
+    except (AttributeError, TypeError) as error:
+        _check_types(queue, kernel)
+        raise ArgumentTypeError(
+            f"cannot set the arguments of {kernel.function_name!r}: {error}"
+        ) from None
+
+
+def _enqueue_explicit(
+    queue: cl.CommandQueue,
+    kernel: cl.Kernel,
+    request: Request,
+    size: Shape,
+    wait_for: Iterable[cl.Event] | None,
+    g_times_l: bool,
+    allow_empty_ndrange: bool,
+) -> cl.Event:
+    """The driver judges first, as it accepts more than it states. A refusal is then explained."""
+    extents = request.extents
+    if g_times_l:
+        pairs = zip_longest(extents, size, fillvalue=1)
+        extents, size = zip(*((count * length, length) for count, length in pairs), strict=True)
+    elif request.coverage != "exact" and len(size) == len(extents):
+        extents = tuple(map(round_up, extents, size))
+    offset = request.offset if any(request.offset) else None
+    try:
+        return driver.enqueue(
+            queue, kernel, extents, size, offset, wait_for, False, allow_empty_ndrange
+        )
+    except (cl.Error, TypeError):
+        _check_types(queue, kernel)
+        launch = Launch(extents, size, offset or (0,) * len(extents))
+        required = declared_traits(kernel, queue.device).required_size
+        with driver.launch_errors(kernel):
+            check_launch(limits_of(queue.device, kernel), launch, required)
+        raise

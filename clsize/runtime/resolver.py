@@ -1,0 +1,256 @@
+"""What is known about each kernel, and the route that each of its launches takes."""
+
+import logging
+import threading
+from dataclasses import replace
+from typing import Any
+
+import pyopencl as cl
+
+from clsize.analysis.preprocessor import FileStamp, mentions_groups, unchanged
+from clsize.model import KernelTraits, Limits, Observes, Plan
+from clsize.planning.auto import frugal_plan
+from clsize.planning.cost import CostModel
+from clsize.planning.figures import (
+    ANALYSIS_SECONDS,
+    PLANNING_SECONDS,
+    SPECIALISATION_SECONDS,
+    TWIN_SECONDS,
+)
+from clsize.planning.payoff import NEVER, launches_to_repay, seconds_at_stake
+from clsize.planning.planner import check_plan, make_plan
+from clsize.planning.request import Request
+from clsize.planning.shapes import whole
+from clsize.runtime.bounded import BoundedDict
+from clsize.runtime.devices import limits_of
+from clsize.runtime.inspection import (
+    declared_traits,
+    inspect,
+    seems_to_see_groups,
+    with_local_memory,
+)
+from clsize.runtime.routes import Route, Substitutes, WaitList, substituted
+from clsize.runtime.siblings import siblings_of
+from clsize.runtime.sources import ProgramText, text_of
+from clsize.runtime.twins import TwinRoute
+
+_KERNELS = 512
+_RANGES_A_KERNEL = 512
+# Below this, an offset changes no plan but a twin's, so that launches at many offsets share one.
+_SMALL_OFFSET = 2**30
+
+logger = logging.getLogger("clsize")
+
+
+class Wait:
+    """The launches of one range that must still pass before its full plan is worth making."""
+
+    __slots__ = ("launches",)
+
+    def __init__(self, launches: int) -> None:
+        self.launches = launches
+
+
+class ProvisionalRoute(Route):
+    """A plan that cost nothing to make, used until the range has come often enough."""
+
+    __slots__ = ("_state", "_wait", "request")
+
+    def __init__(self, plan: Plan, state: "KernelState", request: Request, wait: Wait) -> None:
+        super().__init__(plan, request.offset, state.substitutes)
+        self._state, self.request, self._wait = state, request, wait
+        if wait.launches < NEVER:
+            self.only_part = None
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        wait = self._wait
+        wait.launches -= 1
+        if wait.launches > 0:
+            return Route.enqueue(self, queue, kernel, wait_for)
+        return self._state.settle(kernel, self.request).enqueue(queue, kernel, wait_for)
+
+
+class KernelState:
+    """One kernel's code on one device. It holds no program, context or buffer."""
+
+    def __init__(
+        self, device: cl.Device, limits: Limits, declared: KernelTraits, text: ProgramText | None
+    ) -> None:
+        self.device = device
+        self.limits = limits
+        self.routes: BoundedDict[tuple[Any, ...], Route] = BoundedDict(_RANGES_A_KERNEL)
+        """By the caller's own values, for the quickest look-up; and by request."""
+        self.substitutes: Substitutes = {}
+        self.includes: tuple[FileStamp, ...] = ()
+        self._declared = declared
+        self._text = text
+        self._traits: KernelTraits | None = None
+        self._screened = False
+        self._seconds_lost = 0.0
+        self._waits: BoundedDict[Request, Wait] = BoundedDict(_RANGES_A_KERNEL)
+        self._plans: BoundedDict[Request, Plan] = BoundedDict(_RANGES_A_KERNEL)
+        self._lock = threading.RLock()
+
+    def traits(self, kernel: cl.Kernel) -> KernelTraits:
+        """The kernel's traits, analysed on the first call."""
+        with self._lock:
+            if self._traits is None:
+                analysis = inspect(kernel, self.device, self._text)
+                traits = KernelTraits()
+                if analysis is not None:
+                    traits, self.includes = analysis
+                traits = with_local_memory(traits, kernel, self.device)
+                self._traits = replace(traits, size_hint=self._declared.size_hint)
+            return self._traits
+
+    def route(self, kernel: cl.Kernel, request: Request) -> Route:
+        """The route for a launch, with no more work done on it than the launch can repay."""
+        with self._lock:
+            route = self.routes.get(request)
+            if route is not None:
+                return route
+            if self._may_defer(kernel, request):
+                return self.routes.put(request, self._provisional(kernel, request))
+            return self.settle(kernel, request)
+
+    def settle(self, kernel: cl.Kernel, request: Request) -> Route:
+        """The route by the full plan. Later launches of this request take it."""
+        with self._lock:
+            old = self.routes.get(request)
+            if old is not None and not isinstance(old, ProvisionalRoute):
+                return old
+            route = self._full_route(kernel, request)
+            logger.debug("%s over %s: %s", kernel.function_name, request.extents, route.plan)
+            for key, other in self.routes.copy().items():
+                if isinstance(other, ProvisionalRoute) and other.request == request:
+                    self.routes.put(key, route)
+            return self.routes.put(request, route)
+
+    def as_launched(self, plan: Plan) -> Plan:
+        """`plan` with the sizes that the driver has refused replaced."""
+        launches = tuple(
+            launch._replace(local_size=substituted(launch.local_size, self.substitutes))
+            for launch in plan.launches
+        )
+        if launches == plan.launches:
+            return plan
+        return replace(plan, launches=launches, reason=f"{plan.reason}; the driver refused a size")
+
+    def _full_route(self, kernel: cl.Kernel, request: Request) -> Route:
+        if self._declared.required_size:
+            return Route(make_plan(self.limits, self._declared, request), request.offset, None)
+        needs_traits = request.strategy == "auto" and 0 not in request.extents
+        traits = self.traits(kernel) if needs_traits else self._declared
+        plan = self._plan(traits, request)
+        if not plan.needs_twin or self._text is None:
+            return Route(plan, request.offset, self.substitutes)
+
+        evidence = f"{traits.evidence}, and there is no rebuild that reports the whole range"
+        untiled = replace(traits, observes=Observes.GROUPS, evidence=evidence)
+        fallback = make_plan(self.limits, untiled, request)
+        price = TWIN_SECONDS + self._compile_seconds(plan)
+        saving = self._saving(traits, request, fallback, plan)
+        return TwinRoute(
+            plan,
+            request.extents,
+            request.offset,
+            self.substitutes,
+            fallback=Route(fallback, request.offset, self.substitutes),
+            text=self._text,
+            includes=self.includes,
+            launches_to_wait=launches_to_repay(price, saving) - 1,
+        )
+
+    def _plan(self, traits: KernelTraits, request: Request) -> Plan:
+        shared = _without_small_offset(request)
+        plan = self._plans.get(shared) or self._plans.put(
+            shared, make_plan(self.limits, traits, shared)
+        )
+        check_plan(self.limits, traits, plan, request.offset)
+        return plan
+
+    def _may_defer(self, kernel: cl.Kernel, request: Request) -> bool:
+        """Kernels that see their groups are planned at once, so that every launch looks alike."""
+        is_plain = request == Request(request.extents, request.offset) and all(request.extents)
+        if not is_plain or self._declared.required_size or self._text is None:
+            return False
+        if not self._screened:
+            self._screened = True
+            text = self._text
+            if mentions_groups(text.text, kernel.function_name) and seems_to_see_groups(
+                kernel, self.device, text
+            ):
+                self.traits(kernel)
+        return self._traits is None or self._traits.observes < Observes.GROUPS
+
+    def _provisional(self, kernel: cl.Kernel, request: Request) -> Route:
+        plan = Plan((whole(request.extents, None),), "auto: too little at stake to plan yet")
+        check_plan(self.limits, self._declared, plan, request.offset)
+        shared = _without_small_offset(request)
+        compiles = self.limits.compiles_each_local_size
+        if (
+            self._seconds_lost >= ANALYSIS_SECONDS
+            and self.traits(kernel).observes >= Observes.GROUPS
+        ):
+            return self.settle(kernel, request)
+
+        price = PLANNING_SECONDS + (SPECIALISATION_SECONDS if compiles else 0)
+        stake = seconds_at_stake(self.limits, self._traits, request)
+        if self._traits is None:
+            price += ANALYSIS_SECONDS
+            # Many one-off launches add up too, and on PoCL most new ranges cost a compile.
+            if shared not in self._waits:
+                self._seconds_lost += max(stake, 0) + (
+                    SPECIALISATION_SECONDS / 2 if compiles else 0
+                )
+        elif compiles:
+            plan = frugal_plan(self.limits, self._traits, request)
+            model = CostModel(self.limits, self._traits, request)
+            # The frugal plan may be all but as good as the best, or far worse than the driver's.
+            stake = model.seconds(plan.launches) / 2
+        wait = self._waits.get(shared) or self._waits.put(
+            shared, Wait(launches_to_repay(price, stake))
+        )
+        return ProvisionalRoute(plan, self, request, wait)
+
+    def _compile_seconds(self, plan: Plan) -> float:
+        compiles = self.limits.compiles_each_local_size
+        return SPECIALISATION_SECONDS * len(plan.launches) if compiles else 0
+
+    def _saving(self, traits: KernelTraits, request: Request, old: Plan, new: Plan) -> float:
+        model = CostModel(self.limits, traits, request)
+        return model.seconds(old.launches) - model.seconds(new.launches)
+
+
+_states: BoundedDict[tuple[Any, ...], KernelState] = BoundedDict(_KERNELS)
+
+
+def state_of(queue: Any, kernel: Any) -> KernelState:
+    """The state of this kernel's code, which Kernel objects from the same source share."""
+    device = queue.device
+    device_key = queue._clsize_device = device.int_ptr
+    states: dict[int, KernelState] = siblings_of(kernel)
+    if device_key in states:
+        return states[device_key]
+
+    info = cl.kernel_work_group_info
+    limits_key = (
+        device_key,
+        kernel.get_work_group_info(info.WORK_GROUP_SIZE, device),
+        kernel.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device),
+    )
+    declared = declared_traits(kernel, device)
+    text = text_of(kernel, device)
+    # Without source a reused handle can pass for the old program, but any plan is safe then.
+    key = (limits_key, declared, kernel.function_name, text or kernel.program.int_ptr)
+    state = _states.get(key)
+    if state is None or not unchanged(state.includes):
+        state = KernelState(device, limits_of(device, kernel), declared, text)
+    states[device_key] = _states.put(key, state)
+    return state
+
+
+def _without_small_offset(request: Request) -> Request:
+    if max(request.offset) < _SMALL_OFFSET and max(request.extents) < _SMALL_OFFSET:
+        return request._replace(offset=(0,) * len(request.extents))
+    return request

@@ -1,0 +1,125 @@
+"""Tiling kernels that read their range, on a rebuild whose built-ins report the whole range."""
+
+import logging
+import threading
+from typing import Any
+
+import pyopencl as cl
+
+from clsize.analysis.preprocessor import FileStamp, unchanged
+from clsize.model import LaunchError, Plan, Shape, check_launch
+from clsize.runtime import driver
+from clsize.runtime.arguments import ask_for_record
+from clsize.runtime.bounded import BoundedDict
+from clsize.runtime.devices import limits_of
+from clsize.runtime.routes import Route, Substitutes, WaitList
+from clsize.runtime.sources import ProgramText
+
+_TWINS_A_QUEUE = 64
+_BYTE_ORDER_MARK = "\ufeff".encode()
+
+logger = logging.getLogger("clsize")
+
+
+class _Slot:
+    """One route's twin on one queue. Queues own twins, so no twin keeps a context alive."""
+
+    def __init__(self, launches_to_wait: int) -> None:
+        self.launches_to_wait = launches_to_wait
+        self.tried = False
+        self.twin: cl.Kernel | None = None
+        self.argument_count = 0
+        self.lock = threading.Lock()
+
+
+class TwinRoute(Route):
+    """Runs `plan` on the twin once that is worth building, and `fallback` whenever it cannot."""
+
+    __slots__ = ("_includes", "_launches_to_wait", "_options", "_source", "fallback")
+
+    def __init__(
+        self,
+        plan: Plan,
+        extents: Shape,
+        offset: Shape,
+        substitutes: Substitutes,
+        *,
+        fallback: Route,
+        text: ProgramText,
+        includes: tuple[FileStamp, ...],
+        launches_to_wait: int,
+    ) -> None:
+        super().__init__(plan, offset, substitutes)
+        self.only_part = None
+        self.fallback = fallback
+        self._source = (_range_macros(extents, offset), text.source)
+        self._options = text.options
+        self._includes = includes
+        self._launches_to_wait = launches_to_wait
+
+    def prepare(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> bool:
+        """Build the twin now. False if that cannot be done."""
+        ask_for_record(kernel)
+        slot = self._slot(queue)
+        with slot.lock:
+            slot.launches_to_wait = 0
+            return self._twin(slot, queue, kernel) is not None
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        record = ask_for_record(kernel)
+        slot = self._slot(queue)
+        with slot.lock:
+            slot.launches_to_wait -= 1
+            if slot.launches_to_wait < 0 and len(record.values) == kernel.num_args:
+                twin = self._twin(slot, queue, kernel)
+                if twin is not None:
+                    record.set_on(twin)
+                    try:
+                        return super().enqueue(queue, twin, wait_for)
+                    finally:
+                        record.release_from(twin)
+        return self.fallback.enqueue(queue, kernel, wait_for)
+
+    def _slot(self, queue: Any) -> _Slot:
+        slots: BoundedDict[TwinRoute, _Slot] | None = getattr(queue, "_clsize_twins", None)
+        if slots is None:
+            slots = queue._clsize_twins = BoundedDict(_TWINS_A_QUEUE)
+        slot = slots.get(self)
+        if slot is None:
+            slot = slots.put(self, _Slot(self._launches_to_wait))
+        return slot
+
+    def _twin(self, slot: _Slot, queue: cl.CommandQueue, kernel: cl.Kernel) -> cl.Kernel | None:
+        if not slot.tried:
+            slot.tried = True
+            slot.twin = self._build(queue, kernel.function_name)
+        return slot.twin
+
+    def _build(self, queue: cl.CommandQueue, name: str) -> cl.Kernel | None:
+        if not unchanged(self._includes):
+            return None
+        macros, original = self._source
+        body = original.encode() if isinstance(original, str) else original
+        source = (
+            macros + driver.shipped_source("twin_prelude.h") + body.removeprefix(_BYTE_ORDER_MARK)
+        )
+        try:
+            twin = driver.build_quietly(queue.context, queue.device, source, self._options, name)
+            limits = limits_of(queue.device, twin)
+            for launch in self.plan.launches:
+                check_launch(limits, launch)
+        except (cl.Error, LaunchError) as error:
+            logger.info("%s: not tiled, as its twin is of no use: %s", name, error)
+            return None
+        # Ours alone, so there is no need to record its arguments.
+        twin._clsize_arguments = None  # type: ignore[attr-defined]
+        return twin
+
+
+def _range_macros(extents: Shape, offset: Shape) -> bytes:
+    lines = [f"#define CLSIZE_AXES {len(extents)}u"]
+    for axis, (size, start) in enumerate(zip((*extents, 1, 1), (*offset, 0, 0), strict=True)):
+        if axis < 3:
+            lines.append(f"#define CLSIZE_SIZE_{axis} ((size_t){size}u)")
+            lines.append(f"#define CLSIZE_OFFSET_{axis} ((size_t){start}u)")
+    return "\n".join([*lines, ""]).encode()
