@@ -1,0 +1,1 @@
+"""The `clsize` command: one subcommand a file, each with `add_arguments` and `run`."""

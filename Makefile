@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint setup
+
+demo: setup
+	$(BIN)/clsize demo
+
+test: setup
+	$(BIN)/pytest -n auto --maxprocesses 8 $(PYTEST_ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The PoCL wheel exists for x86-64 Linux only. Where no device works, root on Debian or Ubuntu
+# gets the system's PoCL; anyone else gets the cause and the cure from `clsize doctor`.
+setup: $(VENV)/installed
+	@$(BIN)/python -c 'import clsize; clsize.create_queue()' 2>/dev/null || { \
+	    if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+	        apt-get update && apt-get install -y pocl-opencl-icd binutils; \
+	    fi; \
+	    $(BIN)/clsize doctor; }
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@

@@ -1,0 +1,3 @@
+from clsize.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,40 @@
+"""The child process of `clsize doctor`: lists the devices, or tries the one that it is given."""
+
+import json
+import sys
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cla
+
+import clsize
+from clsize.runtime.devices import all_devices
+from clsize.runtime.driver import build_quietly, shipped_source
+from clsize.runtime.pocl_wheel import is_affected
+
+
+def check(device: cl.Device) -> str:
+    queue = clsize.create_queue(device)
+    triad = build_quietly(queue.context, device, shipped_source("demo.cl"), "", "triad")
+    values = np.arange(1009, dtype=np.float32)
+    x, out = cla.to_device(queue, values), cla.to_device(queue, -values)
+    clsize.enqueue_auto(queue, triad, values.shape, args=[out.data, x.data, x.data])
+    if not np.array_equal(out.get(), 3 * values):
+        sys.exit("the kernel ran but gave a wrong result")
+    return "(clsize names the CPU for this old LLVM)" if is_affected(device) else ""
+
+
+def main() -> None:
+    devices = dict(all_devices())
+    if len(sys.argv) == 1:
+        names = [(id, f"{d.name.strip()} [{d.driver_version}]") for id, d in devices.items()]
+        print(json.dumps(names))
+        return
+    try:
+        print(check(devices[sys.argv[1]]))
+    except (cl.Error, clsize.Error, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Build and run a kernel on each device, and say how to mend what fails.
+
+Each device is tried in a child process, so a driver that crashes or hangs is reported too.
+The exit code is 1 if any device fails or there is none.
+"""
+
+import argparse
+import json
+import re
+import signal
+import subprocess
+import sys
+
+from clsize.runtime.devices import INSTALL_ADVICE
+
+_CURES = (
+    (
+        r"`ld`|linker|ld: |collect2",
+        "Install a linker and put it on the PATH: `apt install binutils`.",
+    ),
+    (
+        r"unknown target CPU",
+        "This PoCL is older than the CPU: `conda install -c conda-forge pocl`.",
+    ),
+    (
+        r"cache|Permission denied|Read-only|No space",
+        "Point XDG_CACHE_HOME and POCL_CACHE_DIR at a folder that can be written and run from.",
+    ),
+    (r"OUT_OF_(HOST_MEMORY|RESOURCES)|ALLOCATION", "Free memory on the device and the host."),
+    (
+        r"NOT_AVAILABLE|unavailable",
+        "Check that you may open the device, and that it is not in use.",
+    ),
+    (r"no answer", "Stop other programs on the device, or raise --timeout."),
+)
+_LAST_RESORT = "Update or remove this driver, or select another device with PYOPENCL_CTX."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout", type=float, default=60, metavar="SECONDS", help="for each device (default 60)"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    listing, fault = _child([], options.timeout)
+    if fault:
+        print("FAILED  listing the devices")
+        _advise(fault, "Remove the driver that fails from /etc/OpenCL/vendors, or reinstall it.")
+        return 1
+    found = json.loads(listing)
+    if not found:
+        print("FAILED  finding a device")
+        _advise("no OpenCL driver lists a device", INSTALL_ADVICE)
+        return 1
+    faults = 0
+    for choice, name in found:
+        note, fault = _child([choice], options.timeout)
+        print(f"{'FAILED' if fault else 'ok':6}  {choice}  {name}  {note}".rstrip())
+        if fault:
+            faults += 1
+            cures = (cure for pattern, cure in _CURES if re.search(pattern, fault))
+            _advise(fault, next(cures, _LAST_RESORT))
+    return 1 if faults else 0
+
+
+def _advise(cause: str, cure: str) -> None:
+    print("        cause:", "\n               ".join(cause.splitlines()[-8:]))
+    print("        cure: ", cure)
+
+
+def _child(arguments: list[str], timeout: float) -> tuple[str, str | None]:
+    """The child's last line of output, and what went wrong."""
+    command = [sys.executable, "-m", "clsize.cli.checkup", *arguments]
+    try:
+        result = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=timeout
+        )
+    except subprocess.TimeoutExpired:
+        return "", f"no answer within {timeout:g} s"
+    if result.returncode == 0:
+        return result.stdout.splitlines()[-1], None
+    fault = result.stderr.strip()
+    if result.returncode < 0:
+        fault += f"\nthe driver ended the process ({signal.strsignal(-result.returncode)})"
+    return "", fault.strip() or f"the check ended with code {result.returncode}"
