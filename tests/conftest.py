@@ -1,7 +1,14 @@
+import os
+import tempfile
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import clsize
+
+# No test may read or write the tunings of whoever runs it.
+_tunings = tempfile.TemporaryDirectory(prefix="clsize-tests-")
+os.environ["CLSIZE_CACHE_DIR"] = _tunings.name
 
 settings.register_profile(
     "clsize",
