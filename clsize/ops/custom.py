@@ -11,10 +11,11 @@ from numpy.typing import DTypeLike
 
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import broadcast, check_same_kind, dtype_of_out, many_axes, remembered
+from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, supported
-from clsize.ops.maps import Form, Queue, common_type, map_job, run_map, take_inputs, with_constants
+from clsize.ops.maps import Form, common_type, map_job, take_inputs, with_constants
 from clsize.ops.operations import Custom, Job, Operation
-from clsize.ops.reductions import Axes, reduction_job, run_reduction
+from clsize.ops.reductions import Axes, reduction_job
 from clsize.planning.strategies import Strategy
 from clsize.runtime.arrays import Operand
 
@@ -37,10 +38,7 @@ class Elementwise:
         queue: Queue = None,
         strategy: Strategy | None = None,
     ) -> Any:
-        taken, forms = take_inputs(inputs)
-        out_shape = getattr(out, "shape", ())
-        job = _map_job(self.source, self.dtype, forms, dtype_of_out(out), out_shape)
-        return run_map(job, taken, out, queue, strategy)
+        return call(_check_map, (self.source, self.dtype), inputs, out, queue, strategy)
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,8 @@ class Reduction:
         queue: Queue = None,
         strategy: Strategy | None = None,
     ) -> Any:
-        taken, forms = take_inputs(inputs)
-        job = _reduction_job(self.source, self.dtype, forms, axis, dtype_of_out(out), keepdims)
-        return run_reduction(job, with_constants(taken, job.operation.value), out, queue, strategy)
+        options = (self.source, self.dtype, axis, keepdims)
+        return call(_check_reduction, options, inputs, out, queue, strategy)
 
 
 def elementwise(
@@ -146,6 +143,22 @@ def _operation(source: Custom, dtype: DType | None, forms: Sequence[Form]) -> Op
     return Operation(
         "custom", value, result, result, "custom" if source.combine else None, custom=source
     )
+
+
+def _check_map(
+    values: Sequence[Any], out: Any, source: Custom, dtype: DType | None
+) -> tuple[Job, Sequence[Any]]:
+    inputs, forms = take_inputs(values)
+    job = _map_job(source, dtype, forms, dtype_of_out(out), getattr(out, "shape", ()))
+    return job, with_constants(inputs, job.operation.value)
+
+
+def _check_reduction(
+    values: Sequence[Any], out: Any, source: Custom, dtype: DType | None, axis: Any, keepdims: Any
+) -> tuple[Job, Sequence[Any]]:
+    inputs, forms = take_inputs(values)
+    job = _reduction_job(source, dtype, forms, axis, dtype_of_out(out), keepdims)
+    return job, with_constants(inputs, job.operation.value)
 
 
 @remembered

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from clsize.model import ArgumentError, Launch, Shape
@@ -14,14 +13,12 @@ from clsize.ops.operations import Custom, Job
 from clsize.ops.problems import ALIGNMENT, OUTPUT, POSITION, Axis, Problem, arrange, split_problem
 from clsize.ops.profiles import Profile
 from clsize.ops.stages import Stage
-from clsize.ops.tuning import profile_of
+from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
 from clsize.runtime.arrays import Call
 from clsize.runtime.programs import Kernel, load_kernel
 from clsize.runtime.targets import Target
 from clsize.runtime.views import View
-
-_CACHED_PLANS = 1024
 
 _PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] = {
     ("cpu", "map"): cpu_plans.plan_map,
@@ -34,6 +31,8 @@ _PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] 
 
 # A constant's type, or an array's offset modulo ALIGNMENT, shape, strides and type.
 _Form = DType | tuple[int, Shape, Shape, DType]
+
+OnlyLaunch = tuple[Kernel, Launch, tuple[Any, ...]]
 
 
 class _Step(NamedTuple):
@@ -55,16 +54,21 @@ def launch_job(
     strategy: Strategy,
     first_position: int = 0,
     may_stream: bool = True,
-) -> None:
-    """Enqueue a job that has outputs. An input is a View or a NumPy scalar."""
+) -> OnlyLaunch | None:
+    """Enqueue a job that has outputs. An input is a View or a NumPy scalar.
+
+    If it takes one launch and no temporary memory, return that launch with its arguments.
+    """
     forms = tuple(
         [
             (each[1] % ALIGNMENT, *each[2:]) if type(each) is View else each.dtype
             for each in (*inputs, out)
         ]
     )
-    target = call.target
-    shifts, steps = _prepare(target, profile_of(target), job, forms, strategy, may_stream)
+    memory, key = memory_of(call.target), (job, forms, strategy, may_stream)
+    shifts, steps = memory.plans.get(key) or memory.plans.put(
+        key, _prepare(call.target, memory.profile, job, forms, strategy, may_stream)
+    )
     sources: list[Any] = []
     for each, shift in zip(inputs, shifts, strict=False):
         sources += (each[0], each[1] + shift) if type(each) is View else (each,)
@@ -81,9 +85,10 @@ def launch_job(
         for launch, own_args in launches:
             call.launch(kernel, launch, *args, *own_args)
         sources = list(sink)
+    alone = len(steps) == 1 and not shared_bytes
+    return (kernel, launch, (*args, *own_args)) if alone else None
 
 
-@lru_cache(_CACHED_PLANS)
 def _prepare(
     target: Target,
     profile: Profile,

@@ -6,19 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import broadcast, check_same_kind, constant, dtype_of_out, remembered
+from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
-from clsize.ops.running import run
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, as_operand, check_out, check_out_type
+from clsize.runtime.arrays import Operand, as_operand, check_out_type
 from clsize.runtime.views import c_strides
 
-Queue = cl.CommandQueue | None
 # An input's type and shape. A Python number has its class for a type, and gives way in promotion.
 Form = tuple[DType | type, Shape]
 
@@ -35,7 +33,7 @@ def add(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 + x2`."""
-    return _map("add", (x1, x2), dtype, out, queue, strategy)
+    return call(_check, ("add", dtype), (x1, x2), out, queue, strategy)
 
 
 def subtract(
@@ -48,7 +46,7 @@ def subtract(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 - x2`."""
-    return _map("subtract", (x1, x2), dtype, out, queue, strategy)
+    return call(_check, ("subtract", dtype), (x1, x2), out, queue, strategy)
 
 
 def multiply(
@@ -61,7 +59,7 @@ def multiply(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 * x2`."""
-    return _map("multiply", (x1, x2), dtype, out, queue, strategy)
+    return call(_check, ("multiply", dtype), (x1, x2), out, queue, strategy)
 
 
 def divide(
@@ -74,7 +72,7 @@ def divide(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 / x2`; float64 for integers unless `dtype` says otherwise."""
-    return _map("divide", (x1, x2), dtype, out, queue, strategy)
+    return call(_check, ("divide", dtype), (x1, x2), out, queue, strategy)
 
 
 def axpy(
@@ -87,7 +85,7 @@ def axpy(
     strategy: Strategy | None = None,
 ) -> Any:
     """`a * x + y` in one pass. With `out=y` it is the update of BLAS."""
-    return _map("axpy", (a, x, y), None, out, queue, strategy)
+    return call(_check, ("axpy", None), (a, x, y), out, queue, strategy)
 
 
 def copy(
@@ -105,14 +103,14 @@ def copy(
     """
     if order not in ("C", "F", "K"):
         raise ArgumentError(f"order must be 'C', 'F' or 'K', not {order!r}")
-    result = _map("identity", (x,), dtype, out, queue, strategy, order)
+    result = call(_check, ("identity", dtype, order), (x,), out, queue, strategy)
     return np.asarray(result) if isinstance(result, np.generic) else result
 
 
 def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """`out[...] = value`, and return `out`."""
     check_out_type(out)
-    return _map("identity", (value,), out.dtype, out, queue, strategy)
+    return call(_check, ("identity", out.dtype), (value,), out, queue, strategy)
 
 
 def take_inputs(values: Sequence[Any]) -> tuple[list[Any], tuple[Form, ...]]:
@@ -165,35 +163,18 @@ def map_job(
     return Job("map", operation, shape, (), shape, c_strides(shape, int(positions)))
 
 
-def run_map(
-    job: Job,
-    inputs: Sequence[Any],
-    out: Operand | None,
-    queue: Queue,
-    strategy: Strategy | None,
-    order: str = "K",
-) -> Any:
-    if out is not None:
-        check_out(out, job.shape)
-    return run(job, with_constants(inputs, job.operation.value), out, queue, strategy, order)
-
-
-def _map(
-    name: str,
-    values: Sequence[Any],
-    dtype: Any,
-    out: Operand | None,
-    queue: Queue,
-    strategy: Strategy | None,
-    order: str = "K",
-) -> Any:
+def _check(
+    values: Sequence[Any], out: Any, name: str, dtype: Any, order: str = "K"
+) -> tuple[Job, Sequence[Any]]:
     inputs, forms = take_inputs(values)
-    job = _job(name, forms, dtype, dtype_of_out(out), () if out is None else out.shape)
-    return run_map(job, inputs, out, queue, strategy, order)
+    job = _job(name, forms, dtype, dtype_of_out(out), getattr(out, "shape", ()), order)
+    return job, with_constants(inputs, job.operation.value)
 
 
 @remembered
-def _job(name: str, forms: Sequence[Form], dtype: Any, out: DType | None, out_shape: Shape) -> Job:
+def _job(
+    name: str, forms: Sequence[Form], dtype: Any, out: DType | None, out_shape: Shape, order: str
+) -> Job:
     if name == "axpy":
         value = common_type([(common_type(forms[:2]), ()), forms[2]])
         if all(isinstance(kind, type) for kind, _ in forms[:2]):
@@ -206,7 +187,9 @@ def _job(name: str, forms: Sequence[Form], dtype: Any, out: DType | None, out_sh
         check_cast(source, value, "the result's type")
     else:
         value = _ufunc_type(name, forms, dtype)
-    return map_job(Operation(name, value, value, value), forms, out, out_shape)
+    return map_job(Operation(name, value, value, value), forms, out, out_shape)._replace(
+        order=order
+    )
 
 
 def _ufunc_type(name: str, forms: Sequence[Form], dtype: Any) -> DType:

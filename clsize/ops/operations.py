@@ -122,3 +122,5 @@ class Job(NamedTuple):
     """All 0 unless the operation looks at positions."""
     count_: int = 1
     divisor: float = 1
+    order: str = "K"
+    """Of a new result: "C", "F", or "K" to follow the inputs."""

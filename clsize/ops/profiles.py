@@ -21,9 +21,9 @@ class Tuning(NamedTuple):
     """The vectors that a work-item loads before it uses any; at most 16 count."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Profile:
-    """A device as the plans see it. Plans are cached by a profile's identity."""
+    """A device as the plans see it."""
 
     limits: Limits
     variant: Variant

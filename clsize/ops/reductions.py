@@ -10,7 +10,6 @@ from math import prod as product
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
@@ -22,15 +21,14 @@ from clsize.ops.arguments import (
     one_axis,
     remembered,
 )
+from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, part_of, supported
 from clsize.ops.operations import Job, Operation
-from clsize.ops.running import run
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, as_operand, check_out, restrided
+from clsize.runtime.arrays import Operand, as_operand, restrided
 from clsize.runtime.views import c_strides
 
 Axes = int | tuple[int, ...] | None
-Queue = cl.CommandQueue | None
 
 _BOOL, _INT32, _INT64, _FLOAT64 = map(np.dtype, ("?", "i4", "i8", "f8"))
 _REDUCERS = {
@@ -59,7 +57,7 @@ def sum(
     strategy: Strategy | None = None,
 ) -> Any:
     """The sum over `axis`, as accurate as pairwise summation and the same on every run."""
-    return _reduce("sum", x, axis, dtype, out, keepdims, queue, strategy)
+    return call(_check, ("sum", axis, dtype, keepdims), (x,), out, queue, strategy)
 
 
 def prod(
@@ -73,7 +71,7 @@ def prod(
     strategy: Strategy | None = None,
 ) -> Any:
     """The product over `axis`. Only the final result can overflow or underflow."""
-    return _reduce("prod", x, axis, dtype, out, keepdims, queue, strategy)
+    return call(_check, ("prod", axis, dtype, keepdims), (x,), out, queue, strategy)
 
 
 def mean(
@@ -87,7 +85,7 @@ def mean(
     strategy: Strategy | None = None,
 ) -> Any:
     """The mean over `axis`; float64 for integers unless `dtype` says otherwise."""
-    return _reduce("mean", x, axis, dtype, out, keepdims, queue, strategy)
+    return call(_check, ("mean", axis, dtype, keepdims), (x,), out, queue, strategy)
 
 
 def var(
@@ -103,7 +101,9 @@ def var(
     strategy: Strategy | None = None,
 ) -> Any:
     """The variance over `axis`, with the divisor `n - ddof`."""
-    return _reduce("var", x, axis, dtype, out, keepdims, queue, strategy, _ddof(ddof, correction))
+    return call(
+        _check, ("var", axis, dtype, keepdims, _ddof(ddof, correction)), (x,), out, queue, strategy
+    )
 
 
 def std(
@@ -119,7 +119,9 @@ def std(
     strategy: Strategy | None = None,
 ) -> Any:
     """The standard deviation over `axis`, with the divisor `n - ddof`."""
-    return _reduce("std", x, axis, dtype, out, keepdims, queue, strategy, _ddof(ddof, correction))
+    return call(
+        _check, ("std", axis, dtype, keepdims, _ddof(ddof, correction)), (x,), out, queue, strategy
+    )
 
 
 def min(
@@ -132,7 +134,7 @@ def min(
     strategy: Strategy | None = None,
 ) -> Any:
     """The least element over `axis`, or NaN if there is one."""
-    return _reduce("min", x, axis, None, out, keepdims, queue, strategy)
+    return call(_check, ("min", axis, None, keepdims), (x,), out, queue, strategy)
 
 
 def max(
@@ -145,7 +147,7 @@ def max(
     strategy: Strategy | None = None,
 ) -> Any:
     """The greatest element over `axis`, or NaN if there is one."""
-    return _reduce("max", x, axis, None, out, keepdims, queue, strategy)
+    return call(_check, ("max", axis, None, keepdims), (x,), out, queue, strategy)
 
 
 def argmin(
@@ -158,7 +160,7 @@ def argmin(
     strategy: Strategy | None = None,
 ) -> Any:
     """The index of the first least element, or of the first NaN."""
-    return _reduce("argmin", x, axis, None, out, keepdims, queue, strategy)
+    return call(_check, ("argmin", axis, None, keepdims), (x,), out, queue, strategy)
 
 
 def argmax(
@@ -171,7 +173,7 @@ def argmax(
     strategy: Strategy | None = None,
 ) -> Any:
     """The index of the first greatest element, or of the first NaN."""
-    return _reduce("argmax", x, axis, None, out, keepdims, queue, strategy)
+    return call(_check, ("argmax", axis, None, keepdims), (x,), out, queue, strategy)
 
 
 def any(
@@ -184,7 +186,7 @@ def any(
     strategy: Strategy | None = None,
 ) -> Any:
     """Whether any element over `axis` is not zero."""
-    return _reduce("any", x, axis, None, out, keepdims, queue, strategy)
+    return call(_check, ("any", axis, None, keepdims), (x,), out, queue, strategy)
 
 
 def all(
@@ -197,7 +199,7 @@ def all(
     strategy: Strategy | None = None,
 ) -> Any:
     """Whether every element over `axis` is not zero."""
-    return _reduce("all", x, axis, None, out, keepdims, queue, strategy)
+    return call(_check, ("all", axis, None, keepdims), (x,), out, queue, strategy)
 
 
 def vecdot(
@@ -212,12 +214,7 @@ def vecdot(
     strategy: Strategy | None = None,
 ) -> Any:
     """The sum of `conj(x1) * x2` over `axis`. The other axes broadcast."""
-    x1, x2 = as_operand(x1, "x1"), as_operand(x2, "x2")
-    job, axis1, axis2 = _vecdot_job(
-        x1.dtype, x1.shape, x2.dtype, x2.shape, axis, keepdims, dtype, dtype_of_out(out)
-    )
-    inputs = (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
-    return run_reduction(job, inputs, out, queue, strategy)
+    return call(_check_vecdot, (axis, keepdims, dtype), (x1, x2), out, queue, strategy)
 
 
 def reduction_job(
@@ -234,14 +231,6 @@ def reduction_job(
     return Job("reduce", operation, shape, axes, result_shape, position_strides, count)
 
 
-def run_reduction(
-    job: Job, inputs: Sequence[Any], out: Operand | None, queue: Queue, strategy: Strategy | None
-) -> Any:
-    if out is not None:
-        check_out(out, job.result_shape)
-    return run(job, inputs, out, queue, strategy)
-
-
 def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
     """The type that NumPy sums or multiplies in."""
     if dtype is not None:
@@ -251,23 +240,25 @@ def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
     return source if out is None or out.kind not in "fc" else np.result_type(source, out)
 
 
-def _reduce(
-    name: str,
-    x: Any,
-    axis: Any,
-    dtype: Any,
-    out: Operand | None,
-    keepdims: bool,
-    queue: Queue,
-    strategy: Strategy | None,
-    ddof: float = 0,
-) -> Any:
-    x = as_operand(x)
+def _check(
+    values: Sequence[Any], out: Any, name: str, axis: Any, dtype: Any, keepdims: Any, ddof: Any = 0
+) -> tuple[Job, Sequence[Any]]:
+    x = as_operand(values[0])
     job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
     if not job.divisor and product(job.result_shape):
         cause = f"{job.count_} elements" + (f" with ddof={ddof}" if ddof else "")
-        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=3)
-    return run_reduction(job, (x,), out, queue, strategy)
+        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
+    return job, (x,)
+
+
+def _check_vecdot(
+    values: Sequence[Any], out: Any, axis: Any, keepdims: Any, dtype: Any
+) -> tuple[Job, Sequence[Any]]:
+    x1, x2 = as_operand(values[0], "x1"), as_operand(values[1], "x2")
+    job, axis1, axis2 = _vecdot_job(
+        x1.dtype, x1.shape, x2.dtype, x2.shape, axis, keepdims, dtype, dtype_of_out(out)
+    )
+    return job, (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
 
 
 def _ddof(ddof: float, correction: float | None) -> float:

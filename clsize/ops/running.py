@@ -13,48 +13,30 @@ from pyopencl.array import Array
 from clsize.model import Shape
 from clsize.ops import pieces
 from clsize.ops.dtypes import DType, supported
-from clsize.ops.launching import launch_job
+from clsize.ops.launching import OnlyLaunch, launch_job
 from clsize.ops.operations import Job, Operation
 from clsize.ops.repacking import repack
-from clsize.planning.strategies import Strategy, checked_strategy
-from clsize.runtime.arrays import Call, Operand, overlaps
+from clsize.planning.strategies import Strategy
+from clsize.runtime.arrays import Call, Operand, home_of, overlaps, restrided
 from clsize.runtime.views import c_strides, is_addressable
 
 
 def run(
     job: Job,
     inputs: Sequence[Any],
-    out: Operand | None,
-    queue: cl.CommandQueue | None,
-    strategy: Strategy | None,
-    order: str = "K",
-) -> Any:
-    """The result, or `out`. An input is an array, or a NumPy scalar that is passed by value."""
-    strategy = checked_strategy(strategy)
-    result = _run(job, inputs, out, queue, strategy, order=order)
-    return (
-        result[()]
-        if out is None and not job.result_shape and type(result) is np.ndarray
-        else result
-    )
-
-
-def copy_job(dtype: DType, shape: Shape) -> Job:
-    operation = Operation("identity", dtype, dtype, dtype)
-    return Job("map", operation, shape, (), shape, (0,) * len(shape))
-
-
-def _run(
-    job: Job,
-    inputs: Sequence[Any],
     out: Any,
-    queue: cl.CommandQueue | None,
+    queue: cl.CommandQueue,
     strategy: Strategy,
     first_position: int = 0,
-    order: str = "K",
-) -> Operand:
+) -> tuple[Operand, OnlyLaunch | None]:
+    """The result, or `out`, and the launch if that is all it took.
+
+    An input is an array, or a NumPy scalar that is passed by value.
+    """
     call = Call(queue, *inputs, out)
-    queue, target = call.queue, call.target
+    target = call.target
+    if job.family == "scan" and inputs[0].shape != job.shape:
+        return _run_on_flat_copy(job, inputs[0], out, queue, strategy), None
     in_place = False
     if out is not None:
         awkward = isinstance(out, Array) and not is_addressable(out)
@@ -63,24 +45,27 @@ def _run(
                 in_place = True
                 awkward = awkward or job.family == "reduce" or not _same_elements(each, out)
         if awkward:
-            return _run_through_copy(job, inputs, out, queue, strategy)
+            return _run_through_copy(job, inputs, out, queue, strategy), None
 
     if not call.on_device and pieces.are_needed(target, job, inputs, out):
         if out is None:
-            fortran = _wants_fortran(order, inputs)
-            out = np.empty(job.result_shape, job.operation.result, "F" if fortran else "C")
+            order: Any = "F" if _wants_fortran(job, inputs) else "C"
+            out = np.empty(job.result_shape, job.operation.result, order)
 
         def run_piece(job: Job, inputs: Sequence[Any], out: Any, position: int) -> None:
-            _run(job, inputs, out, queue, strategy, first_position + position)
+            run(job, inputs, out, queue, strategy, first_position + position)
 
         pieces.run_in_pieces(target, job, inputs, out, run_piece)
-        return out  # type: ignore[no-any-return]
+        return out, None
 
+    launch, repacked = None, False
     with call:
         views = []
         for each in inputs:
             if isinstance(each, Array):
-                views.append(call.read(each if is_addressable(each) else repack(queue, each)))
+                if not is_addressable(each):
+                    each, repacked = repack(queue, each), True
+                views.append(call.read(each))
             elif isinstance(each, np.ndarray):
                 unusable = each.dtype.char in "dD" and not target.has_float64
                 views.append(call.read(each, job.operation.value if unusable else None))
@@ -88,7 +73,7 @@ def _run(
                 views.append(each)
         if out is None:
             shape, strides = job.result_shape, None
-            if len(shape) > 1 and _wants_fortran(order, inputs):
+            if len(shape) > 1 and _wants_fortran(job, inputs):
                 strides = c_strides(shape[::-1])[::-1]
             # A new NumPy array's pages come into the cache as they are first touched.
             may_stream = call.on_device
@@ -96,8 +81,27 @@ def _run(
         else:
             may_stream, view = not in_place, call.write(out)
         if prod(job.result_shape):
-            launch_job(call, job, views, view, strategy, first_position, may_stream)
-    return out  # type: ignore[no-any-return]
+            launch = launch_job(call, job, views, view, strategy, first_position, may_stream)
+    return out, None if repacked else launch
+
+
+def _copy_job(dtype: DType, shape: Shape) -> Job:
+    operation = Operation("identity", dtype, dtype, dtype)
+    return Job("map", operation, shape, (), shape, (0,) * len(shape), order="C")
+
+
+def _run_on_flat_copy(
+    job: Job, x: Operand, out: Any, queue: cl.CommandQueue, strategy: Strategy
+) -> Operand:
+    """The copy has the result's type, so it can be scanned where it lies."""
+    value = job.operation.value
+    copy = run(_copy_job(value, x.shape), [x], None, queue, strategy)[0]
+    flat = (
+        copy.reshape(-1)
+        if isinstance(copy, np.ndarray)
+        else restrided(copy, job.shape, (value.itemsize,))
+    )
+    return run(job, [flat], flat if out is None else out, queue, strategy)[0]
 
 
 def _run_through_copy(
@@ -105,13 +109,13 @@ def _run_through_copy(
 ) -> Operand:
     dtype = supported(out.dtype)
     if isinstance(out, np.ndarray):
-        out[...] = _run(job, inputs, np.empty_like(out, dtype, subok=False), queue, strategy)
+        out[...] = run(job, inputs, np.empty_like(out, dtype, subok=False), queue, strategy)[0]
         return out
     with Call(queue, out) as call:
         fresh: Any = call.result(out.shape, dtype)[0]
-    _run(job, inputs, fresh, queue, strategy)
+    run(job, inputs, fresh, queue, strategy)
     if is_addressable(out):
-        return _run(copy_job(dtype, out.shape), [fresh], out, queue, strategy)
+        return run(_copy_job(dtype, out.shape), [fresh], out, queue, strategy)[0]
     return repack(queue, fresh, out)
 
 
@@ -123,13 +127,13 @@ def _same_elements(a: Any, b: Any) -> bool:
         return False
     if isinstance(a, np.ndarray):
         return bool(a.ctypes.data == b.ctypes.data and a.dtype == b.dtype)
-    return a.base_data is b.base_data and a.offset == b.offset and a.dtype == b.dtype
+    return (home_of(a.base_data), a.offset, a.dtype) == (home_of(b.base_data), b.offset, b.dtype)
 
 
-def _wants_fortran(order: str, inputs: Sequence[Any]) -> bool:
+def _wants_fortran(job: Job, inputs: Sequence[Any]) -> bool:
     """For "K", whether the inputs that have an order all have Fortran's."""
-    if order != "K":
-        return order == "F"
+    if job.order != "K":
+        return job.order == "F"
     fortran = False
     for each in inputs:
         strides = [abs(s) for n, s in zip(each.shape, each.strides, strict=True) if n > 1 and s]

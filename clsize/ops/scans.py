@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from clsize.model import Shape
 from clsize.ops.arguments import dtype_of_out, one_axis, remembered
+from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
 from clsize.ops.reductions import accumulator
-from clsize.ops.running import copy_job, run
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, as_operand, check_out, restrided
+from clsize.runtime.arrays import Operand, as_operand, restrided
 from clsize.runtime.views import c_strides
 
 
@@ -25,11 +25,11 @@ def cumsum(
     dtype: DTypeLike | None = None,
     out: Operand | None = None,
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """The running sum along `axis`, or over the array flattened in C order."""
-    return _scan("sum", x, axis, dtype, out, queue, strategy)
+    return call(_check, ("sum", axis, dtype), (x,), out, queue, strategy)
 
 
 def cumprod(
@@ -38,37 +38,21 @@ def cumprod(
     dtype: DTypeLike | None = None,
     out: Operand | None = None,
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """The running product along `axis`, or over the array flattened in C order."""
-    return _scan("product", x, axis, dtype, out, queue, strategy)
+    return call(_check, ("product", axis, dtype), (x,), out, queue, strategy)
 
 
-def _scan(
-    reducer: str,
-    x: Any,
-    axis: Any,
-    dtype: Any,
-    out: Operand | None,
-    queue: cl.CommandQueue | None,
-    strategy: Strategy | None,
-) -> Any:
-    x = as_operand(x)
+def _check(
+    values: Sequence[Any], out: Any, reducer: str, axis: Any, dtype: Any
+) -> tuple[Job, Sequence[Any]]:
+    x = as_operand(values[0])
     job = _job(reducer, x.dtype, x.shape, axis, dtype, dtype_of_out(out))
-    if out is not None:
-        check_out(out, job.result_shape)
-    if x.shape != job.shape:
-        stride = _flat_stride(x.shape, x.strides)
-        if stride is None:
-            # The copy has the result's type, so it can be scanned where it lies.
-            value = job.operation.value
-            x = run(copy_job(value, x.shape), (x,), None, queue, strategy, order="C")
-            x = restrided(x, job.shape, (value.itemsize,))
-            out = x if out is None else out
-        else:
-            x = restrided(x, job.shape, (stride or x.dtype.itemsize * (x.size <= 1),))
-    return run(job, (x,), out, queue, strategy)
+    if x.shape != job.shape and (stride := _flat_stride(x.shape, x.strides)) is not None:
+        x = restrided(x, job.shape, (stride,))
+    return job, (x,)
 
 
 def _flat_stride(shape: Shape, strides: Shape) -> int | None:

@@ -2,37 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import lru_cache
+from typing import Any
 
 import pyopencl as cl
 
-from clsize.model import Limits
 from clsize.ops.profiles import Profile, default_profile
+from clsize.runtime.bounded import BoundedDict
 from clsize.runtime.targets import Target, target_of
 
 _FIRST_WITH_FORWARD_PROGRESS = 7  # Volta's compute capability
+_REMEMBERED_CALLS = 512
 
 
-def profile_of(target: Target) -> Profile:
-    profile: Profile | None = target.ops_profile
-    if profile is None:
-        profile = _device_profile(
-            target.device, target.limits, target.vector_bytes, target.is_nvidia
-        )
-        target.ops_profile = profile
-    return profile
+class Memory:
+    """A queue's profile and what has been planned by it, which go when the queue does."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.plans: BoundedDict[Hashable, Any] = BoundedDict(_REMEMBERED_CALLS)
+        self.replays: BoundedDict[Hashable, Any] = BoundedDict(_REMEMBERED_CALLS)
+
+
+def memory_of(target: Target) -> Memory:
+    memory: Memory | None = target.ops_memory
+    if memory is None:
+        memory = target.ops_memory = Memory(_device_profile(target))
+    return memory
+
+
+def profile_of(queue: cl.CommandQueue) -> Profile:
+    return memory_of(target_of(queue)).profile
 
 
 def use_profile(queue: cl.CommandQueue, profile: Profile | None) -> None:
     """Plan by `profile` on this queue object. None has the device's own looked up again."""
-    target_of(queue).ops_profile = profile
+    target_of(queue).ops_memory = None if profile is None else Memory(profile)
 
 
-@lru_cache(64)
-def _device_profile(device: cl.Device, limits: Limits, vector_bytes: int, nvidia: bool) -> Profile:
-    recent = nvidia and device.compute_capability_major_nv >= _FIRST_WITH_FORWARD_PROGRESS
-    profile = default_profile(limits, vector_bytes)
+def _device_profile(target: Target) -> Profile:
+    device = target.device
+    recent = target.is_nvidia and device.compute_capability_major_nv >= _FIRST_WITH_FORWARD_PROGRESS
+    profile = default_profile(target.limits, target.vector_bytes)
     return replace(
         profile,
         cache_bytes=min(device.global_mem_cache_size or profile.cache_bytes, profile.cache_bytes),

@@ -16,7 +16,7 @@ from pyopencl.array import Array
 from clsize.model import ArgumentError, ArgumentTypeError, DeviceError, Launch, Shape
 from clsize.runtime.programs import Kernel
 from clsize.runtime.queues import check_not_forked, default_queue
-from clsize.runtime.targets import target_of
+from clsize.runtime.targets import Target, target_of
 from clsize.runtime.views import View, c_strides, host_span, is_addressable, reach
 
 Operand = Array | NDArray[Any]
@@ -69,22 +69,66 @@ def overlaps(a: Operand, b: Operand) -> bool:
     return home_a == home_b and start_a < end_b and start_b < end_a
 
 
+def home_of(data: Any) -> tuple[int, int]:
+    """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
+    home: tuple[int, int] | None = getattr(data, "_clsize_home", None)
+    if home is not None:
+        return home
+    if isinstance(data, cl.SVMPointer):
+        return 0, data.svm_ptr
+    parent = data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
+    home = (parent.int_ptr, data.get_info(cl.mem_info.OFFSET)) if parent else (data.int_ptr, 0)
+    if type(data) is cl.Buffer:
+        data._clsize_home = home  # type: ignore[attr-defined]
+    return home
+
+
 def _bounds(array: Array) -> tuple[int, int, int]:
-    data: Any = array.base_data
-    try:
-        home, start = data._clsize_home
-    except AttributeError:
-        if isinstance(data, cl.SVMPointer):
-            home, start = 0, data.svm_ptr
-        elif parent := data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT):
-            home, start = parent.int_ptr, data.get_info(cl.mem_info.OFFSET)
-        else:
-            home, start = data.int_ptr, 0
-        if type(data) is cl.Buffer:
-            data._clsize_home = home, start  # type: ignore[attr-defined]
+    home, start = home_of(array.base_data)
     lowest, highest = reach(array.shape, array.strides)
     start += array.offset
     return home, start + lowest, start + highest + array.dtype.itemsize
+
+
+def new_array(
+    queue: cl.CommandQueue,
+    target: Target,
+    shape: Shape,
+    dtype: np.dtype[Any],
+    strides: Shape,
+    size: int,
+    nbytes: int,
+) -> Array:
+    """A device array with any contents. Its first writer must wait for its events."""
+    events: list[cl.Event]
+    if not size:
+        buffer, events = None, []
+    elif target.in_order:
+        buffer, events = target.pool.take(nbytes)
+    else:
+        # PyOpenCL records no event for a read, so only a queue's order can protect a pooled
+        # result that is dropped while a kernel still reads it.
+        buffer, events = cl.Buffer(target.context, _FLAGS.READ_WRITE, nbytes), []
+    # The unchecked form of the constructor is twenty times faster.
+    return Array(
+        None, shape, dtype, "C", None, buffer, 0, strides, events,
+        None, True, size, target.context, queue,
+    )  # fmt: skip
+
+
+def record_use(
+    histories: Sequence[list[cl.Event]], awaited: Sequence[cl.Event], event: cl.Event
+) -> None:
+    """Put `event` in each array's list of events, in place of those that it waited for.
+
+    Array.add_event would keep the lists short by waiting on the host.
+    """
+    with _recording:
+        for events in histories:
+            if not events or events[-1] is not event:
+                events.append(event)
+                while events[0] in awaited:
+                    del events[0]
 
 
 def restrided(array: Operand, shape: Shape, strides: Shape) -> Operand:
@@ -126,6 +170,7 @@ class Call:
     """
 
     __slots__ = (
+        "_awaited",
         "_event",
         "_held",
         "_histories",
@@ -149,7 +194,8 @@ class Call:
                     raise ArgumentError("a device array belongs to another context than the queue")
         self._event: cl.Event | None = None
         self._waits: list[cl.Event] = []
-        self._histories: list[tuple[list[cl.Event], list[cl.Event]]] = []
+        self._histories: list[list[cl.Event]] = []
+        self._awaited: list[cl.Event] = []
         self._held: list[Any] = []
         self._returns: list[tuple[cl.Buffer, NDArray[Any], _Staged | None]] = []
 
@@ -160,15 +206,7 @@ class Call:
         event = self._event
         if event is None:
             return
-        with _recording:
-            # Array.add_event waits once its list is long. Ours stays short without waiting,
-            # because the new event stands for all those that it waited for.
-            for events, awaited in self._histories:
-                if not events or events[-1] is not event:
-                    events.append(event)
-                for old in awaited:
-                    if old in events:
-                        events.remove(old)
+        record_use(self._histories, self._awaited, event)
         if self._returns or not self.on_device:
             event.wait()  # also after an error: kernels may be using host memory
             if error is None:
@@ -238,23 +276,11 @@ class Call:
         if not self.on_device:
             array = np.ndarray(shape, dtype, strides=byte_strides if size else None)
             return array, self.write(array)
-        target = self.target
-        events: list[cl.Event] = []
-        if not size:
-            buffer = None
-        elif target.in_order:
-            buffer, events = target.pool.take(size * itemsize)
-            self._track(events)
-        else:
-            # PyOpenCL records no event for a read, so only a queue's order can protect a result
-            # that is dropped while a kernel still reads it.
-            buffer = cl.Buffer(target.context, _FLAGS.READ_WRITE, size * itemsize)
-            self._track(events)
-        result = Array(
-            None, shape, dtype, "C", None, buffer, 0, byte_strides, events,
-            None, True, size, target.context, self.queue,
-        )  # fmt: skip
-        return result, View(buffer, 0, shape, strides, dtype)
+        result = new_array(
+            self.queue, self.target, shape, dtype, byte_strides, size, size * itemsize
+        )
+        self._track(result.events)
+        return result, View(result.base_data, 0, shape, strides, dtype)
 
     def bytes_of(self, array: Array) -> Any:
         """A device array's buffer, for a kernel that does its own addressing."""
@@ -291,12 +317,12 @@ class Call:
 
     def _follow(self, event: cl.Event) -> None:
         self._event = event
+        self._awaited += self._waits
         self._waits = [] if self.target.in_order else [event]
 
     def _track(self, events: list[cl.Event]) -> None:
-        awaited = events.copy()
-        self._waits += awaited
-        self._histories.append((events, awaited))
+        self._waits += events
+        self._histories.append(events)
 
     def _device_view(self, array: Array) -> View:
         if not is_addressable(array):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import pyopencl as cl
 
 from clsize.model import round_up
@@ -26,7 +28,7 @@ class Pool:
         self._context = context
         self._largest_block = largest_block
         self._capacity = capacity
-        self._idle: dict[int, list[_Block]] = {}
+        self.idle: defaultdict[int, list[_Block]] = defaultdict(list)
 
     def take(self, nbytes: int) -> tuple[cl.Buffer, list[cl.Event]]:
         """A buffer that returns to the pool when dropped, and the list of its users' events."""
@@ -36,37 +38,36 @@ class Pool:
             size = round_up(nbytes, 1 << (nbytes.bit_length() - _SIZE_BITS))
             size = min(size, self._largest_block)
         try:
-            block, events = self._idle[size].pop()
-        except (KeyError, IndexError):
-            block, events = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size), []
-        handle = cl.Buffer.from_int_ptr(block.int_ptr)
-        handle._clsize_loan = _Loan(self, size, (block, events))  # type: ignore[attr-defined]
-        return handle, events  # type: ignore[return-value]
+            block = self.idle[size].pop()
+        except IndexError:
+            block = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size), []
+        handle = cl.Buffer.from_int_ptr(block[0].int_ptr)
+        loan = handle._clsize_loan = _Loan()  # type: ignore[attr-defined]
+        loan.pool, loan.size, loan.block = self, size, block
+        return handle, block[1]  # type: ignore[return-value]
 
     def idle_bytes(self) -> int:
-        return sum(size * len(blocks) for size, blocks in self._idle.copy().items())
+        return sum(size * len(blocks) for size, blocks in self.idle.copy().items())
 
     def clear(self) -> None:
-        self._idle = {}
+        self.idle = defaultdict(list)
 
-    def give_back(self, size: int, block: _Block) -> None:
-        if size > _UNCOUNTED_BLOCK:
-            if size > self._capacity:
-                return
-            if size + self.idle_bytes() > self._capacity:
-                self.clear()
-        blocks = self._idle.setdefault(size, [])
-        if len(blocks) < _BLOCKS_PER_SIZE:
-            blocks.append(block)
+    def make_room(self, size: int) -> bool:
+        if size <= self._capacity < size + self.idle_bytes():
+            self.clear()
+        return size <= self._capacity
 
 
 class _Loan:
-    __slots__ = ("block", "pool", "size")
+    """Hangs on a handle to a block, and gives the block back when the handle goes."""
 
-    def __init__(self, pool: Pool, size: int, block: _Block) -> None:
-        self.pool = pool
-        self.size = size
-        self.block = block
+    __slots__ = ("block", "pool", "size")
+    pool: Pool
+    size: int
+    block: _Block
 
     def __del__(self) -> None:
-        self.pool.give_back(self.size, self.block)
+        if self.size <= _UNCOUNTED_BLOCK or self.pool.make_room(self.size):
+            blocks = self.pool.idle[self.size]
+            if len(blocks) < _BLOCKS_PER_SIZE:
+                blocks.append(self.block)

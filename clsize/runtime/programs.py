@@ -13,6 +13,7 @@ import numpy as np
 import pyopencl as cl
 
 from clsize.model import DeviceError, Launch, check_launch
+from clsize.runtime import driver
 from clsize.runtime.devices import limits_of
 from clsize.runtime.pocl_wheel import repair
 from clsize.runtime.targets import Target
@@ -38,6 +39,8 @@ class Kernel:
         )
         self._lock = threading.Lock()
         self._checked: set[Launch] = set()
+        self._args: Sequence[Any] | None = None
+        self._kernel._clsize_arguments = None  # type: ignore[attr-defined]  # no twin will need them
         self.name = name
         self.limits = limits_of(device, self._kernel)
 
@@ -55,10 +58,32 @@ class Kernel:
             self._checked.add(launch)
         global_size, local_size, offset = launch
         with self._lock:  # a kernel's arguments are shared state until it is enqueued
+            self._args = None
             self._kernel.set_args(*args)
-            return cl.enqueue_nd_range_kernel(
-                queue, self._kernel, global_size, local_size, offset, wait_for
-            )
+            return driver.enqueue(queue, self._kernel, global_size, local_size, offset, wait_for)
+
+    def enqueue_again(
+        self,
+        queue: cl.CommandQueue,
+        launch: Launch,
+        args: Sequence[Any],
+        buffers: tuple[Any, ...],
+        values: tuple[Any, ...],
+        wait_for: Sequence[cl.Event],
+    ) -> cl.Event:
+        """Repeat a launch without an offset that `enqueue` has made, setting only what changes.
+
+        `buffers` and `values` alternate an argument's number and what replaces it in `args`.
+        """
+        kernel: Any = self._kernel
+        with self._lock:
+            if self._args is not args:
+                kernel.set_args(*args)
+                self._args = args
+            kernel._set_arg_multi(buffers)
+            if values:
+                kernel._set_arg_buf_multi(values)
+            return driver.enqueue(queue, kernel, launch[0], launch[1], None, wait_for)
 
 
 def load_kernel(

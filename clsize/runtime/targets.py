@@ -34,8 +34,8 @@ class Target:
             queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
         )
         self.pool = Pool(self.context, self.max_allocation, device.global_mem_size // _POOL_SHARE)
-        self.ops_profile: Any = None
-        """What clsize.ops plans by on this queue; see clsize.ops.tuning."""
+        self.ops_memory: Any = None
+        """What clsize.ops remembers about this queue; see clsize.ops.tuning."""
 
     def check_dtype(self, dtype: np.dtype[Any]) -> None:
         """Raise unless the device can compute in `dtype`."""
