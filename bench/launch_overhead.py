@@ -1,0 +1,114 @@
+"""What clsize costs: host time for a repeat launch, and a cold sweep over 300 sizes.
+
+Run as `python bench/launch_overhead.py [repeat] [sweep]`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+
+import numpy as np
+import pyopencl as cl
+from timing import print_table
+
+SOURCE = """
+kernel void scale(global float *x) { x[get_global_id(0)] *= 1.0f; }
+kernel void stride(global float *x) { x[get_global_size(0) - 1 - get_global_id(0)] *= 1.0f; }
+kernel void groups(global float *x) { x[get_global_id(0)] = get_local_id(0); }
+"""
+BURST = 50
+
+
+def host_microseconds(queue, call):
+    """The queue is held behind an event, so that the device's threads take no time from ours."""
+    for _ in range(2 * BURST):
+        call()
+    queue.finish()
+    gate = cl.UserEvent(queue.context)
+    cl.enqueue_marker(queue, wait_for=[gate])
+    start = time.perf_counter()
+    for _ in range(BURST):
+        call()
+    elapsed = time.perf_counter() - start
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    queue.finish()
+    return elapsed / BURST * 1e6
+
+
+def repeat():
+    import clsize
+
+    warnings.simplefilter("ignore")
+    plain = cl.CommandQueue(clsize.create_queue().context)
+    program = cl.Program(plain.context, SOURCE).build()
+    buffer = cl.Buffer(plain.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(4096, "f"))
+    scale, groups, preset = program.scale, program.groups, program.scale
+    preset.set_args(buffer)
+
+    def direct(ours):
+        launch = clsize.enqueue_auto if ours else native
+        launch(plain, preset, (1024,), None)
+
+    calls = {
+        "kernel(queue, (1024,), None, x)": lambda ours: scale(plain, (1024,), None, buffer),
+        "the same, a kernel that reads local ids": lambda ours: groups(
+            plain, (1024,), None, buffer
+        ),
+        "the same, with a list and an offset": lambda ours: scale(
+            plain, [1024], None, buffer, global_offset=[8]
+        ),
+        "an explicit local size": lambda ours: scale(plain, (1024,), (64,), buffer),
+        "enqueue_auto": direct,
+        "program.name(queue, ...)": lambda ours: program.scale(plain, (1024,), None, buffer),
+    }
+    clsize.uninstall()
+    native = cl._cl.enqueue_nd_range_kernel
+    rows = []
+    for title, call in calls.items():
+        rounds = []
+        for _ in range(30 if "name" in title else 300):
+            without = host_microseconds(plain, lambda call=call: call(False))
+            with clsize.install():
+                rounds.append((without, host_microseconds(plain, lambda call=call: call(True))))
+        without, ours = map(min, zip(*rounds[1:], strict=True))
+        rows.append((title, f"{without:.2f}", f"{ours:.2f}", f"{ours - without:+.2f}"))
+    print_table(("Repeat launch", "PyOpenCL, µs", "clsize, µs", "Difference"), rows)
+
+
+def one_sweep(name, with_clsize):
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    kernel = cl.Kernel(cl.Program(queue.context, SOURCE).build(), name)
+    buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(10**6, "f"))
+    start = time.perf_counter()
+    if with_clsize:
+        import clsize
+
+        queue = clsize.wrap(queue)
+    for size in np.random.default_rng(0).integers(1000, 10**6, 300):
+        kernel(queue, (size,), None, buffer).wait()
+    print(time.perf_counter() - start)
+
+
+def sweep():
+    def cold_seconds(name, who):
+        with tempfile.TemporaryDirectory() as empty:
+            environment = {**os.environ, "POCL_CACHE_DIR": empty, "CLSIZE_CACHE_DIR": empty}
+            command = [sys.executable, __file__, "child", name, who]
+            return float(subprocess.check_output(command, env=environment))
+
+    rows = []
+    for name, sees in (("scale", "global ids"), ("stride", "its range"), ("groups", "its groups")):
+        by_driver, ours = cold_seconds(name, "driver"), cold_seconds(name, "clsize")
+        rows.append((sees, f"{by_driver:.2f}", f"{ours:.2f}", f"{by_driver / ours:.2f}"))
+    print_table(("Cold sweep, a kernel that sees", "Driver, s", "clsize, s", "Speed-up"), rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["child"]:
+        one_sweep(sys.argv[2], sys.argv[3] == "clsize")
+    else:
+        for part in sys.argv[1:] or ("repeat", "sweep"):
+            {"repeat": repeat, "sweep": sweep}[part]()
