@@ -18,6 +18,7 @@ from clsize.model import (
 )
 from clsize.planning.cost import CostModel
 from clsize.planning.coverage import covering
+from clsize.planning.figures import DRIVER_SEARCH_SECONDS
 from clsize.planning.request import Request
 from clsize.planning.shapes import (
     combinations,
@@ -49,13 +50,13 @@ def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
         return Plan((whole(extents, hint),), f"auto: {traits.evidence}, and hints at this size")
 
     single = (whole(extents, _best_divisor(model, extents)),)
+    seconds, choice = model.seconds(single), "this is the best divisor"
     by_driver = _wide_driver_choice(limits, extents)
-    if by_driver and model.seconds((whole(extents, by_driver),)) < model.seconds(single):
-        single, seconds = (whole(extents, None),), model.seconds((whole(extents, by_driver),))
-        choice = "the driver's choice, which may exceed the kernel's stated maximum, is best"
-    else:
-        seconds = model.seconds(single)
-        choice = "this is the best divisor"
+    if by_driver:
+        its_seconds = model.seconds((whole(extents, by_driver),)) + DRIVER_SEARCH_SECONDS
+        if its_seconds < seconds:
+            single, seconds = (whole(extents, None),), its_seconds
+            choice = "the driver's choice, which may exceed the kernel's stated maximum, is best"
     if traits.observes == Observes.GROUPS:
         return Plan(single, f"auto: {traits.evidence}: one launch; {choice}")
 

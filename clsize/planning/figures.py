@@ -40,6 +40,7 @@ class Figures:
     """For each partly used cache line that must wait for the next group."""
 
     host_launch_us: float
+    host_part_us: float
     device_launch_us: float
 
     stride_groups_per_unit: int
@@ -70,6 +71,7 @@ GPU = Figures(
     open_row=0,
     # A launch keeps the host busy for 9 us; an edge adds 2 to 4 us on the device.
     host_launch_us=9,
+    host_part_us=4,
     device_launch_us=2.5,
     stride_groups_per_unit=32,
     most_strides=2**40,
@@ -102,6 +104,7 @@ CPU = Figures(
     open_row=0.0004,
     # A second part adds 10 to 15 us to a small launch.
     host_launch_us=3,
+    host_part_us=3,
     device_launch_us=10,
     stride_groups_per_unit=8,
     # A work-item runs its whole loop before its neighbour starts, so long loops miss the cache.
@@ -115,6 +118,9 @@ LEAST_OPERATIONS = {
     KernelType.TASK_BASED: 1000,
 }
 """What a kernel type says about the work of one item, where the source shows less."""
+
+# NVIDIA's driver takes 13 us over a null launch of 509 x 512, and 9 over an explicit one.
+DRIVER_SEARCH_SECONDS = 4e-6
 
 # What the costly steps take, in seconds. A launch pays for one only when it stands to repay it.
 ANALYSIS_SECONDS = 0.1

@@ -5,20 +5,20 @@ Each is kept as the bytes that the driver was given, so no buffer is kept alive.
 
 import functools
 import struct
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import pyopencl as cl
 
+from clsize.runtime.bounded import BoundedDict
 from clsize.runtime.patches import Patches
-
-Settings = Iterable[tuple[int, Any]]
 
 # Recording costs microseconds, so it stops for a kernel that is set this often with no twin
 # in use. Such a kernel will be set again, so recording can resume when a twin is wanted.
 _PATIENCE = 64
-_NULL = struct.pack("P", 0)
+_HANDLE = struct.Struct("P").pack
+_KINDS: BoundedDict[type, str] = BoundedDict(256)
 
 _patches = Patches()
 _epoch = 0
@@ -34,11 +34,26 @@ class Record:
         self.epoch = _epoch
 
     def set_on(self, kernel: Any) -> None:
-        kernel._set_arg_buf_multi(sum(self.values.items(), ()))
+        kernel._set_arg_buf_multi(tuple(chain.from_iterable(self.values.items())))
 
     def release_from(self, kernel: Any) -> None:
-        """Some drivers keep a buffer alive for as long as it is a kernel's argument."""
-        kernel._set_arg_buf_multi(sum(((index, _NULL) for index in self.buffers), ()))
+        """For drivers that keep a buffer alive for as long as it is a kernel's argument."""
+        for index in self.buffers:
+            kernel._set_arg_null(index)
+
+    def note_pairs(self, items: tuple[Any, ...]) -> None:
+        values = self.values
+        for index, value in zip(items[::2], items[1::2], strict=True):
+            kind = _KINDS.get(type(value)) or _kind_of(value)
+            if kind == "data":
+                values[index] = memoryview(value).tobytes("A")
+            else:
+                values[index] = _HANDLE(0 if value is None else value.int_ptr)
+                if kind == "buffer":
+                    self.buffers.add(index)
+
+    def note_packed(self, items: tuple[Any, ...]) -> None:
+        self.values.update(zip(items[::3], map(struct.pack, items[1::3], items[2::3]), strict=True))
 
 
 def start_recording() -> None:
@@ -46,9 +61,15 @@ def start_recording() -> None:
         return
     # A class attribute is the quickest default to read. False: not yet seen. None: stopped.
     setattr(cl.Kernel, "_clsize_arguments", False)  # noqa: B010
-    for name, decode in _DECODERS.items():
+    for name, note in (
+        ("_set_arg_multi", Record.note_pairs),
+        ("_set_arg_buf_multi", Record.note_pairs),
+        ("_set_arg_buf_pack_multi", Record.note_packed),
+    ):
+        _patches.wrap(cl.Kernel, name, functools.partial(_recording, note))
+    for name in ("set_arg", "_set_arg_buf", "_set_arg_null", "_set_arg_svm"):
         if hasattr(cl.Kernel, name):
-            _patches.wrap(cl.Kernel, name, functools.partial(_recording, decode))
+            _patches.wrap(cl.Kernel, name, _recording_one)
 
 
 def stop_recording() -> None:
@@ -73,61 +94,47 @@ def _current_record(kernel: Any) -> Record:
     return record
 
 
-def _recording(decode: Callable[..., Settings], setter: Callable[..., None]) -> Callable[..., None]:
-    def set_and_record(self: Any, *args: Any) -> None:
+def _recording(
+    note: Callable[[Record, Any], None], setter: Callable[..., None]
+) -> Callable[..., None]:
+    def set_and_record(self: Any, items: tuple[Any, ...]) -> None:
         if self._clsize_arguments is None:
-            setter(self, *args)
-            return
+            return setter(self, items)
         record = _current_record(self)
         # If the setter fails half way, or a value cannot be kept, nothing is known.
         self._clsize_arguments = None
-        setter(self, *args)
-        with suppress(TypeError, ValueError, OverflowError, struct.error):
-            for index, value in decode(*args):
-                record.values[index] = _as_bytes(value)
-                if isinstance(value, cl.MemoryObjectHolder) and not isinstance(value, cl.Image):
-                    record.buffers.add(index)
-            record.patience -= 1
-            self._clsize_arguments = record if record.patience > 0 else None
+        setter(self, items)
+        try:
+            note(record, items)
+        except (TypeError, ValueError, OverflowError, struct.error):
+            return None
+        record.patience -= 1
+        self._clsize_arguments = record if record.patience > 0 else None
+        return None
 
-    def set_many(self: Any, items: tuple[Any, ...]) -> None:
-        # Kernel.__call__ comes through here, and a fixed signature is quicker to call.
+    return set_and_record
+
+
+def _recording_one(setter: Callable[..., None]) -> Callable[..., None]:
+    def note(record: Record, given: tuple[Any, ...]) -> None:
+        record.note_pairs((*given, None)[:2])
+
+    record_one = _recording(note, lambda kernel, given: setter(kernel, *given))
+
+    def set_and_record(self: Any, *given: Any) -> None:
         if self._clsize_arguments is None:
-            setter(self, items)
-        else:
-            set_and_record(self, items)
+            return setter(self, *given)
+        return record_one(self, given)
 
-    return set_and_record if decode is _single else set_many
+    return set_and_record
 
 
-def _as_bytes(value: Any) -> bytes:
-    if value is None:
-        return _NULL
-    if isinstance(value, cl.MemoryObjectHolder | cl.Sampler):
-        return struct.pack("P", value.int_ptr)
+def _kind_of(value: Any) -> str:
     if hasattr(value, "svm_ptr"):
         raise TypeError("shared virtual memory is not set by value")
-    return memoryview(value).tobytes("A")
-
-
-def _pairs(items: tuple[Any, ...]) -> Settings:
-    return zip(items[::2], items[1::2], strict=True)
-
-
-def _packed(items: tuple[Any, ...]) -> Settings:
-    return zip(items[::3], map(struct.pack, items[1::3], items[2::3]), strict=True)
-
-
-def _single(index: int, value: Any = None) -> Settings:
-    return [(index, value)]
-
-
-_DECODERS: dict[str, Callable[..., Settings]] = {
-    "_set_arg_multi": _pairs,
-    "_set_arg_buf_multi": _pairs,
-    "_set_arg_buf_pack_multi": _packed,
-    "set_arg": _single,
-    "_set_arg_buf": _single,
-    "_set_arg_null": _single,
-    "_set_arg_svm": _single,
-}
+    kind = "data"
+    if value is None or isinstance(value, cl.Image | cl.Sampler):
+        kind = "handle"
+    elif isinstance(value, cl.MemoryObjectHolder):
+        kind = "buffer"
+    return _KINDS.put(type(value), kind)

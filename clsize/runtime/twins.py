@@ -24,11 +24,12 @@ logger = logging.getLogger("clsize")
 class _Slot:
     """One route's twin on one queue. Queues own twins, so no twin keeps a context alive."""
 
-    def __init__(self, launches_to_wait: int) -> None:
+    def __init__(self, launches_to_wait: int, queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
         self.launches_to_wait = launches_to_wait
         self.tried = False
         self.twin: cl.Kernel | None = None
-        self.argument_count = 0
+        self.argument_count = kernel.num_args
+        self.holds_buffers = queue.device.platform.name == "rusticl"
         self.lock = threading.Lock()
 
 
@@ -60,33 +61,34 @@ class TwinRoute(Route):
     def prepare(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> bool:
         """Build the twin now. False if that cannot be done."""
         ask_for_record(kernel)
-        slot = self._slot(queue)
+        slot = self._slot(queue, kernel)
         with slot.lock:
             slot.launches_to_wait = 0
             return self._twin(slot, queue, kernel) is not None
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
         record = ask_for_record(kernel)
-        slot = self._slot(queue)
+        slot = self._slot(queue, kernel)
         with slot.lock:
             slot.launches_to_wait -= 1
-            if slot.launches_to_wait < 0 and len(record.values) == kernel.num_args:
-                twin = self._twin(slot, queue, kernel)
+            if slot.launches_to_wait < 0 and len(record.values) == slot.argument_count:
+                twin = slot.twin or self._twin(slot, queue, kernel)
                 if twin is not None:
                     record.set_on(twin)
                     try:
                         return super().enqueue(queue, twin, wait_for)
                     finally:
-                        record.release_from(twin)
+                        if slot.holds_buffers:
+                            record.release_from(twin)
         return self.fallback.enqueue(queue, kernel, wait_for)
 
-    def _slot(self, queue: Any) -> _Slot:
+    def _slot(self, queue: Any, kernel: cl.Kernel) -> _Slot:
         slots: BoundedDict[TwinRoute, _Slot] | None = getattr(queue, "_clsize_twins", None)
         if slots is None:
             slots = queue._clsize_twins = BoundedDict(_TWINS_A_QUEUE)
         slot = slots.get(self)
         if slot is None:
-            slot = slots.put(self, _Slot(self._launches_to_wait))
+            slot = slots.put(self, _Slot(self._launches_to_wait, queue, kernel))
         return slot
 
     def _twin(self, slot: _Slot, queue: cl.CommandQueue, kernel: cl.Kernel) -> cl.Kernel | None:

@@ -1,0 +1,96 @@
+"""Whole scripts that use gputools and silx, run plainly and under `clsize run`.
+
+Needs `pip install gputools silx`. Each script prints a hash of its results, which must agree.
+"""
+
+import hashlib
+import subprocess
+import sys
+import time
+from statistics import median
+
+import numpy as np
+from timing import print_table
+
+IMAGE = (2003, 1999)
+
+
+def picture(shape):
+    return np.random.default_rng(0).random(shape, np.float32)
+
+
+def gputools_once():
+    import gputools
+
+    yield gputools.gaussian_filter(picture(IMAGE), sigma=2)
+
+
+def gputools_tour():
+    import gputools
+    from gputools.convolve import convolve, median_filter
+
+    image, volume = picture((1031, 521)), picture((67, 131, 127))
+    yield median_filter(image, 3)
+    yield gputools.max_filter(image, 5)
+    yield convolve(image, picture((3, 3)))
+    yield gputools.scale(volume, 1.5)
+    yield gputools.denoise.bilateral2(image, 2, 1.0)
+    yield gputools.uniform_filter(volume, 3)
+    yield gputools.shift(volume, (1.5, 0.5, 2.0))
+    yield gputools.perlin2((1031, 521), units=(1.0, 1.0), repeat=(10.0, 10.0))
+
+
+def gputools_frames():
+    import gputools
+
+    frame = gputools.OCLArray.from_array(picture((1031, 4099)))
+    weights = gputools.OCLArray.from_array(np.float32([0.25, 0.5, 0.25]))
+    for _ in range(40):
+        frame = gputools.convolve_sep2(frame, weights, weights)
+    yield frame.get()
+
+
+def silx_tour():
+    from silx.opencl import convolution, image, linalg, medfilt, statistics
+
+    data = picture(IMAGE)
+    blur = convolution.Convolution(data.shape, np.float32([0.25, 0.5, 0.25]))
+    for _ in range(10):
+        data = blur(data)
+    yield data
+    algebra = linalg.LinAlg(data.shape)
+    yield algebra.gradient(data, return_to_host=True)
+    yield image.ImageProcessing(template=data).normalize(data, 0.0, 10.0)
+    yield np.float64(tuple(statistics.Statistics(template=data).process(data)))
+    yield medfilt.medfilt2d(data[:203, :199].copy(), 3)
+
+
+SCRIPTS = {job.__name__: job for job in (gputools_once, gputools_tour, gputools_frames, silx_tour)}
+
+
+def whole_script(name, with_clsize):
+    prefix = ["-m", "clsize", "run"] if with_clsize else []
+    start = time.perf_counter()
+    output = subprocess.check_output(
+        [sys.executable, "-W", "ignore", *prefix, __file__, "--child", name], text=True
+    )
+    return time.perf_counter() - start, output.splitlines()[-1]
+
+
+def main(names):
+    rows = []
+    for name in names:
+        first, *warm = [[whole_script(name, ours) for ours in (False, True)] for _ in range(4)]
+        digests = {digest for pair in (first, *warm) for _, digest in pair}
+        plain, ours = (median(pair[side][0] for pair in warm) for side in (0, 1))
+        verdict = "identical" if len(digests) == 1 else "DIFFERENT"
+        rows.append((name, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.2f}", verdict))
+    print_table(("Script", "PyOpenCL, s", "clsize run, s", "Speed-up", "Output"), rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--child"]:
+        results = SCRIPTS[sys.argv[2]]()
+        print(hashlib.sha256(b"".join(result.tobytes() for result in results)).hexdigest())
+    else:
+        main(sys.argv[1:] or SCRIPTS)
