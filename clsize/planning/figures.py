@@ -1,7 +1,7 @@
 """The measured numbers behind `auto`, in one table.
 
 GPU figures come from an NVIDIA H100 and CPU figures from PoCL 3.1 on two Zen 3 cores, both with
-the kernels of bench/launch_kernels.cl on about four million floats. Times are nanoseconds on one
+bench/launch.py and bench/launch_budgets.py, mostly on four million floats. Times are nanoseconds on one
 compute unit unless named otherwise, so that they scale to other devices of the same class.
 """
 
@@ -82,7 +82,9 @@ CPU = Figures(
     largest_group=4096,
     # PoCL keeps them on a thread's stack, usually of 8 MB: 4 MB ran, and 16 MB crashed.
     private_bytes=2**20,
-    budgets={KernelType.TASK_BASED: 32, KernelType.SPARSE: 256, KernelType.SMALL_MATRIX: 256},
+    # Uneven tasks and sparse rows take the same time from 32 to 4096, so small groups are free
+    # and help the balance. 4 x 4 products take 13.6 ms in groups of 64 and 23.8 in 4096.
+    budgets={KernelType.TASK_BASED: 32, KernelType.SPARSE: 256, KernelType.SMALL_MATRIX: 64},
     # 8,000,009 groups of one take 46 ms on two cores.
     group=12,
     # 4,096 items take 7 to 8 us as one group and 8 to 10 us as several.
@@ -107,8 +109,9 @@ CPU = Figures(
     host_part_us=3,
     device_launch_us=10,
     stride_groups_per_unit=8,
-    # A work-item runs its whole loop before its neighbour starts, so long loops miss the cache.
-    most_strides=4,
+    # A work-item runs its whole loop before its neighbour starts, so long loops miss the cache:
+    # a copy takes 8.2, 5.7, 7.5 and 73 ms with 1, 2, 4 and 8 strides.
+    most_strides=2,
 )
 
 LEAST_OPERATIONS = {
