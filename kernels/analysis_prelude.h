@@ -32,13 +32,18 @@ typedef enum memory_order {
     memory_order_seq_cst
 } memory_order;
 
+#if __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *format, ...);
+#endif
 
 /* Clang declares these families of built-ins only when asked. */
 #define __opencl_c_named_address_space_builtins 1
 #define __opencl_c_work_group_collective_functions 1
 #define __opencl_c_atomic_order_seq_cst 1
 #define __opencl_c_atomic_scope_device 1
+
+#define __kernel_exec(size, type) __kernel
+#define kernel_exec(size, type) __kernel
 
 #define NULL 0
 #define CLK_LOCAL_MEM_FENCE 1

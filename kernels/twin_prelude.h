@@ -5,25 +5,29 @@
  * constants they would be folded into floating-point expressions, which can change the last bit. */
 
 #define CLSIZE_HIDDEN_ZERO ((size_t)(get_work_dim() - CLSIZE_AXES))
+#define CLSIZE_PICK(what, axis) \
+    (((axis) == 0 ? what##_0 : (axis) == 1 ? what##_1 : what##_2) + CLSIZE_HIDDEN_ZERO)
 
-static inline size_t clsize_global_size(uint axis)
+/* Every name has a prefix, as the user's options may define any other. */
+static inline size_t clsize_global_size(uint clsize_axis)
 {
-    size_t size = axis == 0 ? CLSIZE_SIZE_0 : axis == 1 ? CLSIZE_SIZE_1 : CLSIZE_SIZE_2;
-    return axis < CLSIZE_AXES ? size + CLSIZE_HIDDEN_ZERO : get_global_size(axis);
+    return clsize_axis < CLSIZE_AXES ? CLSIZE_PICK(CLSIZE_SIZE, clsize_axis)
+                                     : get_global_size(clsize_axis);
 }
 
-static inline size_t clsize_global_offset(uint axis)
+static inline size_t clsize_global_offset(uint clsize_axis)
 {
-    size_t offset = axis == 0 ? CLSIZE_OFFSET_0 : axis == 1 ? CLSIZE_OFFSET_1 : CLSIZE_OFFSET_2;
-    return axis < CLSIZE_AXES ? offset + CLSIZE_HIDDEN_ZERO : get_global_offset(axis);
+    return clsize_axis < CLSIZE_AXES ? CLSIZE_PICK(CLSIZE_OFFSET, clsize_axis)
+                                     : get_global_offset(clsize_axis);
 }
 
 static inline size_t clsize_global_linear_id(void)
 {
-    size_t id = 0;
-    for (uint axis = CLSIZE_AXES; axis-- > 0;)
-        id = id * clsize_global_size(axis) + get_global_id(axis) - clsize_global_offset(axis);
-    return id;
+    size_t clsize_id = 0;
+    for (uint clsize_axis = CLSIZE_AXES; clsize_axis-- > 0;)
+        clsize_id = clsize_id * clsize_global_size(clsize_axis) + get_global_id(clsize_axis)
+            - clsize_global_offset(clsize_axis);
+    return clsize_id;
 }
 
 #undef get_global_size

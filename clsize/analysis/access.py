@@ -78,7 +78,6 @@ class Walk:
         """For each axis, the weight of the reads that are contiguous along it."""
         self.writes: Counter[int] = Counter()
         self.operations = 0
-        self.private_bytes = 0
         self.local_arrays: list[int] = []
         self.local_accesses: list[Value] = []
         self._syntax = syntax
@@ -137,7 +136,6 @@ class Walk:
             self.local_arrays.append(prod(node.array_shape))
             value = Value(local_items=self.local_arrays[-1])
         else:
-            self.private_bytes += node.size_in_bytes if node.size_in_bytes > 32 else 0
             value = self._value(node.children[-1]) if node.children else Value()
         self._variables[node.name] = value
         return Value()

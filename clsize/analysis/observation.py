@@ -9,13 +9,17 @@ from clsize.model import Observes
 
 Finding = tuple[Observes, str]
 
+_REGISTER_BYTES = 32
+_INERT = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "TYPE_REF", "INTEGER_LITERAL")
+_GROUP_QUERIES = ("get_local_id", "get_local_size", "get_group_id", "get_num_groups")
+_PLAIN_INTRINSICS = "expect|assume|prefetch|unreachable|popcount|c[lt]z|bswap|fabs|fma|sqrt"
 _COOPERATIVE = re.compile(r"barrier|work_group|sub_group|wait_group")
 _BUILTINS = (
     (Observes.COOPERATION, _COOPERATIVE),
     (Observes.RANGE, re.compile(r"^get_global_(size|offset|linear_id)$")),
     (Observes.GROUPS, re.compile(r"local_|group|enqueue_|ndrange")),
     # Compiler intrinsics can read anything, apart from those that constants and hints expand to.
-    (Observes.GROUPS, re.compile(r"^__(?!builtin_(inf|nan|huge_val|expect|assume|prefetch))")),
+    (Observes.GROUPS, re.compile(rf"^__(?!builtin_(inf|nan|huge_val|{_PLAIN_INTRINSICS}))")),
 )
 
 
@@ -27,9 +31,8 @@ def observation(syntax: Syntax, kernel: str) -> Finding:
     if not syntax.definitions(kernel):
         findings.append((Observes.GROUPS, "its definition was not found in the source"))
 
-    reached = [kernel]
     has_state = False
-    for function in reached:
+    for function, nodes in _reached(syntax, kernel):
         if function in syntax.errors:
             error = syntax.errors[function]
             level = Observes.COOPERATION if _COOPERATIVE.search(error) else Observes.GROUPS
@@ -38,26 +41,58 @@ def observation(syntax: Syntax, kernel: str) -> Finding:
         if function != "printf" and not all(node.is_defined for node in declarations):
             findings.append((Observes.GROUPS, f"it calls {function}, whose body is not known"))
         place = "" if function == kernel else f" in {function}"
-        for definition in syntax.definitions(function):
-            for node in _inside(definition):
+        unread = _unread_ids(nodes)
+        for node in nodes:
+            if node not in unread:
                 findings += [(level, why + place) for level, why in _findings(syntax, node)]
-                if node.target is None:
-                    continue
-                has_state = has_state or _is_program_state(node.target)
-                if node.target.kind == "FUNCTION_DECL" and node.name not in reached:
-                    reached.append(node.name)
+            has_state = has_state or (node.target is not None and _is_program_state(node.target))
 
     level, evidence = max(findings, key=lambda finding: finding[0])
-    if level == Observes.RANGE and has_state:
+    if level != Observes.RANGE:
+        return level, evidence
+    if has_state:
         return Observes.GROUPS, f"{evidence}, and a rebuild would not share its global variables"
-    if level == Observes.RANGE and redefines_range([*syntax.texts, *syntax.flags]):
+    if redefines_range([*syntax.texts, *syntax.flags]):
         return Observes.GROUPS, f"{evidence}, which its program also uses as a macro"
+    if any(flag.startswith("-include") for flag in syntax.flags):
+        return Observes.GROUPS, f"{evidence}, and a rebuild cannot reach into a forced include"
     return level, evidence
 
 
-def _inside(function: Node) -> Iterator[Node]:
-    for child in function.children:
-        yield from child.walk()
+def private_bytes(syntax: Syntax, kernel: str) -> int:
+    """The size of the arrays and structures that one work-item keeps."""
+    sizes = (
+        node.size_in_bytes
+        for _, nodes in _reached(syntax, kernel)
+        for node in nodes
+        if node.kind == "VAR_DECL" and not re.search(r"^[^*]*__(local|constant)", node.type_name)
+    )
+    return sum(size for size in sizes if size > _REGISTER_BYTES)
+
+
+def _reached(syntax: Syntax, kernel: str) -> Iterator[tuple[str, list[Node]]]:
+    """The kernel and each function that it can call, with all the nodes of their bodies."""
+    names = [kernel]
+    for name in names:
+        parts = [child for definition in syntax.definitions(name) for child in definition.children]
+        nodes = [node for part in parts for node in part.walk()]
+        called = (
+            node.name for node in nodes if node.target and node.target.kind == "FUNCTION_DECL"
+        )
+        names += [callee for callee in dict.fromkeys(called) if callee not in names]
+        yield name, nodes
+
+
+def _unread_ids(nodes: list[Node]) -> set[Node]:
+    """The calls in boilerplate such as `int lid = get_local_id(0);` where `lid` is never used."""
+    used = {node.name for node in nodes if node.target}
+    unread = set()
+    for node in nodes:
+        if node.kind == "VAR_DECL" and node.name not in used:
+            inside = [inner for child in node.children for inner in child.walk()]
+            if all(n.kind in _INERT or n.name in _GROUP_QUERIES for n in inside):
+                unread.update(inside)
+    return unread
 
 
 def _findings(syntax: Syntax, node: Node) -> Iterator[Finding]:
@@ -84,5 +119,5 @@ def _is_program_state(declaration: Node) -> bool:
     return (
         declaration.kind == "VAR_DECL"
         and declaration.outlives_launch
-        and not re.search(r"\b__constant\b|sampler_t", declaration.type_name)
+        and not re.search(r"\b__constant\b|sampler_t|^const [^*]*$", declaration.type_name)
     )

@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-_SPLICE = re.compile(r"\\[ \t]*\r?\n")
+_SPLICE = re.compile(r"\\[ \t]*\n")
 _COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL
 )
+_DIRECTIVE = re.compile(r"^[^\S\n]*(?:#|%:).*", re.MULTILINE)
 _CONDITION = re.compile(r"(?:#|%:)[^\S\n]*(?:el)?if\b(.*)")
 _DEFINEDNESS = re.compile(r"\b(?:(?:el)?ifn?def|defined)[\s(]+(\w+)")
 _DEFINITION = re.compile(r"(?:#|%:)[^\S\n]*define\s+(\w+)(.*)")
@@ -45,9 +46,13 @@ def unchanged(stamps: Iterable[FileStamp]) -> bool:
     return all(stamp(old.path) == old for old in stamps)
 
 
+def _spliced(text: str) -> str:
+    return _SPLICE.sub("", re.sub(r"\r\n?", "\n", text))
+
+
 def code_only(text: str) -> str:
     """`text` with lines spliced, and without comments, strings and character literals."""
-    return _COMMENT_OR_LITERAL.sub(" ", _SPLICE.sub("", text))
+    return _COMMENT_OR_LITERAL.sub(" ", _spliced(text))
 
 
 def mentions_groups(source: str, kernel: str) -> bool:
@@ -74,16 +79,21 @@ def parser_flags(options: str) -> list[str]:
     """The build options that affect parsing, each as one word. ValueError on an open quote."""
     lexer = shlex.shlex(options, posix=True)
     lexer.whitespace_split = True
+    # Drivers keep single quotes, as in -DTRANSPOSE='N'.
+    lexer.quotes = '"'
     lexer.commenters = lexer.escape = ""
     return list(_joined_flags(iter(lexer)))
 
 
-def deciding_names(texts: Iterable[str], flags: Iterable[str]) -> set[str]:
+def deciding_names(texts: list[str], flags: Iterable[str]) -> set[str]:
     """Every name that could decide a branch of the preprocessor and that no flag defines.
 
     All branches are read, taken or not. "##" is among the names when one may be pasted together.
     """
-    code = "\n".join(map(code_only, texts))
+    # Directives are also read line by line, since what looks like the start of a long comment
+    # may be none, as in `#warning a/*b`. Too many names do no harm.
+    directives = [line for text in texts for line in _DIRECTIVE.findall(_spliced(text))]
+    code = "\n".join(map(code_only, [*texts, *directives]))
     by_flag = [flag[2:].partition("=")[::2] for flag in flags if flag.startswith("-D")]
     bodies: dict[str, str] = {}
     for name, body in [*_DEFINITION.findall(code), *by_flag]:

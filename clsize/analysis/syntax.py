@@ -17,6 +17,9 @@ from clsize.analysis.preprocessor import stamp
 Macros = Mapping[str, str | None]
 """The device's own macros: the text of each, or None for one that it does not define."""
 
+LANGUAGE_MACRO = "__OPENCL_C_VERSION__"
+
+_LANGUAGES = {"200": "CL2.0", "300": "CL3.0"}
 _SOURCE_NAME = "/clsize/program.cl"
 _PRELUDE_NAME = "/clsize/prelude.h"
 _REINTERPRET = re.compile(r"\bas_(\w+)")
@@ -202,8 +205,9 @@ def _parse(source: str, flags: Sequence[str], macros: Macros, bits: int, texts: 
         prelude.append(f"#undef {name}")
         if text is not None:
             prelude.append(f"#define {name} {text}")
+    language = _LANGUAGES.get(macros.get(LANGUAGE_MACRO) or "", "CL1.2")
     arguments = [
-        *("-x", "cl", "-cl-std=CL1.2", "-target", "spir64" if bits == 64 else "spir"),
+        *("-x", "cl", f"-cl-std={language}", "-target", "spir64" if bits == 64 else "spir"),
         *("-cl-no-stdinc", "-nostdinc", "-Xclang", "-fdeclare-opencl-builtins"),
         *("-w", "-ferror-limit=0", "-fno-spell-checking", "-Wno-everything"),
         *("-include", _PRELUDE_NAME, *flags, f"-I{os.curdir}"),

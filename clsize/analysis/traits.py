@@ -6,14 +6,15 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import PurePath
 from typing import NamedTuple
 
 from clang.cindex import TranslationUnitLoadError
 
 from clsize.analysis.access import Walk, contiguous_axes, local_array_bounds
-from clsize.analysis.observation import observation
+from clsize.analysis.observation import observation, private_bytes
 from clsize.analysis.preprocessor import FileStamp, deciding_names, parser_flags, unchanged
-from clsize.analysis.syntax import Macros, Syntax
+from clsize.analysis.syntax import LANGUAGE_MACRO, Macros, Syntax
 from clsize.model import KernelTraits
 
 AskDevice = Callable[[frozenset[str]], Macros | None]
@@ -54,7 +55,9 @@ def _as_device_sees(source: str, options: str, ask_device: AskDevice | None, bit
     while True:
         syntax = _parsed(source, flags, tuple(sorted(macros.items())), bits)
         # A branch that the answers open can include a file that raises new questions.
-        names = (deciding_names(syntax.texts, flags) | syntax.undeclared) - macros.keys()
+        names = deciding_names(syntax.texts, flags) | syntax.undeclared
+        # Some drivers default to a later language than the parser does.
+        names = (names | {LANGUAGE_MACRO} if syntax.errors else names) - macros.keys()
         if ask_device is None or not names:
             break
         if any(name.startswith(_UNANSWERABLE) for name in names):
@@ -67,9 +70,10 @@ def _as_device_sees(source: str, options: str, ask_device: AskDevice | None, bit
         raise _Doubt("its program has trigraphs")
     for path, *_ in syntax.stamps:
         # Drivers differ on whether the working folder is searched, and on when.
-        nearby = os.path.basename(path)
-        if os.path.exists(nearby) and not os.path.samefile(nearby, path):
-            raise _Doubt(f"{nearby} is both in the working folder and on the include path")
+        parts = PurePath(path).parts
+        for nearby in (os.path.join(*parts[start:]) for start in range(1, len(parts))):
+            if os.path.exists(nearby) and not os.path.samefile(nearby, path):
+                raise _Doubt(f"{nearby} is both in the working folder and on the include path")
     return syntax
 
 
@@ -92,7 +96,9 @@ def _parse_once(
 
 def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
     observes, evidence = observation(syntax, kernel)
-    traits = KernelTraits(observes=observes, evidence=evidence)
+    traits = KernelTraits(
+        observes=observes, evidence=evidence, private_bytes=private_bytes(syntax, kernel)
+    )
     # An expression nested too deeply to follow leaves the default estimates.
     with suppress(RecursionError):
         for definition in syntax.definitions(kernel):
@@ -104,7 +110,6 @@ def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
                 reads_along=reads,
                 writes_along=writes,
                 operations=max(walk.operations, 1),
-                private_bytes=walk.private_bytes,
                 local_array_items=items,
                 local_array_shape=shape,
             )

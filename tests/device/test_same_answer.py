@@ -160,7 +160,7 @@ def test_pyopencls_own_headers(queue):
 
 def test_a_twin_keeps_line_numbers_and_odd_encodings(queue):
     source = f"// größe\r\n#define VALUE get_global_size(0) + __LINE__\r\n{BODY}".encode("latin-1")
-    kernel = cl.Program(queue.context, source).build().k
+    kernel = cl.Program(queue.context, source).build("-Dsize=1 -Daxis=2 -Did=3").k
     assert parts_when_run(queue, kernel, np.full(PRIME, PRIME + 3)) == 2
 
 

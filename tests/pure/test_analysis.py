@@ -26,6 +26,9 @@ def traits(body, before="", options="", macros=None, arguments="global float *o,
         ("o[0] = 1;", "kernel void other() { vendor_only(); }", IDS),
         ("int other = 1; o[0] = other;", "kernel void other() { get_group_id(0); }", IDS),
         ("o[0] = 1;\n#if 0\nget_local_id(0);\n#endif", "", IDS),
+        ("const int unused = (int)get_local_id(0); o[0] = __builtin_popcount(w);", "", IDS),
+        ("int unused = (o[0] = get_local_id(0));", "", GROUPS),
+        ("int unused = f(get_local_id(0));", "int f(int i) { return i; }", GROUPS),
         ("o[0] = get_global_size(0);", "", RANGE),
         ("o[0] = f();", "int f() { return get_global_offset(1); }", RANGE),
         ("o[0] = get_local_id(0);", "", GROUPS),
@@ -83,7 +86,36 @@ def test_options_and_the_devices_macros_decide_branches():
     assert traits(body, "#define MODE LEVEL", macros={"LEVEL": "2"}).observes == GROUPS
     assert traits("o[0] = ID(0);", options="-DID=get_group_id").observes == GROUPS
     # The parser's own target must not stand in for the device's.
-    assert traits("#ifndef __SPIR__\nget_local_id(0);\n#endif").observes == GROUPS
+    assert traits("#ifndef __SPIR__\no[0] = get_local_id(0);\n#endif").observes == GROUPS
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "// CR ends\r#if ON_DEVICE\r#define V get_local_id(0)\r#else\r#define V 1\r#endif",
+        "#warning a/*b\n#if ON_DEVICE\n#define V get_local_id(0)\n#else\n#define V 1\n#endif/**/",
+        "#if X == 'a'\n#define V get_local_id(0)\n#else\n#define V 1\n#endif",
+    ],
+)
+def test_no_branch_hides_from_the_device(before):
+    assert traits("o[0] = V;", before, "-DX='a'", {"ON_DEVICE": "1"}).observes == GROUPS
+
+
+def test_language_versions():
+    assert traits("o[0] = 1;", options="-cl-std=CL1.1").observes == IDS
+    version = {"__OPENCL_C_VERSION__": "300"}
+    found = traits("o[get_global_linear_id()] = G;", "const float G = 2;", macros=version)
+    assert found.observes == RANGE, found.evidence
+
+
+def test_headers_that_a_driver_might_find_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("sub", "inc/sub"):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "h.h").write_text("int width() { return get_global_size(0); }")
+    assert traits("o[0] = 1;", '#include "sub/h.h"', "-I inc").observes == GROUPS
+    assert traits("o[0] = width();", '#include "sub/h.h"').observes == RANGE
+    assert traits("o[0] = width();", options="-include sub/h.h").observes == GROUPS
 
 
 def test_includes_are_followed_and_read_again_when_they_change(tmp_path):
@@ -140,4 +172,5 @@ def test_what_local_arrays_suggest(body, items, shape):
 
 
 def test_a_very_long_expression_is_still_judged():
-    assert traits("o[0] = get_local_id(0)" + " + w" * 2000 + ";").observes == GROUPS
+    found = traits("o[0] = get_local_id(0)" + " + w" * 2000 + "; int table[100];")
+    assert (found.observes, found.private_bytes) == (GROUPS, 400)
