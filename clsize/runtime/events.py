@@ -4,6 +4,7 @@ PyOpenCL's events can be neither subclassed in place nor given attributes, so th
 event is kept in a table that Event.get_profiling_info consults.
 """
 
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -22,16 +23,33 @@ _patches = Patches()
 
 
 def span(first: cl.Event, last: cl.Event) -> None:
-    global _sweep_at
     with _lock:
         if not _patches:
             _patches.wrap(cl.Event, "get_profiling_info", _spanning)
+        if _sweep_after_collection not in gc.callbacks:
+            gc.callbacks.append(_sweep_after_collection)
         if len(_spans) >= _sweep_at:
-            # Two references, the table's and the argument's, mean that the user has let go.
-            for handle in [h for h, pair in _spans.items() if sys.getrefcount(pair[1]) <= 2]:
-                del _spans[handle]
-            _sweep_at = 2 * len(_spans)
+            _sweep()
         _spans[last.int_ptr] = (first, last)
+
+
+def _sweep() -> None:
+    global _sweep_at
+    # Two references, the table's and the argument's, mean that the user has let go.
+    for handle in [h for h, pair in _spans.items() if sys.getrefcount(pair[1]) <= 2]:
+        del _spans[handle]
+    _sweep_at = 2 * len(_spans)
+
+
+def _sweep_after_collection(phase: str, details: dict[str, int]) -> None:
+    """Without this, the last events of a program would keep their context alive."""
+    if phase == "stop" and details["generation"] == 2 and _lock.acquire(blocking=False):
+        try:
+            _sweep()
+            if not _spans:
+                _patches.undo()
+        finally:
+            _lock.release()
 
 
 def _spanning(read: Callable[[cl.Event, int], int]) -> Callable[[cl.Event, int], int]:

@@ -1,8 +1,10 @@
 """The hook through which unmodified PyOpenCL launches are resolved: `wrap` and `install`."""
 
+import sys
 import threading
 import weakref
 from collections.abc import Callable
+from types import ModuleType
 
 import pyopencl as cl
 
@@ -47,7 +49,7 @@ def wrap(queue: cl.CommandQueue, *, strategy: Strategy = "auto") -> cl.CommandQu
     repair(queue.device)
     alias = cl.CommandQueue.from_int_ptr(queue.int_ptr)
     lease = _Lease()
-    vars(alias).update(_clsize_strategy=strategy, _clsize_lease=lease)
+    vars(alias).update(vars(queue), _clsize_strategy=strategy, _clsize_lease=lease)
     with _lock:
         _leases.add(lease)
         _apply_patches()
@@ -83,8 +85,13 @@ def _apply_patches() -> None:
         driver.enqueue = original
         return enqueue_nd_range_kernel
 
-    # Kernel.__call__ looks up the first name at each call; users call the second.
-    _patches.wrap(cl._cl, "enqueue_nd_range_kernel", displace)
-    _patches.wrap(cl, "enqueue_nd_range_kernel", lambda _: enqueue_nd_range_kernel)
+    # Kernel.__call__ looks this name up at each call.
+    name = "enqueue_nd_range_kernel"
+    public = cl.enqueue_nd_range_kernel
+    _patches.wrap(cl._cl, name, displace)
+    # Users call pyopencl's copy, or one that their module has imported from it.
+    for module in list(sys.modules.values()):
+        if type(module) is ModuleType and vars(module).get(name) is public:
+            _patches.wrap(module, name, lambda _: enqueue_nd_range_kernel)
     _patches.wrap(cl.Program, "build", sources.noting_builds)
     _patches.wrap(cl.Program, "__getattr__", siblings.sharing)

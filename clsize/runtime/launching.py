@@ -7,7 +7,6 @@ from typing import Any
 import pyopencl as cl
 
 from clsize.model import (
-    ArgumentError,
     ArgumentTypeError,
     Coverage,
     KernelType,
@@ -162,7 +161,9 @@ def _first_route(queue: Any, kernel: Any, size: Any, offset: Any, choices: Any) 
         request = checked_request(size, offset, *(choices if type(choices) is tuple else [choices]))
         state = state_of(queue, kernel)
         route = state.route(kernel, request)
-    return state.routes.put((size, offset, choices), route) if route.plan.launches else route
+    if route.plan.launches:
+        state.routes.put((request.extents, offset and request.offset, choices), route)
+    return route
 
 
 def _enqueue_empty(
@@ -180,7 +181,9 @@ def _check_types(queue: object, kernel: object) -> None:
     if not isinstance(kernel, cl.Kernel):
         raise ArgumentTypeError(f"expected a pyopencl.Kernel, not {type(kernel).__name__}")
     if queue.context != kernel.context:
-        raise ArgumentError(f"kernel {kernel.function_name!r} belongs to another context")
+        error = driver.IllegalLaunchError(f"{kernel.function_name!r} belongs to another context")
+        error.code = cl.status_code.INVALID_CONTEXT
+        raise error
 
 
 def _set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> None:

@@ -1,6 +1,7 @@
 """`program.name` makes a new Kernel each time. This lets each start with what the last one knew."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,15 @@ def sharing(retrieve: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
 
     @functools.wraps(retrieve)
     def retrieve_and_share(program: Any, name: str) -> Any:
-        kernel = retrieve(program, name)
+        if program.__dict__.get("_knl_retrieval_count", {}).get(name) == 1:
+            # PyOpenCL warns its caller on the second retrieval, and that must stay the user.
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                kernel = retrieve(program, name)
+            for warning in caught:
+                warnings.warn(warning.message, stacklevel=2)
+        else:
+            kernel = retrieve(program, name)
         try:
             shared = program.__dict__["_clsize_siblings"][name, _generation]
         except KeyError:

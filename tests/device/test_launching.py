@@ -6,6 +6,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
+from pyopencl import enqueue_nd_range_kernel
 
 import clsize
 from clsize.planning.strategies import STRATEGIES
@@ -128,7 +129,8 @@ def test_install_covers_every_queue_and_nests(plain, program):
 
 
 @pytest.mark.parametrize(
-    "convert", [tuple, list, np.array, iter, lambda sizes: tuple(map(np.int32, sizes))]
+    "convert",
+    [tuple, list, np.array, iter, lambda s: [*map(np.int32, s)], lambda s: [*map(np.array, s)]],
 )
 def test_sizes_and_offsets_of_any_sequence(queue, program, convert):
     out = zeros(queue, PRIME + 9)
@@ -250,6 +252,25 @@ def test_an_explicit_size_that_does_not_divide(queue, program):
     assert isinstance(caught.value, clsize.Error)
     assert caught.value.code == cl.status_code.INVALID_WORK_GROUP_SIZE
     assert not out.get().any()
+
+
+def test_a_kernel_of_another_context(queue, program):
+    with pytest.raises(cl.LogicError, match="another context"):
+        clsize.enqueue_auto(clsize.create_queue(queue.device), program.count, (8,))
+
+
+def test_a_name_imported_before_the_hook_is_resolved_too(plain, program):
+    kernel, out = program.group_size, zeros(plain, 600)
+    kernel.set_args(out.data)
+    enqueue_nd_range_kernel(clsize.wrap(plain, strategy=lambda *_: (3,)), kernel, (600,), None)
+    assert set(out.get()) == {3}
+
+
+def test_pyopencls_warning_still_points_at_the_user(queue):
+    program = cl.Program(queue.context, SOURCE).build()
+    with pytest.warns(cl.RepeatedKernelRetrieval) as caught:
+        assert program.count != program.count
+    assert caught[0].filename == __file__
 
 
 def test_no_usable_device(monkeypatch):
@@ -396,7 +417,7 @@ def test_nothing_is_kept_alive(queue):
     if not clsize.limits_of(queue.device).compiles_each_local_size:
         pytest.skip("reference counts are PoCL's to report")
     context = cl.Context([queue.device])
-    own = clsize.wrap(cl.CommandQueue(context))
+    own = clsize.wrap(cl.CommandQueue(context, None, PROPERTIES.PROFILING_ENABLE))
     out, kernel = zeros(own, PRIME), unseen(own, "width")
     tile(own, kernel, (PRIME,))
     kernel(own, (PRIME,), None, out.data, np.int32(0))
