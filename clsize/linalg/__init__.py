@@ -1,0 +1,39 @@
+"""numpy.linalg for stacks of small matrices, on any OpenCL device. See docs/linalg.md."""
+
+from clsize.linalg.cholesky import cholesky
+from clsize.linalg.eigh import eigh, eigvalsh, svdvals
+from clsize.linalg.errors import LinAlgError
+from clsize.linalg.lu import det, inv, lu_factor, slogdet, solve
+from clsize.linalg.matmul import matmul, matvec
+from clsize.linalg.norms import norm, trace
+from clsize.linalg.qr import lstsq, qr
+from clsize.linalg.sparse import CsrMatrix, sparse_matvec
+from clsize.linalg.transpose import matrix_transpose
+from clsize.linalg.triangular import cho_solve, lu_solve, solve_triangular
+from clsize.linalg.tridiagonal import solve_tridiagonal
+
+__all__ = [
+    "CsrMatrix",
+    "LinAlgError",
+    "cho_solve",
+    "cholesky",
+    "det",
+    "eigh",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "matmul",
+    "matrix_transpose",
+    "matvec",
+    "norm",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "solve_tridiagonal",
+    "sparse_matvec",
+    "svdvals",
+    "trace",
+]

@@ -1,0 +1,174 @@
+"""clsize.linalg beside NumPy and CLBlast on a CPU, or PyTorch and the memory floor on a GPU.
+
+python bench/linalg.py                      the main operations at every size
+python bench/linalg.py solve inv -n 3 32    some of them
+"""
+
+import argparse
+import time
+from functools import partial
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cl_array
+from linalg_cases import CASES, make_inputs
+from linalg_clblast import batched_gemm
+from timing import interleaved, print_table
+
+import clsize
+
+MAIN_OPERATIONS = ["matmul", "cholesky", "solve", "inv", "eigh"]
+SIZES = [*range(2, 17), 32, 64, 128]
+PART = 16
+CHECKED_FLOATS = 1 << 16
+
+
+def peer(make_call, count, wait, patience):
+    """A peer as (call, wait), and the factor by which its time must be scaled.
+
+    One that would need over `patience` seconds runs on a part of the batch.
+    """
+    part = make_call(max(count // PART, 1))
+    for _ in range(2):
+        start = time.perf_counter()
+        part()
+        wait()
+    if (time.perf_counter() - start) * PART > patience:
+        return (part, wait), count / max(count // PART, 1)
+    return (make_call(count), wait), 1
+
+
+def check(case, inputs, result):
+    """Checks the end of the batch, and returns the bytes that had to be read and written."""
+    results = result if isinstance(result, tuple) else (result,)
+    count, n = inputs[0].shape[:2]
+    ends = [x[max(0, count - CHECKED_FLOATS // n**2) :] for x in (*inputs, *results)]
+    ends = [(x.get() if isinstance(x, cl_array.Array) else x).astype(np.float64) for x in ends]
+    error = case.error(*ends).max()
+    if not error < 30 * n * np.finfo(np.float32).eps:
+        raise SystemExit(f"wrong result: the error is {error:.1e} at n = {n}")
+    return sum(x.nbytes for x in (*inputs, *results))
+
+
+def without_waiting(case, *inputs, **options):
+    if case.has_status:
+        return case.ours(*inputs, return_status=True, **options)[0]
+    return case.ours(*inputs, **options)
+
+
+def compared(times, scales, name, unit):
+    if name not in times:
+        return [None, None]
+    seconds = times[name] * scales[name]
+    mark = "" if scales[name] == 1 else "*"
+    ratio = seconds / times["clsize"]
+    return [f"{seconds / unit:,.0f}{mark}", f"{ratio:,.{2 if ratio < 10 else 0}f}"]
+
+
+def on_cpu(queue, name, n, inputs, options):
+    """NumPy arrays in and out, for NumPy and clsize alike."""
+    case, count = CASES[name], len(inputs[0])
+    ours = partial(without_waiting, case, *inputs, queue=queue)
+    check(case, inputs, ours())
+    contenders, scales = {"clsize": ours}, {}
+    contenders["numpy"], scales["numpy"] = peer(
+        lambda part: partial(case.numpy, *(x[:part] for x in inputs)),
+        *(count, lambda: None, options.patience),
+    )
+    if name == "matmul" and options.clblast:
+        a, b = (cl_array.to_device(queue, x) for x in inputs)
+        c = cl_array.zeros_like(a)
+        if batched_gemm(queue, a, b, c):
+            # It pads each matrix to a whole tile, so tiny ones get a shorter batch still.
+            few = min(count, 1 << 16)
+            contenders["clblast"], scale = peer(
+                lambda part: batched_gemm(queue, a[:part], b[:part], c[:part]),
+                *(few, queue.finish, options.patience),
+            )
+            scales["clblast"] = scale * count / few
+            check(case, [x[:4] for x in inputs], c[:4])
+    times = interleaved(contenders, rounds=options.rounds, seconds=options.seconds)
+    peers = (compared(times, scales, peer, 1e-3) for peer in ("numpy", "clblast"))
+    return [name, n, f"{times['clsize'] * 1e3:.1f}", *(cell for pair in peers for cell in pair)]
+
+
+def on_gpu(queue, name, n, inputs, options, torch, bandwidth):
+    """Device arrays in and out, with calls queued back to back."""
+    case, count = CASES[name], len(inputs[0])
+    arrays = [cl_array.to_device(queue, x) for x in inputs]
+    ours = partial(without_waiting, case, *arrays)
+    floor = check(case, inputs, ours()) / bandwidth
+    contenders, scales = {"clsize": (ours, queue.finish)}, {}
+    if torch is not None and (n >= options.torch_from):
+        tensors = [torch.from_numpy(x).cuda() for x in inputs]
+        contenders["torch"], scales["torch"] = peer(
+            lambda part: partial(case.torch, torch, *(x[:part] for x in tensors)),
+            *(count, torch.cuda.synchronize, options.patience),
+        )
+    times = interleaved(contenders, rounds=options.rounds, seconds=options.seconds)
+    ours = times["clsize"]
+    return [
+        *(name, n, f"{ours * 1e6:,.0f}", f"{floor * 1e6:.0f}", f"{ours / floor:.2f}"),
+        *compared(times, scales, "torch", 1e-6),
+    ]
+
+
+def copy_bandwidth(queue):
+    """Bytes read and written a second, by the driver's copy of 1 GB."""
+    nbytes = min(1 << 30, queue.device.max_mem_alloc_size)
+    source, target = (cl_array.empty(queue, nbytes, np.uint8) for _ in range(2))
+    source.fill(1)
+    copy = partial(cl.enqueue_copy, queue, target.data, source.data)
+    return 2 * nbytes / interleaved({"copy": (copy, queue.finish)})["copy"]
+
+
+def load_torch():
+    try:
+        import torch
+    except ImportError:
+        return None
+    torch.backends.cuda.matmul.allow_tf32 = False
+    return torch if torch.cuda.is_available() else None
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("operations", nargs="*", help=f"of {', '.join(CASES)}")
+    parser.add_argument("-n", dest="sizes", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--floats", type=int, default=1 << 24, help="in a stack of matrices")
+    parser.add_argument("--patience", type=float, default=0.3, help="seconds for a peer's call")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.6, help="to spend on a row")
+    parser.add_argument("--torch-from", type=int, default=0, help="the least n to run PyTorch at")
+    parser.add_argument("--no-clblast", dest="clblast", action="store_false")
+    options = parser.parse_args()
+    if unknown := set(options.operations) - set(CASES):
+        parser.error(f"unknown operations: {', '.join(sorted(unknown))}")
+    return options
+
+
+def main():
+    options = parse_options()
+    queue = clsize.create_queue()
+    print(f"{queue.device.name}, {queue.device.max_compute_units} compute units\n")
+    if queue.device.type & cl.device_type.CPU:
+        header = ["operation", "n", "clsize ms", "NumPy ms", "ratio", "CLBlast ms", "ratio"]
+        measure = on_cpu
+    else:
+        bandwidth = copy_bandwidth(queue)
+        print(f"copy: {bandwidth / 1e9:,.0f} GB/s\n")
+        header = ["operation", "n", "clsize µs", "floor µs", "over floor", "PyTorch µs", "ratio"]
+        measure = partial(on_gpu, torch=load_torch(), bandwidth=bandwidth)
+    for name in options.operations or MAIN_OPERATIONS:
+        rows = []
+        for n in options.sizes:
+            inputs = make_inputs(CASES[name], max(options.floats // n**2, 1), n)
+            rows.append(measure(queue, name, n, inputs, options))
+        print_table(header, rows)
+    print(f"* timed on a part of the batch, 1/{PART} or less, and scaled")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,146 @@
+"""From strided views of stacks of matrices to the few numbers by which kernels address them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from itertools import product
+from typing import NamedTuple
+
+from clsize.model import Shape, ceil_div
+from clsize.runtime.views import View
+
+MOST_AXES = 4
+"""The batch axes that one launch can walk."""
+
+
+class Kind(IntEnum):
+    """As in kernels/linalg/stack.h."""
+
+    STRIDED = 0
+    DENSE = 1
+    TRANSPOSED = 2
+
+
+class Layout(NamedTuple):
+    """One stack in one launch. Strides count elements; those of the batch go fastest first."""
+
+    kind: Kind
+    offset: int
+    row: int
+    column: int
+    batch: Shape
+
+
+def lay_out(batch: Shape, views: Sequence[View]) -> tuple[Shape, list[tuple[Layout, ...]]]:
+    """The extents of a launch's batch axes, fastest first, and the layouts of each launch.
+
+    Every view ends in two matrix axes, and its other axes broadcast to `batch`. Axes are merged
+    where all views allow; if too many remain, the shortest are walked by launching again.
+    """
+    axes = _merged_axes(batch, views)
+    longest = sorted(range(len(axes)), key=lambda axis: -axes[axis][0])
+    inner = [axes[axis] for axis in sorted(longest[:MOST_AXES])]
+    outer = [axes[axis] for axis in longest[MOST_AXES:]]
+    extents = tuple(extent for extent, _ in inner)
+    launches = []
+    for index in product(*(range(extent) for extent, _ in outer)):
+        layouts = []
+        for place, view in enumerate(views):
+            shift = sum(i * strides[place] for i, (_, strides) in zip(index, outer, strict=True))
+            own = tuple(strides[place] for _, strides in inner)
+            kind = _kind(view, extents, own)
+            layouts.append(Layout(kind, view.offset + shift, *view.strides[-2:], own))
+        launches.append(tuple(layouts))
+    return extents, launches
+
+
+def _merged_axes(batch: Shape, views: Sequence[View]) -> list[tuple[int, Shape]]:
+    axes: list[tuple[int, Shape]] = []
+    for back, extent in enumerate(reversed(batch), start=3):
+        if extent == 1:
+            continue
+        strides = tuple(
+            view.strides[-back] if len(view.shape) >= back and view.shape[-back] > 1 else 0
+            for view in views
+        )
+        if axes and strides == tuple(stride * axes[-1][0] for stride in axes[-1][1]):
+            axes[-1] = (axes[-1][0] * extent, axes[-1][1])
+        else:
+            axes.append((extent, strides))
+    return axes or [(1, (0,) * len(views))]
+
+
+def _kind(view: View, extents: Shape, strides: Shape) -> Kind:
+    (rows, columns), (row, column) = view.shape[-2:], view.strides[-2:]
+    size = rows * columns
+    for extent, stride in zip(extents, strides, strict=True):
+        if extent > 1 and stride != size:
+            return Kind.STRIDED
+        size *= extent
+    if (rows == 1 or row == columns) and (columns == 1 or column == 1):
+        return Kind.DENSE
+    return Kind.TRANSPOSED if (row, column) == (1, rows) else Kind.STRIDED
+
+
+def transposed(view: View) -> View:
+    buffer, offset, shape, strides, dtype = view
+    return View(buffer, offset, _swapped(shape), _swapped(strides), dtype)
+
+
+def _swapped(axes: Shape) -> Shape:
+    return (*axes[:-2], axes[-1], axes[-2])
+
+
+def as_column(view: View) -> View:
+    """A stack of vectors as one of single-column matrices."""
+    buffer, offset, shape, strides, dtype = view
+    return View(buffer, offset, (*shape, 1), (*strides, 0), dtype)
+
+
+def as_row(view: View) -> View:
+    """A stack of vectors as one of single-row matrices."""
+    buffer, offset, shape, strides, dtype = view
+    return View(buffer, offset, (*shape[:-1], 1, shape[-1]), (*strides[:-1], 0, strides[-1]), dtype)
+
+
+def as_single(view: View) -> View:
+    """A stack of numbers as one of 1 x 1 matrices."""
+    buffer, offset, shape, strides, dtype = view
+    return View(buffer, offset, (*shape, 1, 1), (*strides, 0, 0), dtype)
+
+
+class Slices(NamedTuple):
+    """`pieces` adjacent runs of `width` columns, which become the fastest axis of the batch."""
+
+    start: int
+    pieces: int
+    width: int
+
+    def cut(self, view: View) -> View:
+        buffer, offset, (*batch, rows, _), (*strides, row, column), dtype = view
+        return View(
+            buffer,
+            offset + self.start * column,
+            (*batch, self.pieces, rows, self.width),
+            (*strides, self.width * column, row, column),
+            dtype,
+        )
+
+    @staticmethod
+    def share(view: View) -> View:
+        """A stack that all the pieces have in common."""
+        buffer, offset, shape, strides, dtype = view
+        return View(
+            buffer, offset, (*shape[:-2], 1, *shape[-2:]), (*strides[:-2], 0, *strides[-2:]), dtype
+        )
+
+
+def slice_columns(columns: int, widest: int) -> Iterator[Slices]:
+    """Covers the columns with runs of one width. A last run may overlap the one before."""
+    fewest = ceil_div(columns, widest)
+    even = ceil_div(columns, fewest)
+    width = next((w for w in range(even, even // 2, -1) if columns % w == 0), even)
+    yield Slices(0, columns // width, width)
+    if columns % width:
+        yield Slices(columns - width, 1, width)

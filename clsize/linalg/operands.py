@@ -1,0 +1,105 @@
+"""Checks of shapes and types, made before anything is launched."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from clsize.linalg.errors import LinAlgError
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.runtime.arrays import Operand, as_operand
+
+LARGEST_ORDER = 256
+"""Of a matrix to factorise, or the smaller side of one that is not square."""
+LARGEST_SIDE = 65_536
+LARGEST_AREA = 1 << 22
+
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+INT32 = np.dtype(np.int32)
+
+
+def is_float32(operand: Operand, name: str) -> bool:
+    """False for float64 and for what NumPy promotes to it. Other types are refused."""
+    dtype = operand.dtype
+    if dtype.char not in "fd" and dtype.kind not in "biu":
+        raise ArgumentTypeError(
+            f"{name} has type {dtype}, but clsize.linalg computes in float32 and float64 only"
+        )
+    return bool(dtype.char == "f")
+
+
+def working_type(**operands: Operand) -> np.dtype[Any]:
+    """As in numpy.linalg: float32 if all operands are, else float64."""
+    singles = [is_float32(operand, name) for name, operand in operands.items()]
+    return FLOAT32 if all(singles) else FLOAT64
+
+
+def matrices(value: Any, name: str = "a") -> Operand:
+    operand = as_operand(value, name)
+    if len(operand.shape) < 2:
+        raise LinAlgError(
+            f"{name} must be a matrix or a stack of them, but has shape {operand.shape}"
+        )
+    return operand
+
+
+def vectors(value: Any, name: str) -> Operand:
+    operand = as_operand(value, name)
+    if not operand.shape:
+        raise ArgumentError(f"{name} must have at least one axis, but is a single number")
+    return operand
+
+
+def square_matrices(value: Any, name: str = "a") -> Operand:
+    operand = matrices(value, name)
+    rows, columns = operand.shape[-2:]
+    if rows != columns:
+        raise LinAlgError(f"the last two axes of {name} must be equal, but it is {operand.shape}")
+    check_size(rows, columns, name)
+    return operand
+
+
+def check_size(rows: int, columns: int, name: str, whole: bool = False) -> None:
+    """With `whole`, the matrix is one to be made rather than factorised."""
+    if min(rows, columns) > LARGEST_ORDER and not whole:
+        limit = f"an order of {LARGEST_ORDER}"
+    elif max(rows, columns) > LARGEST_SIDE:
+        limit = f"{LARGEST_SIDE:,} rows or columns"
+    elif rows * columns > LARGEST_AREA:
+        limit = f"{LARGEST_AREA:,} entries a matrix"
+    else:
+        return
+    raise ArgumentError(
+        f"{name} is {rows} x {columns}, but clsize.linalg is for small matrices and stops at "
+        f"{limit}; use numpy.linalg"
+    )
+
+
+def common_batch(**batches: Shape) -> Shape:
+    """The operands' leading axes, broadcast together."""
+    first, *others = batches.values()
+    if all(other == first for other in others):
+        return first
+    try:
+        return np.broadcast_shapes(*batches.values())
+    except ValueError:
+        shapes = ", ".join(f"{name} has {batch}" for name, batch in batches.items())
+        raise ArgumentError(f"the batch axes do not broadcast: {shapes}") from None
+
+
+def right_sides(value: Any, a: Operand) -> tuple[Operand, Shape]:
+    """b of a x = b, and the batch. As in NumPy 2, only a 1-D b is a vector."""
+    b = vectors(value, "b")
+    rows = b.shape[-2] if len(b.shape) > 1 else b.shape[0]
+    try:
+        if rows != a.shape[-2]:
+            raise ArgumentError(
+                f"b {b.shape} has {rows} rows, but the matrices {a.shape} have {a.shape[-2]}"
+            )
+        return b, common_batch(a=a.shape[:-2], b=b.shape[:-2])
+    except ArgumentError as error:
+        if b.shape != a.shape[:-1]:
+            raise
+        raise ArgumentError(f"{error}; pass a stack of vectors as b[..., None]") from None

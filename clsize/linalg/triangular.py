@@ -1,0 +1,86 @@
+"""Solvers that take a factorisation already made, with SciPy's names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from clsize.linalg.operands import square_matrices, vectors
+from clsize.linalg.replay import replayed
+from clsize.linalg.systems import is_transposing, solve_systems
+from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.planning.strategies import Strategy
+
+
+@replayed
+def solve_triangular(
+    a: Any,
+    b: Any,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    *,
+    return_status: bool = False,
+    queue: cl.CommandQueue | None = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """x with a x = b, or aᵀ x = b under `trans`. Only the named triangle of `a` matters."""
+    transpose = is_transposing(trans)
+    options = (("IS_LOWER", bool(lower) != transpose), ("IS_UNIT", bool(unit_diagonal)))
+    a = square_matrices(a)
+    return solve_systems(
+        "solve_triangular",
+        a,
+        b,
+        return_status,
+        queue,
+        strategy,
+        transpose=transpose,
+        options=options,
+    )
+
+
+@replayed
+def cho_solve(
+    factor: Any,
+    b: Any,
+    *,
+    upper: bool = False,
+    return_status: bool = False,
+    queue: cl.CommandQueue | None = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """x with a x = b, given `cholesky(a, upper=upper)` or SciPy's pair (factor, lower)."""
+    if isinstance(factor, tuple) and len(factor) == 2 and np.asarray(factor[1]).dtype == bool:
+        factor, lower = factor[0], np.asarray(factor[1])
+        if lower.any() != lower.all() and lower.size:
+            raise ArgumentError("the factors must be all lower or all upper")
+        upper = not lower.all()
+    factor = square_matrices(factor, "the factor")
+    return solve_systems("cho_solve", factor, b, return_status, queue, strategy, transpose=upper)
+
+
+@replayed
+def lu_solve(
+    lu_and_piv: tuple[Any, Any],
+    b: Any,
+    trans: int | str = 0,
+    *,
+    return_status: bool = False,
+    queue: cl.CommandQueue | None = None,
+    strategy: Strategy | None = None,
+) -> Any:
+    """x with a x = b, or aᵀ x = b under `trans`, given `lu_factor(a)`."""
+    if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
+        raise ArgumentTypeError("lu_solve takes the pair (lu, piv) that lu_factor returns")
+    lu, pivots = square_matrices(lu_and_piv[0], "lu"), vectors(lu_and_piv[1], "piv")
+    if pivots.dtype.kind not in "iu":
+        raise ArgumentTypeError(f"piv must hold integers, not {pivots.dtype}")
+    if pivots.shape[-1] != lu.shape[-1]:
+        raise ArgumentError(f"piv {pivots.shape} must have an entry for each row of lu {lu.shape}")
+    options = (("IS_TRANSPOSED", is_transposing(trans)),)
+    return solve_systems(
+        "lu_solve", lu, b, return_status, queue, strategy, pivots=pivots, options=options
+    )

@@ -1,0 +1,78 @@
+// The two steps from which the blocked factorisations and triangular solves are made.
+//
+// PANEL        rows eliminated together; all of them when UNROLLED
+// TILE_ROWS, TILE_COLUMNS   the register tile of an update
+#ifndef LINALG_BLOCKS_H
+#define LINALG_BLOCKS_H
+
+#include "linalg/pack.h"
+
+// c -= l u, where l has PANEL columns. `widest` bounds `columns` at compile time. With `upper`,
+// c's lower triangle is left alone. Terms are taken off one at a time, in the order that
+// solve_panel uses, so that a repeated row cancels exactly.
+INLINE void subtract_product(Pack pack, Matrix c, Matrix l, Matrix u, int rows, int columns,
+                             int widest, bool upper) {
+#if PANEL < N
+    const int across = widest < 8 ? 1 : lesser(TEAM, 8), wide = lesser(TILE_COLUMNS, widest);
+    for (int top = pack.member / across * TILE_ROWS; top < rows; top += TEAM / across * TILE_ROWS) {
+        NEVER_UNROLL
+        for (int left = (upper ? top : 0) + pack.member % across; left < columns;
+             left += across * wide) {
+            lane tile[TILE_ROWS][TILE_COLUMNS];
+#define FOR_TILE(i, j) \
+    ALWAYS_UNROLL for (int i = 0; i < TILE_ROWS; i++) \
+    ALWAYS_UNROLL for (int j = 0; j < TILE_COLUMNS; j++) if (j < wide)
+#define INSIDE(i, j) \
+    (top + i < rows && left + j * across < columns && !(upper && left + j * across < top + i))
+            FOR_TILE(i, j) tile[i][j] = INSIDE(i, j) ? AT(c, top + i, left + j * across) : splat(0);
+            ALWAYS_UNROLL for (int k = 0; k < PANEL; k++)
+                FOR_TILE(i, j)
+                    tile[i][j] -= AT(l, lesser(top + i, rows - 1), k) *
+                                  AT(u, k, lesser(left + j * across, columns - 1));
+            FOR_TILE(i, j) if (INSIDE(i, j)) AT(c, top + i, left + j * across) = tile[i][j];
+        }
+    }
+    meet();
+#endif
+}
+
+// x = inverse(l) x, for a lower triangle of at most PANEL rows.
+INLINE void solve_panel(Pack pack, Matrix l, Matrix x, int rows, int columns, bool unit) {
+    SHARED(j, 0, columns) {
+        lane solved[PANEL];
+        ALWAYS_UNROLL for (int i = 0; i < PANEL; i++) {
+            if (i >= rows) continue;
+            lane value = AT(x, i, j);
+            ALWAYS_UNROLL for (int k = 0; k < PANEL; k++)
+                if (k < i) value -= AT(l, i, k) * solved[k];
+            AT(x, i, j) = solved[i] = unit ? value : quotient(value, AT(l, i, i));
+        }
+    }
+    meet();
+}
+
+#define FOR_EACH_PANEL(start, end) \
+    NEVER_UNROLL for (int start = 0, end = lesser(PANEL, N); start < N; \
+                      start += PANEL, end = lesser(end + PANEL, N))
+
+// x = inverse(l) x, for the lower triangle of an N x N matrix.
+INLINE void solve_lower(Pack pack, Matrix l, Matrix x, int columns, bool unit) {
+    FOR_EACH_PANEL(start, end) {
+        solve_panel(pack, corner(l, start, start), corner(x, start, 0), end - start, columns, unit);
+        subtract_product(pack, corner(x, end, 0), corner(l, end, start), corner(x, start, 0),
+                         N - end, columns, columns, false);
+    }
+}
+
+INLINE void solve_upper(Pack pack, Matrix u, Matrix x, int columns, bool unit) {
+    solve_lower(pack, half_turned(u, N), upside_down(x, N), columns, unit);
+}
+
+// One more than the index of the first zero on the diagonal, or 0.
+INLINE lane first_zero_pivot(Matrix m) {
+    lane status = 0;
+    UNROLL for (int k = N - 1; k >= 0; k--) status = AT(m, k, k) == 0 ? splat(k + 1) : status;
+    return status;
+}
+
+#endif

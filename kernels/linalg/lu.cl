@@ -1,0 +1,108 @@
+// Blocked right-looking LU factorisation with partial pivoting, and what follows from it.
+// The K right-hand sides sit beside the N x N matrix, so they are eliminated along with it.
+#include "linalg/blocks.h"
+
+// Leaves the pivots' rows in the spare words. A zero pivot is passed over, as in LAPACK.
+// The multipliers of earlier panels are only put in order with `keep_lower`.
+INLINE void factor(Pack pack, bool keep_lower) {
+    Matrix a = pack.matrix;
+    FOR_EACH_PANEL(start, end) {
+        EACH_STEP(k, start, end) {
+            lane row = find_row(pack, corner(a, 0, k), k, N, true);
+            if (pack.member == 0) pack.spare[k] = row;
+            int left = keep_lower ? 0 : start;
+            swap_rows(pack, corner(a, 0, left), k, row, k + 1, N, N + K - left);
+            meet();
+            lane pivot = AT(a, k, k) == 0 ? splat(1) : AT(a, k, k), above[PANEL];
+#define FOR_REST_OF_PANEL(j) ALWAYS_UNROLL for (int j = 1; j < PANEL; j++) if (k + j < end)
+            FOR_REST_OF_PANEL(j) above[j] = AT(a, k, k + j);
+            SHARED(i, k + 1, N) {
+                lane multiplier = AT(a, i, k) = quotient(AT(a, i, k), pivot);
+                FOR_REST_OF_PANEL(j) AT(a, i, k + j) -= multiplier * above[j];
+            }
+            meet();
+        }
+        Matrix right = corner(a, start, end);
+        solve_panel(pack, corner(a, start, start), right, end - start, N + K - end, true);
+        subtract_product(pack, corner(a, end, end), corner(a, end, start), right, N - end,
+                         N + K - end, N + K, false);
+    }
+}
+
+INLINE lane solve_in_place(Pack pack) {
+    factor(pack, false);
+    solve_upper(pack, pack.matrix, corner(pack.matrix, 0, N), K, false);
+    return first_zero_pivot(pack.matrix);
+}
+
+INLINE Product determinant(Pack pack) {
+    factor(pack, false);
+    Product product = {splat(1), 0};
+    EACH(k, 0, N) {
+        lane pivot = AT(pack.matrix, k, k);
+        product = multiplied(product, pack.spare[k] == (real)k ? pivot : -pivot);
+    }
+    meet();
+    return product;
+}
+
+#if defined(KERNEL_lu_factor)
+
+KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        load(pack, pack.matrix, STACK(a, N, N));
+        factor(pack, true);
+        lane code = first_zero_pivot(pack.matrix);
+        EACH(k, 0, N) STORE_NUMBER(pack, pack.spare[k], pivots, N, k);
+        store(pack, pack.matrix, STACK(lu, N, N), ALL, splat(0));
+        REPORT(pack, code);
+    }
+}
+
+#elif defined(KERNEL_solve)
+
+KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Matrix right = corner(pack.matrix, 0, N);
+        load(pack, pack.matrix, STACK(a, N, N));
+        load(pack, right, STACK(b, N, K));
+        lane code = solve_in_place(pack);
+        store(pack, right, STACK(x, N, K), ALL, code);
+        REPORT(pack, code);
+    }
+}
+
+#elif defined(KERNEL_inv)
+
+KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Matrix right = corner(pack.matrix, 0, N);
+        EACH(i, 0, N) SHARED(j, 0, N) AT(right, i, j) = splat(i == j);
+        load(pack, pack.matrix, STACK(a, N, N));
+        lane code = solve_in_place(pack);
+        store(pack, right, STACK(x, N, N), ALL, code);
+        REPORT(pack, code);
+    }
+}
+
+#elif defined(KERNEL_det)
+
+KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
+    FOR_EACH_PACK(pack) {
+        load(pack, pack.matrix, STACK(a, N, N));
+        STORE_NUMBER(pack, value_of(determinant(pack)), value, 1, 0);
+    }
+}
+
+#elif defined(KERNEL_slogdet)
+
+KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT(logarithms)) {
+    FOR_EACH_PACK(pack) {
+        load(pack, pack.matrix, STACK(a, N, N));
+        Product product = determinant(pack);
+        STORE_NUMBER(pack, sign_of(product), signs, 1, 0);
+        STORE_NUMBER(pack, logarithm_of(product), logarithms, 1, 0);
+    }
+}
+
+#endif

@@ -1,0 +1,203 @@
+// Elimination with partial pivoting on N x N matrices held in a team's registers, with K
+// right-hand sides. Rows never move: each remembers the step at which it was the pivot.
+// The inverse is found in place, by Gauss-Jordan elimination.
+#include "linalg/rows.h"
+
+#if defined(KERNEL_inv)
+#define INVERTS 1
+#define WIDTH N
+#else
+#define INVERTS 0
+#define WIDTH (N + K)
+#endif
+#if defined(KERNEL_lu_factor) || defined(KERNEL_det) || defined(KERNEL_slogdet)
+#define TRACKS_SWAPS 1
+#else
+#define TRACKS_SWAPS 0
+#endif
+
+#define ROW_BITS 63  // the low bits of a pivot's key, which name its row
+
+typedef struct {
+    real rows[SLOTS][WIDTH];
+    uint unused[SLOTS];  // all ones until the row has been a pivot; zero for rows past N
+    int places[SLOTS];   // where LAPACK's swaps would have put each row by now
+    real pivots[N], own_pivots[SLOTS];  // by step, and by row
+    uint chosen[N];      // each step's row or, when tracking swaps, that row's place
+    int status;
+    Product determinant;
+} Elimination;
+
+// Column j of a row, for every member. Selects keep the array in registers.
+INLINE real entry_of(local uint *post, const Elimination *e, uint row, int j) {
+    real value = e->rows[0][j];
+    EACH(s, SLOTS - 1) value = row >= (s + 1) * TEAM ? e->rows[s + 1][j] : value;
+    return value_from(post, value, row);
+}
+
+INLINE uint leading_bits(real x) { return bits_of(x) >> (DOUBLE ? 32 : 0) & 0x7fffffff; }
+
+#if TRACKS_SWAPS
+
+// The largest entry, and of equals the first in LAPACK's order. Makes the swap in `places`.
+INLINE uint choose_row(local uint *post, Elimination *e, int k) {
+    uint leads[SLOTS], keys[SLOTS], best;
+    EACH(s, SLOTS) leads[s] = e->unused[s];
+    EACH(pass, DOUBLE + 2) {
+        best = 0;
+        EACH(s, SLOTS) {
+            keys[s] = pass == 0        ? leading_bits(e->rows[s][k])
+                      : pass == DOUBLE ? (uint)bits_of(e->rows[s][k])
+                                       : ~(uint)(e->places[s] << 8 | row_in(s));
+            best = max(best, keys[s] & leads[s]);
+        }
+        best = team_max(post, best);
+        EACH(s, SLOTS) leads[s] = keys[s] == best ? leads[s] : 0;
+    }
+    int place = e->chosen[k] = ~best >> 8;
+    EACH(s, SLOTS) e->places[s] = leads[s] ? k : e->places[s] == k ? place : e->places[s];
+    e->determinant.fraction = place == k ? e->determinant.fraction : -e->determinant.fraction;
+    return ~best & 255;
+}
+
+#else
+
+// One reduction finds the row, as the last bits of a pivot's size do not affect stability.
+INLINE uint choose_row(local uint *post, Elimination *e, int k) {
+    uint best = 0;
+    EACH(s, SLOTS) {
+        uint key = (leading_bits(e->rows[s][k]) & ~ROW_BITS) | (0x80000000 + row_in(s));
+        best = max(best, key & e->unused[s]);
+    }
+    return e->chosen[k] = team_max(post, best) & ROW_BITS;
+}
+
+#endif
+
+// `notes` is the team's slot of the stage. Rows noted there cost no registers until they are needed.
+INLINE void eliminate(local uint *post, local real *notes, Elimination *e) {
+    EACH(s, SLOTS) {
+        e->unused[s] = holds_row(s) ? ~0u : 0;
+        e->places[s] = row_in(s);
+        e->own_pivots[s] = 1;
+    }
+    e->status = 0;
+    e->determinant = (Product){1, 0};
+    EACH(k, N) {
+        uint row = choose_row(post, e, k);
+        if (!INVERTS && !TRACKS_SWAPS && own_member() == 0) notes[k] = from_bits((WHOLE)row);
+        real pivot = e->pivots[k] = entry_of(post, e, row, k), multipliers[SLOTS];
+        e->status = e->status || pivot != 0 ? e->status : k + 1;
+        e->determinant = multiplied(e->determinant, pivot);
+        if (TRACKS_SWAPS && pivot == 0) pivot = 1;  // the others give up on such a matrix
+        EACH(s, SLOTS) {
+            bool is_pivot = row_in(s) == row;
+            e->unused[s] = is_pivot ? 0 : e->unused[s];
+            if (INVERTS && is_pivot) e->places[s] = k, e->own_pivots[s] = pivot;
+            bool changes = INVERTS ? !is_pivot : e->unused[s];
+            real multiplier = quotient(e->rows[s][k], pivot);
+            multipliers[s] = changes ? multiplier : 0;
+            if (INVERTS) e->rows[s][k] = changes ? -multiplier : 1;
+            if (TRACKS_SWAPS && changes) e->rows[s][k] = multiplier;
+        }
+        EACH(j, WIDTH) {
+            if (INVERTS ? j == k : j <= k) continue;
+            real above = entry_of(post, e, row, j);
+            EACH(s, SLOTS) e->rows[s][j] -= multipliers[s] * above;
+        }
+    }
+}
+
+INLINE void take_matrix(local real *stage, Elimination *e, global const real *data, Stack stack) {
+    stage_in(stage, data, stack);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH(s, SLOTS) EACH(j, N) e->rows[s][j] = staged_entry(stage, N, s, j);
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+#if defined(KERNEL_solve)
+
+KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+    DECLARE_STAGE;
+    Elimination e;
+    local real *right = stage + MATRICES * MATRIX_PITCH(N, N);
+    stage_in(right, STACK(b, N, K));
+    take_matrix(stage, &e, STACK(a, N, N));
+    EACH(s, SLOTS) EACH(j, K) e.rows[s][N + j] = staged_entry(right, K, s, j);
+    eliminate(post, own_slot(stage, N, N), &e);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    EACH(step, N) {
+        int k = N - 1 - step;
+        uint row = bits_of(own_slot(stage, N, N)[k]);
+        EACH(j, K) {
+            real value = quotient(entry_of(post, &e, row, N + j), e.pivots[k]);
+            if (own_member() == 0) stage_entry(right, K, k, j, e.status ? NAN : value);
+            // This also spoils the rows of later steps, but they are done with.
+            EACH(s, SLOTS) e.rows[s][N + j] -= e.rows[s][k] * value;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    stage_out(right, STACK(x, N, K));
+    REPORT(e.status);
+}
+
+#elif defined(KERNEL_inv)
+
+KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
+    DECLARE_STAGE;
+    Elimination e;
+    take_matrix(stage, &e, STACK(a, N, N));
+    eliminate(post, own_slot(stage, N, N), &e);
+    EACH(s, SLOTS) {
+        real scale = e.status ? NAN : quotient(1, e.own_pivots[s]);
+        if (holds_row(s))
+            EACH(k, N) stage_entry(stage, N, e.places[s], e.chosen[k], e.rows[s][k] * scale);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    stage_out(stage, STACK(x, N, N));
+    REPORT(e.status);
+}
+
+#elif defined(KERNEL_lu_factor)
+
+KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(int, status)) {
+    DECLARE_STAGE;
+    Elimination e;
+    take_matrix(stage, &e, STACK(a, N, N));
+    eliminate(post, own_slot(stage, N, N), &e);
+    EACH(s, SLOTS) if (holds_row(s)) EACH(j, N) stage_entry(stage, N, e.places[s], j, e.rows[s][j]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    stage_out(stage, STACK(lu, N, N));
+    Stack shape = SHAPE(pivots, 1, N);
+    EACH(s, SLOTS) {
+        int place = 0;
+        EACH(k, N) if (k / TEAM == s && k % TEAM == own_member()) place = e.chosen[k];
+        if (holds_row(s) && own_matrix() < count_of(batch))
+            pivots[offset_of(shape, own_matrix()) + offset_within(shape, 0, row_in(s))] = place;
+    }
+    REPORT(e.status);
+}
+
+#elif defined(KERNEL_det)
+
+KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
+    DECLARE_STAGE;
+    Elimination e;
+    take_matrix(stage, &e, STACK(a, N, N));
+    eliminate(post, own_slot(stage, N, N), &e);
+    STORE_NUMBER(value_of(e.determinant), value, 1, 0);
+}
+
+#elif defined(KERNEL_slogdet)
+
+KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT(logarithms)) {
+    DECLARE_STAGE;
+    Elimination e;
+    take_matrix(stage, &e, STACK(a, N, N));
+    eliminate(post, own_slot(stage, N, N), &e);
+    STORE_NUMBER(sign_of(e.determinant), signs, 1, 0);
+    STORE_NUMBER(logarithm_of(e.determinant), logarithms, 1, 0);
+}
+
+#endif

@@ -1,0 +1,99 @@
+// The frame of every general factorisation. A team of TEAM work-items copies a pack of LANES
+// matrices into a workspace, works on it there, and copies the results out. One text thus serves
+// a matrix per vector lane (TEAM 1), per work-item (both 1) and per team (LANES 1).
+//
+// HOME         where the workspace is: PRIVATE, LOCAL or GLOBAL
+// WORDS        its size: HEIGHT rows of PITCH lanes, then spare lanes
+// TAPERED      each row is a word shorter than the last, so only an upper triangle has room
+// STAGE        words of local memory through which a matrix per work-item is copied, or 0
+#ifndef LINALG_PACK_H
+#define LINALG_PACK_H
+
+#include "linalg/stack.h"
+#if STAGE
+#include "linalg/stage.h"
+#endif
+
+#define PRIVATE 0
+#define LOCAL 1
+#define GLOBAL 2
+#define TEAMS (GROUP / TEAM)
+
+#if HOME == PRIVATE
+#define SPACE private
+#define DECLARE_WORKSPACE lane words[WORDS]
+#elif HOME == LOCAL
+#define SPACE local
+#define DECLARE_WORKSPACE \
+    local lane all_words[TEAMS * WORDS]; \
+    local lane *words = all_words + item_in_group() / TEAM * WORDS
+#else
+#define SPACE global
+#define DECLARE_WORKSPACE global lane *words = workspace + get_global_id(0) / TEAM * WORDS
+#endif
+
+// A window on the workspace. Strides may be negative, which turns an upper triangle into a lower.
+typedef struct {
+    SPACE lane *origin;
+    int row, column;
+    bool turned;  // its columns are the workspace's rows
+} Matrix;
+
+#if TAPERED
+#define TAPER(k) ((int)((uint)((k) * ((k) - 1)) / 2))
+#else
+#define TAPER(k) 0
+#endif
+#define AT(m, i, j) (m).origin[(i) * (m).row + (j) * (m).column - TAPER((m).turned ? (j) : (i))]
+
+INLINE Matrix corner(Matrix m, int i, int j) {
+    return (Matrix){&AT(m, i, j), m.row - (TAPERED && !m.turned ? i : 0),
+                    m.column - (TAPERED && m.turned ? j : 0), m.turned};
+}
+INLINE Matrix transposed(Matrix m) { return (Matrix){m.origin, m.column, m.row, !m.turned}; }
+INLINE Matrix upside_down(Matrix m, int rows) {
+    return (Matrix){&AT(m, rows - 1, 0), -m.row, m.column};
+}
+INLINE Matrix half_turned(Matrix m, int order) {
+    return (Matrix){&AT(m, order - 1, order - 1), -m.row, -m.column};
+}
+
+typedef struct {
+    long first;           // the index of the matrix in lane 0
+    int member;           // this work-item's place in its team
+    local real *scratch;  // the group's: the stage, or two words a work-item
+    Matrix matrix;
+    SPACE lane *spare;
+} Pack;
+
+#if TEAM > 1 || STAGE
+#define DECLARE_SCRATCH local real scratch[STAGE ? STAGE : 2 * GROUP]
+#define HAS_WORK(pack) true  // every team must reach every barrier
+#else
+#define DECLARE_SCRATCH local real *scratch = 0
+#define HAS_WORK(pack) (pack.first < count_of(batch))
+#endif
+
+#define FOR_EACH_PACK(pack) \
+    DECLARE_SCRATCH; \
+    DECLARE_WORKSPACE; \
+    long rounds = STAGE || HOME == LOCAL ? 1 : rounds_of(batch); \
+    Pack pack = {get_global_id(0) / TEAM * rounds * LANES, item_in_group() % TEAM, scratch, \
+                 {words, PITCH, 1}, words + HEIGHT * PITCH}; \
+    NEVER_UNROLL for (; rounds && HAS_WORK(pack); rounds--, pack.first += LANES)
+
+// A loop whose turns are dealt out among the team, and two that each member runs whole.
+#define SHARED(i, from, to) UNROLL for (int i = (from) + pack.member; i < (to); i += TEAM)
+#define EACH(i, from, to) UNROLL for (int i = (from); i < (to); i++)
+#define EACH_STEP(i, from, to) UNROLL_OUTER for (int i = (from); i < (to); i++)
+
+INLINE void meet(void) {
+#if TEAM > 1
+    barrier(CLK_LOCAL_MEM_FENCE | (HOME == GLOBAL ? CLK_GLOBAL_MEM_FENCE : 0));
+#endif
+}
+
+#include "linalg/pack_copy.h"
+#include "linalg/pack_team.h"
+
+#endif

@@ -1,0 +1,77 @@
+// The frame of the fastest GPU factorisations. A team of TEAM work-items holds an N x N matrix in
+// registers, row i in slot i / TEAM of member i % TEAM, and passes values by warp shuffles.
+// Without NVIDIA's compiler they go through local memory, which is slow but can be checked anywhere.
+//
+// STAGE        words of local memory through which the group's matrices are copied
+#ifndef LINALG_ROWS_H
+#define LINALG_ROWS_H
+
+#include "linalg/stage.h"
+
+#define SLOTS ((N + TEAM - 1) / TEAM)
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define DECLARE_STAGE \
+    local real stage[STAGE]; \
+    local uint post[NVIDIA ? 1 : GROUP]
+
+INLINE int row_in(int slot) { return slot * TEAM + own_member(); }
+INLINE bool holds_row(int slot) { return (slot + 1) * TEAM <= N || row_in(slot) < N; }
+
+// `word` as it is in the member whose place is `member` modulo TEAM.
+INLINE uint word_from(local uint *post, uint word, int member) {
+#if NVIDIA
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, %3, -1;"
+                     : "=r"(word)
+                     : "r"(word), "r"(member), "r"((32 - TEAM) << 8 | 31));
+#else
+    post[item_in_group()] = word;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    word = post[item_in_group() - own_member() + member % TEAM];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return word;
+}
+
+INLINE real value_from(local uint *post, real value, int member) {
+#if DOUBLE
+    uint2 words = as_uint2(value);
+    return as_double((uint2)(word_from(post, words.x, member), word_from(post, words.y, member)));
+#else
+    return as_float(word_from(post, as_uint(value), member));
+#endif
+}
+
+INLINE uint team_max(local uint *post, uint word) {
+#if TEAM == 32 && NVIDIA >= 8
+    __asm__ volatile("redux.sync.max.u32 %0, %1, -1;" : "=r"(word) : "r"(word));
+#else
+    UNROLL for (int distance = 1; distance < TEAM; distance *= 2)
+        word = max(word, word_from(post, word, own_member() ^ distance));
+#endif
+    return word;
+}
+
+// Rows past N, which fill the last slot, are zero.
+INLINE real staged_entry(local real *stage, int columns, int slot, int j) {
+    local real *matrix = own_slot(stage, N, columns);
+    return holds_row(slot) ? matrix[row_in(slot) * ROW_PITCH(columns) + j] : 0;
+}
+
+INLINE void stage_entry(local real *stage, int columns, int i, int j, real value) {
+    own_slot(stage, N, columns)[i * ROW_PITCH(columns) + j] = value;
+}
+
+#define STORE_NUMBER(value, name, columns, j) \
+    do { \
+        Stack shape = SHAPE(name, 1, columns); \
+        if (own_member() == 0 && own_matrix() < count_of(batch)) \
+            name[offset_of(shape, own_matrix()) + offset_within(shape, 0, j)] = value; \
+    } while (0)
+
+#define REPORT(code) \
+    do { \
+        STORE_NUMBER(code, status, 1, 0); \
+        if (code && alarm && own_member() == 0 && own_matrix() < count_of(batch)) *alarm = 1; \
+    } while (0)
+
+#endif

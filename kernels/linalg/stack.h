@@ -1,0 +1,82 @@
+// How a kernel is told about a batch, and about each stack of matrices in it.
+//
+// GROUP        work-items in a group
+// AXES         axes of the batch that could not be merged, 1 to 4
+// LAYOUT_name  STRIDED, DENSE or TRANSPOSED, for each stack
+#ifndef LINALG_STACK_H
+#define LINALG_STACK_H
+
+#include "linalg/real.h"
+
+#define STRIDED 0
+#define DENSE 1       // C order, with no gaps between matrices
+#define TRANSPOSED 2  // the same, but each matrix is in Fortran order
+
+// `batch` holds the count of matrices, the extents of the three fastest axes, the jobs that each
+// worker does in turn, and three sizes for kernels that are not built for one shape.
+#define count_of(batch) (batch).s0
+#define rounds_of(batch) (batch).s4
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define BATCH long8 batch, global lane *restrict workspace, global int *restrict alarm
+
+// A layout holds the offset, then the strides of rows, columns and batch axes, fastest first.
+#define INPUT_OF(type, name) global const type *restrict name, long8 name##_layout
+#define OUTPUT_OF(type, name) global type *restrict name, long8 name##_layout
+#define INPUT(name) INPUT_OF(real, name)
+#define OUTPUT(name) OUTPUT_OF(real, name)
+
+typedef struct {
+    long8 batch, layout;
+    int kind, rows, columns;
+} Stack;
+
+// The two arguments, data and shape, by which functions take a stack.
+#define STACK(name, rows, columns) name, SHAPE(name, rows, columns)
+#define SHAPE(name, rows, columns) ((Stack){batch, name##_layout, LAYOUT_##name, rows, columns})
+
+INLINE long row_stride(Stack stack) {
+    return stack.kind == DENSE ? stack.columns : stack.kind == TRANSPOSED ? 1 : stack.layout.s1;
+}
+
+INLINE long column_stride(Stack stack) {
+    return stack.kind == DENSE ? 1 : stack.kind == TRANSPOSED ? stack.rows : stack.layout.s2;
+}
+
+INLINE long offset_within(Stack stack, int i, int j) {
+    return i * row_stride(stack) + j * column_stride(stack);
+}
+
+INLINE long offset_of(Stack stack, long index) {
+    long8 layout = stack.layout, batch = stack.batch;
+    if (stack.kind != STRIDED) return layout.s0 + index * stack.rows * stack.columns;
+    long extents[3] = {batch.s1, batch.s2, batch.s3};
+    long strides[4] = {layout.s3, layout.s4, layout.s5, layout.s6};
+    long offset = layout.s0;
+    ALWAYS_UNROLL for (int axis = 0; axis < AXES - 1; axis++) {
+        // Narrow division is several times faster.
+        long rest = count_of(batch) >> 32 ? index / extents[axis] : (uint)index / (uint)extents[axis];
+        offset += (index - rest * extents[axis]) * strides[axis];
+        index = rest;
+    }
+    return offset + index * strides[AXES - 1];
+}
+
+// Workers past the end of the batch repeat its last matrix, and store nothing.
+INLINE long clamped_offset_of(Stack stack, long index) {
+    long last = count_of(stack.batch) - 1;
+    return offset_of(stack, index < last ? index : last);
+}
+
+// The row and column of a matrix's `element`, counted in the order of its memory.
+INLINE int2 place_of(Stack stack, uint element) {
+    uint rows = stack.rows, columns = stack.columns;
+    if (stack.kind == TRANSPOSED) return (int2)(element % rows, element / rows);
+    return (int2)(element / columns, element % columns);
+}
+
+INLINE int lesser(int a, int b) { return a < b ? a : b; }
+
+// The remainder tells the compiler the range.
+INLINE uint item_in_group(void) { return (uint)get_local_id(0) % GROUP; }
+
+#endif

@@ -1,0 +1,75 @@
+// Blocked substitution with N x N factors that are already known, for K right-hand sides.
+//
+// IS_LOWER, IS_UNIT   which triangle solve_triangular reads, and whether it skips the diagonal
+// IS_TRANSPOSED       lu_solve solves with the transpose
+#include "linalg/blocks.h"
+
+#if defined(KERNEL_solve_triangular)
+
+KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Matrix triangle = pack.matrix, right = corner(triangle, 0, N);
+        load(pack, triangle, STACK(a, N, N));
+        load(pack, right, STACK(b, N, K));
+        if (IS_LOWER) solve_lower(pack, triangle, right, K, IS_UNIT);
+        else solve_upper(pack, triangle, right, K, IS_UNIT);
+        lane code = IS_UNIT ? splat(0) : first_zero_pivot(triangle);
+        store(pack, right, STACK(x, N, K), ALL, code);
+        REPORT(pack, code);
+    }
+}
+
+#elif defined(KERNEL_cho_solve)
+
+KERNEL cho_solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Matrix lower = pack.matrix, right = corner(lower, 0, N);
+        load(pack, lower, STACK(a, N, N));
+        load(pack, right, STACK(b, N, K));
+        solve_lower(pack, lower, right, K, false);
+        solve_upper(pack, transposed(lower), right, K, false);
+        lane code = first_zero_pivot(lower);
+        store(pack, right, STACK(x, N, K), ALL, code);
+        REPORT(pack, code);
+    }
+}
+
+#elif defined(KERNEL_lu_solve)
+
+// Returns -1 where a pivot is no row of the matrix, and leaves that swap out.
+INLINE lane permute(Pack pack, Matrix x, global const int *pivots, Stack stack) {
+    lane code = 0;
+    EACH_STEP(step, 0, N) {
+        int k = IS_TRANSPOSED ? N - 1 - step : step;
+        lane row = load_index(pack, pivots, stack, k);
+        wholes valid = row >= 0 && row < (real)N;
+        code = valid ? code : splat(-1);
+        swap_rows(pack, x, k, valid ? row : splat(k), 0, N, K);
+    }
+    meet();
+    return code;
+}
+
+KERNEL lu_solve(BATCH, INPUT(a), INPUT_OF(int, pivots), INPUT(b), OUTPUT(x),
+                OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Matrix lu = pack.matrix, right = corner(lu, 0, N);
+        load(pack, lu, STACK(a, N, N));
+        load(pack, right, STACK(b, N, K));
+        lane code;
+        if (IS_TRANSPOSED) {
+            solve_lower(pack, transposed(lu), right, K, false);
+            solve_upper(pack, transposed(lu), right, K, true);
+            code = permute(pack, right, STACK(pivots, 1, N));
+        } else {
+            code = permute(pack, right, STACK(pivots, 1, N));
+            solve_lower(pack, lu, right, K, true);
+            solve_upper(pack, lu, right, K, false);
+        }
+        code = code != 0 ? code : first_zero_pivot(lu);
+        store(pack, right, STACK(x, N, K), ALL, code);
+        REPORT(pack, code);
+    }
+}
+
+#endif

@@ -1,0 +1,55 @@
+"""No races, and no access out of bounds. Run as a script, this file is the work that is watched."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from disguises import disguised
+from residuals import CHECKS, Rig
+
+import clsize
+
+PLAIN = ["matmul", "matrix_transpose", "solve_tridiagonal", "sparse_matvec"]
+# A device to plan for, its largest group, a type, and operations with their orders.
+RUNS = {
+    "lanes": (32, 256, np.float32, [(name, 9) for name in CHECKS] + [("matmul", 19)]),
+    "items": ("gpu", 8, np.float32, [(name, 2) for name in ("solve", "eigh", "qr", *PLAIN)]),
+    "teams": ("gpu", 16, np.float32, [(name, 9) for name in CHECKS]),
+    "wide teams": (
+        *("gpu", 32, np.float64),
+        [("cholesky", 33), ("solve", 17), ("qr", 33), ("matmul", 28), ("sparse_matvec", 40)],
+    ),
+    "rows": (
+        *("nvidia", 32, np.float32),
+        [(name, 9) for name in ("cholesky", "solve", "inv", "lu_factor", "slogdet")],
+    ),
+    "global teams": ("gpu", 16, np.float64, [("solve", 65)]),
+}
+
+
+@pytest.mark.oclgrind
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+@pytest.mark.parametrize("run", RUNS)
+def test_clean(run, tmp_path):
+    log = tmp_path / "oclgrind.log"
+    command = ["oclgrind", "--data-races", "--check-api", "--log", log, sys.executable, __file__]
+    prefix = Path(shutil.which("oclgrind")).resolve().parents[1]
+    (tmp_path / "oclgrind.icd").write_text(f"{prefix}/lib/oclgrind/liboclgrind-rt-icd.so\n")
+    environment = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path), "PYOPENCL_CTX": "oclgrind"}
+    done = subprocess.run([*command, run], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "Oclgrind" in done.stdout
+    assert log.read_text()[:3000] == ""
+
+
+if __name__ == "__main__":
+    kind, largest, dtype, cases = RUNS[sys.argv[1]]
+    queue = clsize.create_queue()
+    print(queue.device.name)
+    with disguised(queue, kind, largest):
+        for name, n in cases:
+            CHECKS[name](Rig(queue, dtype, count=3 if n > 9 else 5), n)

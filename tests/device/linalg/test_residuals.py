@@ -1,0 +1,63 @@
+"""Every kernel, as planned for the device at hand."""
+
+import numpy as np
+import pytest
+from residuals import CHECKS, Rig
+
+# One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
+ORDERS = (3, 21)
+LARGE = {"cholesky": 128, "solve": 128, "inv": 67, "qr": 128, "eigh": 64, "matmul": 128}
+OTHER_SHAPES = [
+    ("solve", 3, {"columns": 23}),
+    ("solve_triangular", 9, {"lower": False}),
+    ("solve_triangular", 3, {"trans": 1, "unit": True}),
+    ("lu_solve", 9, {"trans": 1}),
+    ("qr", 3, {"m": 9, "mode": "complete"}),
+    ("qr", 9, {"m": 4}),
+    ("lstsq", 3, {"m": 1000, "columns": 8}),
+    ("svdvals", 9, {"m": 2}),
+    ("matmul", 7, {"m": 2, "k": 13}),
+    ("matmul", 301, {"m": 295, "k": 263}),
+    ("matmul", 3, {"m": 101}),
+    ("matmul", 96, {"m": 2, "k": 3}),
+    ("matrix_transpose", 70, {"m": 45}),
+]
+
+
+@pytest.mark.parametrize("n", ORDERS)
+@pytest.mark.parametrize("name", CHECKS)
+def test_float32(queue, name, n):
+    CHECKS[name](Rig(queue), n)
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_float64(double_queue, name):
+    CHECKS[name](Rig(double_queue, np.float64), 10)
+
+
+@pytest.mark.parametrize("name", ["cholesky", "solve", "eigh", "lstsq", "solve_tridiagonal"])
+def test_order_one(queue, name):
+    CHECKS[name](Rig(queue), 1)
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_large_orders(queue, name):
+    CHECKS[name](Rig(queue, count=13), LARGE[name])
+
+
+@pytest.mark.parametrize(("name", "n", "options"), OTHER_SHAPES, ids=str)
+def test_other_shapes(queue, name, n, options):
+    CHECKS[name](Rig(queue, count=11), n, **options)
+
+
+@pytest.mark.parametrize("name", ["solve", "matmul", "solve_tridiagonal", "sparse_matvec"])
+def test_a_batch_that_takes_each_worker_several_rounds(queue, name):
+    CHECKS[name](Rig(queue, count=1001), 3)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n", [1, 2, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 32, 33, 64, 127, 256])
+@pytest.mark.parametrize("name", CHECKS)
+def test_every_band_of_sizes(double_queue, name, n, dtype):
+    CHECKS[name](Rig(double_queue, dtype, count=67 if n < 64 else 13), n)

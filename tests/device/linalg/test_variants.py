@@ -1,0 +1,63 @@
+"""The kernels of other devices, and group sizes that no device would ask for."""
+
+import numpy as np
+import pytest
+from disguises import disguised
+from residuals import CHECKS, Rig
+
+IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), ("slogdet", 9)]
+ON_ANY_GPU = [
+    *[(name, 3) for name in ("solve", "eigh", "matmul", "matrix_transpose")],
+    *[(name, 19) for name in ("cholesky", "solve", "lu_solve", "qr", "eigh", "matmul")],
+    *[("matmul", 36), ("matmul", 67), ("solve", 112), ("solve_tridiagonal", 21)],
+    *[("sparse_matvec", 9), ("sparse_matvec", 50)],
+]
+
+
+@pytest.mark.parametrize(("name", "n"), IN_REGISTERS)
+def test_rows_in_registers(queue, name, n):
+    with disguised(queue, "nvidia"):
+        CHECKS[name](Rig(queue), n)
+
+
+@pytest.mark.parametrize(("name", "n"), ON_ANY_GPU)
+def test_gpu_kernels(queue, name, n):
+    with disguised(queue, "gpu"):
+        CHECKS[name](Rig(queue, count=13 if n > 3 else 131), n)
+
+
+@pytest.mark.parametrize(("kind", "name"), [(16, "solve"), (64, "eigh"), (64, "matmul")])
+def test_other_vector_widths(queue, kind, name):
+    with disguised(queue, kind):
+        CHECKS[name](Rig(queue), 21)
+
+
+@pytest.mark.parametrize("largest", [1, 12])
+@pytest.mark.parametrize("name", ["solve", "matmul", "matrix_transpose"])
+def test_tiny_groups(queue, name, largest):
+    with disguised(queue, "nvidia", largest):
+        CHECKS[name](Rig(queue), 18)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "name"),
+    [
+        ("rusticl", "cholesky"),
+        ("batchlas", "solve_tridiagonal"),
+        ("vkml", "matmul"),
+        (lambda limits, size: (min(5, limits.max_work_group_size),), "sparse_matvec"),
+    ],
+    ids=["rusticl", "batchlas", "vkml", "own"],
+)
+def test_named_rules(queue, strategy, name):
+    CHECKS[name](Rig(queue, count=45, strategy=strategy), 21)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("kind", "largest"), [("nvidia", 256), ("gpu", 12), ("gpu", 1), (64, 3)])
+@pytest.mark.parametrize("n", [2, 10, 35])
+@pytest.mark.parametrize("name", CHECKS)
+def test_everything_in_disguise(double_queue, name, n, kind, largest, dtype):
+    with disguised(double_queue, kind, largest):
+        CHECKS[name](Rig(double_queue, dtype), n)
