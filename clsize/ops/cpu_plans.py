@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clsize.model import KernelType, Launch, ceil_div, power_of_two_below, round_up
 from clsize.ops import profiles as tuned
-from clsize.ops.problems import OUTPUT, Axis, Problem, extent_of, without
+from clsize.ops.problems import OUTPUT, POSITION, Axis, Problem, extent_of, without
 from clsize.ops.profiles import Profile, Tuning
 from clsize.ops.stages import (
     Cuts,
@@ -68,6 +68,11 @@ def plan_reduce(problem: Problem, profile: Profile, strategy: Strategy) -> Stage
     small = is_small(problem, profile) or not problem.elements
     lanes = 1 if small else _lanes(problem, profile.reduce)
     along, across = _first_of(problem.reduced, lanes), _first_of(problem.kept, lanes)
+    if along and lanes > 1 and len(problem.kept) == len(problem.reduced) == 1:
+        (columns,) = problem.kept
+        narrow = columns.extent < lanes and not problem.terms_use_position
+        if narrow and _are_packed(columns, along, slice(OUTPUT)):
+            return _reduce_narrow(problem, profile, strategy, lanes)
     if across and not small:
         if len(problem.reduced) <= 1 and extent_of(problem.reduced) <= tuned.CPU_SHORT_LENGTH:
             if problem.lane_bytes:
@@ -86,7 +91,13 @@ def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
     across = _first_of(problem.kept, max(lanes // 2, 2))
     if across and not small and problem.gap(across) < problem.gap(along):
         return _scan_columns(problem, profile, strategy, along, across, lanes)
-    return _scan_rows(problem, profile, strategy, along, lanes, small)
+    if lanes > 1 and len(problem.kept) == 1 and along.extent <= _SPAN_VECTORS * lanes:
+        whole_vectors = along.extent % lanes == 0 and along.extent > 4 * lanes
+        if not whole_vectors and _are_packed(along, problem.kept[0], slice(POSITION)):
+            return _scan_packed(problem, profile, strategy, along, lanes)
+    return _scan_rows(
+        problem, profile, strategy, along, lanes if along.extent >= lanes else 1, small
+    )
 
 
 def _reduce_rows(
@@ -103,25 +114,50 @@ def _reduce_rows(
     cuts = cut(along.extent, passes, splits, unroll * lanes, _cached_length(problem, along))
     layout = Layout(along, problem.unit_axis, problem.kept, reduced)
     layout = with_cuts(layout, cuts, problem.outputs, problem.outputs)
+    one_block = not (small or reduced or cuts.splits > 1) and along.extent // lanes <= min(
+        _MOST_UNROLL, tuned.CPU_BLOCK_VECTORS // lanes
+    )
+    if one_block:
+        unroll = along.extent // lanes
     defines = {
         **layout_defines(layout, small=small),
-        "FORM_rows": 1,
         "LANES": lanes,
         "UNROLL": unroll,
         "STREAMS": streams,
         "COMPENSATED": small or along.extent * passes > _PLAIN_BLOCKS * unroll * lanes,
+        "ONE_BLOCK": one_block,
+        "RAGGED": one_block and along.extent % lanes > 0,
     }
     tasks = ceil_div(layout.tasks, streams)
     launch = _launch(problem, profile, tuning, strategy, KernelType.REDUCTION, tasks)
     steps = known_steps(along, small)
-    return Stage("ops/reduce_cpu.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
+    return Stage("ops/reduce_cpu_rows.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
+
+
+def _reduce_narrow(problem: Problem, profile: Profile, strategy: Strategy, lanes: int) -> Stage:
+    (columns,), (rows,) = problem.kept, problem.reduced
+    splits = _splits(problem, profile, 1, 2 * tuned.CPU_ITEMS_PER_CORE)
+    cuts = cut(rows.extent, 1, splits, tuned.CPU_STREAMS * lanes)
+    layout = with_cuts(Layout(rows, columns, ()), cuts, 1, columns.extent)
+    defines = {
+        **layout_defines(layout, small=False),
+        "LANES_ACROSS": 1,
+        "LANES": lanes,
+        "LENGTH": columns.extent,
+        "STREAMS": tuned.CPU_STREAMS,
+        "COMPENSATED": 1,
+    }
+    launch = _launch(problem, profile, profile.reduce, strategy, KernelType.REDUCTION, cuts.splits)
+    steps = known_steps(columns, False)
+    return Stage("ops/reduce_cpu_narrow.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
 def _reduce_columns(
     problem: Problem, profile: Profile, strategy: Strategy, across: Axis, lanes: int
 ) -> Stage:
     tuning, kind = profile.reduce, KernelType.REDUCTION
-    unroll = _unroll(tuning)
+    # The totals are loaded and stored once for all these rows, so large ones need more.
+    unroll = _unroll(tuning, 2 if problem.state_bytes > problem.lane_bytes else 1)
     along = _first_of(problem.reduced, 4 * unroll) or _longest(problem.reduced, problem)
     kept, reduced = without(problem.kept, across), without(problem.reduced, along)
     group = _group(problem, profile, tuning, strategy, kind, problem.outputs)
@@ -135,7 +171,6 @@ def _reduce_columns(
     layout = with_cuts(layout, cuts, tasks, problem.outputs)
     defines = {
         **layout_defines(layout, small=False),
-        "FORM_columns": 1,
         "LANES_ACROSS": 1,
         "LANES": lanes,
         "UNROLL": unroll,
@@ -144,7 +179,7 @@ def _reduce_columns(
     }
     launch = grid(profile.limits, ceil_div(_items(problem, profile, layout.tasks), group), group)
     steps = known_steps(across, False)
-    return Stage("ops/reduce_cpu.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
+    return Stage("ops/reduce_cpu_columns.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
 def _reduce_short(
@@ -153,43 +188,66 @@ def _reduce_short(
     along = problem.reduced[0] if problem.reduced else problem.unit_axis
     kept, tiles = without(problem.kept, across), ceil_div(across.extent, lanes)
     tasks = extent_of(kept) * tiles
-    layout = Layout(along, across, kept, tiles=tiles, tasks_per_split=tasks, tasks=tasks)
     in_rows = problem.gap(along) < problem.gap(across)
+    streaming = _streams_output(problem, profile, across, lanes, problem.outputs) and (
+        not kept or _is_tidy(problem, across, lanes)
+    )
+    inputs = slice(OUTPUT)
+    packed = not problem.terms_use_position and _are_packed(along, across, inputs)
+    if packed:
+        across = across._replace(strides=along.strides[inputs] + across.strides[OUTPUT:])
+    layout = Layout(along, across, kept, tiles=tiles, tasks_per_split=tasks, tasks=tasks)
     defines = {
         **layout_defines(layout, small=False),
-        "FORM_short": 1,
         "LANES_ACROSS": 1,
         "LANES": lanes,
         "LENGTH": along.extent,
         "STREAMS": tuned.CPU_STREAMS if in_rows else 1,
-        "STREAMING": _streams_output(problem, profile, across, lanes, problem.outputs)
-        and (not kept or _is_tidy(problem, across, lanes)),
+        "PACKED_ROWS": packed,
+        "STREAMING": streaming,
     }
     launch = _launch(problem, profile, profile.reduce, strategy, KernelType.REDUCTION, tasks)
-    steps = known_steps(across, False, tuned.CPU_SHORT_LENGTH)
-    return Stage("ops/reduce_cpu.cl", defines, steps, layout, ((launch, ()),))
+    steps = known_steps(across, False)
+    return Stage("ops/reduce_cpu_short.cl", defines, steps, layout, ((launch, ()),))
+
+
+def _scan_packed(
+    problem: Problem, profile: Profile, strategy: Strategy, row: Axis, lanes: int
+) -> Stage:
+    along, tasks = row._replace(extent=problem.elements), ceil_div(problem.outputs, lanes)
+    layout = Layout(
+        along, problem.unit_axis, (), tile=row.extent, tasks_per_split=tasks, tasks=tasks
+    )
+    defines = {
+        **layout_defines(layout, small=False),
+        "LANES": lanes,
+        "UNROLL": _unroll(profile.scan),
+        "STREAMING": _streams_output(problem, profile, along, lanes, problem.elements),
+    }
+    group = _group(problem, profile, profile.scan, strategy, KernelType.SCAN, tasks)
+    return _scan_stage(
+        "packed", problem, profile, layout, defines, known_steps(along, False), group, lanes
+    )
 
 
 def _scan_rows(
     problem: Problem, profile: Profile, strategy: Strategy, along: Axis, lanes: int, small: bool
 ) -> Stage:
-    short = not small and along.extent <= tuned.CPU_SHORT_LENGTH and along.extent % lanes
-    lanes = 1 if short else lanes
     span = _SPAN_VECTORS * lanes
     cuts = _scan_cuts(problem, profile, along, problem.outputs, span)
     layout = with_cuts(Layout(along, problem.unit_axis, problem.kept), cuts, problem.outputs)
     defines = {
         **layout_defines(layout, small=small),
-        "FORM_rows": 1,
         "LANES": lanes,
         "UNROLL": _unroll(profile.scan),
-        "LENGTH": along.extent if short else 0,
         "COMPENSATED": small or along.extent > span,
         "STREAMING": _streams_output(problem, profile, along, lanes, problem.elements)
         and (not problem.kept or _is_tidy(problem, along, lanes)),
     }
     group = _group(problem, profile, profile.scan, strategy, KernelType.SCAN, layout.tasks)
-    return _scan_stage(problem, profile, layout, defines, known_steps(along, small), group, lanes)
+    return _scan_stage(
+        "rows", problem, profile, layout, defines, known_steps(along, small), group, lanes
+    )
 
 
 def _scan_columns(
@@ -206,7 +264,6 @@ def _scan_columns(
     layout = with_cuts(Layout(along, across, kept, tile=tile, tiles=tiles), cuts, tasks)
     defines = {
         **layout_defines(layout, small=False),
-        "FORM_columns": 1,
         "LANES_ACROSS": 1,
         "LANES": lanes,
         "UNROLL": _unroll(profile.scan),
@@ -215,7 +272,9 @@ def _scan_columns(
         "STREAMING": _streams_output(problem, profile, across, lanes, problem.elements)
         and _is_tidy(problem, across, lanes),
     }
-    return _scan_stage(problem, profile, layout, defines, known_steps(across, False), group, tile)
+    return _scan_stage(
+        "columns", problem, profile, layout, defines, known_steps(across, False), group, tile
+    )
 
 
 def _scan_cuts(problem: Problem, profile: Profile, along: Axis, tasks: int, multiple: int) -> Cuts:
@@ -234,6 +293,7 @@ def _scan_cuts(problem: Problem, profile: Profile, along: Axis, tasks: int, mult
 
 
 def _scan_stage(
+    form: str,
     problem: Problem,
     profile: Profile,
     layout: Layout,
@@ -247,16 +307,19 @@ def _scan_stage(
 
     if layout.chunks == 1:
         launches = [(launch(layout.tasks), (0, 0, layout.tasks))]
-        return Stage("ops/scan_cpu.cl", defines, steps, layout, tuple(launches))
+        return Stage(f"ops/scan_cpu_{form}.cl", defines, steps, layout, tuple(launches))
     cores = profile.limits.compute_units
     cached_tasks = round_up(max(1, profile.cache_bytes // 4 // tuned.CPU_SCAN_CHUNK_BYTES), cores)
     batch = round_up(cached_tasks, layout.tasks_per_split)
     launches = []
     for first in range(0, layout.tasks, batch):
         end = min(first + batch, layout.tasks)
-        launches += [(launch(end - first), (totals_only, first, end)) for totals_only in (1, 0)]
+        phases = (0,) if first and form == "rows" else (1, 0)
+        launches += [(launch(end - first), (totals_only, first, end)) for totals_only in phases]
     shared = 2 * layout.tasks * states_per_task * problem.state_bytes
-    return Stage("ops/scan_cpu.cl", defines, steps, layout, tuple(launches), layout.chunks, shared)
+    return Stage(
+        f"ops/scan_cpu_{form}.cl", defines, steps, layout, tuple(launches), layout.chunks, shared
+    )
 
 
 def _lanes(problem: Problem, tuning: Tuning) -> int:
@@ -265,8 +328,8 @@ def _lanes(problem: Problem, tuning: Tuning) -> int:
     return min(_MOST_LANES, power_of_two_below(tuning.vector_bytes // problem.lane_bytes))
 
 
-def _unroll(tuning: Tuning) -> int:
-    return min(tuning.unroll, _MOST_UNROLL)
+def _unroll(tuning: Tuning, times: int = 1) -> int:
+    return min(times * tuning.unroll, _MOST_UNROLL)
 
 
 def _first_of(axes: Sequence[Axis], least_extent: int) -> Axis | None:
@@ -280,6 +343,12 @@ def _longest(axes: Sequence[Axis], problem: Problem) -> Axis:
 def _is_closer(axis: Axis, than: Axis) -> bool:
     pairs = zip(axis.strides[:-1], than.strides, strict=False)
     return any(0 < abs(own) < abs(other) for own, other in pairs)
+
+
+def _are_packed(along: Axis, across: Axis, operands: slice) -> bool:
+    """Whether the rows of these operands lie end to end."""
+    pairs = zip(along.strides[operands], across.strides[operands], strict=True)
+    return all(pair in ((1, along.extent), (0, 0)) for pair in pairs)
 
 
 def _cached_length(problem: Problem, along: Axis) -> int | None:
@@ -317,7 +386,11 @@ def _tiles(
 ) -> tuple[int, int, int]:
     """The vectors that a work-item has room for, the columns of a tile, and the tiles."""
     # A runtime may give each work-item of a group its own copy of the totals, on one stack.
-    capacity = max(1, tuned.CPU_TILE_BYTES // (lanes * problem.state_bytes * group))
+    capacity = max(
+        1,
+        tuned.CPU_TILE_BYTES
+        // (lanes * max(problem.lane_bytes, problem.state_bytes // 4, 4) * group),
+    )
     tiles = max(least, ceil_div(across.extent, capacity * lanes))
     tile = min(round_up(ceil_div(across.extent, tiles), 2 * lanes), capacity * lanes)
     return capacity, tile, ceil_div(across.extent, tile)

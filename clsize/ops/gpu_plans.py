@@ -26,7 +26,6 @@ from clsize.planning.strategies import Strategy, group_size
 
 _WARP = 32
 _MOST_UNROLL = 16
-_MOST_ELEMENTS = 32  # that a work-item holds at once
 _MOST_OUTPUT_LANES = 4
 _RAGGED_VECTORS = 64  # a row this long repays code for a last, partial vector
 _GENERAL_UNROLL = 4
@@ -90,6 +89,8 @@ def plan_reduce(problem: Problem, profile: Profile, strategy: Strategy) -> Stage
     limits = profile.limits
     wanted = limits.compute_units * tuned.GPU_GROUPS_PER_UNIT * teams.slots
     splits = splits_to_fill(limits, wanted, tasks, _most_splits(problem, teams))
+    if 4 * tasks >= wanted:  # nearly full already, and states cost memory traffic
+        splits = 1
     cuts = cut(teams.along.extent, passes, splits if teams.rows == 1 else 1, teams.block)
     layout = with_cuts(layout, cuts, tasks, problem.outputs)
     launch = grid(limits, ceil_div(layout.tasks, teams.rows * teams.slots), teams.group)
@@ -161,8 +162,9 @@ def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Famil
     held = min(elements // lanes, _MOST_UNROLL, states if scans else _MOST_UNROLL)
     vectors = ceil_div(along.extent, lanes)
     side_by_side = min(vectors, tuned.GPU_TEAM_BYTES[family] // (lanes * widest))
-    if not scans and lanes == 1 and vectors <= 4:
-        side_by_side = 1
+    if not scans:  # merging within a team costs more than narrow loads lose
+        side_by_side = 1 if vectors <= 4 else min(side_by_side, vectors // 2, tuned.GPU_REDUCE_TEAM)
+        side_by_side = power_of_two_below(side_by_side)
     team = _divisor(group, max(ceil_div(vectors, held), side_by_side))
     if vectors <= tuned.GPU_WARP_BLOCKS * _WARP * held and problem.outputs * _WARP >= plenty:
         team = min(team, _divisor(group, _WARP))  # a warp needs no barrier
@@ -240,7 +242,7 @@ def _lanes(
 def _elements(tuning: Tuning, item_size: int) -> int:
     """How many a work-item loads at once."""
     wanted = min(tuning.unroll, _MOST_UNROLL) * tuning.vector_bytes // item_size
-    return max(1, min(wanted, _MOST_ELEMENTS))
+    return max(1, min(wanted, tuned.GPU_MOST_ELEMENTS))
 
 
 def _divisor(group: int, least: int, among: Iterable[int] | None = None) -> int:

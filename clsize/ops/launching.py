@@ -157,6 +157,7 @@ def problem_of(job: Job, forms: Sequence[_Form], may_stream: bool) -> tuple[Prob
         job.operation.lane_bytes([form[3] if isinstance(form, tuple) else form for form in forms]),
         job.operation.state.itemsize,
         may_stream,
+        job.operation.custom is not None and any(job.position_strides),
     )
     return problem, shifts
 

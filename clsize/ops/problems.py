@@ -36,6 +36,7 @@ class Problem(NamedTuple):
     state_bytes: int
     may_stream: bool
     """The output is not in the cache for another reason, such as being an input."""
+    terms_use_position: bool = False
 
     @property
     def outputs(self) -> int:

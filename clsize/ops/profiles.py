@@ -53,7 +53,7 @@ def default_profile(limits: Limits, vector_bytes: int = 16) -> Profile:
     return Profile(
         limits=limits,
         variant="gpu",
-        map=Tuning(256, 16, 2),
+        map=Tuning(256, 16, 1),
         reduce=Tuning(256, 16, 4),
         scan=Tuning(256, 16, 8),
     )
@@ -69,6 +69,7 @@ CPU_ITEM_BYTES = 2**17  # the least work that repays waking another core
 CPU_CHUNK_BYTES = 2**16  # read more than once by a task, so it should stay in a core's cache
 CPU_TILE_BYTES = 2**15  # the running totals of one tile of columns
 CPU_SHORT_LENGTH = 8  # rows up to this length are compiled in
+CPU_BLOCK_VECTORS = 128
 CPU_TRANSPOSE_TILE = 64
 CPU_SCAN_CHUNK_BYTES = 2**20
 
@@ -79,4 +80,6 @@ GPU_TEAM_BYTES = {"reduce": 64, "scan": 128}
 GPU_SLOTS = {"reduce": 32, "scan": 16}
 GPU_ROWS = {"reduce": 4, "scan": 8}
 GPU_WARP_BLOCKS = 8
+GPU_REDUCE_TEAM = 4
+GPU_MOST_ELEMENTS = 32
 GPU_BAND = 16

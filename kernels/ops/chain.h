@@ -24,6 +24,9 @@ typedef volatile ulong shared_t;
 #endif
 
 INLINE uint take_ticket(global shared_t *shared, local uint *ticket) {
+#if NO_TICKET
+    return get_group_id(0);
+#endif
     if (get_local_id(0) == 0) *ticket = atomic_inc((global volatile uint *)shared);
     barrier(CLK_LOCAL_MEM_FENCE);
     return *ticket;
@@ -50,30 +53,48 @@ INLINE void await(global shared_t *node, state *states) {
             }
             states[o] = value.whole;
         }
+#if NAP
+        if (!flags) __asm__ volatile("nanosleep.u32 %0;" :: "r"(NAP));
+#endif
     } while (!flags);
+}
+
+// Adds the team's `siblings` in front of the carries.
+INLINE void carry_over(running *carries, state *siblings, local state *scratch) {
+    state sums[OUTPUTS];
+    scan_team(siblings, sums, OUTPUTS, scratch);
+    UNROLLED for (int o = 0; o < OUTPUTS; o++)
+        carries[o] = start_running(merge(sums[o], carries[o].total));
 }
 
 INLINE void look_back(running *carries, const state *block_totals, global shared_t *shared,
                       const layout *shape, index_t block, index_t output, bool exists,
                       local state *scratch) {
     const index_t node_gap = shape->outputs * (OUTPUTS * STATE_WORDS);
+    const int member = team_member();
     global shared_t *level = shared + 1 + output * (OUTPUTS * STATE_WORDS);
-    index_t node = block;
-    bool closes = exists;
-    for (index_t nodes = shape->chunks; nodes > 1; nodes = (nodes + RADIX - 1) / RADIX) {
-        state siblings[OUTPUTS], sums[OUTPUTS];
-        if (closes && team_member() == 0) {
-            UNROLLED for (int o = 0; o < OUTPUTS; o++) sums[o] = merge(carries[o].total, block_totals[o]);
-            publish(level + node * node_gap, sums);
+    UNSIGNED_INDEX_TYPE node = block, nodes = shape->chunks;
+    bool closes;
+    do {
+        state sums[OUTPUTS], siblings[OUTPUTS];
+        UNROLLED for (int o = 0; o < OUTPUTS; o++) {
+            sums[o] = merge(carries[o].total, block_totals[o]);
+            siblings[o] = identity();
         }
-        const int earlier = node % RADIX;
-        UNROLLED for (int o = 0; o < OUTPUTS; o++) siblings[o] = identity();
-        if (exists && team_member() < earlier)
-            await(level + (node - earlier + team_member()) * node_gap, siblings);
-        scan_team(siblings, sums, OUTPUTS, scratch);
-        UNROLLED for (int o = 0; o < OUTPUTS; o++) carries[o] = start_running(merge(sums[o], carries[o].total));
-        closes = closes && earlier == RADIX - 1;
-        level += nodes * node_gap;
-        node /= RADIX;
-    }
+        if (exists && member == 0 && nodes > 1) publish(level + node * node_gap, sums);
+        // The last child publishes its parent before it looks further. Others take all levels
+        // in one go.
+        closes = node % RADIX == RADIX - 1;
+        do {
+            const int earlier = node % RADIX;
+            if (exists && member < earlier) {
+                await(level + (node - earlier + member) * node_gap, sums);
+                UNROLLED for (int o = 0; o < OUTPUTS; o++) siblings[o] = merge(sums[o], siblings[o]);
+            }
+            level += nodes * node_gap;
+            nodes = (nodes + RADIX - 1) / RADIX;
+            node /= RADIX;
+        } while (!closes && node);
+        carry_over(carries, siblings, scratch);
+    } while (closes);
 }

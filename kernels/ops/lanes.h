@@ -16,6 +16,16 @@
 #define JOIN(a, b) JOIN_(a, b)
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 
+#ifdef __has_builtin
+#if __has_builtin(__builtin_nontemporal_store)
+#define CAN_STREAM 1
+#endif
+#endif
+
+#ifndef LANES_ACROSS
+#define LANES_ACROSS 0
+#endif
+
 #define IS_boolean 1
 #define IS_integer 2
 #define IS_real 3
@@ -38,12 +48,11 @@
 #define VECTOR(T) JOIN(T, LANES)
 #endif
 
+// Names a vector in memory. A CPU's may start at any element, and PoCL breaks vloadn into pieces.
 #if LANES == 1 || ALIGNED
-#define LOAD(T, pointer) (*(global const VECTOR(T) *)(pointer))
-#define STORE(T, pointer, vector) (*(global VECTOR(T) *)(pointer) = (vector))
+#define DEFINE_IN_MEMORY(name, T) typedef VECTOR(T) name;
 #else
-#define LOAD(T, pointer) JOIN(vload, LANES)(0, pointer)
-#define STORE(T, pointer, vector) JOIN(vstore, LANES)(vector, 0, pointer)
+#define DEFINE_IN_MEMORY(name, T) typedef VECTOR(T) name __attribute__((aligned(sizeof(T))));
 #endif
 
 #define CONVERT(T, x) JOIN(convert_, T)(x)

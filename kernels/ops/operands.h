@@ -32,10 +32,14 @@ typedef struct {
     const layout *const shape = &known_shape
 
 #if !READS_STATES
+#define DEFINE_INPUT(k, T, kind, source, step) DEFINE_IN_MEMORY(input##k, T)
+INPUTS(DEFINE_INPUT)
+
 #define GATHERED(l, k) data.in##k[at.in[k] + LESSER(l, count - 1) * (index_t)shape->LANE_AXIS.stride[k]]
 #define READ_CONSTANT(k, T, step) (VECTOR(T))(data.in##k)
 #define READ_ARRAY(k, T, step) \
-    ((step) == 1 && count == LANES ? LOAD(T, data.in##k + at.in[k]) : BY_LANE(T, GATHERED, k))
+    ((step) == 1 && count == LANES ? *(global const input##k *)(data.in##k + at.in[k]) \
+                                   : BY_LANE(T, GATHERED, k))
 // Any byte but 0 is true.
 #define TIDY_boolean(T, x) CAST_TO_boolean(integer, VECTOR(T), x)
 #define TIDY_integer(T, x) x
@@ -53,6 +57,8 @@ INLINE VECTOR(TERM) terms_at(operands data, const layout *shape, place at, const
 #endif
 
 #if !WRITES_STATES
+DEFINE_IN_MEMORY(output_vector, OUT)
+
 INLINE void store_one(operands data, index_t at, RESULT result) {
     data.out[at] = CAST(RESULT_KIND, OUT_KIND, OUT, result);
 }
@@ -63,14 +69,18 @@ INLINE void store_lanes(operands data, const layout *shape, place at, VECTOR(RES
     global OUT *const to = data.out + at.in[OUTPUT];
     const index_t step = shape->LANE_AXIS.stride[OUTPUT];
     if (first != 0 || end != LANES) {
+#if SCALAR_STATES  // indexing a vector would move it out of a GPU's registers
+        UNROLLED for (int l = 0; l < LANES; l++) if (first <= l && l < end) to[l * step] = LANE(OUT, cast, l);
+#else
         ROLLED for (int l = first; l < end; l++) to[l * step] = LANE(OUT, cast, l);
-#if STREAMING
+#endif
+#if STREAMING && CAN_STREAM
     } else if ((size_t)to % sizeof(cast) == 0) {
         // Past the cache: a plain store first reads the line that it overwrites.
         __builtin_nontemporal_store(cast, (global VECTOR(OUT) *)to);
 #endif
     } else if (OUT_STEP == 1) {
-        STORE(OUT, to, cast);
+        *(global output_vector *)to = cast;
     } else {
         UNROLLED for (int l = 0; l < LANES; l++) to[l * step] = LANE(OUT, cast, l);
     }

@@ -81,12 +81,13 @@ INLINE running start_running(state first) { return (running){first}; }
 INLINE running accumulate(running so_far, state next) { return (running){merge(so_far.total, next)}; }
 #endif
 
-// Merges up to 64 consecutive states pairwise, and spoils the array.
+// Merges up to 16 consecutive states pairwise, and spoils the array. With loops here, compilers
+// would unroll the callers' loops too late to keep the array in registers.
+#define MERGE_2(k, gap) if (k + gap < count) states[k] = follow(states[k], states[k + gap]);
+#define MERGE_4(k) MERGE_2(k, 1) MERGE_2(k + 2, 1) MERGE_2(k, 2)
+#define MERGE_8(k) MERGE_4(k) MERGE_4(k + 4) MERGE_2(k, 4)
 INLINE state merge_all(state *states, const int count) {
-    UNROLLED for (int level = 0; level < 6; level++) {
-        UNROLLED for (int k = 0; k + (1 << level) < count; k += 2 << level)
-            states[k] = follow(states[k], states[k + (1 << level)]);
-    }
+    MERGE_8(0) MERGE_8(8) MERGE_2(0, 8)
     return states[0];
 }
 
@@ -111,18 +112,32 @@ INLINE state in_every_lane(stored_state stored) {
     return whole;
 }
 
+INLINE VECTOR(POSITION_TYPE) positions_from(operands data, place at, const axis *direction) {
+    const POSITION_TYPE first = data.first_position + at.in[POSITION];
+    const POSITION_TYPE step = direction->stride[POSITION];
+    return first + BY_LANE(POSITION_TYPE, LANE_NUMBER, POSITION_TYPE) * step;
+}
+
 // The states of `count` elements from `at`: one vector of states, or LANES scalar ones.
 INLINE void states_at(state *states, operands data, const layout *shape, place at, const int count) {
 #if READS_STATES
     states[0] = in_every_lane(data.in0[at.in[0]]);
 #else
     const VECTOR(TERM) terms = terms_at(data, shape, at, count);
-    const POSITION_TYPE first = data.first_position + at.in[POSITION];
-    const POSITION_TYPE step = shape->LANE_AXIS.stride[POSITION];
+    const VECTOR(POSITION_TYPE) positions = positions_from(data, at, &shape->LANE_AXIS);
 #if STATE_LANES == 1
-    UNROLLED for (int l = 0; l < LANES; l++) states[l] = lift(LANE(TERM, terms, l), first + l * step);
+    UNROLLED for (int l = 0; l < LANES; l++)
+        states[l] = lift(LANE(TERM, terms, l), LANE(POSITION_TYPE, positions, l));
 #else
-    states[0] = lift(terms, first + BY_LANE(POSITION_TYPE, LANE_NUMBER, POSITION_TYPE) * step);
+    states[0] = lift(terms, positions);
 #endif
 #endif
 }
+
+#if !SCALAR_STATES
+INLINE state state_at(operands data, const layout *shape, place at, const int count) {
+    state loaded;
+    states_at(&loaded, data, shape, at, count);
+    return loaded;
+}
+#endif

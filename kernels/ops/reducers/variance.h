@@ -7,15 +7,23 @@ DEFINE_STATE
 typedef WIDE(PART) weight;
 #define NOTHING (term)(-(PART)0)  // the compiler can drop an addition of -0, but not one of +0
 
+// NVIDIA's quick division is within 2 ulp, which is plenty for a weight.
+#if SHUFFLES && !EXACT_SHARE
+#define SHARE(part, whole) (sizeof(PART) == 4 ? native_divide((float)(part), (float)(whole)) : (part) / (whole))
+#else
+#define SHARE(part, whole) ((part) / (whole))
+#endif
+
 INLINE state identity(void) { return (state){NOTHING, NOTHING, NOTHING, (weight)0}; }
 INLINE state lift(term x, position at) { return (state){x, NOTHING, NOTHING, (weight)1}; }
 
 // The merged origin and count, with what a's mean and squares gain.
 INLINE state gains(state a, state b) {
+#pragma OPENCL FP_CONTRACT ON
     const weight count = a.count + b.count;
-    const weight share = b.count / (count > (weight)1 ? count : (weight)1);
+    const weight share = SHARE(b.count, count > (weight)1 ? count : (weight)1);
     const term origin = a.count > (weight)0 ? a.origin : b.origin;
-    const term gap = b.count > (weight)0 ? (b.origin - origin) + (b.mean - a.mean) : NOTHING;
+    const term gap = b.count > (weight)0 ? (b.origin - origin) - (a.mean - b.mean) : NOTHING;
     const term shift = gap * share;
     return (state){origin, shift, b.squares + shift * (gap * a.count), count};
 }
