@@ -19,7 +19,7 @@ Rule = Callable[[Limits, Shape], Iterable[int] | None]
 
 Strategy = str | Rule
 
-STRATEGIES = ("auto", "rusticl", "batchlas", "vkml", "driver")
+STRATEGIES = ("auto", "adaptive", "rusticl", "batchlas", "vkml", "driver")
 
 
 def checked_strategy(strategy: Strategy | None) -> Strategy:

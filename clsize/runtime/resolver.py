@@ -2,13 +2,15 @@
 
 import logging
 import threading
+import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import FileStamp, mentions_groups, unchanged
-from clsize.model import KernelTraits, Limits, Observes, Plan
+from clsize.model import KernelTraits, LaunchError, Limits, Observes, Plan, Shape, format_shape
 from clsize.planning.auto import frugal_plan
 from clsize.planning.cost import CostModel
 from clsize.planning.figures import (
@@ -29,10 +31,13 @@ from clsize.runtime.inspection import (
     seems_to_see_groups,
     with_local_memory,
 )
+from clsize.runtime.parameters import Use, uses_of
 from clsize.runtime.routes import Route, Substitutes, WaitList, substituted
 from clsize.runtime.siblings import siblings_of
 from clsize.runtime.sources import ProgramText, text_of
+from clsize.runtime.stored import StoredTunings, choice_in, includes_digest
 from clsize.runtime.twins import TwinRoute
+from clsize.tuning.space import Choice, Space
 
 _KERNELS = 512
 _RANGES_A_KERNEL = 512
@@ -74,7 +79,12 @@ class KernelState:
     """One kernel's code on one device. It holds no program, context or buffer."""
 
     def __init__(
-        self, device: cl.Device, limits: Limits, declared: KernelTraits, text: ProgramText | None
+        self,
+        device: cl.Device,
+        name: str,
+        limits: Limits,
+        declared: KernelTraits,
+        text: ProgramText | None,
     ) -> None:
         self.device = device
         self.limits = limits
@@ -82,7 +92,10 @@ class KernelState:
         """By the caller's own values, for the quickest look-up; and by request."""
         self.substitutes: Substitutes = {}
         self.includes: tuple[FileStamp, ...] = ()
-        self._declared = declared
+        self.declared = declared
+        self.stored = StoredTunings(device, name, text)
+        self._uses: list[Use] | None = None
+        self._planning_seconds = 0.0
         self._text = text
         self._traits: KernelTraits | None = None
         self._screened = False
@@ -100,8 +113,18 @@ class KernelState:
                 if analysis is not None:
                     traits, self.includes = analysis
                 traits = with_local_memory(traits, kernel, self.device)
-                self._traits = replace(traits, size_hint=self._declared.size_hint)
+                self._traits = replace(traits, size_hint=self.declared.size_hint)
             return self._traits
+
+    @property
+    def is_analysed(self) -> bool:
+        return self._traits is not None
+
+    def uses(self, kernel: cl.Kernel) -> list[Use]:
+        with self._lock:
+            if self._uses is None:
+                self._uses = uses_of(kernel, self.device, self._text)
+            return self._uses
 
     def route(self, kernel: cl.Kernel, request: Request) -> Route:
         """The route for a launch, with no more work done on it than the launch can repay."""
@@ -109,6 +132,8 @@ class KernelState:
             route = self.routes.get(request)
             if route is not None:
                 return route
+            if request.strategy == "adaptive":
+                return self.routes.put(request, self._adaptive(kernel, request))
             if self._may_defer(kernel, request):
                 return self.routes.put(request, self._provisional(kernel, request))
             return self.settle(kernel, request)
@@ -117,14 +142,55 @@ class KernelState:
         """The route by the full plan. Later launches of this request take it."""
         with self._lock:
             old = self.routes.get(request)
+            if request.strategy == "adaptive":
+                auto = self.settle(kernel, request._replace(strategy="auto"))
+                so_far = getattr(old, "current", old)
+                return auto if so_far is None or isinstance(so_far, ProvisionalRoute) else so_far
             if old is not None and not isinstance(old, ProvisionalRoute):
                 return old
+            started = time.perf_counter()
             route = self._full_route(kernel, request)
+            self._planning_seconds += time.perf_counter() - started
             logger.debug("%s over %s: %s", kernel.function_name, request.extents, route.plan)
             for key, other in self.routes.copy().items():
                 if isinstance(other, ProvisionalRoute) and other.request == request:
                     self.routes.put(key, route)
             return self.routes.put(request, route)
+
+    def replace_route(self, old: Route, new: Route) -> None:
+        with self._lock:
+            for key, route in self.routes.copy().items():
+                if route is old:
+                    self.routes.put(key, new)
+
+    def forget_routes(self, extents: Shape) -> None:
+        """Launches of this range are planned anew."""
+        with self._lock:
+            for key in self.routes.copy():
+                if key[0] == extents:
+                    self.routes.pop(key, None)
+
+    def take_planning_seconds(self) -> float:
+        """What making full plans has taken since the last call."""
+        seconds, self._planning_seconds = self._planning_seconds, 0.0
+        return seconds
+
+    def space(self, kernel: cl.Kernel, request: Request, in_force: Choice = "auto") -> Space:
+        """The plans that measurement may choose from, while launches go by `in_force`."""
+        with self._lock:
+            traits = self.declared if self.declared.required_size else self.traits(kernel)
+            space = Space(self.limits, traits, request, self._plan(traits, request))
+            if space.may_tile or not any(use.may_be_local for use in self.uses(kernel)):
+                return space
+            # A LocalMemory argument is sized for the group that `plan` gave, and no larger.
+            return Space(self.limits, traits, request, space.auto, space.shape_of(in_force))
+
+    def choice_in_force(self, kernel: cl.Kernel, request: Request) -> Choice:
+        return self._stored_plan(kernel, request)[0]
+
+    def route_for(self, kernel: cl.Kernel, request: Request, plan: Plan) -> Route:
+        """A route by a measured plan, whose twin, if it has one, is known to be worth building."""
+        return self._route(kernel, request, plan, is_measured=True)
 
     def as_launched(self, plan: Plan) -> Plan:
         """`plan` with the sizes that the driver has refused replaced."""
@@ -137,14 +203,23 @@ class KernelState:
         return replace(plan, launches=launches, reason=f"{plan.reason}; the driver refused a size")
 
     def _full_route(self, kernel: cl.Kernel, request: Request) -> Route:
-        if self._declared.required_size:
-            return Route(make_plan(self.limits, self._declared, request), request.offset, None)
+        if self.declared.required_size:
+            return self._route(kernel, request, make_plan(self.limits, self.declared, request))
+        stored = self._stored_plan(kernel, request)[1]
+        if stored is not None:
+            return self.route_for(kernel, request, stored)
         needs_traits = request.strategy == "auto" and 0 not in request.extents
-        traits = self.traits(kernel) if needs_traits else self._declared
-        plan = self._plan(traits, request)
-        if not plan.needs_twin or self._text is None:
-            return Route(plan, request.offset, self.substitutes)
+        traits = self.traits(kernel) if needs_traits else self.declared
+        return self._route(kernel, request, self._plan(traits, request))
 
+    def _route(
+        self, kernel: cl.Kernel, request: Request, plan: Plan, is_measured: bool = False
+    ) -> Route:
+        if not plan.needs_twin or self._text is None:
+            substitutes = None if self.declared.required_size else self.substitutes
+            return Route(plan, request.offset, substitutes)
+
+        traits = self.traits(kernel)
         evidence = f"{traits.evidence}, and there is no rebuild that reports the whole range"
         untiled = replace(traits, observes=Observes.GROUPS, evidence=evidence)
         fallback = make_plan(self.limits, untiled, request)
@@ -155,11 +230,57 @@ class KernelState:
             request.extents,
             request.offset,
             self.substitutes,
+            owner=self,
             fallback=Route(fallback, request.offset, self.substitutes),
             text=self._text,
             includes=self.includes,
-            launches_to_wait=launches_to_repay(price, saving) - 1,
+            launches_to_wait=0 if is_measured else launches_to_repay(price, saving) - 1,
         )
+
+    def _stored_plan(self, kernel: cl.Kernel, request: Request) -> tuple[Choice, Plan | None]:
+        """The nearest stored measurement that is still legal and safe, unless it favours `auto`."""
+        is_plain = request.strategy == "auto" and request.coverage == "exact"
+        entries = self.stored.near(request.extents) if is_plain else []
+        if not entries or 0 in request.extents:
+            return "auto", None
+        space = self.space(kernel, request)
+        includes = includes_digest(self.includes)
+        for entry in entries:
+            choice = choice_in(entry)
+            if choice is None or entry.choice.get("includes") != includes:
+                continue
+            if choice == "auto":
+                break
+            gain = entry.default_seconds / entry.seconds
+            reason = f"auto: measured by {entry.method} at {gain:.2f} times the rules' speed"
+            with suppress(LaunchError):
+                if entry.extents != request.extents:
+                    # Only on its own range was the output of a kernel that sees groups checked.
+                    if isinstance(choice, str) or not space.may_tile:
+                        continue
+                    measured = self.space(kernel, request._replace(extents=entry.extents))
+                    choice = space.carried_over(choice, measured)
+                    reason += f", on {format_shape(entry.extents)}"
+                if choice is not None:
+                    return choice, space.plan(choice, reason)
+            logger.info("%s: a stored plan does not suit %s", entry.kernel, request.extents)
+        return "auto", None
+
+    def _adaptive(self, kernel: cl.Kernel, request: Request) -> Route:
+        """The route of `auto` itself, where there is nothing to learn."""
+        from clsize.runtime.adaptive import AdaptiveRoute
+
+        request = request._replace(strategy="auto")
+        auto = self.route(kernel, request)
+        is_fixed = self.declared.required_size or self._text is None or not auto.plan.launches
+        sees_groups = self._traits is not None and self._traits.observes >= Observes.GROUPS
+        if is_fixed or sees_groups or request.coverage != "exact":
+            return auto
+        is_known = self.choice_in_force(kernel, request) != "auto" or any(
+            entry.extents == request.extents and choice_in(entry) == "auto"
+            for entry in self.stored.near(request.extents)
+        )
+        return auto if is_known else AdaptiveRoute(self, request, auto)
 
     def _plan(self, traits: KernelTraits, request: Request) -> Plan:
         shared = _without_small_offset(request)
@@ -172,7 +293,9 @@ class KernelState:
     def _may_defer(self, kernel: cl.Kernel, request: Request) -> bool:
         """Kernels that see their groups are planned at once, so that every launch looks alike."""
         is_plain = request == Request(request.extents, request.offset) and all(request.extents)
-        if not is_plain or self._declared.required_size or self._text is None:
+        if not is_plain or self.declared.required_size or self._text is None:
+            return False
+        if any(choice_in(entry) != "auto" for entry in self.stored.near(request.extents)):
             return False
         if not self._screened:
             self._screened = True
@@ -185,7 +308,7 @@ class KernelState:
 
     def _provisional(self, kernel: cl.Kernel, request: Request) -> Route:
         plan = Plan((whole(request.extents, None),), "auto: too little at stake to plan yet")
-        check_plan(self.limits, self._declared, plan, request.offset)
+        check_plan(self.limits, self.declared, plan, request.offset)
         shared = _without_small_offset(request)
         compiles = self.limits.compiles_each_local_size
         if (
@@ -245,7 +368,7 @@ def state_of(queue: Any, kernel: Any) -> KernelState:
     key = (limits_key, declared, kernel.function_name, text or kernel.program.int_ptr)
     state = _states.get(key)
     if state is None or not unchanged(state.includes):
-        state = KernelState(device, limits_of(device, kernel), declared, text)
+        state = KernelState(device, kernel.function_name, limits_of(device, kernel), declared, text)
     states[device_key] = _states.put(key, state)
     return state
 

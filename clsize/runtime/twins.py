@@ -22,7 +22,7 @@ logger = logging.getLogger("clsize")
 
 
 class _Slot:
-    """One route's twin on one queue. Queues own twins, so no twin keeps a context alive."""
+    """One range's twin on one queue. Queues own twins, so no twin keeps a context alive."""
 
     def __init__(self, launches_to_wait: int, queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
         self.launches_to_wait = launches_to_wait
@@ -36,7 +36,7 @@ class _Slot:
 class TwinRoute(Route):
     """Runs `plan` on the twin once that is worth building, and `fallback` whenever it cannot."""
 
-    __slots__ = ("_includes", "_launches_to_wait", "_options", "_source", "fallback")
+    __slots__ = ("_includes", "_key", "_launches_to_wait", "_options", "_source", "fallback")
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class TwinRoute(Route):
         offset: Shape,
         substitutes: Substitutes,
         *,
+        owner: object,
         fallback: Route,
         text: ProgramText,
         includes: tuple[FileStamp, ...],
@@ -53,6 +54,8 @@ class TwinRoute(Route):
         super().__init__(plan, offset, substitutes)
         self.only_part = None
         self.fallback = fallback
+        # All plans that one kernel's state makes for a range run on the same twin.
+        self._key = (owner, extents, offset)
         self._source = (_range_macros(extents, offset), text.source)
         self._options = text.options
         self._includes = includes
@@ -65,6 +68,10 @@ class TwinRoute(Route):
         with slot.lock:
             slot.launches_to_wait = 0
             return self._twin(slot, queue, kernel) is not None
+
+    def is_built(self, queue: Any) -> bool:
+        slot = getattr(queue, "_clsize_twins", {}).get(self._key)
+        return slot is not None and slot.tried
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
         record = ask_for_record(kernel)
@@ -83,12 +90,10 @@ class TwinRoute(Route):
         return self.fallback.enqueue(queue, kernel, wait_for)
 
     def _slot(self, queue: Any, kernel: cl.Kernel) -> _Slot:
-        slots: BoundedDict[TwinRoute, _Slot] | None = getattr(queue, "_clsize_twins", None)
-        if slots is None:
-            slots = queue._clsize_twins = BoundedDict(_TWINS_A_QUEUE)
-        slot = slots.get(self)
+        slots = getattr(queue, "_clsize_twins", None) or _slots_of(queue)
+        slot = slots.get(self._key)
         if slot is None:
-            slot = slots.put(self, _Slot(self._launches_to_wait, queue, kernel))
+            slot = slots.put(self._key, _Slot(self._launches_to_wait, queue, kernel))
         return slot
 
     def _twin(self, slot: _Slot, queue: cl.CommandQueue, kernel: cl.Kernel) -> cl.Kernel | None:
@@ -116,6 +121,17 @@ class TwinRoute(Route):
         # Ours alone, so there is no need to record its arguments.
         twin._clsize_arguments = None  # type: ignore[attr-defined]
         return twin
+
+
+def share_twins(queue: Any, other: Any) -> None:
+    """Have `other`, a queue of the same context and device, use the twins of `queue`."""
+    other._clsize_twins = _slots_of(queue)
+
+
+def _slots_of(queue: Any) -> BoundedDict[object, _Slot]:
+    slots: BoundedDict[object, _Slot]
+    slots = vars(queue).setdefault("_clsize_twins", BoundedDict(_TWINS_A_QUEUE))
+    return slots
 
 
 def _range_macros(extents: Shape, offset: Shape) -> bytes:

@@ -1,0 +1,113 @@
+"""List, export, import or clear the stored tunings.
+
+The store is in your cache folder, or in CLSIZE_CACHE_DIR if that is set.
+
+examples:
+  clsize cache
+  clsize cache export tunings.json
+  clsize cache import tunings.json
+  clsize cache clear --kernel blur
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from clsize.cli.table import format_table
+from clsize.model import ArgumentError, format_shape
+from clsize.tuning import location
+from clsize.tuning.entries import BUILT_IN, Entry, from_export, is_shape, to_export
+from clsize.tuning.result import format_seconds
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", dest="action")
+    listing = actions.add_parser("list", help="show the entries (the default)")
+    exporting = actions.add_parser("export", help="write them as JSON")
+    exporting.add_argument("file", nargs="?", default="-", help="default: standard output")
+    importing = actions.add_parser("import", help="add those of an exported file")
+    importing.add_argument("file", help="- for standard input")
+    clearing = actions.add_parser("clear", help="remove them")
+    for action in (listing, exporting, importing, clearing):
+        action.add_argument("--kernel", metavar="NAME", help="only those of this kernel")
+    parser.set_defaults(kernel=None)
+
+
+def run(options: argparse.Namespace) -> int:
+    def is_meant(entry: Entry) -> bool:
+        return options.kernel in (None, entry.kernel)
+
+    store = location.user_store()
+    if options.action == "import":
+        entries = list(filter(is_meant, _read_file(options.file)))
+        added = store.write(entries, keep_later=True)
+        held = f"; {len(entries) - added} had the same or a later one" * (added < len(entries))
+        print(f"Imported {_count(added)} into {store.path}{held}")
+    elif options.action == "clear":
+        print(f"Removed {_count(store.remove(is_meant))} from {store.path}")
+    elif options.action == "export":
+        _write_file(options.file, list(filter(is_meant, store.read())), store.path)
+    else:
+        _show(list(filter(is_meant, store.read())), store.path)
+    location.look_again()
+    return 0
+
+
+def _read_file(name: str) -> list[Entry]:
+    if name == "-":
+        return from_export(sys.stdin.buffer.read(), "the input")
+    try:
+        data = Path(name).read_bytes()
+    except OSError as error:
+        raise ArgumentError(f"cannot read {name}: {error.strerror}") from None
+    return from_export(data, name)
+
+
+def _write_file(name: str, entries: list[Entry], store_path: Path) -> None:
+    if name == "-":
+        sys.stdout.write(to_export(entries))
+        return
+    if Path(name).resolve() == store_path.resolve():
+        raise ArgumentError(f"{name} is the store itself; name another file")
+    try:
+        Path(name).write_text(to_export(entries), encoding="ascii")
+    except OSError as error:
+        raise ArgumentError(f"cannot write {name}: {error.strerror}") from None
+    print(f"Exported {_count(len(entries))} to {name}")
+
+
+def _show(entries: list[Entry], path: Path) -> None:
+    print(f"{_count(len(entries))} in {path}")
+    header = ("Kernel", "Source", "Range", "Choice", "Time", "Speed-up", "By", "On")
+    by_device: dict[str, list[list[str]]] = {}
+    for entry in entries:
+        device, driver, source, _ = entry.program
+        row = (
+            entry.kernel,
+            "built in" if source == BUILT_IN else source[:8],
+            format_shape(entry.extents),
+            _describe(entry),
+            format_seconds(entry.seconds),
+            f"{entry.default_seconds / entry.seconds:.2f}",
+            entry.method,
+            entry.measured_at.date().isoformat(),
+        )
+        by_device.setdefault(_printable(f"{device}; {driver}"), []).append([*map(_printable, row)])
+    for device, rows in by_device.items():
+        print(f"\n{device}\n{format_table(header, rows)}")
+
+
+def _describe(entry: Entry) -> str:
+    size = entry.choice.get("local_size")
+    if size is None:
+        return ", ".join(f"{name} {value}" for name, value in entry.choice.items()) or "default"
+    return format_shape(size) if is_shape(size) else str(size)
+
+
+def _printable(text: str) -> str:
+    """Imported text must not act on the terminal."""
+    return text if text.isprintable() else ascii(text)[1:-1]
+
+
+def _count(entries: int) -> str:
+    return f"{entries} {'entry' if entries == 1 else 'entries'}"

@@ -1,0 +1,80 @@
+"""What a kernel does with each parameter, which tells the tuner what it must copy and reset."""
+
+import functools
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+import pyopencl as cl
+
+from clsize.runtime.inspection import _ask_device
+from clsize.runtime.sources import ProgramText, is_what_was_built
+
+if TYPE_CHECKING:
+    from clsize.analysis.syntax import Node
+
+
+class Use(NamedTuple):
+    """The defaults are right for any parameter."""
+
+    may_read: bool = True
+    may_write: bool = True
+    may_be_local: bool = True
+
+
+def uses_of(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> list[Use]:
+    """One for each parameter. Only `p[i] = value` and loads of a const `p[i]` are understood."""
+    from clang.cindex import TranslationUnitLoadError
+
+    from clsize.analysis.traits import _as_device_sees, _Doubt, _lock
+
+    unknown = [Use()] * kernel.num_args
+    if text is None:
+        return unknown
+    name = kernel.function_name
+    ask = functools.partial(_ask_device, kernel.context, device, text.options)
+    with _lock:
+        try:
+            syntax = _as_device_sees(text.text, text.options, ask, device.address_bits)
+        except (_Doubt, TranslationUnitLoadError, OSError, ValueError):
+            return unknown
+        definitions = syntax.definitions(name)
+        if None in syntax.errors or name in syntax.errors or len(definitions) != 1:
+            return unknown
+        uses = _uses(definitions[0])
+    is_proven = len(uses) == len(unknown) and is_what_was_built(kernel, text, syntax.stamps)
+    return uses if is_proven else unknown
+
+
+def _uses(kernel: "Node") -> list[Use]:
+    parameters = [child for child in kernel.children if child.kind == "PARM_DECL"]
+    mentions: dict[str, list[Node]] = {parameter.name: [] for parameter in parameters}
+    stores, loads = set(), set()
+    for node in kernel.children[-1].walk():
+        if node.kind == "DECL_REF_EXPR" and node.name in mentions:
+            mentions[node.name].append(node)
+        elif node.kind == "BINARY_OPERATOR" and node.operator == "=":
+            stores.add(_subscripted(node.children[0]))
+        elif node.kind == "UNEXPOSED_EXPR" and node.children and _is_plain_value(node):
+            loads.add(_subscripted(node.children[0]))
+
+    uses = []
+    for parameter in parameters:
+        kind, found = parameter.type_name, set(mentions[parameter.name])
+        is_const = re.match(r"(const\b|__constant\b)[^*]*\*[^*]*$", kind) is not None
+        only_loaded = not found or (is_const and found <= loads) or "__read_only image" in kind
+        only_stored = found <= stores or "__write_only image" in kind
+        uses.append(Use(not only_stored, not only_loaded, "__local" in kind))
+    return uses
+
+
+def _is_plain_value(node: "Node") -> bool:
+    """A load drops the address space, whereas a part of an element keeps it."""
+    return not re.search(r"\*|__global|__constant|\bconst\b", node.type_name)
+
+
+def _subscripted(node: "Node") -> "Node | None":
+    """The `p` of `p[i]`."""
+    if node.kind != "ARRAY_SUBSCRIPT_EXPR":
+        return None
+    base = node.children[0]
+    return base.children[0] if base.kind == "UNEXPOSED_EXPR" and len(base.children) == 1 else None

@@ -1,0 +1,98 @@
+"""Stored tunings as the runtime sees them: the keys of real kernels, and the entries that apply."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import pyopencl as cl
+
+from clsize.analysis.preprocessor import FileStamp
+from clsize.model import Shape
+from clsize.runtime.sources import ProgramText
+from clsize.tuning import location
+from clsize.tuning.entries import Entry, Program, is_shape, now, size_class
+from clsize.tuning.space import Choice
+
+_PYOPENCL_FOLDER = os.path.dirname(cl.__file__)
+
+
+def program_key(device: cl.Device, source: str, options: str = "") -> Program:
+    """The count of units is part of the name, as a CPU or a card can be given out in shares."""
+    name = f"{device.name.strip()}, {device.max_compute_units} units"
+    driver = f"{device.platform.name.strip()} {device.driver_version.strip()}"
+    return Program(name, driver, source, options)
+
+
+class StoredTunings:
+    """One kernel's entries. They are read once, so no other process changes a plan in use."""
+
+    def __init__(self, device: cl.Device, name: str, text: ProgramText | None) -> None:
+        self._device, self._name, self._text = device, name, text
+        self._entries: list[Entry] | None = None
+
+    def near(self, extents: Shape) -> list[Entry]:
+        """Those of this size class, the nearest range first."""
+        if self._entries is None:
+            has_any = self._text is not None and location.has_store()
+            recalled = location.recall(self._program()) if has_any else ()
+            self._entries = [entry for entry in recalled if entry.kernel == self._name]
+        if not self._entries:
+            return []
+        wanted = size_class(extents)
+        return sorted(
+            (e for e in self._entries if e.size_class == wanted and len(e.extents) == len(extents)),
+            key=lambda entry: sum(
+                abs(a - b) / b for a, b in zip(entry.extents, extents, strict=True)
+            ),
+        )
+
+    def add(
+        self,
+        extents: Shape,
+        choice: Choice,
+        includes: Iterable[FileStamp],
+        seconds: float,
+        default_seconds: float,
+        method: str,
+    ) -> Entry:
+        """A new entry, for this process alone until it is given to `location.remember`."""
+        details = {
+            "local_size": choice if isinstance(choice, str) else list(choice),
+            "includes": includes_digest(includes),
+        }
+        entry = Entry(
+            *(self._program(), self._name, size_class(extents), extents, details),
+            *(seconds, default_seconds, method, now()),
+        )
+        self.near(extents)
+        self._entries = [entry, *(old for old in self._entries or () if old.key != entry.key)]
+        return entry
+
+    def _program(self) -> Program:
+        if self._text is None:
+            return program_key(self._device, "")
+        source = self._text.source
+        data = source.encode(errors="surrogatepass") if isinstance(source, str) else source
+        # Without the place where PyOpenCL is installed, so that tunings can be moved.
+        options = self._text.options.replace(_PYOPENCL_FOLDER, "pyopencl").strip()
+        return program_key(self._device, hashlib.sha256(data).hexdigest(), options)
+
+
+def choice_in(entry: Entry) -> Choice | None:
+    """None for anything that this release does not understand."""
+    size = entry.choice.get("local_size")
+    if size in ("auto", "driver"):
+        return "auto" if size == "auto" else "driver"
+    return tuple(size) if isinstance(size, list) and is_shape(size) else None
+
+
+def includes_digest(includes: Iterable[FileStamp]) -> str:
+    """Of the files' contents, wherever they lie; empty if there are none."""
+    digests = []
+    for file in includes:
+        try:
+            digests.append(hashlib.sha256(Path(file.path).read_bytes()).digest())
+        except OSError:
+            digests.append(b"")
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest() if digests else ""

@@ -1,0 +1,1 @@
+"""Finding plans by measurement, and keeping them. Nothing here needs a device."""

@@ -1,0 +1,128 @@
+"""`adaptive` without the device: which launches are trials, and what the trials may cost.
+
+A launch earns a share of the default's time as credit, plus all that the leader saves on it. Each
+step of the search is paid from that credit before it is taken. So a run may stop at any launch,
+and has then lost no more than that share.
+"""
+
+from math import ceil
+
+from clsize.model import Shape
+from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
+from clsize.tuning import figures
+from clsize.tuning.race import Timings
+from clsize.tuning.search import Search, Steps
+from clsize.tuning.space import Choice, Space
+
+
+class Account:
+    """The seconds that exploring may still cost."""
+
+    def __init__(self) -> None:
+        self.credit = 0.0
+        self.default_seconds = 0.0
+        self.leader_seconds = 0.0
+
+    def earn(self, launches: int) -> None:
+        self.credit += launches * self._income
+
+    def launches_until(self, price: float) -> int:
+        """0 when `price` can be paid now."""
+        return ceil((price - self.credit) / self._income) if price > self.credit else 0
+
+    @property
+    def _income(self) -> float:
+        # Half of a saving, so that one which is only noise cannot run up a debt.
+        saving = max(self.default_seconds - self.leader_seconds, 0) / 2
+        return figures.ADAPTIVE_SHARE * self.default_seconds + saving
+
+
+class Learner:
+    """Ask `next_trial` before a launch, and `report` each trial, in any order and at any time."""
+
+    def __init__(self, space: Space, account: Account) -> None:
+        self.space = space
+        self.search = Search(space, paired=True)
+        self.ratio: float | None = None
+        """Once it has settled, the leader's time over the default's."""
+        self._account = account
+        self._compiled = self._sizes("auto")
+        self._compile_seconds = SPECIALISATION_SECONDS
+        self._has_twin = space.auto.needs_twin
+        self._steps = self._all_steps()
+        self._timings: Timings[Choice] = {}
+        self._unsent = list(next(self._steps))
+        self._awaited = 0
+
+    @property
+    def leader(self) -> Choice:
+        """What launches run between trials: the default, until another is clearly better."""
+        search = self.search
+        is_clear = self.ratio or search.levels[search.leader] < -figures.SECOND_LOOK_GAP
+        return search.leader if is_clear else "auto"
+
+    def launches_to_wait(self) -> int:
+        """How many launches must pass before the next trials are paid for."""
+        return self._account.launches_until(sum(map(self._price, self._unsent)))
+
+    def next_trial(self) -> Choice | None:
+        """None while timings are awaited, or while the credit is short."""
+        if not self._unsent or (not self._awaited and self.launches_to_wait()):
+            return None
+        self._awaited += 1
+        return self._unsent.pop(0)
+
+    def report(self, choice: Choice, seconds: float | None, delay: float = 0.0) -> None:
+        """Its `seconds` on the device, or None for a failure, and its `delay` before starting."""
+        self._awaited -= 1
+        if seconds is not None:
+            self._book(choice, self.space.with_overheads(seconds, choice), delay)
+        if not self._awaited and not self._unsent:
+            self._advance()
+
+    def _book(self, choice: Choice, seconds: float, delay: float) -> None:
+        excess = max(seconds - self._account.leader_seconds, 0)
+        self._account.credit -= excess
+        self._timings[choice] = seconds
+        self._has_twin = self._has_twin or self.space.sketch(choice).needs_twin
+        new = self._sizes(choice) - self._compiled
+        self._compiled |= new
+        if new and self.space.limits.compiles_each_local_size:
+            self._account.credit -= delay
+            # With the driver's disk cache warm, a new size costs next to nothing.
+            self._compile_seconds = max(delay, self._compile_seconds / 4)
+            if self.space.may_hide_compiling(choice, excess):
+                del self._timings[choice]
+                self._unsent.append(choice)
+
+    def _advance(self) -> None:
+        timings, self._timings = self._timings, {}
+        try:
+            self._unsent = list(self._steps.send(timings))
+        except StopIteration as end:
+            self.ratio = end.value
+        samples = self.search.samples[self.leader]
+        if samples:
+            seconds = min(samples[-2:])
+            ratio = self.ratio or self.search.slowest_likely(self.leader)
+            self._account.leader_seconds = seconds
+            self._account.default_seconds = seconds / ratio
+
+    def _all_steps(self) -> Steps[float]:
+        yield from self.search.begin()
+        yield from self.search.screen(lambda: True, figures.ADAPTIVE_LEAST_HOPE)
+        return (yield from self.search.final(lambda rounds: rounds < figures.ADAPTIVE_ROUNDS))
+
+    def _price(self, choice: Choice) -> float:
+        account = self._account
+        seconds = account.default_seconds * self.search.slowest_likely(choice)
+        price = figures.TIMING_SECONDS + max(seconds - account.leader_seconds, 0)
+        if self.space.limits.compiles_each_local_size:
+            price += self._compile_seconds * len(self._sizes(choice) - self._compiled)
+        is_tiled = self.space.launches_of(choice) > 1
+        if is_tiled and self.space.tiles_on_twin and not self._has_twin:
+            price += TWIN_SECONDS
+        return price
+
+    def _sizes(self, choice: Choice) -> set[Shape | None]:
+        return {launch.local_size for launch in self.space.sketch(choice).launches}

@@ -1,0 +1,80 @@
+"""Where the store is, and what this process has read from it. SQLite loads only if there is one."""
+
+import functools
+import logging
+import os
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from clsize.tuning.entries import Entry, Program, StoreError
+
+if TYPE_CHECKING:
+    from clsize.tuning.store import Store
+
+# A launch waits no longer than this for another process's commit.
+_LAUNCH_PATIENCE_SECONDS = 0.5
+
+logger = logging.getLogger("clsize")
+
+_is_usable: dict[str, bool] = {}
+
+
+def store_path() -> str:
+    return _path_for(os.environ.get("CLSIZE_CACHE_DIR"))
+
+
+def user_store() -> "Store":
+    from clsize.tuning.store import Store
+
+    return Store(store_path())
+
+
+def has_store() -> bool:
+    """Costs a process one stat."""
+    path = store_path()
+    if path not in _is_usable:
+        _is_usable[path] = os.path.isfile(path)
+    return _is_usable[path]
+
+
+def recall(program: Program) -> tuple[Entry, ...]:
+    """The program's entries. A store that cannot be read has none, and is not tried again."""
+    if not has_store():
+        return ()
+    try:
+        return _read(store_path(), program)
+    except StoreError as error:
+        logger.warning("%s", error)
+        _is_usable[store_path()] = False
+        return ()
+
+
+def remember(entries: list[Entry]) -> str | None:
+    """Returns why they could not be stored, or None."""
+    try:
+        user_store().write(entries)
+    except StoreError as error:
+        logger.warning("%s", error)
+        return str(error)
+    look_again()
+    return None
+
+
+def look_again() -> None:
+    """Call after changing the store."""
+    _is_usable.clear()
+    _read.cache_clear()
+
+
+@functools.cache
+def _path_for(folder: str | None) -> str:
+    folder = folder or platformdirs.user_cache_dir("clsize", appauthor=False)
+    return os.path.abspath(os.path.join(os.path.expanduser(folder), "tunings.sqlite3"))
+
+
+@functools.lru_cache(256)
+def _read(path: str, program: Program) -> tuple[Entry, ...]:
+    from clsize.tuning.store import Store
+
+    return tuple(Store(path).read(program, _LAUNCH_PATIENCE_SECONDS))

@@ -1,0 +1,155 @@
+"""The search: time the most promising candidate until none is left, then race the best few.
+
+It is written as generators that yield what to time and are sent the timings. So `tune` can drive
+it in a loop, `adaptive` from a program's own launches, and a test from a recording.
+"""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable
+from statistics import median
+from typing import TypeVar
+
+import numpy as np
+
+from clsize.tuning import figures
+from clsize.tuning.race import Timings, race
+from clsize.tuning.space import GENERATED, Choice, Space
+from clsize.tuning.surrogate import Surrogate
+
+Result = TypeVar("Result")
+Steps = Generator[list[Choice], Timings[Choice], Result]
+
+
+def drive(steps: Steps[Result], time: Callable[[Choice], float | None]) -> Result:
+    """Run `steps` to its end. `time` gives a candidate's seconds, or None if it cannot be used."""
+    try:
+        wanted = next(steps)
+        while True:
+            timed = ((choice, time(choice)) for choice in wanted)
+            wanted = steps.send({choice: seconds for choice, seconds in timed if seconds})
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+
+
+class Search:
+    """With `paired`, the leader is timed beside each newcomer, as the work may change meanwhile."""
+
+    def __init__(self, space: Space, default: Choice = "auto", *, paired: bool = False) -> None:
+        self.space, self.default = space, default
+        self.origins = space.choices()
+        self.origins.setdefault(default, "stored")
+        self.samples: dict[Choice, list[float]] = defaultdict(list)
+        self.leader = default
+        """The best so far."""
+        self.levels: dict[Choice, float] = {default: 0.0}
+        """For each that was timed and may be chosen, the log of its time over the default's."""
+        self.is_cut_short = False
+        self._paired = paired
+        self._choices = list(self.origins)
+        self._index = {choice: index for index, choice in enumerate(self._choices)}
+        self._surrogate = Surrogate(space, self._choices, self._index[default])
+        self._untried = np.ones(len(self._choices), bool)
+        self._untried[self._index[default]] = False
+        self._floors = np.array([space.floor(choice) for choice in self._choices])
+        self._prices = np.ones(len(self._choices))
+        if space.limits.compiles_each_local_size:
+            self._prices = np.sqrt([space.launches_of(choice) for choice in self._choices])
+        self._shuffler = random.Random(0)
+
+    @property
+    def named(self) -> list[Choice]:
+        """The candidates that a strategy asks for."""
+        return [choice for choice, origin in self.origins.items() if origin not in GENERATED]
+
+    def begin(self) -> Steps[None]:
+        yield from self._time([self.default])
+
+    def screen(self, may_go_on: Callable[[], bool], least_hope: float) -> Steps[None]:
+        """Time candidates while one is expected to save `least_hope`, as a share of the time."""
+        while self.samples[self.default] and may_go_on():
+            gains = self._surrogate.expected_gains(self.levels[self.leader]) / self._prices
+            gains[~self._untried | self._hopeless()] = -math.inf
+            index = int(gains.argmax())
+            if gains[index] < least_hope:
+                return
+            yield from self._try(self._choices[index])
+
+    def survey(self, choices: Iterable[Choice], may_go_on: Callable[[], bool]) -> Steps[None]:
+        """Time each of `choices` in shuffled order, but for those tried or hopeless."""
+        order = list(choices)
+        self._shuffler.shuffle(order)
+        for choice in order:
+            is_open = self._untried[self._index[choice]] and not self.is_hopeless(choice)
+            if is_open and may_go_on():
+                yield from self._try(choice)
+
+    def final(self, may_go_on: Callable[[int], bool]) -> Steps[float]:
+        """Race the best few, which decides `leader`. Returns its time over the default's."""
+        near = min(self.levels.values()) + figures.FINALIST_GAP
+        ranked = sorted(self.levels, key=self.levels.__getitem__)
+        rivals = [each for each in ranked if each != self.default and self.levels[each] < near]
+        rounds = race(self.default, rivals[: figures.FINALISTS], self._shuffler, may_go_on)
+        try:
+            wanted = next(rounds)
+            while True:
+                wanted = rounds.send((yield from self._time(wanted)))
+        except StopIteration as end:
+            self.leader, ratio = end.value
+            return float(ratio)
+
+    def reject(self, choice: Choice) -> None:
+        if choice != self.default:
+            self.levels.pop(choice, None)
+            self.leader = self.default if choice == self.leader else self.leader
+
+    def is_hopeless(self, choice: Choice) -> bool:
+        """Its groups are so many that starting them takes far longer than the leader does."""
+        return bool(self._hopeless()[self._index[choice]])
+
+    def slowest_likely(self, choice: Choice) -> float:
+        """A pessimist's guess at its time over the default's."""
+        if choice in self.levels:
+            return math.exp(self.levels[choice])
+        index = self._index[choice]
+        return math.exp(self._surrogate.mean[index] + 2 * self._surrogate.deviation[index])
+
+    def _hopeless(self) -> "np.typing.NDArray[np.bool_]":
+        best = min(self.samples[self.leader], default=math.inf)
+        return self._floors > figures.HOPELESS * best
+
+    def _time(self, wanted: list[Choice]) -> Steps[Timings[Choice]]:
+        timings = yield wanted
+        for choice in wanted:
+            if choice in timings:
+                self.samples[choice].append(timings[choice])
+            else:
+                self.reject(choice)
+        return timings
+
+    def _try(self, choice: Choice) -> Steps[None]:
+        index, leader = self._index[choice], self.leader
+        self._untried[index] = False
+        # The very first timing is often slow.
+        if len(self.samples[leader]) < 2 and not self._paired:
+            yield from self._time([leader])
+        pair = [choice, leader]
+        gap = math.inf
+        for attempt in range(2):
+            self._shuffler.shuffle(pair)
+            timings = yield from self._time(pair if attempt or self._paired else [choice])
+            if choice not in timings or leader not in self.levels:
+                return
+            # Noise only ever adds time, so the least of the latest few is nearest the truth.
+            gap = math.log(min(self.samples[choice]) / min(self.samples[leader][-2:]))
+            if gap > figures.SECOND_LOOK_GAP:
+                break
+        self.levels[choice] = self.levels[leader] + gap
+        self._surrogate.observe(index, self.levels[choice])
+        if gap < -figures.LEAST_GAIN:
+            self.leader = choice
+
+    def seconds(self, choice: Choice) -> float | None:
+        return median(self.samples[choice]) if self.samples[choice] else None

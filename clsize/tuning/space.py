@@ -1,0 +1,239 @@
+"""The plans that are safe to try for one launch, each named by the local size of its bulk."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+from typing import Literal
+
+from clsize.heuristics import zyx
+from clsize.model import (
+    KernelTraits,
+    Launch,
+    LaunchError,
+    Limits,
+    Observes,
+    Plan,
+    Shape,
+    divisors,
+    power_of_two_below,
+)
+from clsize.planning.cost import CostModel
+from clsize.planning.figures import SPECIALISATION_SECONDS, figures_for
+from clsize.planning.planner import check_plan, make_plan
+from clsize.planning.request import Request
+from clsize.planning.shapes import largest_divisor, powers_of_two, split, useful_divisors, whole
+from clsize.tuning import figures
+
+Choice = Shape | Literal["auto", "driver"]
+"""A local size, with edge launches where it is no divisor; or who picks one."""
+
+GENERATED = ("zyx", "divisor", "tiling")
+"""The origins of the candidates that no strategy asks for."""
+
+_RULES = ("rusticl", "batchlas", "vkml")
+
+
+class Space:
+    """`group_cap` bounds each axis of a group, where memory may have been sized for that group."""
+
+    def __init__(
+        self,
+        limits: Limits,
+        traits: KernelTraits,
+        request: Request,
+        auto: Plan,
+        group_cap: Shape | None = None,
+    ) -> None:
+        self.limits, self.traits, self.request, self.auto = limits, traits, request, auto
+        self.extents = request.extents
+        self._group_cap = group_cap
+        self._costs = figures_for(limits)
+        self.model = CostModel(limits, traits, request)
+        self.may_tile = traits.observes < Observes.GROUPS
+        self.tiles_on_twin = traits.observes == Observes.RANGE
+        self._cooperates = traits.observes == Observes.COOPERATION
+
+        self._most_items = self.model.largest_safe
+        caps = [self.extents, limits.max_work_item_sizes, group_cap or self.extents]
+        if self._cooperates and traits.local_array_items:
+            self._most_items = min(self._most_items, traits.local_array_items)
+            caps.append(traits.local_array_shape or self.extents)
+        self._most = [min(self._most_items, *sizes) for sizes in zip(*caps, strict=False)]
+        # A driver knows nothing of the kernel's arrays, and may pick any size that it allows.
+        self._trusts_driver = (
+            not self._cooperates
+            and group_cap is None
+            and self._most_items == limits.max_work_group_size
+        )
+
+    def allows(self, choice: Choice) -> bool:
+        """Whether `choice` is safe for the kernel. `plan` checks that it is legal."""
+        if choice == "auto":
+            sizes = zip(self.shape_of("auto"), self._group_cap or self.extents, strict=True)
+            return all(size <= most for size, most in sizes)
+        if self.traits.required_size:
+            return False
+        if choice == "driver":
+            return self._trusts_driver
+        return (
+            len(choice) == len(self.extents)
+            and prod(choice) <= self._most_items
+            and all(size <= most for size, most in zip(choice, self._most, strict=True))
+            and (self.may_tile or self._divides(choice))
+            # Tree reductions are often right for powers of two alone.
+            and (not self._cooperates or prod(choice).bit_count() == 1)
+        )
+
+    def plan(self, choice: Choice, reason: str = "a candidate") -> Plan:
+        """Raises LaunchError unless `choice` is both safe and legal."""
+        if not self.allows(choice):
+            raise LaunchError(f"the local size {choice} is not known to be safe for this kernel")
+        plan = self.sketch(choice, reason)
+        check_plan(self.limits, self.traits, plan, self.request.offset)
+        return plan
+
+    def sketch(self, choice: Choice, reason: str = "a candidate") -> Plan:
+        """The plan, unchecked."""
+        if choice == "auto":
+            return self.auto
+        if choice == "driver":
+            return Plan((whole(self.extents, None),), reason)
+        (bulk, origin), *edges = split(self.extents, choice)
+        parts = [Launch(box, self._edge_size(box, choice), offset) for box, offset in edges]
+        return Plan((Launch(bulk, choice, origin), *parts), reason, self._needs_twin(choice))
+
+    def choices(self) -> dict[Choice, str]:
+        """Every candidate, with where it comes from."""
+        origins: dict[Choice, list[str]] = {"auto": ["auto"]}
+        alone = self.auto.launches[0].local_size or "driver"
+        same_as_auto = alone if len(self.auto.launches) == 1 else None
+        for choice, name in self._named():
+            if choice == same_as_auto or self.allows(choice):
+                origins.setdefault("auto" if choice == same_as_auto else choice, []).append(name)
+        found = {choice: ", ".join(names) for choice, names in origins.items()}
+        for shape, name in self._generated():
+            if shape != alone:
+                found.setdefault(shape, name)
+        if not self.allows("auto"):
+            del found["auto"]
+        return found
+
+    def shape_of(self, choice: Choice) -> Shape:
+        """The local size of most work-items; for the driver, a guess."""
+        size = self.auto.launches[0].local_size if choice == "auto" else choice
+        return size if isinstance(size, tuple) else self._drivers_shape
+
+    def launches_of(self, choice: Choice) -> int:
+        if isinstance(choice, str):
+            return len(self.auto.launches) if choice == "auto" else 1
+        return 1 << sum(e % size > 0 for e, size in zip(self.extents, choice, strict=True))
+
+    def estimate(self, choice: Choice) -> float:
+        """The cost model's seconds, quickly: edges count as launches only."""
+        device = self.model.device_seconds(self.extents, self.shape_of(choice))
+        edges = (self.launches_of(choice) - 1) * self._costs.device_launch_us * 1e-6
+        return self.with_overheads(device + edges, choice)
+
+    def floor(self, choice: Choice) -> float:
+        """What starting its groups costs, whatever the kernel does."""
+        groups = prod(self.extents) / prod(self.shape_of(choice))
+        return groups * self._costs.group * 1e-9 / self.limits.compute_units
+
+    def with_overheads(self, device: float, choice: Choice) -> float:
+        """The time of one launch among many, from its time on the device."""
+        # A twin's arguments are set for each launch, which takes about as long as one.
+        calls = (self.launches_of(choice) + 1) / 2 + self._needs_twin(choice)
+        costs = self._costs
+        return max(device + costs.device_launch_us * 1e-6, calls * costs.host_launch_us * 1e-6)
+
+    def may_hide_compiling(self, choice: Choice, excess: float) -> bool:
+        """Whether a first timing, `excess` seconds over the usual, should be taken again."""
+        is_suspect = self.launches_of(choice) > 1 or excess > SPECIALISATION_SECONDS / 4
+        return is_suspect and self.limits.compiles_each_local_size
+
+    def carried_over(self, size: Shape, measured: "Space") -> Shape | None:
+        """What `size`, found best on a neighbouring range, becomes here; None if it may not do."""
+        if len(size) != len(self.extents) or not measured.allows(size):
+            return None
+        fitted = []
+        for length, old, new, most in zip(
+            size, measured.extents, self.extents, self._most, strict=True
+        ):
+            # A whole row stays a whole row, and a near divisor saves an edge.
+            length = min(new if length == old else length, most)
+            divisor = largest_divisor(new, length)
+            is_aligned = length.bit_count() == 1 and self.limits.device_type != "cpu"
+            fitted.append(divisor if divisor >= 0.75 * length and not is_aligned else length)
+        shape = tuple(fitted)
+        if not self.allows(shape):
+            return None
+        before = measured.estimate(size) / measured.estimate("auto")
+        after = self.estimate(shape) / self.estimate("auto")
+        return shape if after <= before * figures.CARRY_OVER_SLACK else None
+
+    @cached_property
+    def _drivers_shape(self) -> Shape:
+        room, sizes = max(self.limits.max_work_group_size, self.limits.driver_row_limit), []
+        for extent, most in zip(self.extents, self.limits.max_work_item_sizes, strict=False):
+            sizes.append(largest_divisor(extent, min(room, most)))
+            room //= sizes[-1]
+        return tuple(sizes)
+
+    def _needs_twin(self, choice: Choice) -> bool:
+        return self.tiles_on_twin and self.launches_of(choice) > 1
+
+    def _divides(self, shape: Shape) -> bool:
+        return self.launches_of(shape) == 1
+
+    def _named(self) -> Iterator[tuple[Choice, str]]:
+        if self.traits.required_size:
+            return
+        yield "driver", "driver"
+        for rule in _RULES:
+            plan = make_plan(self.limits, self.traits, self.request._replace(strategy=rule))
+            yield plan.launches[0].local_size or "driver", rule
+
+    def _generated(self) -> Iterator[tuple[Shape, str]]:
+        if self.traits.required_size:
+            return
+        splits = self._zyx_splits()
+        shapes: list[Shape] = [()]
+        for extent, most in zip(self.extents, self._most, strict=True):
+            sizes = {size for size in powers_of_two(most) if self.may_tile or extent % size == 0}
+            if not self._cooperates:
+                sizes.update(useful_divisors(extent, most))
+            shapes = [
+                (*shape, size)
+                for shape in shapes
+                for size in sorted(sizes)
+                if prod(shape) * size <= self._most_items
+            ]
+        least = min(max(map(prod, shapes)) // 8, figures.SMALLEST_GROUP)
+        for shape in shapes:
+            if prod(shape) >= least:
+                kind = "divisor" if self._divides(shape) else "tiling"
+                yield shape, "zyx" if shape in splits else kind
+
+    def _zyx_splits(self) -> set[Shape]:
+        limits = replace(self.limits, max_work_group_size=power_of_two_below(self._most_items))
+        found = latest = {(1,) * len(self.extents)}
+        for _ in self.extents:
+            latest = {
+                (*shape[:axis], factor, *shape[axis + 1 :])
+                for shape in latest
+                for axis, factor in zyx.local_splits(limits, self.extents, shape)
+            }
+            found = found | latest
+        return found
+
+    def _edge_size(self, box: Shape, bulk: Shape) -> Shape:
+        """The bulk's shape cut to the edge, then grown again: what was measured, not modelled."""
+        is_tiny = prod(box) < figures.TINY_EDGE_SHARE * prod(self.extents)
+        if is_tiny and self.limits.compiles_each_local_size:
+            return (1,) * len(box)
+        size = list(map(min, box, bulk))
+        for axis in sorted(range(len(box)), key=lambda axis: -bulk[axis]):
+            room = min(prod(bulk) // prod(size), self._most[axis] // size[axis])
+            size[axis] *= divisors(box[axis] // size[axis], room)[-1]
+        return tuple(size)

@@ -1,0 +1,206 @@
+"""The tuning store: one SQLite file, shared by all of a user's processes.
+
+Format 1 is the table below, with `user_version` 1. Every later format keeps the file's name and
+raises that number, so that an earlier release sees it and leaves the file alone.
+
+The journal is SQLite's default one, as a write-ahead log cannot be read from a read-only folder.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from clsize.tuning.entries import (
+    VERSION,
+    Entry,
+    Program,
+    StoreError,
+    check_version,
+    intact_records,
+    to_record,
+)
+
+_TABLE = """CREATE TABLE IF NOT EXISTS tunings (
+    program TEXT NOT NULL, place TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (program, place)
+)"""
+_APPLICATION_ID = int.from_bytes(b"clsz", "big")
+_MAGIC = b"SQLite format 3\0"
+_PATIENCE_SECONDS = 30.0
+
+logger = logging.getLogger("clsize")
+
+
+class Store:
+    """No connection outlives a call, so a Store may be shared by threads and across a fork."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+
+    def read(self, program: Program | None = None, wait: float = _PATIENCE_SECONDS) -> list[Entry]:
+        """The entries of one program, or all. Of a damaged file, those that are still whole."""
+        with self._errors("read"):
+            if not self.path.exists():
+                return []
+            try:
+                with self._open("rw", wait) as database:
+                    entries = self._select(database, program)
+            except sqlite3.DatabaseError as error:
+                if not _is_damage(error):
+                    raise
+                logger.warning("%s is damaged (%s); reading what is whole", self.path, error)
+                entries = self._salvage()
+        wanted = (entry for entry in entries if program in (None, entry.program))
+        return sorted(wanted, key=lambda entry: entry.key)
+
+    def write(self, entries: Iterable[Entry], *, keep_later: bool = False) -> int:
+        """Add all or none. With `keep_later`, only those measured after the one they replace."""
+        entries = list(entries)
+        with self._changing() as database:
+            if keep_later:
+                held = {entry.key: entry for entry in self._select(database, None)}
+                entries = [
+                    entry
+                    for entry in _latest(entries)
+                    if entry.key not in held or entry.measured_at >= held[entry.key].measured_at
+                    if entry != held.get(entry.key)
+                ]
+            _insert(database, entries)
+        return len(entries)
+
+    def remove(self, is_unwanted: Callable[[Entry], bool]) -> int:
+        """Returns how many entries went."""
+        if not os.path.exists(self.path):
+            return 0
+        with self._changing() as database:
+            keys = [_row(entry)[:2] for entry in self._select(database, None) if is_unwanted(entry)]
+            database.executemany("DELETE FROM tunings WHERE program = ? AND place = ?", keys)
+        return len(keys)
+
+    def _select(self, database: sqlite3.Connection, program: Program | None) -> list[Entry]:
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        check_version(version, str(self.path))
+        if not version and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return []
+        query = "SELECT CAST(record AS BLOB) FROM tunings"
+        if program is not None:
+            rows = database.execute(f"{query} WHERE program = ?", [_digest(program)]).fetchall()
+        else:
+            _check_pages(database)
+            rows = database.execute(query).fetchall()
+        return [entry for (record,) in rows for entry in intact_records(record or b"")]
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, on a file that is whole."""
+        with self._errors("change"):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Mending replaces the file, which SQLite's lock on that same file cannot guard.
+            lock_path = self.path.with_suffix(".lock")
+            with closing(sqlite3.connect(lock_path, _PATIENCE_SECONDS)) as lock:
+                _take(lock, lock_path)
+                self._mend_if_damaged()
+                with self._open("rwc") as database, _transaction(database):
+                    yield database
+
+    def _mend_if_damaged(self) -> None:
+        """The damaged file is kept beside the new one."""
+        try:
+            with self._open("rwc") as database:
+                # The digest of no program, so that this checks the version and the table.
+                self._select(database, Program("", "", "", ""))
+                _check_pages(database)
+            return
+        except sqlite3.DatabaseError as error:
+            if not _is_damage(error):
+                raise
+            cause = error
+        entries = self._salvage()
+        mended = Store(self.path.with_suffix(".mending"))
+        mended.path.unlink(missing_ok=True)
+        with mended._open("rwc") as database, _transaction(database):
+            _insert(database, entries)
+        kept = shutil.copy(self.path, self.path.with_suffix(f".damaged-{time.time_ns()}"))
+        os.replace(mended.path, self.path)
+        logger.warning(
+            "%s was damaged (%s); %d entries were recovered, and the old file is now %s",
+            *(self.path, cause, len(entries), kept),
+        )
+
+    def _salvage(self) -> list[Entry]:
+        data = self.path.read_bytes()
+        if data.startswith(_MAGIC) and data[68:72] == _APPLICATION_ID.to_bytes(4, "big"):
+            check_version(int.from_bytes(data[60:64], "big"), str(self.path))
+        return _latest(intact_records(data))
+
+    def _open(self, mode: str, wait: float = _PATIENCE_SECONDS) -> closing[sqlite3.Connection]:
+        # Readers too ask to write, to undo a killed writer's half. SQLite settles for less.
+        uri = f"{self.path.as_uri()}?mode={mode}"
+        database = sqlite3.connect(uri, wait, isolation_level=None, uri=True)
+        database.text_factory = bytes
+        return closing(database)
+
+    @contextmanager
+    def _errors(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except StoreError:
+            raise
+        except (OSError, sqlite3.Error) as error:
+            raise StoreError(f"cannot {verb} the tuning store {self.path}: {error}") from None
+
+
+def _take(lock: sqlite3.Connection, path: Path) -> None:
+    """The system drops this lock when its holder dies."""
+    # SQLite would refuse to lock a file that something has written rubbish into.
+    if path.stat().st_size:
+        os.truncate(path, 0)
+    lock.execute("BEGIN IMMEDIATE")
+
+
+@contextmanager
+def _transaction(database: sqlite3.Connection) -> Iterator[None]:
+    # Removed records are blanked, so that a salvage cannot bring them back.
+    database.execute("PRAGMA secure_delete = ON")
+    database.execute("BEGIN IMMEDIATE")
+    database.execute(_TABLE)
+    database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {VERSION}")
+    yield
+    database.execute("COMMIT")
+
+
+def _check_pages(database: sqlite3.Connection) -> None:
+    (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != b"ok":
+        raise sqlite3.DatabaseError(" ".join(verdict.decode(errors="replace").split()))
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    """As opposed to a file that is busy, forbidden or on a full disk."""
+    if isinstance(error, sqlite3.OperationalError):
+        return str(error).startswith(("no such", "unsupported file format"))
+    return True
+
+
+def _insert(database: sqlite3.Connection, entries: list[Entry]) -> None:
+    database.executemany("INSERT OR REPLACE INTO tunings VALUES (?, ?, ?)", map(_row, entries))
+
+
+def _row(entry: Entry) -> tuple[str, str, str]:
+    return _digest(entry.program), json.dumps(entry.key[1:]), to_record(entry)
+
+
+def _digest(program: Program) -> str:
+    return hashlib.sha256(json.dumps(program).encode()).hexdigest()
+
+
+def _latest(entries: Iterable[Entry]) -> list[Entry]:
+    by_age = sorted(entries, key=lambda entry: entry.measured_at)
+    return list({entry.key: entry for entry in by_age}.values())
