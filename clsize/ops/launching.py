@@ -10,7 +10,15 @@ from clsize.model import ArgumentError, Launch, Shape
 from clsize.ops import cpu_plans, gpu_plans
 from clsize.ops.dtypes import DType
 from clsize.ops.operations import Custom, Job
-from clsize.ops.problems import ALIGNMENT, OUTPUT, POSITION, Axis, Problem, arrange, split_problem
+from clsize.ops.problems import (
+    ALIGNMENT,
+    OUTPUT,
+    POSITION,
+    Form,
+    Problem,
+    problem_of,
+    split_problem,
+)
 from clsize.ops.profiles import Profile
 from clsize.ops.stages import Stage
 from clsize.ops.tuning import memory_of
@@ -28,9 +36,6 @@ _PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] 
     ("gpu", "reduce"): gpu_plans.plan_reduce,
     ("gpu", "scan"): gpu_plans.plan_scan,
 }
-
-# A constant's type, or an array's offset modulo ALIGNMENT, shape, strides and type.
-_Form = DType | tuple[int, Shape, Shape, DType]
 
 OnlyLaunch = tuple[Kernel, Launch, tuple[Any, ...]]
 
@@ -93,7 +98,7 @@ def _prepare(
     target: Target,
     profile: Profile,
     job: Job,
-    forms: tuple[_Form, ...],
+    forms: tuple[Form, ...],
     strategy: Strategy,
     may_stream: bool,
 ) -> tuple[Shape, tuple[_Step, ...]]:
@@ -123,43 +128,6 @@ def _prepare(
         if rest is None:
             return shifts, tuple(steps)
         problem, dtypes, constants = rest, [operation.state, dtypes[-1]], [False]
-
-
-def problem_of(job: Job, forms: Sequence[_Form], may_stream: bool) -> tuple[Problem, Shape]:
-    """The job's index space, and how far each operand's start must move to suit it."""
-    rank = len(job.shape)
-    columns, item_sizes, starts = [], [], []
-    for number, form in enumerate(forms):
-        start, shape, strides, dtype = form if isinstance(form, tuple) else (0, (), (), None)
-        spread = [stride if n > 1 else 0 for n, stride in zip(shape, strides, strict=True)]
-        if number == len(forms) - 1 and len(shape) < rank:
-            for axis in job.axes:
-                spread.insert(axis, 0)
-        columns.append([0] * (rank - len(spread)) + spread)
-        item_sizes.append(0 if dtype is None else dtype.itemsize)
-        starts.append(start)
-    sizes = (*item_sizes, 0)
-    axes = list(map(Axis, job.shape, zip(*columns, job.position_strides, strict=True)))
-    kept, kept_shifts = arrange(
-        (axis for number, axis in enumerate(axes) if number not in job.axes),
-        sizes,
-        by_output=job.family == "map",
-    )
-    # Scans, and ties between positions, depend on the direction.
-    may_flip = job.family == "reduce" and not any(job.position_strides)
-    reduced, reduced_shifts = arrange((axes[n] for n in job.axes), sizes, may_flip=may_flip)
-    shifts = tuple(map(sum, zip(kept_shifts, reduced_shifts, strict=True)))
-    problem = Problem(
-        kept,
-        reduced,
-        sizes,
-        tuple(map(sum, zip((*starts, 0), shifts, strict=True))),
-        job.operation.lane_bytes([form[3] if isinstance(form, tuple) else form for form in forms]),
-        job.operation.state.itemsize,
-        may_stream,
-        job.operation.custom is not None and any(job.position_strides),
-    )
-    return problem, shifts
 
 
 def _build(

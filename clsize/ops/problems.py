@@ -7,12 +7,17 @@ from math import prod
 from typing import NamedTuple
 
 from clsize.model import Shape
+from clsize.ops.dtypes import DType
+from clsize.ops.operations import Job
 
 OUTPUT, POSITION = -2, -1
 """The operands are the inputs, then the output, then the element's position."""
 
 ALIGNMENT = 16
 """Plans know each operand's offset modulo this many elements."""
+
+Form = DType | tuple[int, Shape, Shape, DType]
+"""A constant's type, or an array's offset modulo ALIGNMENT, shape, strides and type."""
 
 
 class Axis(NamedTuple):
@@ -104,6 +109,43 @@ def arrange(
         else:
             merged.append(axis)
     return tuple(merged), tuple(shifts)
+
+
+def problem_of(job: Job, forms: Sequence[Form], may_stream: bool) -> tuple[Problem, Shape]:
+    """The job's index space, and how far each operand's start must move to suit it."""
+    rank = len(job.shape)
+    columns, item_sizes, starts = [], [], []
+    for number, form in enumerate(forms):
+        start, shape, strides, dtype = form if isinstance(form, tuple) else (0, (), (), None)
+        spread = [stride if n > 1 else 0 for n, stride in zip(shape, strides, strict=True)]
+        if number == len(forms) - 1 and len(shape) < rank:
+            for axis in job.axes:
+                spread.insert(axis, 0)
+        columns.append([0] * (rank - len(spread)) + spread)
+        item_sizes.append(0 if dtype is None else dtype.itemsize)
+        starts.append(start)
+    sizes = (*item_sizes, 0)
+    axes = list(map(Axis, job.shape, zip(*columns, job.position_strides, strict=True)))
+    kept, kept_shifts = arrange(
+        (axis for number, axis in enumerate(axes) if number not in job.axes),
+        sizes,
+        by_output=job.family == "map",
+    )
+    # Scans, and ties between positions, depend on the direction.
+    may_flip = job.family == "reduce" and not any(job.position_strides)
+    reduced, reduced_shifts = arrange((axes[n] for n in job.axes), sizes, may_flip=may_flip)
+    shifts = tuple(map(sum, zip(kept_shifts, reduced_shifts, strict=True)))
+    problem = Problem(
+        kept,
+        reduced,
+        sizes,
+        tuple(map(sum, zip((*starts, 0), shifts, strict=True))),
+        job.operation.lane_bytes([form[3] if isinstance(form, tuple) else form for form in forms]),
+        job.operation.state.itemsize,
+        may_stream,
+        job.operation.custom is not None and any(job.position_strides),
+    )
+    return problem, shifts
 
 
 def split_problem(problem: Problem, splits: int) -> tuple[Problem, Problem]:

@@ -1,0 +1,150 @@
+import numpy as np
+import pyopencl as cl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import clsize
+from clsize import ops
+
+
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide"])
+@settings(max_examples=40)
+@given(
+    shapes=hnp.mutually_broadcastable_shapes(num_shapes=2, min_dims=1, max_dims=4, min_side=0),
+    device=st.booleans(),
+)
+def test_broadcasting(rig, name, shapes, device):
+    x, y = map(rig.data, shapes.input_shapes)
+    rig.agrees(name, x[::-1], np.asfortranarray(y), device=device)
+
+
+def test_c_order_plus_fortran_order(rig):
+    x = np.array([[0, 1], [0, 0]], np.float32)
+    assert rig.run("add", x, np.asfortranarray(x)).tolist() == [[0, 2], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("add", "?", "?"),
+        ("add", "i1", "u1"),
+        ("subtract", "u2", "u2"),
+        ("multiply", "i8", "i4"),
+        ("multiply", "f4", "c8"),
+        ("divide", "i4", "i2"),
+        ("divide", "c8", "c8"),
+    ],
+)
+def test_promotion(rig, name, first, second):
+    rig.agrees(name, rig.data(2501, first), rig.data(2501, second))
+
+
+def test_python_numbers_give_way_and_numpy_scalars_do_not(rig):
+    x = rig.data(9, np.int8)
+    for value in (3, 4, np.int16(3), np.float32(0.5)):
+        rig.agrees("add", x, value)
+    with pytest.raises(OverflowError, match="300 does not fit int8"):
+        rig.run("add", x, 300)
+
+
+@pytest.mark.parametrize("shape", [(), (7,), (300, 1031)])
+def test_axpy_has_the_bits_of_numpy(rig, shape):
+    x, y = rig.data(shape), rig.data(shape)
+    for a in (0.1, -3.7):
+        rig.agrees("axpy", a, x, y)
+    rig.agrees("axpy", 0.1, x, y, device=False)
+
+
+def test_division_by_zero(rig):
+    x = np.array([1, -1, 0, np.inf], np.float32)
+    rig.agrees("divide", x, np.zeros(4, np.float32))
+
+
+def test_copy_converts_and_orders(rig):
+    x = 9 * rig.data((4, 5)).T
+    for order, flag in [("K", "f_contiguous"), ("C", "c_contiguous"), ("F", "f_contiguous")]:
+        copied = ops.copy(rig.put(x), order, dtype=np.int16)
+        assert getattr(copied.flags, flag)
+        np.testing.assert_array_equal(copied.get(), x.astype(np.int16), strict=True)
+
+
+def test_fill_touches_only_the_view(rig):
+    expected = np.zeros((4, 6), np.float32)
+    x, on_host = rig.put(expected), expected.copy()
+    for target, value in [(np.s_[::2, 1::2], 7), (np.s_[1], np.arange(6, dtype=np.float32))]:
+        expected[target] = value
+        ops.fill(x[target], value)
+        ops.fill(on_host[target], value, queue=rig.queue)
+    np.testing.assert_array_equal(x.get(), expected)
+    np.testing.assert_array_equal(on_host, expected)
+
+
+def test_own_expression(rig):
+    x, y = rig.data((60, 50)), rig.data(50)
+    near = ops.elementwise(
+        "near(x, y) && i % 2  // a comment, and\n || x > 100",
+        "x, y",
+        dtype=bool,
+        preamble="bool near(T a, T b) { return fabs(a - b) < 1; }",
+    )
+    expected = (abs(x - y) < 1) & (np.arange(x.size).reshape(x.shape) % 2 == 1)
+    result = near(rig.put(np.asfortranarray(x)), y)
+    np.testing.assert_array_equal(result.get(), expected, strict=True)
+
+
+@pytest.mark.parametrize("variant", ["cpu", "gpu"])
+def test_own_reduction(forced, variant):
+    rig = forced(variant)
+    x, w = rig.data((3, 2001)), rig.data(2001)
+    rms = ops.reduction("a + b", 0, term="x * x * fabs(w)", arguments="x w", finish="sqrt(a / n)")
+    result = rms(x if variant == "cpu" else rig.put(x), w, axis=-1, keepdims=True, queue=rig.queue)
+    expected = np.sqrt((x * x * abs(w)).mean(-1, keepdims=True))
+    np.testing.assert_allclose(rig.get(result), expected, rtol=1e-5)
+
+
+def test_own_reduction_with_positions_and_no_elements(rig):
+    last_positive = ops.reduction("max(a, b)", -1, term="x > 0 ? i : -1", dtype=np.int64)
+    x = np.array([[1, 0, 1, 0], [0, 0, 0, 0]], np.float32)
+    assert last_positive(x[:, ::-1], axis=1, queue=rig.queue).tolist() == [3, -1]
+    assert last_positive(x[:, :0], axis=1, queue=rig.queue).tolist() == [-1, -1]
+
+
+def test_a_mistake_in_an_expression_shows_the_compilers_words(rig):
+    with pytest.raises(clsize.Error, match=r"term:1:.*undeclared identifier 'z'"):
+        ops.elementwise("x + z")(np.ones(3, np.float32), queue=rig.queue)
+
+
+def test_the_header_can_be_included(rig):
+    source = """#include "clsize.h"
+    kernel void count(global int *x) { CLSIZE_GRID_STRIDE(i, 100) x[i] = i; }"""
+    program = cl.Program(rig.queue.context, source).build(["-w", "-I", ops.include_dir()])
+    x = rig.put(np.zeros(100, np.int32))
+    program.count(rig.queue, (6,), (3,), x.data)
+    assert x.get().tolist() == list(range(100))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda x: ops.add(x, x.T), ValueError, r"\(2, 3\) and \(3, 2\)"),
+        (lambda x: ops.add(x, x, out=x[0]), ValueError, "out has shape"),
+        (lambda x: ops.add(x, x, out=x.astype(int)), TypeError, "cannot hold"),
+        (lambda x: ops.subtract(x > 0, x > 0), TypeError, "boolean subtract"),
+        (lambda x: ops.add(x, None), TypeError, "object"),
+        (lambda x: ops.fill([0], 1), TypeError, "out must be"),
+        (lambda x: ops.fill(x, 1j), TypeError, "imaginary"),
+        (lambda x: ops.fill(x.astype(int), np.nan), ValueError, "nan does not fit"),
+        (lambda x: ops.copy(x, "Z"), ValueError, "order"),
+        (lambda x: ops.elementwise("x", "x) {"), ValueError, "cannot name"),
+        (lambda x: ops.elementwise("x", "x, x"), ValueError, "different names"),
+        (lambda x: ops.elementwise(np.sqrt), TypeError, "OpenCL C"),
+        (lambda x: ops.elementwise("x")(x, x), TypeError, "expected inputs for x"),
+        (lambda x: ops.reduction("a + b", 0, arguments="x, y"), ValueError, "term must"),
+    ],
+)
+def test_bad_arguments_are_named(call, error, message):
+    with pytest.raises(error, match=message) as caught:
+        call(np.ones((2, 3), np.float32))
+    assert isinstance(caught.value, clsize.Error)
