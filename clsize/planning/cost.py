@@ -33,9 +33,9 @@ class CostModel:
         writes = [axis for axis in traits.writes_along if axis < axes]
         self.main_axis = (writes or reads or [0])[0]
         """The axis along which memory is most likely contiguous."""
-        miss_share = 1 if prod(request.extents) > figures.cached_items else 1 / 8
+        self._miss_share = 1 if prod(request.extents) > figures.cached_items else 1 / 32
         self._streams = [
-            (self._memory_order(axis), strided * miss_share)
+            (self._memory_order(axis), strided)
             for group, strided in (
                 (reads or [self.main_axis], figures.strided_read),
                 (writes or [self.main_axis], figures.strided_write),
@@ -103,4 +103,4 @@ class CostModel:
                 cost += figures.open_row * min(later_runs, 2048)
         if self._extents[order[0]] > _LINE_ITEMS:
             cost += figures.interleaving * log2(prod(size[: order[0]]))
-        return float(cost)
+        return float(cost * self._miss_share)

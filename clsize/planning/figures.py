@@ -87,8 +87,8 @@ CPU = Figures(
     budgets={KernelType.TASK_BASED: 32, KernelType.SPARSE: 256, KernelType.SMALL_MATRIX: 64},
     # 8,000,009 groups of one take 46 ms on two cores.
     group=12,
-    # 4,096 items take 7 to 8 us as one group and 8 to 10 us as several.
-    waking=2000,
+    # 4,096 light items take 7 to 10 us, as one group or as several.
+    waking=500,
     # A triad takes 0.8 ns an item on one core, and 32 multiply-adds take 1.6.
     item=0.4,
     operation=0.04,
@@ -97,7 +97,8 @@ CPU = Figures(
     cached_items=32768,
     # A transpose of 2003 x 1999 takes 7 to 8 ms by rows or by columns, and 3.5 ms in 4 x 256.
     strided_read=3,
-    strided_write=3,
+    # Writing part of a line is worse: with rows of 2048, runs of 4 take 10 ms and runs of 8, 2.2.
+    strided_write=8,
     stride_falloff=2,
     # The cost of 1 x 256 against 1 x 2048, above.
     restart=60,
