@@ -31,9 +31,10 @@ class CostModel:
         axes = len(request.extents)
         reads = [axis for axis in traits.reads_along if axis < axes]
         writes = [axis for axis in traits.writes_along if axis < axes]
+        if prod(request.extents) <= figures.cached_items:
+            reads = writes = []
         self.main_axis = (writes or reads or [0])[0]
         """The axis along which memory is most likely contiguous."""
-        self._miss_share = 1 if prod(request.extents) > figures.cached_items else 1 / 32
         self._streams = [
             (self._memory_order(axis), strided)
             for group, strided in (
@@ -103,4 +104,4 @@ class CostModel:
                 cost += figures.open_row * min(later_runs, 2048)
         if self._extents[order[0]] > _LINE_ITEMS:
             cost += figures.interleaving * log2(prod(size[: order[0]]))
-        return float(cost * self._miss_share)
+        return float(cost)

@@ -27,7 +27,7 @@ class Figures:
     """Whether a sub-group takes the same time however few of its lanes are used."""
 
     cached_items: int
-    """Up to this many work-items, strides mostly hit the cache."""
+    """Up to this many work-items, strides hit the cache, and rows along axis 0 do best."""
     strided_read: float
     strided_write: float
     stride_falloff: float
@@ -94,7 +94,7 @@ CPU = Figures(
     operation=0.04,
     lockstep=False,
     # A transpose of 101 x 103 is quickest by rows; one of 509 x 512 is not.
-    cached_items=32768,
+    cached_items=16_000,
     # A transpose of 2003 x 1999 takes 7 to 8 ms by rows or by columns, and 3.5 ms in 4 x 256.
     strided_read=3,
     # Writing part of a line is worse: with rows of 2048, runs of 4 take 10 ms and runs of 8, 2.2.
