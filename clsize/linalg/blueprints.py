@@ -115,6 +115,7 @@ def worker_count(hardware: Hardware, jobs: int, bytes_each: int = 0) -> int:
 
 def staged_words(rows: int, columns: int, team: int) -> int:
     """The local memory of one staged matrix: MATRIX_PITCH in kernels/linalg/stage.h."""
-    if rows * columns % 2:
-        return rows * columns
+    size = rows * columns
+    if size % 32 and 32 % size:
+        return size
     return (ceil_div(rows * (columns if team == 1 else columns | 1), team) | 1) * team

@@ -27,6 +27,7 @@ from clsize.model import KernelType, ceil_div
 
 _WARP = 32
 _REGISTER_BYTES = 4 * 144  # of a work-item's 255 registers, what a matrix may take
+_LONGEST_SUBSTITUTION = 16**3  # n * n * k; unrolling more takes seconds to build
 _LARGEST_PACK = 16 << 20  # bytes; larger matrices get fewer lanes
 _LARGEST_SMALL = 16
 
@@ -37,6 +38,7 @@ _FILES = {
     **dict.fromkeys(("qr", "qr_r", "qr_raw", "lstsq"), "qr"),
     **dict.fromkeys(("eigh", "eigvalsh", "svdvals"), "eigh"),
 }
+_FAMILIES = {"cholesky": "cholesky", "qr": "reflection", "eigh": "reflection"}
 
 
 class _Workspace(NamedTuple):
@@ -58,7 +60,7 @@ def _pack_figures(hardware: Hardware, problem: Problem) -> tuple[int, Figures]:
     size = isqrt(m * (width if problem.operation == "qr" else n) - 1) + 1
     if problem.operation in ("svdvals", "lstsq"):
         size = max(size, min(2 * n, _LARGEST_SMALL))  # their tridiagonal has twice the order
-    family = "reflection" if _FILES[problem.operation] in ("qr", "eigh") else "elimination"
+    family = _FAMILIES.get(_FILES[problem.operation], "elimination")
     spills = not hardware.is_cpu and (height * width + spare) * problem.itemsize > _REGISTER_BYTES
     while (figures := tuned.figures_for(hardware, family, size)).unrolled and spills:
         size += 1
@@ -73,15 +75,15 @@ def _plan_rows(hardware: Hardware, problem: Problem) -> Blueprint | None:
     """kernels/linalg/rows.h, or None where it does not apply."""
     operation, (_, n, k, *_), itemsize = problem.operation, problem.sizes, problem.itemsize
     file = f"{_FILES[operation]}_rows"
-    family = "inv_rows" if operation == "inv" else file
+    family = "solve_rows" if operation == "solve" else file
     if not hardware.is_nvidia or n > tuned.largest_size(hardware, family):
         return None
     figures = tuned.figures_for(hardware, family, n)
     right = k if operation == "solve" else 0
     team = figures.team
-    while team <= _WARP and ceil_div(n, team) * (n + right) * itemsize > _REGISTER_BYTES:
+    while team <= _WARP and ceil_div(n, team) * (n + right) * itemsize > _REGISTER_BYTES // 2:
         team *= 2
-    if team > _WARP:
+    if team > _WARP or n * n * right > _LONGEST_SUBSTITUTION:
         return None
     words = staged_words(n, n, team) + (staged_words(n, right, team) if right else 0)
     fits = hardware.local_words(itemsize) // words * team
@@ -118,7 +120,8 @@ def _plan_pack(
     (m, n, k), itemsize, file = problem.sizes[:3], problem.itemsize, _FILES[problem.operation]
     height, width, spare = _workspace(problem)
     pitch = width if figures.unrolled else width | 1
-    tapered = file == "cholesky" and figures.team > 1
+    crowded = height * pitch + 4 * figures.team > hardware.local_words(itemsize)
+    tapered = file == "cholesky" and crowded and not hardware.is_cpu
     words = height * pitch + spare - tapered * (n - 1) * (n - 2) // 2
     lanes = hardware.lanes(itemsize, figures.registers)
     while lanes > 1 and words * lanes * itemsize > _LARGEST_PACK:

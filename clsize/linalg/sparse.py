@@ -11,6 +11,7 @@ from pyopencl.array import to_device
 
 from clsize.linalg import tuned
 from clsize.linalg.blueprints import (
+    WORKSPACE_BUDGET,
     Blueprint,
     Hardware,
     Problem,
@@ -23,16 +24,51 @@ from clsize.linalg.blueprints import (
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
 from clsize.linalg.operands import INT32, vectors, working_type
+from clsize.linalg.tuned import Figures
 from clsize.model import ArgumentError, ArgumentTypeError, KernelType, ceil_div
 from clsize.planning.strategies import Strategy
 from clsize.runtime.arrays import Operand, choose_queue
 from clsize.runtime.targets import target_of
 
+_INDICES = {4: "int", 8: "long"}
+_FEWEST_LANES = 4
+_FEWEST_USES = 2  # of an entry of a vector, for its copy into a lane to pay
+
 
 def plan_sparse(hardware: Hardware, problem: Problem) -> Blueprint:
-    """The sizes are the matrix's rows, its mean entries a row, and the bytes of an index."""
-    rows, mean_length, index_bytes = problem.sizes
-    figures = tuned.figures_for(hardware, "sparse", mean_length)
+    """The sizes are the matrix's rows, columns and stored entries, and the bytes of an index."""
+    rows, columns, stored, _ = problem.sizes
+    figures = tuned.figures_for(hardware, "sparse", ceil_div(stored, rows))
+    cores = hardware.limits.compute_units
+    lanes = min(
+        hardware.lanes(problem.itemsize, figures.registers),
+        power_of_two_within(problem.count // cores),
+        power_of_two_within(WORKSPACE_BUDGET // (cores * columns * problem.itemsize)),
+    )
+    if lanes >= _FEWEST_LANES and stored >= _FEWEST_USES * columns:
+        return _plan_lanes(hardware, problem, figures, lanes)
+    return _plan_rows(hardware, problem, figures)
+
+
+def _plan_lanes(hardware: Hardware, problem: Problem, figures: Figures, lanes: int) -> Blueprint:
+    rows, columns, _, index_bytes = problem.sizes
+    packs, bytes_each = ceil_div(problem.count, lanes), columns * lanes * problem.itemsize
+    workers = worker_count(hardware, packs, bytes_each)
+    group = planned_group(hardware, problem, KernelType.SPARSE, workers, figures.group, workers)
+    defines: dict[str, object] = {"INDEX": _INDICES[index_bytes], "LANES": lanes}
+    return Blueprint(
+        "sparse_lanes",
+        defines,
+        KernelType.SPARSE,
+        grid(workers, group),
+        ceil_div(packs, workers),
+        workers * bytes_each,
+        (rows, columns),
+    )
+
+
+def _plan_rows(hardware: Hardware, problem: Problem, figures: Figures) -> Blueprint:
+    rows, _, _, index_bytes = problem.sizes
     together = min(figures.unroll, power_of_two_within(problem.count))
     jobs = ceil_div(problem.count, together) * rows
     workers = worker_count(hardware, jobs)
@@ -44,7 +80,7 @@ def plan_sparse(hardware: Hardware, problem: Problem) -> Blueprint:
         figures.team,
     )
     defines: dict[str, object] = {
-        "INDEX": "int" if index_bytes == 4 else "long",
+        "INDEX": _INDICES[index_bytes],
         "VECTORS": together,
         "TEAM": team,
         "X_IN_ROWS": problem.layouts[3].column == 1,
@@ -111,7 +147,7 @@ def sparse_matvec(
             "x": as_row(call.take(x)),
             "y": as_row(products),
         }
-        sizes = (rows, ceil_div(values.size, rows), indices.dtype.itemsize)
+        sizes = (rows, columns, values.size, indices.dtype.itemsize)
         call.run(plan_sparse, "sparse_matvec", sizes, stacks)
     return y
 

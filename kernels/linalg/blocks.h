@@ -8,7 +8,7 @@
 #include "linalg/pack.h"
 
 // c -= l u, where l has PANEL columns. `widest` bounds `columns` at compile time. With `upper`,
-// c's lower triangle is left alone. Terms are taken off one at a time, in the order that
+// most of c's lower triangle is skipped. Terms are taken off one at a time, in the order that
 // solve_panel uses, so that a repeated row cancels exactly.
 INLINE void subtract_product(Pack pack, Matrix c, Matrix l, Matrix u, int rows, int columns,
                              int widest, bool upper) {
@@ -23,7 +23,7 @@ INLINE void subtract_product(Pack pack, Matrix c, Matrix l, Matrix u, int rows, 
     ALWAYS_UNROLL for (int i = 0; i < TILE_ROWS; i++) \
     ALWAYS_UNROLL for (int j = 0; j < TILE_COLUMNS; j++) if (j < wide)
 #define INSIDE(i, j) \
-    (top + i < rows && left + j * across < columns && !(upper && left + j * across < top + i))
+    (top + i < rows && left + j * across < columns && !(TAPERED && left + j * across < top + i))
             FOR_TILE(i, j) tile[i][j] = INSIDE(i, j) ? AT(c, top + i, left + j * across) : splat(0);
             ALWAYS_UNROLL for (int k = 0; k < PANEL; k++)
                 FOR_TILE(i, j)

@@ -118,7 +118,7 @@ INLINE void take_matrix(local real *stage, Elimination *e, global const real *da
 #if defined(KERNEL_solve)
 
 KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
-    DECLARE_STAGE;
+    DECLARE_LOCALS;
     Elimination e;
     local real *right = stage + MATRICES * MATRIX_PITCH(N, N);
     stage_in(right, STACK(b, N, K));
@@ -145,7 +145,7 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 #elif defined(KERNEL_inv)
 
 KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
-    DECLARE_STAGE;
+    DECLARE_LOCALS;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
@@ -162,7 +162,7 @@ KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
 #elif defined(KERNEL_lu_factor)
 
 KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(int, status)) {
-    DECLARE_STAGE;
+    DECLARE_LOCALS;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
@@ -182,7 +182,7 @@ KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(
 #elif defined(KERNEL_det)
 
 KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
-    DECLARE_STAGE;
+    DECLARE_LOCALS;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
@@ -192,7 +192,7 @@ KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
 #elif defined(KERNEL_slogdet)
 
 KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT(logarithms)) {
-    DECLARE_STAGE;
+    DECLARE_LOCALS;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);

@@ -13,7 +13,7 @@ INLINE int row_of(int i) { return i * DOWN + own_member() / ACROSS; }
 INLINE int column_of(int j) { return j * ACROSS + own_member() % ACROSS; }
 
 KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
-    local real stage[STAGE];
+    DECLARE_STAGE(stage);
     local real *second = stage + MATRICES * MATRIX_PITCH(M, K);
     stage_in(stage, STACK(a, M, K));
     stage_in(second, STACK(b, K, N));
@@ -24,14 +24,14 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
     FOR_TILE(i, j) sums[i][j] = 0;
     UNROLL for (int k = 0; k < K; k++)
         FOR_TILE(i, j)
-            sums[i][j] += left[lesser(row_of(i), M - 1) * ROW_PITCH(K) + k] *
-                          right[k * ROW_PITCH(N) + lesser(column_of(j), N - 1)];
+            sums[i][j] += left[lesser(row_of(i), M - 1) * ROW_PITCH(M, K) + k] *
+                          right[k * ROW_PITCH(K, N) + lesser(column_of(j), N - 1)];
     barrier(CLK_LOCAL_MEM_FENCE);
 
     local real *product = own_slot(stage, M, N);
     FOR_TILE(i, j)
         if (row_of(i) < M && column_of(j) < N)
-            product[row_of(i) * ROW_PITCH(N) + column_of(j)] = sums[i][j];
+            product[row_of(i) * ROW_PITCH(M, N) + column_of(j)] = sums[i][j];
     barrier(CLK_LOCAL_MEM_FENCE);
     stage_out(stage, STACK(c, M, N));
 }

@@ -66,13 +66,16 @@ typedef struct {
     SPACE lane *spare;
 } Pack;
 
-#if TEAM > 1 || STAGE
-#define DECLARE_SCRATCH local real scratch[STAGE ? STAGE : 2 * GROUP]
-#define HAS_WORK(pack) true  // every team must reach every barrier
+#if STAGE
+#define DECLARE_SCRATCH DECLARE_STAGE(scratch)
+#elif TEAM > 1
+#define DECLARE_SCRATCH local real scratch[2 * GROUP]
 #else
 #define DECLARE_SCRATCH local real *scratch = 0
-#define HAS_WORK(pack) (pack.first < count_of(batch))
 #endif
+
+// Where there are barriers, every work-item must reach them all.
+#define HAS_WORK(pack) (STAGE || TEAM > 1 || pack.first < count_of(batch))
 
 #define FOR_EACH_PACK(pack) \
     DECLARE_SCRATCH; \

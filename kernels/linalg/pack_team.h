@@ -4,7 +4,7 @@
 INLINE lane team_sum(Pack pack, lane value, int across) {
 #if TEAM > 1
     if (across == TEAM) return value;
-    local real *shares = pack.scratch + item_in_group() - pack.member;
+    local real *shares = pack.scratch + item_in_group() / TEAM * TEAM;
     int partials = TEAM > 8 * across ? 8 * across : TEAM;
     meet();
     shares[pack.member] = value;
@@ -48,7 +48,7 @@ INLINE lane find_row(Pack pack, Matrix m, int from, int to, bool largest) {
         best.key = key > best.key ? key : best.key;
     }
 #if TEAM > 1
-    local real *shares = pack.scratch + item_in_group() - pack.member;
+    local real *shares = pack.scratch + item_in_group() / TEAM * TEAM;
     int partials = lesser(TEAM, 8);
     meet();
     shares[pack.member] = best.key;

@@ -1,8 +1,6 @@
 // The frame of the fastest GPU factorisations. A team of TEAM work-items holds an N x N matrix in
 // registers, row i in slot i / TEAM of member i % TEAM, and passes values by warp shuffles.
 // Without NVIDIA's compiler they go through local memory, which is slow but can be checked anywhere.
-//
-// STAGE        words of local memory through which the group's matrices are copied
 #ifndef LINALG_ROWS_H
 #define LINALG_ROWS_H
 
@@ -10,8 +8,8 @@
 
 #define SLOTS ((N + TEAM - 1) / TEAM)
 #define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
-#define DECLARE_STAGE \
-    local real stage[STAGE]; \
+#define DECLARE_LOCALS \
+    DECLARE_STAGE(stage); \
     local uint post[NVIDIA ? 1 : GROUP]
 
 INLINE int row_in(int slot) { return slot * TEAM + own_member(); }
@@ -54,11 +52,11 @@ INLINE uint team_max(local uint *post, uint word) {
 // Rows past N, which fill the last slot, are zero.
 INLINE real staged_entry(local real *stage, int columns, int slot, int j) {
     local real *matrix = own_slot(stage, N, columns);
-    return holds_row(slot) ? matrix[row_in(slot) * ROW_PITCH(columns) + j] : 0;
+    return holds_row(slot) ? matrix[row_in(slot) * ROW_PITCH(N, columns) + j] : 0;
 }
 
 INLINE void stage_entry(local real *stage, int columns, int i, int j, real value) {
-    own_slot(stage, N, columns)[i * ROW_PITCH(columns) + j] = value;
+    own_slot(stage, N, columns)[i * ROW_PITCH(N, columns) + j] = value;
 }
 
 #define STORE_NUMBER(value, name, columns, j) \

@@ -1,5 +1,6 @@
 // Moves a group's small matrices between global and local memory in whole cache lines.
 //
+// STAGE        the words of local memory that this takes
 // TEAM         work-items that share a matrix; it divides GROUP
 #ifndef LINALG_STAGE_H
 #define LINALG_STAGE_H
@@ -8,12 +9,15 @@
 
 #define MATRICES (GROUP / TEAM)
 
-// Pitches that put a warp's work-items on different banks. A matrix of odd size is spread well
-// enough as it is, and is cheaper to copy so. The plan has the same formula.
-#define ROW_PITCH(columns) (TEAM == 1 ? (columns) : (columns) | 1)
+// Matrices of a round size would put a warp's work-items on the same banks, so they are padded.
+// The others are spread well enough, and are cheaper to copy as they are. The plan does likewise.
+#define IS_PADDED(size) ((size) % 32 == 0 || 32 % (size) == 0)
+#define ROW_PITCH(rows, columns) ((columns) | (TEAM > 1 && IS_PADDED((rows) * (columns))))
 #define MATRIX_PITCH(rows, columns) \
-    ((rows) * (columns) % 2 ? (rows) * (columns) \
-                            : (((rows) * ROW_PITCH(columns) + TEAM - 1) / TEAM | 1) * TEAM)
+    (IS_PADDED((rows) * (columns)) \
+         ? (((rows) * ROW_PITCH(rows, columns) + TEAM - 1) / TEAM | 1) * TEAM \
+         : (rows) * (columns))
+#define DECLARE_STAGE(name) local real name[STAGE] __attribute__((aligned(16)))
 
 INLINE int own_member(void) { return item_in_group() % TEAM; }
 INLINE long first_matrix(void) { return (long)get_group_id(0) * MATRICES; }
@@ -27,13 +31,13 @@ INLINE int staged_at(Stack stack, uint element) {
     uint size = stack.rows * stack.columns;
     int2 place = place_of(stack, element % size);
     return element / size * MATRIX_PITCH(stack.rows, stack.columns) +
-           place.x * ROW_PITCH(stack.columns) + place.y;
+           place.x * ROW_PITCH(stack.rows, stack.columns) + place.y;
 }
 
 // The place of the group's element `start + item`. The special cases spare two divisions.
 INLINE int staged_in_run(Stack stack, int start, uint item) {
     int size = stack.rows * stack.columns, line = stack.kind == DENSE ? stack.columns : stack.rows;
-    if (stack.kind == DENSE && size % 2) return start + item;
+    if (stack.kind == DENSE && !IS_PADDED(size)) return start + item;
     if (GROUP % size == 0 || (size % GROUP == 0 && GROUP % line == 0))
         return staged_at(stack, start) + staged_at(stack, item);
     return staged_at(stack, start + item);

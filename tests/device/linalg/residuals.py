@@ -254,7 +254,7 @@ def check_solve_tridiagonal(rig, n):
 
 def check_sparse_matvec(rig, n, density=0.3):
     dense = rig.normal(n + 4, n)[0] * (rig.rng.random((n + 4, n)) < density)
-    dense[1], dense[2] = 0, 1
+    dense[1], dense[2] = 0, 1  # an empty row, and a full one
     x = rig.normal(n)
     y = rig(linalg.sparse_matvec, scipy.sparse.csr_array(dense), x)
     bound = n * np.finfo(rig.dtype).eps * (np.abs(x) @ np.abs(dense).T)

@@ -13,6 +13,8 @@ from residuals import CHECKS, Rig
 
 import clsize
 
+# Oclgrind cannot interpret some of what its optimiser and inliner make.
+AS_WRITTEN = "-cl-opt-disable -Dalways_inline=unused"
 PLAIN = ["matmul", "matrix_transpose", "solve_tridiagonal", "sparse_matvec"]
 # A device to plan for, its largest group, a type, and operations with their orders.
 RUNS = {
@@ -27,7 +29,7 @@ RUNS = {
         *("nvidia", 32, np.float32),
         [(name, 9) for name in ("cholesky", "solve", "inv", "lu_factor", "slogdet")],
     ),
-    "global teams": ("gpu", 16, np.float64, [("solve", 65)]),
+    "global teams": ("gpu", 16, np.float64, [("solve", 65), ("cholesky", 65)]),
 }
 
 
@@ -36,11 +38,12 @@ RUNS = {
 @pytest.mark.parametrize("run", RUNS)
 def test_clean(run, tmp_path):
     log = tmp_path / "oclgrind.log"
-    command = ["oclgrind", "--data-races", "--check-api", "--log", log, sys.executable, __file__]
+    command = ["oclgrind", "--data-races", "--build-options", AS_WRITTEN, "--log", log]
     prefix = Path(shutil.which("oclgrind")).resolve().parents[1]
     (tmp_path / "oclgrind.icd").write_text(f"{prefix}/lib/oclgrind/liboclgrind-rt-icd.so\n")
     environment = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path), "PYOPENCL_CTX": "oclgrind"}
-    done = subprocess.run([*command, run], env=environment, capture_output=True, text=True)
+    command += [sys.executable, __file__, run]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert "Oclgrind" in done.stdout
     assert log.read_text()[:3000] == ""

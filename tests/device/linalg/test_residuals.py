@@ -21,6 +21,7 @@ OTHER_SHAPES = [
     ("matmul", 3, {"m": 101}),
     ("matmul", 96, {"m": 2, "k": 3}),
     ("matrix_transpose", 70, {"m": 45}),
+    ("sparse_matvec", 70, {"density": 0.002}),
 ]
 
 

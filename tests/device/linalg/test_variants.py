@@ -9,7 +9,7 @@ IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), (
 ON_ANY_GPU = [
     *[(name, 3) for name in ("solve", "eigh", "matmul", "matrix_transpose")],
     *[(name, 19) for name in ("cholesky", "solve", "lu_solve", "qr", "eigh", "matmul")],
-    *[("matmul", 36), ("matmul", 67), ("solve", 112), ("solve_tridiagonal", 21)],
+    *[("matmul", 36), ("matmul", 67), ("solve", 112), ("cholesky", 113), ("solve_tridiagonal", 21)],
     *[("sparse_matvec", 9), ("sparse_matvec", 50)],
 ]
 

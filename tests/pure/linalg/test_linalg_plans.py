@@ -94,9 +94,10 @@ def test_products(hardware, problem, m, n, k):
 @given(devices, problems, st.integers(1, 10**5), orders, st.sampled_from([1, 4, 16]))
 def test_the_other_kernels(hardware, problem, m, n, itemsize):
     checked(plan_tridiagonal, hardware, problem, "solve_tridiagonal", m)
-    sparse = checked(plan_sparse, hardware, problem, "sparse_matvec", m, n, 4)
-    assert workers(sparse) * sparse.rounds * sparse.defines["VECTORS"] >= m * problem.count
-    assert sparse.rounds == 1 or sparse.defines["TEAM"] == 1
+    sparse = checked(plan_sparse, hardware, problem, "sparse_matvec", m, m, m * n, 4)
+    products_a_job = sparse.defines.get("VECTORS") or m * sparse.defines["LANES"]
+    assert workers(sparse) * sparse.rounds * products_a_job >= m * problem.count
+    assert sparse.rounds == 1 or sparse.defines.get("TEAM", 1) == 1
     tile = checked(plan_transpose, hardware, problem, "transpose", m, n, itemsize).defines
     local = tile["MATRICES"] * tile["TILE_ROWS"] * (tile["TILE_COLUMNS"] | 1)
     assert local * itemsize <= hardware.limits.local_mem_size
@@ -111,7 +112,7 @@ def test_the_other_kernels(hardware, problem, m, n, itemsize):
         (KernelType.GEMM, plan_matmul, "matmul", (128, 128, 128)),
         (KernelType.MEMORY_BOUND, plan_transpose, "transpose", (64, 64, 4)),
         (KernelType.TASK_BASED, plan_tridiagonal, "solve_tridiagonal", (100,)),
-        (KernelType.SPARSE, plan_sparse, "sparse_matvec", (1000, 5, 4)),
+        (KernelType.SPARSE, plan_sparse, "sparse_matvec", (1000, 1000, 5000, 4)),
     ],
 )
 def test_the_planner_sizes_each_type_of_kernel(hardware, kernel_type, planner, operation, sizes):
