@@ -1,11 +1,17 @@
 """Work-group sizes chosen for PyOpenCL launches, and fast batched kernels built on them."""
 
-from clsize import heuristics, linalg, ops
-from clsize.model import Error, KernelType, Launch, Limits, Plan
-from clsize.runtime.devices import limits_of
-from clsize.runtime.hook import install, uninstall, wrap
-from clsize.runtime.launching import enqueue_auto, plan
-from clsize.runtime.queues import create_queue
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clsize import heuristics, linalg, ops
+    from clsize.model import Error, KernelType, Launch, Limits, Plan
+    from clsize.runtime.devices import limits_of
+    from clsize.runtime.hook import install, uninstall, wrap
+    from clsize.runtime.launching import enqueue_auto, plan
+    from clsize.runtime.queues import create_queue
+    from clsize.runtime.tuner import tune
+    from clsize.tuning.result import TuneResult
 
 __version__ = "0.1.0"
 
@@ -15,6 +21,7 @@ __all__ = [
     "Launch",
     "Limits",
     "Plan",
+    "TuneResult",
     "create_queue",
     "enqueue_auto",
     "heuristics",
@@ -23,6 +30,38 @@ __all__ = [
     "linalg",
     "ops",
     "plan",
+    "tune",
     "uninstall",
     "wrap",
 ]
+
+# Each name is imported on first use, because every pytest run loads clsize's plugin and NumPy and
+# PyOpenCL take a third of a second. Subpackages have no entry.
+_HOMES = {
+    "Error": "model",
+    "KernelType": "model",
+    "Launch": "model",
+    "Limits": "model",
+    "Plan": "model",
+    "TuneResult": "tuning.result",
+    "create_queue": "runtime.queues",
+    "enqueue_auto": "runtime.launching",
+    "install": "runtime.hook",
+    "limits_of": "runtime.devices",
+    "plan": "runtime.launching",
+    "tune": "runtime.tuner",
+    "uninstall": "runtime.hook",
+    "wrap": "runtime.hook",
+}
+
+if not TYPE_CHECKING:  # or type checkers would accept any name
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'clsize' has no attribute {name!r}")
+        module = import_module(f"clsize.{_HOMES.get(name, name)}")
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -1,6 +1,10 @@
 """Time ordinary kernels with the driver's local size and with clsize's, and check the results.
 
 The exit code is 1 if any result is wrong.
+
+examples:
+  clsize demo
+  PYOPENCL_CTX=0:1 clsize demo
 """
 
 import argparse

@@ -2,6 +2,10 @@
 
 Each device is tried in a child process, so a driver that crashes or hangs is reported too.
 The exit code is 1 if any device fails or there is none.
+
+examples:
+  clsize doctor
+  clsize doctor --timeout 10
 """
 
 import argparse

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-_FIGURE = re.compile(r"[\d.,]+( ?[a-zA-Z%]{1,2})?")
+_FIGURE = re.compile(r"-|~?[\d.,]+( ?[a-zA-Z%]{1,2})?")
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

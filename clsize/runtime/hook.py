@@ -3,17 +3,22 @@
 import sys
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 import pyopencl as cl
 
 from clsize.model import ArgumentTypeError
 from clsize.planning.strategies import Strategy, checked_strategy
-from clsize.runtime import arguments, driver, launching, siblings, sources
-from clsize.runtime.launching import enqueue_nd_range_kernel
+from clsize.runtime import arguments, driver, eventless, launching, siblings, sources
 from clsize.runtime.patches import Patches
 from clsize.runtime.pocl_wheel import repair
+
+Enqueue = Callable[..., cl.Event]
+Layer = Callable[[Enqueue], Enqueue]
+
+_NAME = "enqueue_nd_range_kernel"
 
 
 class _Lease:
@@ -21,7 +26,8 @@ class _Lease:
 
 
 _leases: weakref.WeakSet[_Lease] = weakref.WeakSet()
-_patches = Patches()
+_launch_patches = Patches()
+_program_patches = Patches()
 _lock = threading.RLock()
 
 
@@ -70,28 +76,61 @@ def uninstall() -> None:
     """Undo `install`. Wrapped queues go on working; with none left, PyOpenCL is as it was."""
     with _lock:
         launching.installed_strategy = None
-        if not _leases:
-            _patches.undo()
-            arguments.stop_recording()
-            sources.forget_builds()
+        _undo_unused_patches()
+
+
+@contextmanager
+def interposed(above: Layer | None = None, below: Layer | None = None) -> Iterator[None]:
+    """Put layers around the hook, on every queue, for the length of the block.
+
+    `above` sees each launch as its caller made it. `below` sees each call of the driver, those of
+    clsize's own operations too. Later layers go in front of earlier ones.
+    """
+    lease, patches = _Lease(), Patches()
+    with _lock:
+        _leases.add(lease)
+        _apply_patches()
+        if below is not None:
+            patches.wrap(driver, "enqueue", below)
+        if above is not None:
+            hook = launching.enqueue_nd_range_kernel
+            _rebind(patches, hook, above(hook))
+    try:
+        yield
+    finally:
+        with _lock:
+            patches.undo()
+            _leases.remove(lease)
+            _undo_unused_patches()
 
 
 def _apply_patches() -> None:
+    global _launch_patches
     arguments.start_recording()
-    if _patches:
+    if not _program_patches:
+        _program_patches.wrap(cl.Program, "build", sources.noting_builds)
+        _program_patches.wrap(cl.Program, "__getattr__", siblings.sharing)
+    # Kernel.__call__ looks this one up at each call. If it is PyOpenCL's own although the hook
+    # was put there, that happened inside someone's temporary patch, which has ended since.
+    current = cl._cl.enqueue_nd_range_kernel
+    if _launch_patches and not eventless.may_replace(current):
         return
-
-    def displace(original: Callable[..., cl.Event]) -> Callable[..., cl.Event]:
-        driver.enqueue = original
-        return enqueue_nd_range_kernel
-
-    # Kernel.__call__ looks this name up at each call.
-    name = "enqueue_nd_range_kernel"
-    public = cl.enqueue_nd_range_kernel
-    _patches.wrap(cl._cl, name, displace)
+    hook, public = launching.enqueue_nd_range_kernel, cl.enqueue_nd_range_kernel
+    driver.enqueue, _launch_patches = current, Patches()
+    _launch_patches.wrap(cl._cl, _NAME, lambda _: hook)
     # Users call pyopencl's copy, or one that their module has imported from it.
+    _rebind(_launch_patches, public, hook)
+
+
+def _rebind(patches: Patches, old: Enqueue, new: Enqueue) -> None:
     for module in list(sys.modules.values()):
-        if type(module) is ModuleType and vars(module).get(name) is public:
-            _patches.wrap(module, name, lambda _: enqueue_nd_range_kernel)
-    _patches.wrap(cl.Program, "build", sources.noting_builds)
-    _patches.wrap(cl.Program, "__getattr__", siblings.sharing)
+        if type(module) is ModuleType and vars(module).get(_NAME) is old:
+            patches.wrap(module, _NAME, lambda _: new)
+
+
+def _undo_unused_patches() -> None:
+    if not _leases and launching.installed_strategy is None:
+        _launch_patches.undo()
+        _program_patches.undo()
+        arguments.stop_recording()
+        sources.forget_builds()

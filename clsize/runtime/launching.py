@@ -1,6 +1,7 @@
 """The public ways to launch with a resolved local size, and to ask what it would be."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -22,12 +23,16 @@ from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime import driver
 from clsize.runtime.devices import limits_of
 from clsize.runtime.inspection import declared_traits
-from clsize.runtime.resolver import state_of
+from clsize.runtime.resolver import ProvisionalRoute, state_of
 from clsize.runtime.routes import Route, WaitList
 from clsize.runtime.twins import TwinRoute
 
+logger = logging.getLogger("clsize")
+
 installed_strategy: Strategy | None = None
 """What `install` set: the strategy of every queue that has none of its own."""
+note_promise: Callable[[cl.Kernel, Shape], None] | None = None
+"""When set, it is told of each range for which `plan` has given an answer."""
 
 
 def enqueue_auto(
@@ -151,16 +156,26 @@ def plan(
         route = state.settle(kernel, request)
     if isinstance(route, TwinRoute) and not route.prepare(queue, kernel):
         route = route.fallback
+    if note_promise is not None:
+        note_promise(kernel, request.extents)
     return state.as_launched(route.plan)
 
 
+def choices_of(queue: Any, choices: Any) -> tuple[Any, ...]:
+    """The strategy of a null launch on `queue`, then its kernel type and coverage if it has any."""
+    if choices is None:
+        choices = getattr(queue, "_clsize_strategy", installed_strategy)
+    return choices if type(choices) is tuple else (choices,)
+
+
 def _first_route(queue: Any, kernel: Any, size: Any, offset: Any, choices: Any) -> Route:
-    """`choices` is a strategy, or a tuple of strategy, kernel type and coverage."""
     _check_types(queue, kernel)
     with driver.launch_errors(kernel):
-        request = checked_request(size, offset, *(choices if type(choices) is tuple else [choices]))
+        request = checked_request(size, offset, *choices_of(queue, choices))
         state = state_of(queue, kernel)
         route = state.route(kernel, request)
+    if isinstance(route, ProvisionalRoute) and logger.isEnabledFor(logging.DEBUG):
+        logger.debug("%s over %s: %s", kernel.function_name, request.extents, route.plan)
     if route.plan.launches:
         state.routes.put((request.extents, offset and request.offset, choices), route)
     return route
@@ -214,9 +229,11 @@ def _enqueue_explicit(
         extents = tuple(map(round_up, extents, size))
     offset = request.offset if any(request.offset) else None
     try:
-        return driver.enqueue(
+        return enqueue_nd_range_kernel(
             queue, kernel, extents, size, offset, wait_for, False, allow_empty_ndrange
         )
+    except driver.IllegalLaunchError:  # From an emulated device, which has said why.
+        raise
     except (cl.Error, TypeError):
         _check_types(queue, kernel)
         launch = Launch(extents, size, offset or (0,) * len(extents))

@@ -1,7 +1,5 @@
-import json
 from itertools import combinations
 from math import prod
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +7,7 @@ from hypothesis import strategies as st
 
 import clsize
 from clsize import KernelType, Limits
+from clsize.harness.profiles import shipped_profiles
 from clsize.heuristics import batchlas, rusticl, vkml
 from clsize.model import COVERAGES, KernelTraits, Observes
 from clsize.planning.auto import frugal_plan
@@ -17,17 +16,7 @@ from clsize.planning.planner import make_plan
 from clsize.planning.request import checked_request
 from clsize.planning.strategies import STRATEGIES, group_size
 
-PUBLISHED = [
-    Limits(
-        max_work_group_size=device["max_work_group_size"],
-        max_work_item_sizes=device["max_work_item_sizes"],
-        subgroup_size=device["preferred_multiple"],
-        compute_units=device["compute_units"],
-        device_type=device["type"],
-        address_bits=device["address_bits"] or 64,
-    )
-    for device in json.loads((Path(__file__).parents[1] / "data/devices.json").read_text())
-]
+PUBLISHED = [profile.limits() for profile in shipped_profiles()]
 H100 = Limits(max_work_item_sizes=(1024, 1024, 64), compute_units=132)
 POCL = Limits(
     max_work_group_size=4096,

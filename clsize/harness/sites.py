@@ -1,0 +1,90 @@
+"""Which line of the user's code made a launch."""
+
+import os
+import sys
+import sysconfig
+from enum import Enum
+from pathlib import PurePath
+from types import FrameType
+
+import pyopencl as cl
+
+_CLSIZE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_FAMILIES = (f"{_CLSIZE}ops{os.sep}", f"{_CLSIZE}linalg{os.sep}")
+_PLUMBING = (_CLSIZE, os.path.dirname(cl.__file__) + os.sep, "<pyopencl", "<generated")
+_OF_PYTHON = (sysconfig.get_path("stdlib") + os.sep, sysconfig.get_path("scripts") + os.sep)
+
+
+class _Owner(Enum):
+    PLUMBING = "clsize or PyOpenCL"
+    LIBRARY = "another installed package"
+    USER = "the user"
+
+
+class _Owners(dict[str, _Owner]):
+    def __missing__(self, path: str) -> _Owner:
+        if path.startswith(_PLUMBING):
+            owner = _Owner.PLUMBING
+        elif path.startswith(("<frozen", *_OF_PYTHON)) or _is_installed(path):
+            owner = _Owner.LIBRARY
+        else:
+            owner = _Owner.USER
+        self[path] = owner
+        return owner
+
+
+def _is_installed(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(path).parts)
+
+
+_owners = _Owners()
+_USER, _LIBRARY = _Owner.USER, _Owner.LIBRARY
+
+
+def calling_frame(start: FrameType) -> FrameType:
+    """The nearest frame of the user's own code; failing that, of an installed package."""
+    frame: FrameType | None = start
+    in_library = None
+    while frame is not None:
+        owner = _owners[frame.f_code.co_filename]
+        if owner is _USER:
+            return frame
+        if owner is _LIBRARY and in_library is None:
+            in_library = frame
+        frame = frame.f_back
+    return in_library or start
+
+
+def operation_frame(start: FrameType) -> FrameType | None:
+    """The frame of the built-in operation that the user called, if `start` runs for one."""
+    found = None
+    frame: FrameType | None = start
+    while frame is not None and (path := frame.f_code.co_filename).startswith(_CLSIZE):
+        if path.startswith(_FAMILIES):
+            found = frame
+        frame = frame.f_back
+    return found
+
+
+def operation_name(frame: FrameType, kernel: str) -> str:
+    """Such as "ops.sum". Where the frame is a wrapper's, the kernel's name stands in."""
+    family = frame.f_globals["__name__"].split(".")[1]
+    function = frame.f_code.co_name
+    name = function if function in sys.modules[f"clsize.{family}"].__all__ else kernel
+    return f"{family}.{name}"
+
+
+def place_of(frame: FrameType) -> str:
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def call_site() -> str:
+    """The caller's file and line, relative to the working folder if it lies there."""
+    return shortened(place_of(calling_frame(sys._getframe())))
+
+
+def shortened(place: str) -> str:
+    try:
+        return place.removeprefix(os.getcwd() + os.sep)
+    except OSError:
+        return place

@@ -1,0 +1,175 @@
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cla
+import pytest
+
+import clsize
+from clsize.cli.report import as_text
+from clsize.harness.session import Session
+
+PRIME = 1_000_003
+PROPERTIES = cl.command_queue_properties
+SOURCE = """
+#ifdef A_QUESTION_FOR_THE_DEVICE
+#endif
+kernel void count(global int *o) { o[get_global_id(0)] += 1; }
+kernel void grouped(global int *o) { o[get_global_id(0)] += get_group_id(0) >= 0; }
+kernel void advance(global uint *o) { o[0] = o[0] * 3 + 1; }
+"""
+
+
+@pytest.fixture(scope="module")
+def program(queue):
+    return cl.Program(queue.context, SOURCE).build()
+
+
+@pytest.fixture
+def counts(queue):
+    return cla.to_device(queue, np.zeros(PRIME, np.int32))
+
+
+@pytest.fixture
+def recorder():
+    with Session("auto", report=True) as session:
+        yield session.recorder
+
+
+def queue_with(queue, properties):
+    try:
+        return cl.CommandQueue(queue.context, queue.device, properties)
+    except cl.Error:
+        pytest.skip("the device has no such queue")
+
+
+def test_launches_by_kernel_and_call_site(queue, program, counts, recorder):
+    line = sys._getframe().f_lineno
+    for _ in range(200):
+        program.count(queue, (PRIME,), None, counts.data)
+    program.grouped(queue, (PRIME,), None, counts.data)
+    clsize.enqueue_auto(queue, program.count, [PRIME], [1], args=[counts.data])
+    assert (counts.get() == 202).all()
+
+    document = recorder.document()
+    assert document["launches"] == 202
+    tiled, grouped, explicit = sorted(document["sites"], key=lambda site: site["line"])
+    assert (tiled["kernel"], tiled["line"], tiled["launches"]) == ("count", line + 2, 200)
+    assert tiled["file"].endswith("test_report.py")
+    (entry,) = tiled["ranges"]
+    assert "bulk plus edges" in entry["reason"]
+    assert sum(part["global_size"][0] for part in entry["plan"]) == PRIME
+    assert tiled["advice"] is None
+    # Its analysis ran a kernel too, which is no part of the launch.
+    assert grouped["ranges"][0]["plan"] == [
+        {"global_size": (PRIME,), "local_size": (1,), "offset": (0,)}
+    ]
+    assert "get_group_id, so the prime range 1,000,003 runs in groups of 1" in grouped["advice"]
+    assert "pass None" in explicit["advice"]
+    text = as_text(document)
+    assert text.startswith("clsize: 202 launches")
+    assert f"test_report.py:{line + 2}" in text
+    assert "+ 1 edge" in text
+    assert "To go faster: it calls get_group_id" in text
+
+
+def test_device_time_is_the_drivers_own(queue, program, counts, recorder):
+    profiling = queue_with(queue, PROPERTIES.PROFILING_ENABLE)
+    events = [program.grouped(profiling, (PRIME,), None, counts.data) for _ in range(3)]
+    profiling.finish()
+    if events[0].profile.end <= 3:
+        pytest.skip("this driver makes its profiles up")
+    started = time.perf_counter()
+    program.grouped(queue, (PRIME,), None, counts.data).wait()
+    elapsed = time.perf_counter() - started
+    direct, by_detour = sorted(recorder.document()["sites"], key=lambda site: site["line"])
+    nanoseconds = sum(event.profile.end - event.profile.start for event in events)
+    assert direct["device_seconds"] == pytest.approx(nanoseconds * 1e-9)
+    assert 0 < by_detour["device_seconds"] <= elapsed
+    assert not queue.properties & PROPERTIES.PROFILING_ENABLE
+
+
+@pytest.mark.parametrize("properties", [0, PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE])
+def test_timed_launches_keep_their_order(queue, program, recorder, properties):
+    own, value = queue_with(queue, properties), cla.to_device(queue, np.zeros(1, np.uint32))
+    kernel, waits, expected = program.advance, [], 0
+    for _ in range(500):
+        event = kernel(own, (1,), None, value.data, wait_for=waits)
+        waits, expected = [event] if properties else None, (expected * 3 + 1) % 2**32
+    own.finish()
+    assert event.command_queue == own
+    assert value.get()[0] == expected
+    assert recorder.document()["launches"] == 500
+
+
+def test_timing_adds_no_order_to_an_out_of_order_queue(queue, program, counts, recorder):
+    own = queue_with(queue, PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    if "rusticl" in queue.device.platform.name or "NVIDIA" in queue.device.vendor:
+        pytest.skip("this driver runs commands in order anyway")
+    gate, other = cl.UserEvent(queue.context), cla.to_device(queue, np.zeros(1, np.uint32))
+    program.advance(own, (1,), None, counts.data, wait_for=[gate])
+    free = program.advance(own, (1,), None, other.data)
+    deadline = time.monotonic() + 20
+    while (status := free.command_execution_status) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    own.finish()
+    assert status == cl.command_execution_status.COMPLETE
+
+
+def test_threads_lose_no_count(queue, program, recorder):
+    def work(_):
+        own, kernel = cl.CommandQueue(queue.context), cl.Kernel(program, "advance")
+        value = cla.to_device(own, np.zeros(1, np.uint32))
+        for _ in range(2000):
+            kernel(own, (1,), None, value.data)
+        own.finish()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    (site,) = recorder.document()["sites"]
+    assert site["launches"] == 8000
+    assert site["timed"] < 400
+
+
+def test_a_site_keeps_a_bounded_number_of_ranges(queue, program, counts, recorder):
+    kernel = program.count
+    for size in range(1, 301):
+        kernel(queue, (size,), (1,), counts.data)
+    (site,) = recorder.document()["sites"]
+    assert (site["launches"], len(site["ranges"]), site["advice"]) == (300, 33, None)
+    assert [entry["launches"] for entry in site["ranges"] if entry["range"] is None] == [268]
+
+
+def test_libraries_and_operations_are_put_down_to_the_users_line(queue, recorder):
+    x = cla.to_device(queue, np.ones((4, 4), np.float32))
+    line = sys._getframe().f_lineno
+    for _ in range(3):
+        x.fill(2) + x
+        clsize.ops.sum(x, axis=1)
+        clsize.linalg.matmul(x, x)
+    sites = {site["kernel"]: site for site in recorder.document()["sites"]}
+    assert {(site["line"] - line, name, site["launches"]) for name, site in sites.items()} >= {
+        (2, "axpbyz", 3),
+        (3, "ops.sum", 3),
+        (4, "linalg.matmul", 3),
+    }
+
+
+def test_failed_launches_raise_as_ever_and_are_not_counted(queue, program, counts, recorder):
+    with pytest.raises(cl.LogicError):
+        program.count(queue, (9,), (2,), counts.data)
+    for bad in (9, (-1,), ([],)):
+        with pytest.raises(clsize.Error):
+            program.count(queue, bad, None, counts.data)
+    assert as_text(recorder.document()) == "clsize: no kernel was launched"
+
+
+def test_with_an_emulated_device_the_report_shows_what_ran(queue, counts):
+    with Session("driver", "broadcom-videocore4", report=True) as session:
+        kernel = cl.Program(queue.context, SOURCE).build().count
+        kernel(cl.CommandQueue(queue.context), (64,), None, counts.data).wait()
+        (site,) = session.recorder.document()["sites"]
+    assert site["ranges"][0]["plan"][0]["local_size"] == (8,)

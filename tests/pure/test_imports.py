@@ -1,0 +1,86 @@
+"""Imports run one way, from the command and the plugin down to the model."""
+
+import ast
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import clsize
+
+ROOT = Path(clsize.__file__).parent
+LAYERS = (
+    ("__main__", "cli", "pytest_plugin"),
+    ("__init__",),
+    ("harness", "linalg", "ops"),
+    ("runtime",),
+    ("analysis", "planning", "tuning"),
+    ("heuristics",),
+    ("model",),
+)
+DEPTHS = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
+
+
+def imported_names(path):
+    """Wherever they stand: in functions and for type checkers too."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def imports_by_part():
+    imports = {}
+    for path in ROOT.rglob("*.py"):
+        part = path.relative_to(ROOT).parts[0].removesuffix(".py")
+        imports.setdefault(part, set()).update(imported_names(path))
+    return imports
+
+
+def parts_among(names):
+    seconds = {f"{name}.".split(".")[1] for name in names if name.split(".")[0] == "clsize"}
+    return {second if second in DEPTHS else "__init__" for second in seconds}
+
+
+IMPORTS = imports_by_part()
+
+
+def test_every_part_has_a_layer():
+    assert IMPORTS.keys() == DEPTHS.keys()
+
+
+@pytest.mark.parametrize("part", DEPTHS)
+def test_no_import_goes_up(part):
+    assert {other for other in parts_among(IMPORTS[part]) if DEPTHS[other] < DEPTHS[part]} == set()
+
+
+def test_parts_of_one_layer_form_no_cycle():
+    graph = {part: parts_among(names) - {part} for part, names in IMPORTS.items()}
+    assert set(TopologicalSorter(graph).static_order()) == DEPTHS.keys()
+
+
+@pytest.mark.parametrize("part", [part for part in DEPTHS if DEPTHS[part] > DEPTHS["runtime"]])
+def test_nothing_below_the_runtime_knows_pyopencl(part):
+    assert [name for name in IMPORTS[part] if name.startswith("pyopencl")] == []
+
+
+def test_exported_names_are_imported_on_first_use():
+    script = """
+import sys, clsize
+assert "numpy" not in sys.modules and "pyopencl" not in sys.modules
+assert set(clsize.__all__) <= set(dir(clsize)) and not hasattr(clsize, "missing")
+from clsize import *
+assert plan is sys.modules["clsize.runtime.launching"].plan and ops is sys.modules["clsize.ops"]
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_type_checkers_are_shown_the_same_names():
+    shown = {name.rpartition(".")[2]: name for name in imported_names(ROOT / "__init__.py")}
+    for name in clsize.__all__:
+        assert getattr(clsize, name) is getattr(sys.modules[shown[name].rpartition(".")[0]], name)
