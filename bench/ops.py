@@ -43,6 +43,14 @@ kernel void stream_cpu(global const float16 *from, global float16 *to, long n) {
     for (long i = get_global_id(0) * each; i < (get_global_id(0) + 1) * each; i++)
         __builtin_nontemporal_store(from[i], to + i);
 }
+kernel void read_cpu(global const float16 *from, global float16 *to, long n) {
+    const long gap = n / 64 / get_global_size(0);
+    float16 sum = 0;
+    from += get_global_id(0) * 4 * gap;
+    for (long i = 0; i < gap; i++)
+        sum += (from[i] + from[i + gap]) + (from[i + 2 * gap] + from[i + 3 * gap]);
+    to[get_global_id(0)] = sum;
+}
 #endif
 """
 
@@ -78,7 +86,8 @@ def is_cpu(queue):
 
 
 def copies(queue, x, y):
-    """The yardsticks: the driver's copy, a plain kernel and, on a CPU, one that skips the cache."""
+    """The yardsticks: the driver's copy and a plain kernel. On a CPU, also a copy whose stores
+    skip the cache, and a kernel that only reads."""
     source = ("#define CPU\n" if is_cpu(queue) else "") + COPY_KERNELS
     program = cl.Program(queue.context, source).build("-w")
 
@@ -90,10 +99,8 @@ def copies(queue, x, y):
     if not is_cpu(queue):
         return found | {"copy": kernel("copy_gpu", x.size // 4, 256)}
     items = 4 * queue.device.max_compute_units
-    return found | {
-        "copy": kernel("copy_cpu", items, 1),
-        "streamed": kernel("stream_cpu", items, 1),
-    }
+    names = {"copy": "copy_cpu", "streamed": "stream_cpu", "read": "read_cpu"}
+    return found | {yardstick: kernel(name, items, 1) for yardstick, name in names.items()}
 
 
 def apply(library, name, x, y, axis):
@@ -182,26 +189,24 @@ def measure(queue, options, peers=True):
             elif peers:
                 contenders |= gpu_peers(name, shaped(flat_tensors, shape), axis)
             times = interleaved(contenders, seconds=options.seconds)
-            yield name, label, {
-                who: (8 * n if who in yardsticks else moved) / seconds / 1e9
-                for who, seconds in times.items()
-            }  # fmt: skip
+            traffic = dict.fromkeys(yardsticks, 8 * n) | {"read": 4 * n}
+            yield name, label, {k: traffic.get(k, moved) / t / 1e9 for k, t in times.items()}
 
 
 def bandwidth(queue, options):
     peers = ("NumPy", "pyopencl.array") if is_cpu(queue) else ("PyTorch", "CuPy")
     peers = peers if options.peers else ()
     yardsticks = ("copy", "streamed") if is_cpu(queue) else ("copy",)
-    rows, seen = [], {yardstick: [] for yardstick in yardsticks}
+    rows, seen = [], {}
     for name, label, speeds in measure(queue, options, options.peers):
         speeds["copy"] = max(speeds["copy"], speeds["driver copy"])
         shares = [f"{speeds['clsize'] / speeds[yardstick]:.0%}" for yardstick in yardsticks]
         others = [f"{speeds[peer]:.1f}" if peer in speeds else None for peer in peers]
         rows.append([f"{name}, {label}", f"{speeds['clsize']:.1f}", *shares, *others])
-        for yardstick in yardsticks:
-            seen[yardstick].append(speeds[yardstick])
+        for yardstick in {"copy", "streamed", "read"} & set(speeds):
+            seen.setdefault(yardstick, []).append(speeds[yardstick])
     print_table(["GB/s", "clsize", *(f"of {yardstick}" for yardstick in yardsticks), *peers], rows)
-    for yardstick, speeds in seen.items():
+    for yardstick, speeds in sorted(seen.items()):
         print(f"{yardstick}: {statistics.median(speeds):.1f} GB/s (median)")
 
 
@@ -244,35 +249,44 @@ def in_child(mode, options, *arguments, **environment):
 
 
 def first_call(queue, options):
-    labels, rows = ("one long row", "rows of 100", "leading axis"), []
+    labels, rows, start_ups = ("one long row", "rows of 100", "leading axis"), [], []
     for name in options.operations:
         rows.append([name])
         for label in labels:
             with tempfile.TemporaryDirectory() as empty:
-                caches = dict.fromkeys(
-                    ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"), empty
+                caches = ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME")
+                arguments = ("--shape", label, "--operations", name)
+                start_up, seconds = in_child(
+                    "one-call", options, *arguments, **dict.fromkeys(caches, empty)
                 )
-                seconds = in_child(
-                    "one-call", options, "--shape", label, "--operations", name, **caches
-                )
+            start_ups.append(start_up)
             rows[-1].append(f"{seconds:.2f}")
-    print_table(["first call of a process, s", *labels], rows)
+    print_table(["first call, s", *labels], rows)
+    print(f"the process's first program, a trivial one: {statistics.median(start_ups):.2f} s")
 
 
 def one_call(queue, options):
     shape, axis = shapes(2**options.log2_size)[options.shape]
     x = cla.to_device(queue, np.ones(shape, np.float32))
-    times = []
-    for _ in range(2):
-        start = time.perf_counter()
+
+    def trivial():
+        program = cl.Program(queue.context, "kernel void k(global float *x) { *x = 1; }")
+        program.build().k(queue, (1,), (1,), x.data)
+
+    def operation():
         apply(ops, options.operations[0], x, x, axis)
+
+    times = []
+    for call in (trivial, operation):
+        start = time.perf_counter()
+        call()
         queue.finish()
         times.append(time.perf_counter() - start)
-    print(times[0] - times[1])
+    print(json.dumps(times))
 
 
 def scaling(queue, options):
-    counts = [n for n in (1, 2, 4, 8, 16, 32, 64) if n <= queue.device.max_compute_units]
+    counts = [n for n in (2, 4, 8, 16, 32, 64) if n <= queue.device.max_compute_units]
     runs = [
         in_child(
             "speeds", options, "--operations", *options.operations,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
@@ -68,11 +69,15 @@ def many_axes(axis: Any, rank: int) -> Shape:
 
 
 def broadcast(*shapes: Shape) -> Shape:
-    try:
-        return np.broadcast_shapes(*shapes)
-    except ValueError:
-        listed = " and ".join(map(str, shapes))
-        raise ArgumentError(f"the shapes {listed} cannot be broadcast together") from None
+    """As numpy.broadcast_shapes, which stops at 32 axes."""
+    result: list[int] = []
+    for extents in zip_longest(*map(reversed, shapes), fillvalue=1):
+        stretched = set(extents) - {1} or {1}
+        if len(stretched) > 1:
+            listed = " and ".join(map(str, shapes))
+            raise ArgumentError(f"the shapes {listed} cannot be broadcast together")
+        result += stretched
+    return tuple(reversed(result))
 
 
 def dtype_of_out(out: Any) -> DType | None:

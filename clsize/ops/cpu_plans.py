@@ -74,10 +74,10 @@ def plan_reduce(problem: Problem, profile: Profile, strategy: Strategy) -> Stage
         if narrow and _are_packed(columns, along, slice(OUTPUT)):
             return _reduce_narrow(problem, profile, strategy, lanes)
     if across and not small:
-        if len(problem.reduced) <= 1 and extent_of(problem.reduced) <= tuned.CPU_SHORT_LENGTH:
-            if problem.lane_bytes:
-                return _reduce_short(problem, profile, strategy, across, lanes)
-        elif along is None or problem.gap(across) < problem.gap(along):
+        short = len(problem.reduced) <= 1 and extent_of(problem.reduced) <= tuned.CPU_SHORT_LENGTH
+        if short and problem.lane_bytes:
+            return _reduce_short(problem, profile, strategy, across, lanes)
+        if along is None or problem.gap(across) < problem.gap(along):
             return _reduce_columns(problem, profile, strategy, across, lanes)
     if along is None:
         along, lanes = _longest(problem.reduced, problem), 1
@@ -114,9 +114,8 @@ def _reduce_rows(
     cuts = cut(along.extent, passes, splits, unroll * lanes, _cached_length(problem, along))
     layout = Layout(along, problem.unit_axis, problem.kept, reduced)
     layout = with_cuts(layout, cuts, problem.outputs, problem.outputs)
-    one_block = not (small or reduced or cuts.splits > 1) and along.extent // lanes <= min(
-        _MOST_UNROLL, tuned.CPU_BLOCK_VECTORS // lanes
-    )
+    most_vectors = min(_MOST_UNROLL, tuned.CPU_BLOCK_VECTORS // lanes)
+    one_block = not (small or reduced or cuts.splits > 1) and along.extent // lanes <= most_vectors
     if one_block:
         unroll = along.extent // lanes
     defines = {
@@ -161,11 +160,14 @@ def _reduce_columns(
     along = _first_of(problem.reduced, 4 * unroll) or _longest(problem.reduced, problem)
     kept, reduced = without(problem.kept, across), without(problem.reduced, along)
     group = _group(problem, profile, tuning, strategy, kind, problem.outputs)
-    capacity, tile, tiles = _tiles(problem, across, lanes, group)
+    # Wide tiles stream best, so splits come first, while their states stay small.
+    tasks = extent_of(kept) * _tiles(problem, across, lanes, group)[2]
+    most = max(1, extent_of(problem.reduced) // (16 * problem.state_bytes))
+    splits = min(_splits(problem, profile, tasks, 2), most)
+    busy = min(2 * profile.limits.compute_units, _items(problem, profile, problem.elements))
+    least_tiles = ceil_div(busy, splits * extent_of(kept))
+    capacity, tile, tiles = _tiles(problem, across, lanes, group, least_tiles)
     tasks = extent_of(kept) * tiles
-    # A split's states must stay a small part of what it reads.
-    most = extent_of(problem.reduced) // (16 * problem.state_bytes)
-    splits = min(_splits(problem, profile, tasks, 2 * tuned.CPU_ITEMS_PER_CORE), max(most, 1))
     cuts = cut(along.extent, extent_of(reduced), splits, unroll)
     layout = Layout(along, across, kept, reduced, tile=tile, tiles=tiles)
     layout = with_cuts(layout, cuts, tasks, problem.outputs)
@@ -282,10 +284,9 @@ def _scan_cuts(problem: Problem, profile: Profile, along: Axis, tasks: int, mult
     cores = profile.limits.compute_units
     step_bytes = problem.input_bytes // along.extent // tasks
     chunk = round_up(ceil_div(tuned.CPU_SCAN_CHUNK_BYTES, step_bytes), multiple)
-    interleaved = any(problem.gap(axis) < problem.gap(along) for axis in problem.kept)
-    idle = 4 * tasks < 3 * round_up(tasks, cores) or (
-        interleaved and tasks < tuned.CPU_SHORT_LENGTH < along.extent and step_bytes <= 16
-    )
+    idle = 4 * tasks < 3 * round_up(tasks, cores)
+    if tasks < tuned.CPU_SHORT_LENGTH and _cached_length(problem, along):
+        idle = True  # tasks that share cache lines should pass over them together
     if not idle or along.extent < 2 * chunk:
         return Cuts(along.extent, 1, 1, 1)
     chunks = ceil_div(along.extent, chunk)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
@@ -82,7 +83,7 @@ def elementwise(
 
 def reduction(
     combine: str,
-    identity: str | float,
+    identity: Any,
     *,
     term: str | None = None,
     arguments: str | Iterable[str] = "x",
@@ -99,6 +100,8 @@ def reduction(
     `R`, and must be associative and commutative, with `identity` as its neutral value. `finish`
     makes the result from the total `a` and the number of elements `n`.
     """
+    if isinstance(identity, np.generic):
+        identity = identity.item()
     if isinstance(identity, int | float):
         identity = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}.get(
             str(identity), str(identity + 0)

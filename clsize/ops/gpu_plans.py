@@ -168,7 +168,8 @@ def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Famil
     team = _divisor(group, max(ceil_div(vectors, held), side_by_side))
     if vectors <= tuned.GPU_WARP_BLOCKS * _WARP * held and problem.outputs * _WARP >= plenty:
         team = min(team, _divisor(group, _WARP))  # a warp needs no barrier
-    unroll, rows = min(held, ceil_div(vectors, team)), 1
+    blocks = ceil_div(vectors, team * held)
+    unroll, rows = ceil_div(vectors, team * blocks), 1
     if team * unroll >= vectors and len(problem.reduced) <= 1:
         rows = min(held // unroll, tuned.GPU_ROWS[family], states, problem.outputs * team // plenty)
     return _Teams(along, None, group, team, lanes, unroll, power_of_two_below(rows))

@@ -1,4 +1,7 @@
-"""What a plan may assume about a device, and the tuned numbers that plans are made from."""
+"""What a plan may assume about a device, and the tuned numbers that plans are made from.
+
+Figures beside a number are GB/s on float32, from two cores of a Zen 3 or from an H100.
+"""
 
 from __future__ import annotations
 
@@ -47,15 +50,15 @@ def default_profile(limits: Limits, vector_bytes: int = 16) -> Profile:
             limits=limits,
             variant="cpu",
             map=Tuning(1, vector_bytes, 2),
-            reduce=Tuning(1, vector_bytes, 4),
-            scan=Tuning(1, vector_bytes, 1),
+            reduce=Tuning(1, vector_bytes, 4),  # leading axis, unroll 1, 2, 4, 8: 18, 25, 30, 29
+            scan=Tuning(1, vector_bytes, 1),  # unroll 2 and 4 change nothing
         )
     return Profile(
         limits=limits,
         variant="gpu",
-        map=Tuning(256, 16, 1),
-        reduce=Tuning(256, 16, 4),
-        scan=Tuning(256, 16, 8),
+        map=Tuning(256, 16, 1),  # unroll 1, 2, 4: 3033, 3025, 2992
+        reduce=Tuning(256, 16, 4),  # var of rows of 100, unroll 2, 4, 8: 2260, 2983, 2940
+        scan=Tuning(256, 16, 12),  # one long row, unroll 6, 8, 12, 16: 2161, 2237, 2290, 2111
     )
 
 
@@ -63,23 +66,26 @@ def default_profile(limits: Limits, vector_bytes: int = 16) -> Profile:
 # layout and nothing more is compiled.
 SMALL_ELEMENTS = {"cpu": 2048, "gpu": 32768}
 
-CPU_STREAMS = 4  # Zen 3, GB/s read by 1, 2, 4, 8 and 16 streams a core: 27, 29, 37, 32, 23
+CPU_STREAMS = 4  # that a core reads at once; 1, 2, 4, 8, 16: 27, 29, 37, 32, 23
 CPU_ITEMS_PER_CORE = 4
-CPU_ITEM_BYTES = 2**17  # the least work that repays waking another core
-CPU_CHUNK_BYTES = 2**16  # read more than once by a task, so it should stay in a core's cache
-CPU_TILE_BYTES = 2**15  # the running totals of one tile of columns
-CPU_SHORT_LENGTH = 8  # rows up to this length are compiled in
-CPU_BLOCK_VECTORS = 128
+CPU_ITEM_BYTES = 2**17  # the least work that is given to another core
+CPU_CHUNK_BYTES = 2**16  # of data that a task comes back to, so it should stay in the core's cache
+CPU_TILE_BYTES = 2**15  # of one row of a tile of columns; 2**13, 2**15, 2**17: 22, 30, 28
+CPU_SHORT_LENGTH = 8  # rows up to this length are reduced a row to a lane
+CPU_BLOCK_VECTORS = 128  # loaded by code without loops; var of rows of 100, 0 and 128: 18, 22
 CPU_TRANSPOSE_TILE = 64
-CPU_SCAN_CHUNK_BYTES = 2**20
+CPU_SCAN_CHUNK_BYTES = 2**20  # 2**22 changes nothing
 
-GPU_GROUPS_PER_UNIT = 64
-GPU_ITEMS_PER_UNIT = 2048
-GPU_CHUNK_BLOCKS = 4
+GPU_GROUPS_PER_UNIT = 64  # that splits aim for; sum of 3 columns, 16 and 64: 2549, 2658
+GPU_ITEMS_PER_UNIT = 2048  # that are resident at once
+GPU_CHUNK_BLOCKS = 4  # the least that a split reads
+GPU_MOST_ELEMENTS = 48  # in the registers of a work-item
+# The least that a team reads side by side. Sum of rows of 32, by 32 and 64: 2713, 2954.
+# Cumsum of rows of 100, by 64 and 128: 2439, 2845.
 GPU_TEAM_BYTES = {"reduce": 64, "scan": 128}
+GPU_REDUCE_TEAM = 4  # the most members added for that; sum of rows of 17, 4 and 16: 3015, 2380
+# Teams side by side on columns. Cumsum of the leading axis, 8, 16, 32: 2631, 2805, 2738.
 GPU_SLOTS = {"reduce": 32, "scan": 16}
-GPU_ROWS = {"reduce": 4, "scan": 8}
-GPU_WARP_BLOCKS = 8
-GPU_REDUCE_TEAM = 4
-GPU_MOST_ELEMENTS = 32
-GPU_BAND = 16
+GPU_ROWS = {"reduce": 4, "scan": 8}  # short rows a team; sum of rows of 10, 2 and 4: 2442, 2954
+GPU_WARP_BLOCKS = 8  # rows of up to this many blocks go to a single warp
+GPU_BAND = 16  # members that are scanned one after another where there are no shuffles

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import math
 import numbers
 import warnings
 from collections.abc import Sequence
-from math import prod as product
 from typing import Any
 
 import numpy as np
@@ -220,7 +220,7 @@ def vecdot(
 def reduction_job(
     operation: Operation, shape: Shape, axes: Shape, keepdims: Any, positions: bool = False
 ) -> Job:
-    count = product(shape[axis] for axis in axes)
+    count = math.prod(shape[axis] for axis in axes)
     counted = dict(zip(axes, c_strides([shape[axis] for axis in axes]), strict=True))
     position_strides = tuple(counted.get(axis, 0) * positions for axis in range(len(shape)))
     result_shape = tuple(
@@ -235,9 +235,11 @@ def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
     """The type that NumPy sums or multiplies in."""
     if dtype is not None:
         return supported(dtype)
+    if out is not None and out.kind in "fc":
+        return np.result_type(source, out)
     if source.kind in "biu":
-        source = np.dtype(np.uint64 if source.kind == "u" else np.int64)
-    return source if out is None or out.kind not in "fc" else np.result_type(source, out)
+        return np.dtype(np.uint64 if source.kind == "u" else np.int64)
+    return source
 
 
 def _check(
@@ -245,7 +247,7 @@ def _check(
 ) -> tuple[Job, Sequence[Any]]:
     x = as_operand(values[0])
     job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
-    if not job.divisor and product(job.result_shape):
+    if not job.divisor and 0 not in job.result_shape:
         cause = f"{job.count_} elements" + (f" with ddof={ddof}" if ddof else "")
         warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
     return job, (x,)
@@ -284,7 +286,7 @@ def _job(
     if reducer == "position" and axis is not None:
         axis = one_axis(axis, len(shape) or 1, "None or a whole number")
     axes = many_axes(axis, len(shape))
-    count = product(shape[axis] for axis in axes)
+    count = math.prod(shape[axis] for axis in axes)
     if reducer in ("extreme", "position") and not count:
         raise ArgumentError(f"there is no {name} of no elements (the shape is {shape})")
     if not isinstance(ddof, numbers.Real):

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pyopencl as cl
 
-from clsize.runtime.arrays import choose_queue
+from clsize.runtime.arrays import choose_queue, host_pool
 from clsize.runtime.programs import read_source
 from clsize.runtime.targets import target_of
 
@@ -22,5 +22,6 @@ def include_dir() -> str:
 
 
 def release_memory(queue: cl.CommandQueue | None = None) -> None:
-    """Give the driver back the idle blocks of a queue's pool, by default the default queue's."""
+    """Free the idle memory that is kept for NumPy results, and for `queue` or the default queue."""
+    host_pool.clear()
     target_of(choose_queue(queue, ())).pool.clear()

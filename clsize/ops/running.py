@@ -75,13 +75,11 @@ def run(
             shape, strides = job.result_shape, None
             if len(shape) > 1 and _wants_fortran(job, inputs):
                 strides = c_strides(shape[::-1])[::-1]
-            # A new NumPy array's pages come into the cache as they are first touched.
-            may_stream = call.on_device
             out, view = call.result(shape, job.operation.result, strides)
         else:
-            may_stream, view = not in_place, call.write(out)
+            view = call.write(out)
         if prod(job.result_shape):
-            launch = launch_job(call, job, views, view, strategy, first_position, may_stream)
+            launch = launch_job(call, job, views, view, strategy, first_position, not in_place)
     return out, None if repacked else launch
 
 

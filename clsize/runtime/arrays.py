@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clsize.model import ArgumentError, ArgumentTypeError, DeviceError, Launch, Shape
+from clsize.runtime.pool import HostPool
 from clsize.runtime.programs import Kernel
 from clsize.runtime.queues import check_not_forked, default_queue
 from clsize.runtime.targets import Target, target_of
@@ -24,7 +25,10 @@ _Staged = tuple[NDArray[Any], NDArray[Any]]  # a host result, and the dense arra
 
 _FLAGS = cl.mem_flags
 _SPARSEST_UPLOAD = 2  # a view that spans more than this times its size is packed before a copy
+_POOLED_BYTES = 2**22  # malloc itself reuses the pages of smaller results
 _recording = threading.Lock()
+
+host_pool = HostPool(capacity=2**29)
 
 
 class AllocationError(DeviceError, MemoryError):
@@ -126,9 +130,18 @@ def record_use(
     with _recording:
         for events in histories:
             if not events or events[-1] is not event:
-                events.append(event)
-                while events[0] in awaited:
-                    del events[0]
+                events.append(event)  # first, so that other threads never see it without either
+                for old in events[:-1]:
+                    # Dropping the event of a copy from or to the host waits for that copy.
+                    if old in awaited and (type(old) is not cl.NannyEvent or _is_over(old)):
+                        try:  # noqa: SIM105 (suppress costs a microsecond)
+                            events.remove(old)
+                        except ValueError:  # Array.finish, on another thread
+                            pass
+
+
+def _is_over(event: cl.Event) -> bool:
+    return event.command_execution_status <= cl.command_execution_status.COMPLETE
 
 
 def restrided(array: Operand, shape: Shape, strides: Shape) -> Operand:
@@ -274,7 +287,8 @@ class Call:
         size = prod(shape)
         self._check_size(size * itemsize)
         if not self.on_device:
-            array = np.ndarray(shape, dtype, strides=byte_strides if size else None)
+            memory = host_pool.take(size * itemsize) if size * itemsize >= _POOLED_BYTES else None
+            array = np.ndarray(shape, dtype, memory, 0, byte_strides if size else None)
             return array, self.write(array)
         result = new_array(
             self.queue, self.target, shape, dtype, byte_strides, size, size * itemsize
@@ -305,7 +319,7 @@ class Call:
 
     def clear(self, buffer: cl.Buffer, nbytes: int) -> None:
         """Set the first `nbytes`, a multiple of 4, to zero."""
-        zero = np.uint32(0)
+        zero = np.zeros(1, np.uint32)
         self._follow(cl.enqueue_fill_buffer(self.queue, buffer, zero, 0, nbytes, self._waits))
 
     def fetch(self, buffer: cl.Buffer, count: int, dtype: Any) -> NDArray[Any]:

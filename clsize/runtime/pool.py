@@ -1,10 +1,13 @@
-"""Device memory that is used again, because a fresh buffer can cost more than the kernel."""
+"""Memory that is used again, because a fresh buffer can cost more than the kernel that fills it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
+import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
 from clsize.model import round_up
 
@@ -12,39 +15,16 @@ _SMALLEST_BLOCK = 256
 _SIZE_BITS = 4  # leading bits kept of a block's size: at most an eighth of a block is slack
 _UNCOUNTED_BLOCK = 1 << 16  # smaller blocks are bounded by their number, which is cheaper
 _BLOCKS_PER_SIZE = 32
-
-_Block = tuple[cl.Buffer, list[cl.Event]]
+_CACHE_LINE = 64
 
 
 class Pool:
-    """The idle blocks of one queue.
+    """Idle blocks by size. Blocks come back from finalisers, on any thread and at any moment, so
+    no lock may be taken here: each step is one atomic list or dictionary operation."""
 
-    A block travels with the events of its last users, and its next user waits for them. Blocks
-    come back from finalisers, on any thread and at any moment, so no lock may be taken here:
-    each step is one atomic list or dictionary operation.
-    """
-
-    def __init__(self, context: cl.Context, largest_block: int, capacity: int) -> None:
-        self._context = context
-        self._largest_block = largest_block
+    def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self.idle: defaultdict[int, list[_Block]] = defaultdict(list)
-
-    def take(self, nbytes: int) -> tuple[cl.Buffer, list[cl.Event]]:
-        """A buffer that returns to the pool when dropped, and the list of its users' events."""
-        if nbytes <= _SMALLEST_BLOCK:
-            size = _SMALLEST_BLOCK
-        else:
-            size = round_up(nbytes, 1 << (nbytes.bit_length() - _SIZE_BITS))
-            size = min(size, self._largest_block)
-        try:
-            block = self.idle[size].pop()
-        except IndexError:
-            block = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size), []
-        handle = cl.Buffer.from_int_ptr(block[0].int_ptr)
-        loan = handle._clsize_loan = _Loan()  # type: ignore[attr-defined]
-        loan.pool, loan.size, loan.block = self, size, block
-        return handle, block[1]  # type: ignore[return-value]
+        self.idle: defaultdict[int, list[Any]] = defaultdict(list)
 
     def idle_bytes(self) -> int:
         return sum(size * len(blocks) for size, blocks in self.idle.copy().items())
@@ -58,16 +38,61 @@ class Pool:
         return size <= self._capacity
 
 
-class _Loan:
-    """Hangs on a handle to a block, and gives the block back when the handle goes."""
+class BufferPool(Pool):
+    """One queue's buffers. Each travels with its last users' events, for the next to wait on."""
 
-    __slots__ = ("block", "pool", "size")
+    def __init__(self, context: cl.Context, largest_block: int, capacity: int) -> None:
+        super().__init__(capacity)
+        self._context = context
+        self._largest_block = largest_block
+
+    def take(self, nbytes: int) -> tuple[cl.Buffer, list[cl.Event]]:
+        """A buffer that returns to the pool when dropped, and the list of its users' events."""
+        size = _SMALLEST_BLOCK
+        if nbytes > size:
+            size = min(_block_size(nbytes), self._largest_block)
+        try:
+            block = self.idle[size].pop()
+        except IndexError:
+            block = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size), []
+        handle: Any = cl.Buffer.from_int_ptr(block[0].int_ptr)
+        loan = handle._clsize_loan = _Loan()
+        loan.pool, loan.size, loan.block = self, size, block
+        return handle, block[1]
+
+
+class HostPool(Pool):
+    """Memory for large NumPy results. First touching new pages takes longer than a map does."""
+
+    def take(self, nbytes: int) -> NDArray[np.uint8]:
+        """Aligned bytes that return to the pool with the last view of them."""
+        size = _block_size(nbytes)
+        try:
+            block = self.idle[size].pop()
+        except IndexError:
+            block = np.empty(size + _CACHE_LINE, np.uint8)
+        loan = _Loan()
+        loan.pool, loan.size, loan.block = self, size, block
+        start = -block.ctypes.data % _CACHE_LINE
+        loan.__array_interface__ = block[start : start + nbytes].__array_interface__
+        return np.asarray(loan)
+
+
+class _Loan:
+    """Held by whatever stands for a block, and gives the block back when that goes."""
+
+    __slots__ = ("__array_interface__", "block", "pool", "size")
+    __array_interface__: dict[str, Any]
     pool: Pool
     size: int
-    block: _Block
+    block: Any
 
     def __del__(self) -> None:
         if self.size <= _UNCOUNTED_BLOCK or self.pool.make_room(self.size):
             blocks = self.pool.idle[self.size]
             if len(blocks) < _BLOCKS_PER_SIZE:
                 blocks.append(self.block)
+
+
+def _block_size(nbytes: int) -> int:
+    return round_up(nbytes, 1 << max(nbytes.bit_length() - _SIZE_BITS, 0))

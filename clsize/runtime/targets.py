@@ -9,7 +9,7 @@ import pyopencl as cl
 
 from clsize.model import ArgumentTypeError, DeviceError
 from clsize.runtime.devices import limits_of
-from clsize.runtime.pool import Pool
+from clsize.runtime.pool import BufferPool
 
 _POOL_SHARE = 8  # idle blocks hold at most this fraction of the device's memory
 
@@ -33,7 +33,9 @@ class Target:
         self.in_order = not (
             queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
         )
-        self.pool = Pool(self.context, self.max_allocation, device.global_mem_size // _POOL_SHARE)
+        self.pool = BufferPool(
+            self.context, self.max_allocation, device.global_mem_size // _POOL_SHARE
+        )
         self.ops_memory: Any = None
         """What clsize.ops remembers about this queue; see clsize.ops.tuning."""
 

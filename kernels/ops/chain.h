@@ -24,9 +24,6 @@ typedef volatile ulong shared_t;
 #endif
 
 INLINE uint take_ticket(global shared_t *shared, local uint *ticket) {
-#if NO_TICKET
-    return get_group_id(0);
-#endif
     if (get_local_id(0) == 0) *ticket = atomic_inc((global volatile uint *)shared);
     barrier(CLK_LOCAL_MEM_FENCE);
     return *ticket;
@@ -53,9 +50,6 @@ INLINE void await(global shared_t *node, state *states) {
             }
             states[o] = value.whole;
         }
-#if NAP
-        if (!flags) __asm__ volatile("nanosleep.u32 %0;" :: "r"(NAP));
-#endif
     } while (!flags);
 }
 
@@ -89,7 +83,8 @@ INLINE void look_back(running *carries, const state *block_totals, global shared
             const int earlier = node % RADIX;
             if (exists && member < earlier) {
                 await(level + (node - earlier + member) * node_gap, sums);
-                UNROLLED for (int o = 0; o < OUTPUTS; o++) siblings[o] = merge(sums[o], siblings[o]);
+                UNROLLED for (int o = 0; o < OUTPUTS; o++)
+                    siblings[o] = merge(sums[o], siblings[o]);
             }
             level += nodes * node_gap;
             nodes = (nodes + RADIX - 1) / RADIX;

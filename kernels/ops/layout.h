@@ -35,7 +35,8 @@ typedef struct {
 } place;
 
 INLINE place moved(place at, const axis *direction, index_t steps) {
-    UNROLLED for (int k = 0; k < OPERAND_COUNT; k++) at.in[k] += steps * (index_t)direction->stride[k];
+    UNROLLED for (int k = 0; k < OPERAND_COUNT; k++)
+        at.in[k] += steps * (index_t)direction->stride[k];
     return at;
 }
 

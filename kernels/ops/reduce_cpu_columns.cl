@@ -19,14 +19,16 @@ kernel void reduce(REDUCE_PARAMETERS) {
                     const place column = vector_place(shape, top, left + v * LANES);
                     state block[UNROLL];
                     UNROLLED for (int u = 0; u < UNROLL; u++)
-                        block[u] = state_at(data, shape, moved(column, &shape->along, j + u * gap), LANES);
+                        block[u] =
+                            state_at(data, shape, moved(column, &shape->along, j + u * gap), LANES);
                     totals[v] = accumulate(totals[v], merge_all(block, UNROLL));
                 }
             }
             ROLLED for (long j = part.begin + gap * UNROLL; j < part.end; j++) {
                 ROLLED for (int v = 0; v < vectors; v++) {
                     const place column = vector_place(shape, top, left + v * LANES);
-                    totals[v] = accumulate(totals[v], state_at(data, shape, moved(column, &shape->along, j), LANES));
+                    totals[v] = accumulate(totals[v],
+                                           state_at(data, shape, moved(column, &shape->along, j), LANES));
                 }
             }
         }

@@ -45,7 +45,8 @@ INLINE void reduce_together(operands data, const layout *shape, const split *par
         }
         ROLLED for (; j < longest; j += LANES) {
             UNROLLED for (int s = 0; s < STREAMS; s++)
-                totals[s] = accumulate(totals[s], edge_at(data, shape, at[s], parts[s].begin + j, end[s]));
+                totals[s] =
+                    accumulate(totals[s], edge_at(data, shape, at[s], parts[s].begin + j, end[s]));
         }
     }
 }
@@ -65,7 +66,8 @@ kernel void reduce(REDUCE_PARAMETERS) {
             running totals[STREAMS];
             UNROLLED for (int s = 0; s < STREAMS; s++) {
                 // A stream that has run out repeats the last task.
-                parts[s] = split_of(shape, LESSER(first + s * per_stream + done + l / STREAMS, last));
+                parts[s] =
+                    split_of(shape, LESSER(first + s * per_stream + done + l / STREAMS, last));
                 rows[s] = output_place(shape, parts[s].task);
                 homes[l + s] = rows[s].in[OUTPUT] + parts[s].number * shape->split_stride;
                 totals[s] = start_running(identity());

@@ -64,7 +64,8 @@ kernel void reduce(PARAMETERS, long count, DIVISOR divisor) {
         index_t j = part.begin;
         ROLLED for (; j + BLOCK <= part.end; j += BLOCK)
             reduce_block(totals, data, shape, at, j, part.end, true);
-        if (PARTIAL_BLOCK && j < part.end) reduce_block(totals, data, shape, at, j, part.end, false);
+        if (PARTIAL_BLOCK && j < part.end)
+            reduce_block(totals, data, shape, at, j, part.end, false);
     }
 #endif
 

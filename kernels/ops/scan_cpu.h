@@ -4,7 +4,8 @@
 #define IS_SCAN
 #include "ops/states.h"
 
-#define SCAN_PARAMETERS PARAMETERS, global state *shared, int totals_only, long first_task, long end_task
+#define SCAN_PARAMETERS \
+    PARAMETERS, global state *shared, int totals_only, long first_task, long end_task
 
 // Each task has this many totals in `shared`, then as many carries for the next split.
 #define TASK_STATES (LANES_ACROSS ? shape->tile / LANES : 1)
@@ -14,11 +15,13 @@ INLINE global state *total_of(global state *shared, const layout *shape, long ta
 }
 
 // All that comes before `task`: the totals in this launch, and the carry from the last one.
-INLINE state carry_into(global state *shared, const layout *shape, long task, int v, long first_task) {
+INLINE state carry_into(global state *shared, const layout *shape, long task, int v,
+                        long first_task) {
     running carry = start_running(identity());
     for (task -= shape->tasks_per_split; task >= first_task; task -= shape->tasks_per_split)
         carry = accumulate(carry, *total_of(shared, shape, task, v));
-    return task < 0 ? carry.total : merge(total_of(shared, shape, task, v)[TASK_STATES], carry.total);
+    if (task < 0) return carry.total;
+    return merge(total_of(shared, shape, task, v)[TASK_STATES], carry.total);
 }
 
 #define SHIFTED_LANE(l, T) (l < gap ? LANE(T, nothing, 0) : LANE(T, from, l < gap ? 0 : l - gap))

@@ -18,16 +18,22 @@ kernel void scan(SCAN_PARAMETERS) {
         const long left = part.task % shape->tiles * shape->tile;
         const int width = LESSER(shape->tile, shape->across.extent - left);
         const int whole = width / LANES, vectors = (width + LANES - 1) / LANES;
-        const place corner = moved(output_place(shape, part.task / shape->tiles), &shape->across, left);
-        ROLLED for (int v = 0; v < vectors; v++)
-            carries[v] = start_running(IS_SPLIT && stores ? carry_into(shared, shape, task, v, first_task) : identity());
+        const place corner =
+            moved(output_place(shape, part.task / shape->tiles), &shape->across, left);
+        ROLLED for (int v = 0; v < vectors; v++) {
+            carries[v] = start_running(identity());
+            if (IS_SPLIT && stores)
+                carries[v].total = carry_into(shared, shape, task, v, first_task);
+        }
         for (long j = part.begin; j < part.end; j++) {
             place at = moved(corner, &shape->along, j);
             PRAGMA_UNROLL(UNROLL) for (int v = 0; v < whole; v++) {
                 carries[v] = scan_vector(data, shape, at, LANES, carries[v], stores);
                 at = moved(at, &shape->across, LANES);
             }
-            if (whole < vectors) carries[whole] = scan_vector(data, shape, at, width % LANES, carries[whole], stores);
+            if (whole < vectors)
+                carries[whole] =
+                    scan_vector(data, shape, at, width % LANES, carries[whole], stores);
         }
         ROLLED for (int v = 0; IS_SPLIT && v < vectors; v++)
             total_of(shared, shape, task, v)[stores ? TASK_STATES : 0] = carries[v].total;

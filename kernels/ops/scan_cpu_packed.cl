@@ -19,7 +19,8 @@ kernel void scan(SCAN_PARAMETERS) {
     long j = begin;
     PRAGMA_UNROLL(UNROLL) for (; j + LANES <= end; j += LANES) {
         SCAN_PACKED(LANES)
-        carry = merge(keep_if((WIDE(int))(LANE(int, before, LANES - 1)) >= LANES, carry), last_lane(scanned));
+        const WIDE(int) before_last = LANE(int, before, LANES - 1);
+        carry = merge(keep_if(before_last >= LANES, carry), last_lane(scanned));
         before += advance;
         before = before >= row ? before - row : before;
         at = moved(at, &shape->along, LANES);

@@ -48,13 +48,14 @@ kernel void scan(SCAN_PARAMETERS) {
             ROLLED for (long j = part.begin; has_total && j < part.end; j += 4 * LANES) {
                 state block[4];
                 UNROLLED for (int u = 0; u < 4; u++)
-                    block[u] = state_at(data, shape, moved(row, &shape->along, j + u * LANES), LANES);
+                    block[u] =
+                        state_at(data, shape, moved(row, &shape->along, j + u * LANES), LANES);
                 total = accumulate(total, merge_all(block, 4));
             }
         } else {
             const long lead = has_total ? split_of(shape, totalled).begin - part.begin : 0;
-            running carry =
-                start_running(IS_SPLIT ? carry_into(shared, shape, task, 0, first_task) : identity());
+            running carry = start_running(identity());
+            if (IS_SPLIT) carry.total = carry_into(shared, shape, task, 0, first_task);
             for (long j = part.begin; j < part.end; j += SPAN) {
                 const state span =
                     scan_span(data, shape, moved(row, &shape->along, j), LESSER(part.end - j, SPAN),

@@ -68,7 +68,8 @@ typedef WIDE(POSITION_TYPE) position;
 
 #include "ops/operands.h"
 
-#ifndef HAS_FOLLOW
+// Stored states come in the order of memory, which need not be that of their positions.
+#if !defined(HAS_FOLLOW) || READS_STATES
 #define follow merge
 #endif
 
@@ -78,7 +79,9 @@ typedef struct {
     state total;
 } running;
 INLINE running start_running(state first) { return (running){first}; }
-INLINE running accumulate(running so_far, state next) { return (running){merge(so_far.total, next)}; }
+INLINE running accumulate(running so_far, state next) {
+    return (running){merge(so_far.total, next)};
+}
 #endif
 
 // Merges up to 16 consecutive states pairwise, and spoils the array. With loops here, compilers
@@ -119,7 +122,8 @@ INLINE VECTOR(POSITION_TYPE) positions_from(operands data, place at, const axis 
 }
 
 // The states of `count` elements from `at`: one vector of states, or LANES scalar ones.
-INLINE void states_at(state *states, operands data, const layout *shape, place at, const int count) {
+INLINE void states_at(state *states, operands data, const layout *shape, place at,
+                      const int count) {
 #if READS_STATES
     states[0] = in_every_lane(data.in0[at.in[0]]);
 #else

@@ -32,7 +32,8 @@ INLINE state shuffled(state own, int offset) {
     state_words value = {own};
     const int lane = (int)get_local_id(0) + offset * MEMBER_GAP;
     UNROLLED for (int w = 0; w < STATE_WORDS; w++)
-        __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value.words[w]) : "r"(lane));
+        __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;"
+                         : "+r"(value.words[w]) : "r"(lane));
     return value.whole;
 }
 #endif

@@ -17,8 +17,8 @@ DEFINE_STATE
 #define EXPONENT_LIMIT (1 << 29)  // two of them still fit an int
 
 #if IS(TERM_KIND, real)
-// Reading the exponent's bits is several times faster than frexp. Scaling by the power of two
-// that they give leaves a subnormal number small, but normal.
+// The exponent is read from the bits, which takes few vector operations. Scaling by the power of
+// two that they give leaves a subnormal number small, but normal.
 #define FRACTION_BITS (sizeof(TERM) == 4 ? 23 : 52)
 #define BIAS (sizeof(TERM) == 4 ? 127 : 1023)
 #define BITS WIDE(JOIN(MASK_, TERM))
@@ -57,10 +57,11 @@ INLINE state scaled(term z, int exponent) {
 }
 
 INLINE term finish(state all, long count, DIVISOR divisor) {
-    // Some drivers' ldexp is wrong for exponents far outside the type's range.
+    // Two factors, each a normal number, reach all that the type can hold.
     const int limit = sizeof(PART) == 4 ? 126 : 1022;
     const int first = clamp(all.exponent >> 1, -limit, limit);
-    return all.fraction * ldexp((PART)1, first) * ldexp((PART)1, clamp(all.exponent - first, -limit, limit));
+    const int second = clamp(all.exponent - first, -limit, limit);
+    return all.fraction * ldexp((PART)1, first) * ldexp((PART)1, second);
 }
 
 INLINE state identity(void) { return (state){(term)(1, 0), 0}; }

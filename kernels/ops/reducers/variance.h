@@ -8,7 +8,7 @@ typedef WIDE(PART) weight;
 #define NOTHING (term)(-(PART)0)  // the compiler can drop an addition of -0, but not one of +0
 
 // NVIDIA's quick division is within 2 ulp, which is plenty for a weight.
-#if SHUFFLES && !EXACT_SHARE
+#if SHUFFLES
 #define SHARE(part, whole) (sizeof(PART) == 4 ? native_divide((float)(part), (float)(whole)) : (part) / (whole))
 #else
 #define SHARE(part, whole) ((part) / (whole))

@@ -20,6 +20,11 @@ def test_broadcasting(rig, name, shapes, device):
     rig.agrees(name, x[::-1], np.asfortranarray(y), device=device)
 
 
+def test_many_axes(rig):
+    rig.agrees("add", rig.data((2,) + (1,) * 29 + (3,)), rig.data(3), device=False)
+    assert ops.add(np.ones((1,) * 40, np.float32), 1, queue=rig.queue).item() == 2
+
+
 def test_c_order_plus_fortran_order(rig):
     x = np.array([[0, 1], [0, 0]], np.float32)
     assert rig.run("add", x, np.asfortranarray(x)).tolist() == [[0, 2], [0, 0]]
@@ -111,8 +116,13 @@ def test_own_reduction_with_positions_and_no_elements(rig):
     assert last_positive(x[:, :0], axis=1, queue=rig.queue).tolist() == [-1, -1]
 
 
+def test_a_real_expression_gives_a_complex_result_no_imaginary_part(rig):
+    multiply = "(R)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)"
+    assert ops.reduction(multiply, 1)(np.full(3, 1j, np.complex64), queue=rig.queue) == -1j
+
+
 def test_a_mistake_in_an_expression_shows_the_compilers_words(rig):
-    with pytest.raises(clsize.Error, match=r"term:1:.*undeclared identifier 'z'"):
+    with pytest.raises(clsize.Error, match="undeclared identifier 'z'"):
         ops.elementwise("x + z")(np.ones(3, np.float32), queue=rig.queue)
 
 

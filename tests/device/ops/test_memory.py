@@ -104,6 +104,17 @@ def test_results_return_to_the_pool_only_when_every_view_is_gone(rig):
     assert rig.target.pool.idle_bytes() == 0
 
 
+def test_a_large_numpy_result_is_reused_only_when_every_view_is_gone(rig):
+    x = np.ones(2**20, np.float32)
+    first = ops.add(x, x, queue=rig.queue)
+    address, view = first.ctypes.data, first[10:]
+    del first
+    other = ops.subtract(x, x, queue=rig.queue)
+    assert (view == 2).all() and not other.any()
+    del view
+    assert ops.add(x, x, queue=rig.queue).ctypes.data == address
+
+
 def test_float64_without_the_extension(rig):
     rig.target.has_float64 = False
     for call in (lambda: ops.sum([1.0], queue=rig.queue), lambda: ops.mean([1], queue=rig.queue)):

@@ -43,6 +43,20 @@ def test_calls_wait_for_events_on_the_device_only(rig, out_of_order):
     assert x.get(queue).tolist() == [8 * 31] * 8
 
 
+def test_a_pending_copy_from_the_host_is_not_waited_for(rig):
+    x = rig.put(np.zeros(8, np.float32))
+    ops.sum(x).finish()
+    gate = cl.UserEvent(rig.queue.context)
+    ones = np.ones(8, np.float32)
+    x.add_event(cl.enqueue_copy(rig.queue, x.data, ones, wait_for=[gate], is_blocking=False))
+    try:
+        totals = [ops.sum(x) for _ in range(3)]
+        assert totals[-1].events[-1].command_execution_status != COMPLETE
+    finally:
+        gate.set_status(COMPLETE)
+    assert [total.get() for total in totals] == [8] * 3
+
+
 def test_a_result_dropped_while_another_queue_reads_it_is_not_overwritten(rig):
     queue = other_queue(rig, False)
     x, late = rig.put(np.ones(8, np.float32)), rig.put(np.zeros(8, np.float32))

@@ -48,6 +48,14 @@ def test_axes_that_cannot_be_merged(forced, variant):
 
 
 @pytest.mark.parametrize("variant", ["cpu", "gpu"])
+def test_ties_between_splits_go_to_the_first_position(forced, variant):
+    rig = forced(variant)
+    x = np.zeros((8, 1024), np.float32)
+    x[0, 900] = x[1:, 5] = 1
+    assert rig.run("argmax", x.T) == 5 * 8 + 1
+
+
+@pytest.mark.parametrize("variant", ["cpu", "gpu"])
 def test_maps(forced, variant):
     rig = forced(variant)
     x = rig.data((70, 91))
