@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from math import isqrt
 
 import numpy as np
@@ -164,13 +165,13 @@ def shaped(flats, shape):
     return [flat[: int(np.prod(shape))].reshape(shape) for flat in flats]
 
 
-def measure(queue, options, peers=True):
+def measure(queue, options):
     """Yield (operation, shape's name, {contender: GB/s})."""
     n = 2**options.log2_size
     flat_host = random_pair(n)
     flat_device = [cla.to_device(queue, each) for each in flat_host]
     yardsticks = copies(queue, flat_device[0], cla.empty_like(flat_device[0]))
-    if peers and not is_cpu(queue):
+    if options.peers and not is_cpu(queue):
         import torch
 
         flat_tensors = [torch.from_numpy(each).cuda() for each in flat_host]
@@ -182,11 +183,11 @@ def measure(queue, options, peers=True):
             if options.check:
                 check(name, result.get(), host, axis)
             del result
-            ours = (lambda n=name, d=device, a=axis: apply(ops, n, *d, a), queue.finish)
+            ours = (partial(apply, ops, name, *device, axis), queue.finish)
             contenders = {"clsize": ours, **yardsticks}
-            if peers and is_cpu(queue):
+            if options.peers and is_cpu(queue):
                 contenders |= cpu_peers(queue, name, host, device, axis)
-            elif peers:
+            elif options.peers:
                 contenders |= gpu_peers(name, shaped(flat_tensors, shape), axis)
             times = interleaved(contenders, seconds=options.seconds)
             traffic = dict.fromkeys(yardsticks, 8 * n) | {"read": 4 * n}
@@ -198,7 +199,7 @@ def bandwidth(queue, options):
     peers = peers if options.peers else ()
     yardsticks = ("copy", "streamed") if is_cpu(queue) else ("copy",)
     rows, seen = [], {}
-    for name, label, speeds in measure(queue, options, options.peers):
+    for name, label, speeds in measure(queue, options):
         speeds["copy"] = max(speeds["copy"], speeds["driver copy"])
         shares = [f"{speeds['clsize'] / speeds[yardstick]:.0%}" for yardstick in yardsticks]
         others = [f"{speeds[peer]:.1f}" if peer in speeds else None for peer in peers]
@@ -217,11 +218,8 @@ def host(queue, options):
         rows.append([label])
         for name in options.operations:
             check(name, apply(ops, name, x, y, axis), (x, y), axis)
-            arguments = (name, x, y, axis)
-            times = interleaved(
-                {library: lambda k=library, a=arguments: apply(k, *a) for library in (ops, np)},
-                seconds=options.seconds,
-            )
+            calls = {library: partial(apply, library, name, x, y, axis) for library in (ops, np)}
+            times = interleaved(calls, seconds=options.seconds)
             rows[-1].append(f"{times[np] / times[ops]:.1f}")
     print_table(["times NumPy", *options.operations], rows)
 
@@ -295,16 +293,23 @@ def scaling(queue, options):
         for n in counts
     ]  # fmt: skip
     rows = [[name, *(f"{run[name]:.0f}" for run in runs)] for name in runs[0]]
-    print_table(["GB/s, median over the shapes", *(f"{n} cores" for n in counts)], rows)
+    print_table(["GB/s", *(f"{n} cores" for n in counts)], rows)
 
 
 def speeds(queue, options):
-    options.check, options.seconds, found = False, 0, {}
-    for name, _, each in measure(queue, options, peers=False):
-        found.setdefault("copy", []).append(max(each["copy"], each["driver copy"]))
-        found.setdefault("streamed copy", []).append(each["streamed"])
-        found.setdefault(name, []).append(each["clsize"])
-    print(json.dumps({name: statistics.median(values) for name, values in found.items()}))
+    n = 2**options.log2_size
+    scrambled = ops.elementwise("x * ((uint)i * 2654435761u >> 8)")
+    flats = [scrambled(np.float32(2**-24), out=cla.empty(queue, n, np.float32)) for _ in "xy"]
+    contenders = copies(queue, *flats)
+    traffic = dict.fromkeys(contenders, 8 * n) | {"read": 4 * n}
+    for name in options.operations:
+        for label in ("one long row", "rows of 100", "leading axis")[: 1 if name == "axpy" else 3]:
+            shape, axis = shapes(n)[label]
+            call = partial(apply, ops, name, *shaped(flats, shape), axis)
+            contenders[f"{name}, {label}"] = (call, queue.finish)
+            traffic[f"{name}, {label}"] = 4 * n * (2 if name == "axpy" else 1) + call().nbytes
+    times = interleaved(contenders, rounds=3)
+    print(json.dumps({name: traffic[name] / seconds / 1e9 for name, seconds in times.items()}))
 
 
 def main():

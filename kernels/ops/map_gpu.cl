@@ -16,7 +16,8 @@ kernel void map(PARAMETERS) {
                 at[u] = output_place(shape, first + u * GROUP_SIZE);
                 terms[u] = terms_at(data, shape, at[u], LANES);
             }
-            UNROLLED for (int u = 0; u < UNROLL; u++) store_lanes(data, shape, at[u], terms[u], 0, LANES);
+            UNROLLED for (int u = 0; u < UNROLL; u++)
+                store_lanes(data, shape, at[u], terms[u], 0, LANES);
         } else {
             ROLLED for (index_t v = first; v < vectors + (shape->chunk > 0); v += GROUP_SIZE) {
                 const place at = output_place(shape, v);

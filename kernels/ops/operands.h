@@ -35,7 +35,8 @@ typedef struct {
 #define DEFINE_INPUT(k, T, kind, source, step) DEFINE_IN_MEMORY(input##k, T)
 INPUTS(DEFINE_INPUT)
 
-#define GATHERED(l, k) data.in##k[at.in[k] + LESSER(l, count - 1) * (index_t)shape->LANE_AXIS.stride[k]]
+#define GATHERED(l, k) \
+    data.in##k[at.in[k] + LESSER(l, count - 1) * (index_t)shape->LANE_AXIS.stride[k]]
 #define READ_CONSTANT(k, T, step) (VECTOR(T))(data.in##k)
 #define READ_ARRAY(k, T, step) \
     ((step) == 1 && count == LANES ? *(global const input##k *)(data.in##k + at.in[k]) \
@@ -70,7 +71,8 @@ INLINE void store_lanes(operands data, const layout *shape, place at, VECTOR(RES
     const index_t step = shape->LANE_AXIS.stride[OUTPUT];
     if (first != 0 || end != LANES) {
 #if SCALAR_STATES  // indexing a vector would move it out of a GPU's registers
-        UNROLLED for (int l = 0; l < LANES; l++) if (first <= l && l < end) to[l * step] = LANE(OUT, cast, l);
+        UNROLLED for (int l = 0; l < LANES; l++)
+            if (first <= l && l < end) to[l * step] = LANE(OUT, cast, l);
 #else
         ROLLED for (int l = first; l < end; l++) to[l * step] = LANE(OUT, cast, l);
 #endif

@@ -27,8 +27,8 @@ kernel void reduce(REDUCE_PARAMETERS) {
             ROLLED for (long j = part.begin + gap * UNROLL; j < part.end; j++) {
                 ROLLED for (int v = 0; v < vectors; v++) {
                     const place column = vector_place(shape, top, left + v * LANES);
-                    totals[v] = accumulate(totals[v],
-                                           state_at(data, shape, moved(column, &shape->along, j), LANES));
+                    const state one = state_at(data, shape, moved(column, &shape->along, j), LANES);
+                    totals[v] = accumulate(totals[v], one);
                 }
             }
         }

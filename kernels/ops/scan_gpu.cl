@@ -33,7 +33,8 @@ INLINE int lanes_within(index_t left) { return RAGGED ? LESSER(left, LANES) : LA
 #define ELEMENT(r, u, l) elements[r][u][l]
 #endif
 
-kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long first_task, long end_task) {
+kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long first_task,
+                 long end_task) {
     TAKE_PARAMETERS;
     local state scratch[SCRATCH_STATES(OUTPUTS * RUNS)];
 #if CHAINED
@@ -80,7 +81,8 @@ kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long firs
                 UNROLLED for (int l = 0; l < LANES; l++) loaded[l] = identity();
                 // Lanes that repeat a ragged row's last element reach no stored result.
                 if (j < ends[r])
-                    states_at(loaded, data, shape, moved(rows[r], &shape->along, j), lanes_within(ends[r] - j));
+                    states_at(loaded, data, shape, moved(rows[r], &shape->along, j),
+                              lanes_within(ends[r] - j));
                 UNROLLED for (int l = 0; l < LANES; l++) ELEMENT(r, u, l) = loaded[l];
             }
         }
@@ -100,7 +102,8 @@ kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long firs
             }
         }
 #if CHAINED
-        look_back(carries, block_totals, shared, shape, part.number, first_output, ends[0] > 0, scratch);
+        look_back(carries, block_totals, shared, shape, part.number, first_output, ends[0] > 0,
+                  scratch);
 #endif
 
         UNROLLED for (int r = 0; r < ROWS; r++) {
@@ -113,16 +116,19 @@ kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long firs
                 }
                 const index_t j = begin + vector_start(u);
                 if (j < ends[r] && !(IS_SPLIT && !CHAINED && totals_only))
-                    store_lanes(data, shape, moved(rows[r], &shape->along, j), results, 0, lanes_within(ends[r] - j));
+                    store_lanes(data, shape, moved(rows[r], &shape->along, j), results, 0,
+                                lanes_within(ends[r] - j));
             }
         }
-        UNROLLED for (int o = 0; o < OUTPUTS; o++) carries[o] = accumulate(carries[o], block_totals[o]);
+        UNROLLED for (int o = 0; o < OUTPUTS; o++)
+            carries[o] = accumulate(carries[o], block_totals[o]);
         begin += BLOCK;
     } while (!ONE_BLOCK && begin < part.end);
 
 #if IS_SPLIT && !CHAINED
     if (totals_only && ends[0] && team_member() == 0) {
-        UNROLLED for (int o = 0; o < OUTPUTS; o++) split_totals[part.number * split_gap + o] = carries[o].total;
+        UNROLLED for (int o = 0; o < OUTPUTS; o++)
+            split_totals[part.number * split_gap + o] = carries[o].total;
     }
 #endif
 }

@@ -9,7 +9,8 @@ typedef WIDE(PART) weight;
 
 // NVIDIA's quick division is within 2 ulp, which is plenty for a weight.
 #if SHUFFLES
-#define SHARE(part, whole) (sizeof(PART) == 4 ? native_divide((float)(part), (float)(whole)) : (part) / (whole))
+#define SHARE(part, whole) \
+    (sizeof(PART) == 4 ? native_divide((float)(part), (float)(whole)) : (part) / (whole))
 #else
 #define SHARE(part, whole) ((part) / (whole))
 #endif
