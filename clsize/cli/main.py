@@ -1,20 +1,69 @@
 """Parses the command line and reports errors."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 
 import clsize
-from clsize.cli import demo, devices, doctor, explain, run
+from clsize.cli import cache, demo, devices, doctor, explain, run
 
-_COMMANDS = {"demo": demo, "devices": devices, "doctor": doctor, "explain": explain, "run": run}
+_COMMANDS = {
+    "cache": cache,
+    "demo": demo,
+    "devices": devices,
+    "doctor": doctor,
+    "explain": explain,
+    "run": run,
+}
+_EPILOG = """examples:
+  clsize demo
+  clsize explain 1920x1080 filters.cl blur
+  clsize run --report script.py
+
+exit codes: 0 for success, 1 for a failed check or device, 2 for bad input;
+`clsize run` ends with the script's own. `clsize COMMAND --help` says more."""
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit codes: 0 for success, 1 for a failed check or device, 2 for bad input."""
-    parser = argparse.ArgumentParser(prog="clsize", description=clsize.__doc__)
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if options.command is None:
+        parser.print_help(sys.stderr)
+        return 2
+    is_script = options.command == "run"  # Its output is its own affair.
+    if not is_script and isinstance(sys.stdout, io.TextIOWrapper):
+        # Names of devices, kernels and files need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code = int(_COMMANDS[options.command].run(options))
+        if not is_script:
+            sys.stdout.flush()
+        return code
+    except clsize.Error as error:
+        print(f"clsize {options.command}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, ValueError | TypeError) else 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more on exit, and would print that failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+def _parser() -> argparse.ArgumentParser:
+    # With abbreviations, an option meant for a script could be refused as ambiguous.
+    parser = argparse.ArgumentParser(
+        prog="clsize",
+        description=clsize.__doc__,
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"clsize {clsize.__version__}")
-    commands = parser.add_subparsers(title="commands", dest="command", required=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     for name, module in _COMMANDS.items():
         summary, _, details = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
@@ -23,11 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             description=summary,
             epilog=details,
             formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         module.add_arguments(command)
-    options = parser.parse_args(arguments)
-    try:
-        return int(_COMMANDS[options.command].run(options))
-    except clsize.Error as error:
-        print(f"clsize {options.command}: {error}", file=sys.stderr)
-        return 2 if isinstance(error, ValueError | TypeError) else 1
+    return parser

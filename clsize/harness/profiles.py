@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, fields
 from importlib.resources import files
@@ -89,10 +90,15 @@ def _choose(profiles: list[DeviceProfile], wanted: str | None, path: str) -> Dev
 
 
 def _parse(data: str | bytes, path: str) -> list[DeviceProfile]:
+    if not data.strip():
+        raise ArgumentError(f"{path} is empty; `clsize devices --json` writes a device profile")
     try:
         document = json.loads(data, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise ArgumentError(f"{path} is not a device profile in JSON: {error}") from None
+        raise ArgumentError(
+            f"{path} is not a device profile in JSON ({error}); it must be plain JSON with no "
+            "comments or trailing commas, as `clsize devices --json` writes"
+        ) from None
     entries = document if isinstance(document, list) else [document]
     profiles = []
     for number, entry in enumerate(entries, 1):
@@ -128,9 +134,9 @@ def _profile(entry: Any, fallback_id: str) -> DeviceProfile:
     if not isinstance(default, bool | None):
         raise ArgumentError(f"default must be true or false, not {json.dumps(default)}")
     return DeviceProfile(
-        id=str(entry.get("id") or fallback_id),
-        name=str(entry.get("name") or ""),
-        type=str(entry.get("type") or "other").lower(),
+        id=_label(entry.get("id")) or fallback_id,
+        name=_label(entry.get("name")),
+        type=_label(entry.get("type")).lower() or "other",
         max_work_group_size=group,
         max_work_item_sizes=tuple(_count(size, "each of max_work_item_sizes") for size in axes[:3]),
         default=bool(default),
@@ -147,7 +153,15 @@ def _refuse_misspellings(entry: dict[str, Any]) -> None:
             raise ArgumentError(f"unknown key {key!r}; did you mean {close[0]!r}?")
 
 
+def _label(value: Any) -> str:
+    """One printable line, as drivers pad names with spaces and NULs."""
+    text = "" if value is None else str(value)
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+
+
 def _count(value: Any, key: str) -> int:
+    if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,20}\s*", value):
+        value = int(value)
     is_whole = type(value) is int or (type(value) is float and value.is_integer())
     if not is_whole or value < 1:
         raise ArgumentError(f"{key} must be a whole number above 0, not {json.dumps(value)}")

@@ -1,19 +1,26 @@
+import json
+import logging
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pyopencl as cl
 import pytest
 
+import clsize
 from clsize.cli import doctor
-from clsize.cli.main import main
+from clsize.cli.main import _COMMANDS, main
 
 OWN_CONTEXT = Path(__file__).parents[1] / "data/own_context.py"
 
 
-def python(*arguments, **environment):
+def python(*arguments, cwd=None, **environment):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    return subprocess.run(
+        command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment
+    )
 
 
 def test_demo(capsys):
@@ -24,6 +31,21 @@ def test_demo(capsys):
 def test_devices(queue, capsys):
     assert main(["devices"]) == 0
     assert queue.device.name in capsys.readouterr().out
+
+
+def test_devices_as_json(queue, capsys):
+    assert main(["devices", "--json"]) == 0
+    (used,) = (device for device in json.loads(capsys.readouterr().out) if device["default"])
+    assert used["name"] == queue.device.name.strip()
+    assert used["max_work_item_sizes"] == queue.device.max_work_item_sizes
+    assert used["local_mem_size"] == queue.device.local_mem_size
+
+
+def test_published_devices(capsys):
+    assert main(["devices", "--profiles"]) == 0
+    assert re.search(r"apple-cpu-i7-8750h .* 1024 x 1 x 1 ", capsys.readouterr().out)
+    assert main(["devices", "--profiles", "--json"]) == 0
+    assert all(device["source"] for device in json.loads(capsys.readouterr().out))
 
 
 def test_doctor_tries_the_device(queue, capsys):
@@ -52,7 +74,9 @@ def test_doctor_survives_a_driver_that_crashes(monkeypatch, capsys):
     assert "cure:" in output
 
 
-@pytest.mark.parametrize("text", ["1920x1080", "1920,1080", "(1920, 1080)", "1920 X 1080"])
+@pytest.mark.parametrize(
+    "text", ["1920x1080", "1920,1080", "(1920, 1080)", "1920 X 1080", "[1920, 1080]"]
+)
 def test_explain_a_range(capsys, text):
     assert main(["explain", text]) == 0
     output = capsys.readouterr().out
@@ -60,6 +84,7 @@ def test_explain_a_range(capsys, text):
         f"\n{name}: " in output for name in ("auto", "rusticl", "batchlas", "vkml", "driver")
     )
     assert "1920 x 1080 in groups of" in output
+    assert "adaptive" not in output
 
 
 def test_explain_a_kernel(tmp_path, capsys):
@@ -74,13 +99,66 @@ def test_explain_a_kernel(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"\nkernel void k(global int *o) { o[0] = q; }", "k.cl:2:39"),
+        ("kernel void k() { int a = 2 \N{EN DASH} 1; }".encode(), "U+2013 EN DASH"),
+        (b"kernel void k() {}\0kernel void lost() {}", "NUL"),
+        ("kernel void k() {}".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_explain_names_what_is_wrong_with_a_file(tmp_path, capsys, content, message):
+    (tmp_path / "k.cl").write_bytes(content)
+    assert main(["explain", "8", str(tmp_path / "k.cl")]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", _COMMANDS)
+def test_help_has_examples(capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert re.search(rf"examples?:\n +clsize {command}", capsys.readouterr().out)
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"clsize {clsize.__version__}\n"
+
+
+def test_a_closed_pipe_is_no_error_to_print():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "clsize", "devices", "--profiles"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_each_decision_is_logged_once(queue, caplog):
+    kernel = cl.Program(queue.context, "kernel void logged() {}").build().logged
+    with caplog.at_level(logging.DEBUG, "clsize"):
+        for _ in range(3):
+            kernel(queue, (8,), None)
+        plan = clsize.plan(queue, kernel, (1_000_003,))
+    small, large = (record.getMessage() for record in caplog.records if record.name == "clsize")
+    assert small.startswith("logged over (8,): auto")
+    assert large == f"logged over (1000003,): {plan}"
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["explain", "1.5"], "whole numbers"),
         (["explain", "1,000,003"], "thousands"),
+        (["explain", "1,920x512"], "thousands"),
         (["explain", "1x2x3x4"], "4 axes"),
         (["explain", "8", "missing.cl"], "cannot read missing.cl"),
         (["run", "missing.py"], "no script missing.py"),
+        (["run", "--device", "gpu", __file__], "unknown device 'gpu'"),
+        (["run", "--report-json", "script.py", __file__], "would overwrite script.py"),
+        (["run", "--report-json", "/no/folder/r.json", __file__], "cannot write the report"),
+        ([], "exit codes"),
     ],
 )
 def test_bad_input(capsys, arguments, message):
@@ -96,17 +174,73 @@ def test_run_resolves_a_script_with_its_own_context():
 def test_run_behaves_as_python_does(tmp_path):
     (tmp_path / "beside.py").write_text("CODE = 7")
     script = tmp_path / "script.py"
-    script.write_text("import sys, beside\nprint(__name__, sys.argv)\nsys.exit(beside.CODE)")
+    script.write_text(
+        "import atexit, pickle, sys, beside\n"
+        "class Own: pass\n"
+        "atexit.register(lambda: print(pickle.dumps(Own)))\n"
+        "print(__name__, __file__, sys.argv)\n"
+        "sys.exit(beside.CODE)"
+    )
     failing = tmp_path / "failing.py"
     failing.write_text("raise KeyError('lost')")
-    for arguments in ([script, "--strategy", "x", "--", "-h"], [failing]):
-        ours, theirs = python("-m", "clsize", "run", *arguments), python(*arguments)
+    for arguments in (["script.py", "--strategy", "x", "--s", "--", "-h"], [failing]):
+        ours = python("-m", "clsize", "run", *arguments, cwd=tmp_path)
+        theirs = python(*arguments, cwd=tmp_path)
         assert theirs.returncode
         assert (ours.returncode, ours.stdout, ours.stderr) == (
             theirs.returncode,
             theirs.stdout,
             theirs.stderr,
         )
+
+
+def test_run_names_a_missing_module():
+    result = python("-m", "clsize", "run", "-m", "no_such_module")
+    assert result.returncode == 2
+    assert result.stderr.startswith("clsize run: cannot run no_such_module")
+
+
+def test_run_with_a_device_a_seed_and_a_report(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import atexit, os, pyopencl as cl\n"
+        "queue = cl.CommandQueue(cl.create_some_context(False))\n"
+        "k = cl.Program(queue.context, 'kernel void k() {}').build().k\n"
+        "k(queue, (13,), None)\n"
+        "atexit.register(lambda: k(queue, (13,), (1,)))\n"
+        "print('its own output'); os.chdir('/')\n"
+        "k(queue, (13,), (13,))\n"
+    )
+    options = "--device broadcom-videocore4 --shuffle 5 --report --report-json r.json -v"
+    result = python("-m", "clsize", "run", *options.split(), "script.py", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (1, "its own output\n")
+    for expected in (
+        r"clsize: script.py:4: k over \(13,\): shuffled to \(1,\)",
+        r"script.py:7: VideoCore .* would refuse kernel 'k'",
+        r"--shuffle 5 gave these local sizes\n  script.py:4: k over 13 in groups of 1\n",
+        r"clsize: 2 launches",
+    ):
+        assert re.search(expected, result.stderr), result.stderr
+    sites = json.loads((tmp_path / "r.json").read_text())["sites"]
+    assert {(site["line"], site["ranges"][0]["reason"]) for site in sites} == {
+        (4, "shuffled"),
+        (5, "the call gives the local size"),
+    }
+
+
+def test_the_hook_returns_after_someone_elses_temporary_patch():
+    script = """
+import clsize, pyopencl as cl
+from unittest import mock
+plain = cl.CommandQueue(cl.create_some_context(False))
+with mock.patch.object(cl._cl, "enqueue_nd_range_kernel"):
+    clsize.wrap(plain)
+asked = []
+queue = clsize.wrap(plain, strategy=lambda limits, extents: asked.append(extents))
+cl.Program(queue.context, "kernel void k() {}").build().k(queue, (13,), None).wait()
+assert asked == [(13,)]
+"""
+    result = python("-c", script)
+    assert result.returncode == 0, result.stderr
 
 
 def test_import_touches_nothing_and_uninstall_restores_everything():

@@ -37,7 +37,15 @@ def test_each_shipped_profile_has_its_id_and_a_source():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
-@pytest.mark.parametrize("content", [OWN, [OWN], OWN | {"max_work_group_size": 256.0, "note": ""}])
+@pytest.mark.parametrize(
+    "content",
+    [
+        OWN,
+        [OWN],
+        OWN | {"max_work_group_size": 256.0, "note": ""},
+        OWN | {"max_work_group_size": "256", "name": f" {OWN['name']}\0"},
+    ],
+)
 def test_a_users_file(saved, content, encoding):
     profile = find_profile(saved(content, encoding))
     assert (profile.name, profile.max_work_item_sizes) == (OWN["name"], (256, 256, 256))
@@ -57,7 +65,8 @@ def test_choosing_among_several(saved):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "not a device profile in JSON"),
+        ("", "is empty"),
+        ("// mine\n{}", "no comments"),
         ('{"max_work_group_size": 256,}', "line 1 column"),
         ('{"max_work_group_size": 1, "max_work_group_size": 2}', "given 2 times"),
         ([], "has 0 devices"),
