@@ -30,6 +30,7 @@ from timing import interleaved, print_table
 
 import clsize
 
+PEER_LEAST_SECONDS = 0.8
 CHECKPOINTS = (50, 500, 2000)
 KERNEL_TEXT = re.compile(r"^(?:IMAGE_)?KERNEL\((\w+)\)\n\{.*?^\}", re.MULTILINE | re.DOTALL)
 
@@ -69,6 +70,8 @@ def kernel_tuner_best(bench, case, seconds):
     }
     source, is_large = source_of(case), prod(map(len, sizes.values())) > 40
     arrays = [bench.host[:items].copy() for _ in range(3)] + [np.arange(items, dtype=np.int32)]
+    # It refuses a limit that is shorter than its own start-up.
+    seconds = max(seconds, PEER_LEAST_SECONDS)
     started = time.perf_counter()
     results, _ = kernel_tuner.tune_kernel(
         case.kernel,

@@ -21,13 +21,17 @@ from clsize.runtime.arguments import ask_for_record
 from clsize.runtime.routes import Route, WaitList
 from clsize.runtime.twins import TwinRoute
 from clsize.tuning import figures, location
-from clsize.tuning.learner import Account, Learner
+from clsize.tuning.learner import Account, Learner, Purse
 from clsize.tuning.space import Choice
 
 if TYPE_CHECKING:
     from clsize.runtime.resolver import KernelState
 
 _COMPLETE = cl.command_execution_status.COMPLETE
+
+# The process is at least as old as this thread has been busy.
+_born = time.perf_counter() - time.thread_time()
+_purse = Purse(lambda: time.perf_counter() - _born)
 
 
 class AdaptiveRoute(Route):
@@ -38,7 +42,7 @@ class AdaptiveRoute(Route):
         self._state, self.request = state, request
         self.only_part = None
         self._lock = threading.Lock()
-        self._account = Account()
+        self._account = Account(_purse)
         self._learner: Learner | None = None
         self._routes: dict[Choice, Route] = {}
         self._pending: list[tuple[Choice | None, cl.Event]] = []
@@ -103,16 +107,20 @@ class AdaptiveRoute(Route):
         extents = self.request.extents
         least = model.device_seconds(extents, (min(extents[0], model.budget), 1, 1)[: len(extents)])
         passed = max(time.perf_counter() - self._began, self._launches * least)
-        return passed * figures.ADAPTIVE_SHARE >= figures.TIMING_SECONDS
+        return passed * figures.KERNEL_SHARE >= figures.TIMING_SECONDS
 
     def _start_learning(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
         state, account = self._state, self._account
         costs = figures_for(state.limits)
         if account.default_seconds < max(costs.host_launch_us, costs.device_launch_us) * 1e-6:
             return self._stop(self.current)
+        if state.is_analysed:
+            axes = sum(extent > 1 for extent in self.request.extents)
+            account.may_borrow = axes > 1 and not state.traits(kernel).writes_along
         # What `auto` spent on planning is part of the run that this must not be slower than.
-        account.credit += figures.ADAPTIVE_SHARE * state.take_planning_seconds()
-        price = figures.SEARCH_SECONDS + (0 if state.is_analysed else ANALYSIS_SECONDS)
+        account.credit += figures.KERNEL_SHARE * state.take_planning_seconds()
+        price = figures.SEARCH_SECONDS * len(self.request.extents) ** 2
+        price += 0 if state.is_analysed else ANALYSIS_SECONDS
         if isinstance(self.current, TwinRoute) and not self.current.is_built(queue):
             price += TWIN_SECONDS
         if not self._can_pay(price):
@@ -128,7 +136,7 @@ class AdaptiveRoute(Route):
             self.current.prepare(queue, kernel)
         self._routes["auto"] = self.current
         self._learner = Learner(state.space(kernel, self.request), account)
-        account.credit -= time.perf_counter() - started
+        account.pay(time.perf_counter() - started)
 
     def _try_next(
         self, learner: Learner, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
@@ -147,7 +155,7 @@ class AdaptiveRoute(Route):
                 self._due = choice
                 return None
             route = route if has_arguments and route.prepare(queue, kernel) else None
-        self._account.credit -= time.perf_counter() - started
+        self._account.pay(time.perf_counter() - started)
         if route is None:
             learner.report(choice, None)
             return None
@@ -176,7 +184,7 @@ class AdaptiveRoute(Route):
             if self._learner is not None and choice is not None:
                 self._learner.report(choice, None)
             raise
-        self._account.credit -= figures.TIMING_SECONDS
+        self._account.pay(figures.TIMING_SECONDS)
         self._pending.append((choice, timed))
         return event
 
@@ -199,9 +207,10 @@ class AdaptiveRoute(Route):
             else:
                 account.default_seconds = account.leader_seconds = seconds
                 account.earn(self._launches)
-        account.credit -= time.perf_counter() - started
+        account.pay(time.perf_counter() - started)
 
     def _settle(self, learner: Learner, ratio: float) -> None:
+        self._use(self._routes[learner.leader])
         self._stop(self.current)
         seconds = learner.search.seconds(learner.leader)
         if seconds is not None:
@@ -212,7 +221,9 @@ class AdaptiveRoute(Route):
             )
             # No launch waits for the disk. Python starts no thread while it shuts down.
             with suppress(RuntimeError):
-                threading.Thread(target=location.remember, args=[[entry]], daemon=False).start()
+                threading.Thread(
+                    None, location.remember, "clsize-store", [[entry]], daemon=False
+                ).start()
 
     def _can_pay(self, price: float) -> bool:
         """If not, it sleeps until it can."""

@@ -112,7 +112,12 @@ def _checked_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Any) -> list[
         )
     listed = list(args)
     check_copyable(listed)
-    launching._set_args(queue, kernel, listed)
+    try:
+        launching._set_args(queue, kernel, listed)
+    except cl.Error as error:
+        raise ArgumentTypeError(
+            f"cannot set the arguments of {kernel.function_name!r}: {error}"
+        ) from None
     return listed
 
 

@@ -2,9 +2,11 @@
 
 A launch earns a share of the default's time as credit, plus all that the leader saves on it. Each
 step of the search is paid from that credit before it is taken. So a run may stop at any launch,
-and has then lost no more than that share.
+and has then lost no more than that share. A kernel whose layout the rules had to guess may borrow
+beyond its own share, but nothing may exceed the share of the process as a whole.
 """
 
+from collections.abc import Callable
 from math import ceil
 
 from clsize.model import Shape
@@ -15,26 +17,51 @@ from clsize.tuning.search import Search, Steps
 from clsize.tuning.space import Choice, Space
 
 
-class Account:
-    """The seconds that exploring may still cost."""
+class Purse:
+    """What all exploring may still cost the process: a share of its age, less its net losses."""
 
-    def __init__(self) -> None:
+    def __init__(self, age: Callable[[], float]) -> None:
+        self._age = age
+        self.lost = 0.0
+
+    @property
+    def balance(self) -> float:
+        return figures.PROCESS_SHARE * self._age() - self.lost
+
+
+class Account:
+    """What exploring may still cost one range of one kernel."""
+
+    def __init__(self, purse: Purse) -> None:
+        self._purse = purse
+        self._spent_in_kernel = 0.0
+        self.may_borrow = False
+        """Set where the rules had to guess the layout, so that a large gain is likely."""
         self.credit = 0.0
         self.default_seconds = 0.0
         self.leader_seconds = 0.0
 
     def earn(self, launches: int) -> None:
-        self.credit += launches * self._income
+        self._spent_in_kernel += launches * self.leader_seconds
+        self.credit += launches * figures.KERNEL_SHARE * self.default_seconds
+        self.pay(-launches * self._saving)
+
+    def pay(self, seconds: float) -> None:
+        self.credit -= seconds
+        self._purse.lost += seconds
 
     def launches_until(self, price: float) -> int:
         """0 when `price` can be paid now."""
-        return ceil((price - self.credit) / self._income) if price > self.credit else 0
+        loan = figures.LOAN_SHARE * self.may_borrow
+        own = price - self.credit - loan * self._spent_in_kernel
+        income = figures.KERNEL_SHARE * self.default_seconds + self._saving
+        shared = (price - self._purse.balance) / income
+        return max(ceil(max(own / (income + loan * self.leader_seconds), shared)), 0)
 
     @property
-    def _income(self) -> float:
-        # Half of a saving, so that one which is only noise cannot run up a debt.
-        saving = max(self.default_seconds - self.leader_seconds, 0) / 2
-        return figures.ADAPTIVE_SHARE * self.default_seconds + saving
+    def _saving(self) -> float:
+        # Half of it, so that one which is partly noise cannot run up a debt.
+        return max(self.default_seconds - self.leader_seconds, 0) / 2
 
 
 class Learner:
@@ -52,6 +79,7 @@ class Learner:
         self._steps = self._all_steps()
         self._timings: Timings[Choice] = {}
         self._unsent = list(next(self._steps))
+        self._round_price = figures.TIMING_SECONDS
         self._awaited = 0
 
     @property
@@ -63,7 +91,7 @@ class Learner:
 
     def launches_to_wait(self) -> int:
         """How many launches must pass before the next trials are paid for."""
-        return self._account.launches_until(sum(map(self._price, self._unsent)))
+        return self._account.launches_until(self._round_price)
 
     def next_trial(self) -> Choice | None:
         """None while timings are awaited, or while the credit is short."""
@@ -82,18 +110,19 @@ class Learner:
 
     def _book(self, choice: Choice, seconds: float, delay: float) -> None:
         excess = max(seconds - self._account.leader_seconds, 0)
-        self._account.credit -= excess
+        self._account.pay(excess)
         self._timings[choice] = seconds
         self._has_twin = self._has_twin or self.space.sketch(choice).needs_twin
         new = self._sizes(choice) - self._compiled
         self._compiled |= new
         if new and self.space.limits.compiles_each_local_size:
-            self._account.credit -= delay
+            self._account.pay(delay)
             # With the driver's disk cache warm, a new size costs next to nothing.
             self._compile_seconds = max(delay, self._compile_seconds / 4)
             if self.space.may_hide_compiling(choice, excess):
                 del self._timings[choice]
                 self._unsent.append(choice)
+                self._round_price = 0.0
 
     def _advance(self) -> None:
         timings, self._timings = self._timings, {}
@@ -107,6 +136,7 @@ class Learner:
             ratio = self.ratio or self.search.slowest_likely(self.leader)
             self._account.leader_seconds = seconds
             self._account.default_seconds = seconds / ratio
+        self._round_price = sum(map(self._price, self._unsent))
 
     def _all_steps(self) -> Steps[float]:
         yield from self.search.begin()

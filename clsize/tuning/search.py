@@ -144,7 +144,8 @@ class Search:
                 return
             # Noise only ever adds time, so the least of the latest few is nearest the truth.
             gap = math.log(min(self.samples[choice]) / min(self.samples[leader][-2:]))
-            if gap > figures.SECOND_LOOK_GAP:
+            is_surprise = self.levels[leader] + gap > math.log(self.slowest_likely(choice))
+            if gap > figures.SECOND_LOOK_GAP and not is_surprise:
                 break
         self.levels[choice] = self.levels[leader] + gap
         self._surrogate.observe(index, self.levels[choice])

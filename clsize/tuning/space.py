@@ -129,9 +129,23 @@ class Space:
             return len(self.auto.launches) if choice == "auto" else 1
         return 1 << sum(e % size > 0 for e, size in zip(self.extents, choice, strict=True))
 
-    def estimate(self, choice: Choice) -> float:
+    @cached_property
+    def models(self) -> list[CostModel]:
+        """Where the source hides which axes are contiguous, one for each guess; else the one."""
+        traits = self.traits
+        if traits.writes_along:
+            return [self.model]
+        axes = [(axis,) for axis, extent in enumerate(self.extents) if extent > 1]
+        guesses = [
+            replace(traits, reads_along=reads, writes_along=writes)
+            for reads in ([traits.reads_along] if traits.reads_along else axes)
+            for writes in axes
+        ]
+        return [CostModel(self.limits, guess, self.request) for guess in guesses] or [self.model]
+
+    def estimate(self, choice: Choice, model: CostModel) -> float:
         """The cost model's seconds, quickly: edges count as launches only."""
-        device = self.model.device_seconds(self.extents, self.shape_of(choice))
+        device = model.device_seconds(self.extents, self.shape_of(choice))
         edges = (self.launches_of(choice) - 1) * self._costs.device_launch_us * 1e-6
         return self.with_overheads(device + edges, choice)
 
@@ -168,9 +182,8 @@ class Space:
         shape = tuple(fitted)
         if not self.allows(shape):
             return None
-        before = measured.estimate(size) / measured.estimate("auto")
-        after = self.estimate(shape) / self.estimate("auto")
-        return shape if after <= before * figures.CARRY_OVER_SLACK else None
+        before, after = measured._handicap(size), self._handicap(shape)
+        return shape if after <= max(before, 1) * figures.CARRY_OVER_SLACK else None
 
     @cached_property
     def _drivers_shape(self) -> Shape:
@@ -179,6 +192,10 @@ class Space:
             sizes.append(largest_divisor(extent, min(room, most)))
             room //= sizes[-1]
         return tuple(sizes)
+
+    def _handicap(self, size: Shape) -> float:
+        """Its estimate over that of `auto`, by the model that likes it best."""
+        return min(self.estimate(size, m) / self.estimate("auto", m) for m in self.models)
 
     def _needs_twin(self, choice: Choice) -> bool:
         return self.tiles_on_twin and self.launches_of(choice) > 1

@@ -22,8 +22,9 @@ class Surrogate:
     def __init__(self, space: Space, choices: Sequence[Choice], default: int) -> None:
         self._beliefs = beliefs = BELIEFS[space.limits.device_type == "cpu"]
         sizes = np.array([space.shape_of(choice) for choice in choices], float)
-        modelled = np.log([space.estimate(choice) for choice in choices])
-        modelled -= modelled[default]
+        by_model = np.log([[space.estimate(c, model) for model in space.models] for c in choices])
+        by_model -= by_model[default]
+        modelled = by_model.mean(1)
         parts = np.log2([space.launches_of(choice) for choice in choices])
 
         self._places = np.log2(sizes) / beliefs.reach
@@ -31,6 +32,7 @@ class Surrogate:
             [
                 np.ones(len(choices)),
                 beliefs.model_doubt * modelled,
+                (by_model - modelled[:, None]) / math.sqrt(len(space.models)),
                 beliefs.stride * sizes**-0.5,
                 beliefs.split * parts,
             ]

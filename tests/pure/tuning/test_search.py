@@ -1,0 +1,92 @@
+"""The search, run on timings recorded on an H100 and on PoCL."""
+
+import math
+import random
+from statistics import geometric_mean, mean
+
+import pytest
+
+from clsize.tuning.race import race
+from clsize.tuning.search import drive
+
+ROWS = "blend_rows 2003x1999"
+
+
+@pytest.mark.parametrize(
+    ("device", "noise", "hide_layout", "least"),
+    [
+        ("h100", 0.005, False, 0.98),
+        ("h100", 0.005, True, 0.98),
+        # The best of PoCL's recorded times is itself partly luck.
+        ("pocl", 0.03, False, 0.93),
+        ("pocl", 0.03, True, 0.88),
+    ],
+)
+def test_it_nears_the_best_with_few_candidates(
+    recordings, replay, device, noise, hide_layout, least
+):
+    replays = [replay(each, noise, hide_layout=hide_layout) for each in recordings[device].values()]
+    shares = [each.best / each.truth(each.tune()[0].leader) for each in replays]
+    assert geometric_mean(shares) >= least
+    tried = sum(len(set(each.timed)) for each in replays)
+    assert tried < 0.2 * sum(each.candidates for each in replays)
+
+
+def test_an_exhaustive_search_times_all_but_the_hopeless(recordings, replay):
+    device = replay(recordings["h100"][ROWS], hide_layout=True)
+    search, ratio = device.tune(exhaustive=True)
+    assert all((choice in device.timed) != search.is_hopeless(choice) for choice in search.named)
+    assert all(choice in device.timed or search.is_hopeless(choice) for choice in search.origins)
+    assert device.truth(search.leader) <= 1.01 * device.best
+    assert ratio == pytest.approx(device.truth(search.leader) / device.truth("auto"))
+    assert device.timed != sorted(device.timed, key=list(search.origins).index)
+
+
+def test_clear_losers_are_dropped_early(recordings, replay):
+    device = replay(recordings["h100"][ROWS], 0.005, hide_layout=True)
+    search, _ = device.tune(exhaustive=True)
+    losers = [choice for choice in set(device.timed) if device.truth(choice) > 1.5 * device.best]
+    assert len(losers) > 5
+    assert mean(device.timed.count(choice) for choice in losers if choice != "auto") < 2
+    assert device.timed.count(search.leader) >= 4
+
+
+def test_a_winner_with_another_output_gives_way_to_the_next(recordings, replay):
+    device = replay(recordings["h100"][ROWS], hide_layout=True)
+    winner = device.tune()[0].leader
+    assert device.tune(lambda choice: choice != winner)[0].leader not in (winner, "auto")
+    search, ratio = device.tune(lambda choice: False)
+    assert (search.leader, ratio) == ("auto", 1)
+
+
+@pytest.mark.parametrize("launches", [0.5, 5, 20, 40])
+def test_it_keeps_to_its_budget(recordings, replay, launches):
+    device = replay(recordings["pocl"]["transpose 2003x1999"], 0.03)
+    once = device.truth("auto")
+    search, _ = device.tune(deadline=launches * once, exhaustive=True)
+    assert search.is_cut_short
+    assert device.now <= launches * once + max(map(device.truth, device.timed)) * 1.1
+
+
+def races(truths, noise, drift=0.0):
+    """The winners of many races in which candidate 0 is the default."""
+    for seed in range(200):
+        rng, clock = random.Random(seed), iter(range(10**6))
+
+        def time(candidate, rng=rng, clock=clock):
+            return truths[candidate] * math.exp(rng.gauss(0, noise) + drift * next(clock))
+
+        yield drive(race(0, range(1, len(truths)), rng, lambda rounds: rounds < 15), time)[0]
+
+
+@pytest.mark.parametrize(("noise", "drift"), [(0.005, 0), (0.05, 0), (0.2, 0), (0.02, -0.005)])
+def test_noise_seldom_unseats_the_default(noise, drift):
+    assert mean(winner != 0 for winner in races([1, 1, 1, 1], noise, drift)) < 0.1
+
+
+def test_a_gain_beyond_the_noise_is_taken():
+    assert mean(winner == 2 for winner in races([1, 1, 0.9, 1.2], 0.02)) > 0.97
+
+
+def test_a_gain_too_small_to_matter_is_not():
+    assert set(races([1, 0.995], 0.0001)) == {0}

@@ -1,0 +1,291 @@
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import clsize
+from clsize.cli.main import main
+from clsize.tuning import location
+from clsize.tuning.entries import (
+    Entry,
+    NewerFormatError,
+    Program,
+    StoreError,
+    from_export,
+    intact_records,
+    size_class,
+    to_export,
+    to_record,
+)
+from clsize.tuning.store import Store
+
+FORMAT_1 = Path(__file__).parent / "data" / "format1"
+WHEN = datetime(2026, 1, 31, 12, tzinfo=timezone.utc)
+PROGRAM = Program("A card, 132 units", "A driver 1.0", "ab" * 32, "-D N=3")
+
+# What both files in data/format1 hold. Those files are never written again.
+FORMAT_1_ENTRIES = [
+    Entry(
+        *(PROGRAM, "blur", "1024x1024", (1920, 1080), {"local_size": [32, 8], "includes": ""}),
+        *(2e-5, 3e-5, "tune", WHEN),
+    ),
+    Entry(
+        *(PROGRAM, "größe", "524288", (1000003,), {"local_size": "auto", "includes": "cd" * 32}),
+        *(0.5, 0.5, "adaptive", WHEN),
+    ),
+    Entry(
+        *(PROGRAM, "scale", "64", (100,), {"local_size": "driver", "includes": ""}),
+        *(1e-5, 2e-5, "tune", WHEN),
+    ),
+    Entry(
+        *(PROGRAM._replace(source="clsize", options=""), "ops.reduce", "any", (4194304,)),
+        *({"group_size": 128, "vector_bytes": 16, "unroll": 8}, 1e-5, 1.5e-5, "tune", WHEN),
+    ),
+]
+
+
+def entry(number, **changes):
+    return FORMAT_1_ENTRIES[0]._replace(kernel=f"k{number:04}", **changes)
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    folder = tmp_path / "a folder?#%20"
+    monkeypatch.setenv("CLSIZE_CACHE_DIR", str(folder))
+    location.look_again()
+    return Store(folder / "tunings.sqlite3")
+
+
+def test_format_1_store_opens_whole_and_takes_more(store):
+    store.path.parent.mkdir()
+    shutil.copy(FORMAT_1 / "tunings.sqlite3", store.path)
+    assert store.read() == FORMAT_1_ENTRIES
+    assert list(location.recall(PROGRAM)) == FORMAT_1_ENTRIES[:3]
+    store.write([entry(1)])
+    assert [held for held in store.read() if held != entry(1)] == FORMAT_1_ENTRIES
+
+
+def test_format_1_export_opens_whole(store):
+    assert main(["cache", "import", str(FORMAT_1 / "tunings.json")]) == 0
+    assert store.read() == FORMAT_1_ENTRIES
+
+
+def test_size_classes_are_those_of_format_1():
+    assert size_class((1, 1023, 1024)) == "1x512x1024"
+
+
+@settings(max_examples=30)
+@given(st.text(), st.text(), st.dictionaries(st.text(), st.integers() | st.text()))
+def test_any_text_survives_both_forms(kernel, options, choice):
+    odd = entry(0)._replace(kernel=kernel, program=PROGRAM._replace(options=options), choice=choice)
+    assert list(intact_records(b"\0f3" + to_record(odd).encode() + b"}\xff")) == [odd]
+    assert from_export(to_export([odd]).encode(), "it") == [odd]
+
+
+def test_a_range_is_replaced_and_its_neighbour_kept(store):
+    neighbour, again = entry(0, extents=(1600, 1200)), entry(0, seconds=1e-5)
+    store.write([entry(0), neighbour])
+    store.write([again])
+    assert store.read() == [neighbour, again]
+    assert store.read(PROGRAM._replace(driver="A driver 1.1")) == []
+
+
+def test_reading_makes_no_file(store):
+    assert store.read() == []
+    assert store.remove(lambda entry: True) == 0
+    assert location.recall(PROGRAM) == ()
+    assert not store.path.parent.exists()
+
+
+@pytest.mark.parametrize("also_damaged", [False, True])
+def test_a_newer_store_is_left_as_it_is(store, capsys, also_damaged):
+    store.write(map(entry, range(50)))
+    with closing(sqlite3.connect(store.path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    if also_damaged:
+        os.truncate(store.path, 5000)
+    before = store.path.read_bytes()
+    for act in (store.read, lambda: store.write([entry(1)]), lambda: store.remove(bool)):
+        with pytest.raises(NewerFormatError, match="format 2"):
+            act()
+    assert location.recall(PROGRAM) == ()
+    assert "Upgrade" in location.remember([entry(1)])
+    assert main(["cache", "clear"]) == 1
+    assert "format 2" in capsys.readouterr().err
+    assert store.path.read_bytes() == before
+
+
+def write_many(path, first, start):
+    start.wait()
+    for number in range(first, first + 12):
+        Store(path).write([entry(number)])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("damaged", [False, True])
+def test_eight_processes_write_at_once(store, damaged):
+    expected = list(map(entry, range(96 + damaged)))
+    if damaged:
+        store.write(expected[-1:])
+        store.path.write_bytes(b"junk" * 25 + store.path.read_bytes()[100:])
+    context = multiprocessing.get_context("fork")
+    start = context.Barrier(8)
+    writers = [
+        context.Process(target=write_many, args=(store.path, 12 * n, start)) for n in range(8)
+    ]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert [writer.exitcode for writer in writers] == [0] * 8
+    assert store.read() == expected
+
+
+KILLED_IN_MID_WRITE = """
+import os, signal, sys
+from clsize.tuning import store
+
+def insert_and_die(database, entries, insert=store._insert):
+    database.execute("PRAGMA cache_size = 1")  # so that the file itself is half changed
+    insert(database, entries)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+store._insert = insert_and_die
+held = store.Store(sys.argv[1])
+held.write(e._replace(seconds=9.0, extents=(n, 1080)) for e in held.read() for n in (1920, 1921))
+"""
+
+
+def test_a_kill_in_mid_write_loses_nothing(store):
+    entries = list(map(entry, range(300)))
+    store.write(entries)
+    before = store.path.read_bytes()
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_WRITE, store.path])
+    assert killed.returncode == -signal.SIGKILL
+    assert store.path.read_bytes() != before
+    assert list(location.recall(PROGRAM)) == entries
+    store.write([entry(300)])
+    assert store.read() == [*entries, entry(300)]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_damage_loses_only_the_records_that_it_hit(store, seed):
+    entries = list(map(entry, range(60)))
+    store.write([*entries, entry(999)])
+    store.remove(lambda held: held == entry(999))
+    data, rng = bytearray(store.path.read_bytes()), random.Random(seed)
+    page = rng.randrange(len(data) // 4096) * 4096
+    if seed % 4 == 0:
+        del data[rng.randrange(200, len(data)) :]
+    else:
+        at, length = [(0, 100), (page, 4096), (page + 100 * (page == 0), 30)][seed % 4 - 1]
+        data[at : at + length] = rng.randbytes(length)
+    store.path.write_bytes(data)
+    whole = [each for each in entries if to_record(each).encode() in data]
+
+    assert store.read() == whole
+    assert all(each in entries for each in location.recall(PROGRAM))
+    store.write([entry(60)])
+    assert store.read(PROGRAM) == [*whole, entry(60)]
+    assert [kept.read_bytes() for kept in store.path.parent.glob("*.damaged-*")] == [data]
+
+
+def test_rubbish_in_the_lock_file_stops_no_writer(store):
+    store.write([entry(0)])
+    store.path.with_suffix(".lock").write_bytes(b"rubbish" * 100)
+    store.write([entry(1)])
+    assert len(store.read()) == 2
+
+
+def test_a_read_only_store_is_read_and_refuses_changes(store, monkeypatch):
+    store.write([entry(0)])
+    connect = sqlite3.connect
+
+    # Permissions would not stop root.
+    def read_only(path, *args, **options):
+        return connect(str(path).replace("mode=rwc", "mode=ro"), *args, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    assert "readonly" in location.remember([entry(1)])
+    assert location.recall(PROGRAM) == (entry(0),)
+
+
+def test_a_folder_that_cannot_be_made_is_named(store):
+    store.path.parent.write_text("a file")
+    with pytest.raises(StoreError, match="a folder") as caught:
+        store.write([entry(0)])
+    assert isinstance(caught.value, clsize.Error)
+    assert location.recall(PROGRAM) == ()
+
+
+def test_a_locked_store_holds_a_launch_up_once_and_briefly(store, monkeypatch):
+    monkeypatch.setattr(location, "_LAUNCH_PATIENCE_SECONDS", 0.01)
+    store.write([entry(0)])
+    with closing(sqlite3.connect(store.path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert location.recall(PROGRAM) == ()
+        assert not location.has_store()
+    assert store.read() == [entry(0)]
+
+
+def test_the_command_lists_exports_clears_and_imports(store, tmp_path, capsys):
+    store.write([*FORMAT_1_ENTRIES, entry(0)._replace(kernel="\x1b[2Jx")])
+    before, file = store.read(), str(tmp_path / "out.json")
+    assert main(["cache"]) == 0
+    listing = capsys.readouterr().out
+    assert "32 x 8" in listing and "unroll 8" in listing and "\x1b" not in listing
+    assert main(["cache", "export", file]) == 0
+    assert main(["cache", "export", str(store.path)]) == 2
+    assert main(["cache", "clear", "--kernel", "blur"]) == 0
+    assert len(store.read()) == 4
+    assert main(["cache", "clear"]) == 0
+    assert store.read() == []
+    assert main(["cache", "import", file]) == 0
+    assert store.read() == before
+
+
+def test_an_import_keeps_a_later_measurement(store, tmp_path):
+    later = entry(0, measured_at=WHEN + timedelta(days=1), seconds=1.0)
+    store.write([later])
+    (tmp_path / "old.json").write_text(to_export([entry(0), entry(1)]))
+    main(["cache", "import", str(tmp_path / "old.json")])
+    assert store.read() == [later, entry(1)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_that_an_editor_saved_is_the_same(encoding):
+    document = json.loads(to_export(FORMAT_1_ENTRIES))
+    text = json.dumps(document, indent=4, sort_keys=True, ensure_ascii=False).replace("\n", "\r\n")
+    assert from_export(text.encode(encoding), "it") == FORMAT_1_ENTRIES
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "format 2"),
+        ('"version": 1', '"version": "1"', '"version" must be'),
+        ("clsize-tunings", "other", "holds no tunings"),
+        ("[100]", "[0]", 'entry 3: "range" must be'),
+        ('"seconds": 0.5', '"seconds": NaN', 'entry 2: "seconds" must be'),
+        ('"kernel": "scale",', "", 'entry 3: "kernel" is missing'),
+        ("T12:00:00+00:00", "", '"measured_at" must be'),
+        ("\n]}", "", "is not JSON"),
+    ],
+)
+def test_a_bad_file_imports_nothing_and_names_the_cause(store, tmp_path, capsys, old, new, message):
+    (tmp_path / "bad.json").write_text(to_export(FORMAT_1_ENTRIES).replace(old, new))
+    assert main(["cache", "import", str(tmp_path / "bad.json")]) != 0
+    assert message in capsys.readouterr().err
+    assert store.read() == []
