@@ -93,13 +93,18 @@ def on_cpu(queue, name, n, inputs, options):
 
 
 def on_gpu(queue, name, n, inputs, options, torch, bandwidth):
-    """Device arrays in and out, with calls queued back to back."""
+    """Device arrays in and out, with calls queued back to back.
+
+    "raising" is the default form of the call, which waits to see whether a matrix failed.
+    """
     case, count = CASES[name], len(inputs[0])
     arrays = [cl_array.to_device(queue, x) for x in inputs]
     ours = partial(without_waiting, case, *arrays)
     floor = check(case, inputs, ours()) / bandwidth
     contenders, scales = {"clsize": (ours, queue.finish)}, {}
-    if torch is not None and (n >= options.torch_from):
+    if case.has_status:
+        contenders["raising"] = partial(case.ours, *arrays)
+    if torch is not None and n >= options.torch_from:
         tensors = [torch.from_numpy(x).cuda() for x in inputs]
         contenders["torch"], scales["torch"] = peer(
             lambda part: partial(case.torch, torch, *(x[:part] for x in tensors)),
@@ -110,6 +115,7 @@ def on_gpu(queue, name, n, inputs, options, torch, bandwidth):
     return [
         *(name, n, f"{ours * 1e6:,.0f}", f"{floor * 1e6:.0f}", f"{ours / floor:.2f}"),
         *compared(times, scales, "torch", 1e-6),
+        f"{times['raising'] * 1e6:,.0f}" if case.has_status else None,
     ]
 
 
@@ -160,6 +166,7 @@ def main():
         bandwidth = copy_bandwidth(queue)
         print(f"copy: {bandwidth / 1e9:,.0f} GB/s\n")
         header = ["operation", "n", "clsize µs", "floor µs", "over floor", "PyTorch µs", "ratio"]
+        header.append("raising µs")
         measure = partial(on_gpu, torch=load_torch(), bandwidth=bandwidth)
     for name in options.operations or MAIN_OPERATIONS:
         rows = []

@@ -16,6 +16,7 @@ from clsize import ops
 from clsize.linalg.blueprints import Blueprint, Hardware, Planner, Problem
 from clsize.linalg.errors import Complaint, first_failure
 from clsize.linalg.layouts import Layout, Slices, as_single, lay_out, slice_columns
+from clsize.linalg.llvmpipe import check_loops
 from clsize.linalg.operands import INT32
 from clsize.linalg.replay import Launched, listener, recipes
 from clsize.model import Launch, Shape
@@ -218,6 +219,8 @@ def _prepare(
             break
         # A kernel's own limit is only known once it is built.
         hardware = replace(hardware, limits=replace(hardware.limits, max_work_group_size=allowed))
+    if "llvmpipe" in target.device.name:
+        check_loops(problem, blueprint)
     return _Prepared(
         kernel,
         blueprint.launch,

@@ -49,8 +49,8 @@ def lay_out(batch: Shape, views: Sequence[View]) -> tuple[Shape, list[tuple[Layo
         for place, view in enumerate(views):
             shift = sum(i * strides[place] for i, (_, strides) in zip(index, outer, strict=True))
             own = tuple(strides[place] for _, strides in inner)
-            kind = _kind(view, extents, own)
-            layouts.append(Layout(kind, view.offset + shift, *view.strides[-2:], own))
+            row, column = view.strides[-2:]
+            layouts.append(Layout(_kind(view, extents, own), view.offset + shift, row, column, own))
         launches.append(tuple(layouts))
     return extents, launches
 

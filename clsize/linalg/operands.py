@@ -39,8 +39,10 @@ def working_type(**operands: Operand) -> np.dtype[Any]:
 def matrices(value: Any, name: str = "a") -> Operand:
     operand = as_operand(value, name)
     if len(operand.shape) < 2:
+        found = f"is a {type(value).__name__}" if operand.dtype == object else ""
         raise LinAlgError(
-            f"{name} must be a matrix or a stack of them, but has shape {operand.shape}"
+            f"{name} must be a dense matrix or a stack of them, but "
+            + (found or f"has shape {operand.shape}")
         )
     return operand
 

@@ -82,7 +82,8 @@ def replayed(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, 
         recipe = recipes.get(key)
         result: Any = _follow(recipe, queue, arrays) if recipe else None
         if result is None:
-            listener.launches = launches = []
+            launches: list[Launched] = []
+            listener.launches = launches
             try:
                 result = function(*args, **options)
             finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import pyopencl as cl
@@ -26,7 +27,7 @@ def widest_right_side(order: int) -> int:
 
 def is_transposing(trans: Any) -> bool:
     """SciPy's `trans`."""
-    if not isinstance(trans, int | str) or trans not in (0, 1, 2, "N", "T", "C"):
+    if not isinstance(trans, Integral | str) or trans not in (0, 1, 2, "N", "T", "C"):
         raise ArgumentError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     return trans not in (0, "N")
 

@@ -53,13 +53,18 @@ def cho_solve(
     strategy: Strategy | None = None,
 ) -> Any:
     """x with a x = b, given `cholesky(a, upper=upper)` or SciPy's pair (factor, lower)."""
-    if isinstance(factor, tuple) and len(factor) == 2 and np.asarray(factor[1]).dtype == bool:
+    if isinstance(factor, tuple) and len(factor) == 2 and _is_flag(factor[1]):
         factor, lower = factor[0], np.asarray(factor[1])
         if lower.any() != lower.all() and lower.size:
             raise ArgumentError("the factors must be all lower or all upper")
         upper = not lower.all()
     factor = square_matrices(factor, "the factor")
     return solve_systems("cho_solve", factor, b, return_status, queue, strategy, transpose=upper)
+
+
+def _is_flag(value: Any) -> bool:
+    """SciPy gives `lower` as a bool for one matrix, and as an array of them for a stack."""
+    return isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_
 
 
 @replayed
@@ -80,6 +85,8 @@ def lu_solve(
         raise ArgumentTypeError(f"piv must hold integers, not {pivots.dtype}")
     if pivots.shape[-1] != lu.shape[-1]:
         raise ArgumentError(f"piv {pivots.shape} must have an entry for each row of lu {lu.shape}")
+    if isinstance(pivots, np.ndarray) and pivots.dtype != np.int32:
+        pivots = np.where((pivots >= 0) & (pivots < lu.shape[-1]), pivots.astype(np.int32), -1)
     options = (("IS_TRANSPOSED", is_transposing(trans)),)
     return solve_systems(
         "lu_solve", lu, b, return_status, queue, strategy, pivots=pivots, options=options

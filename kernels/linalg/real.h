@@ -76,6 +76,8 @@ typedef union {
 
 INLINE lane magnitude(lane x) { return from_bits(bits_of(x) & ~bits_of(splat(-0.0f))); }
 
+INLINE wholes is_finite(lane x) { return bits_of(magnitude(x)) < bits_of(splat(INFINITY)); }
+
 INLINE lane with_sign_of(lane size, lane x) {
     return from_bits(bits_of(size) | (bits_of(x) & bits_of(splat(-0.0f))));
 }

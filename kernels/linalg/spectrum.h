@@ -114,19 +114,19 @@ INLINE bool share_span(Pack pack, int2 *span) {
 // finite is marked in `status` and cleared, so that it costs no sweeps.
 INLINE wholes normalise(Tridiagonal t, lane *status) {
     t.beside[t.order - 1] = 0;
-    lane largest = 0, poison = 0;
+    lane largest = 0;
+    *status = 0;
     EACH_STEP(i, 0, t.order) {
         lane d = magnitude(t.diagonal[i]), e = magnitude(t.beside[i]);
         largest = d > largest ? d : largest;
         largest = e > largest ? e : largest;
-        poison += d * 0 + e * 0;
+        *status = is_finite(d) && is_finite(e) ? *status : splat(1);
     }
-    *status = poison == 0 ? splat(0) : splat(1);
     wholes exponent = exponent_of(largest);
     lane scale = power_of_two(-exponent);
     EACH_STEP(i, 0, t.order) {
-        t.diagonal[i] = poison == 0 ? t.diagonal[i] * scale * WORKING_SIZE : splat(0);
-        t.beside[i] = poison == 0 ? t.beside[i] * scale * WORKING_SIZE : splat(0);
+        t.diagonal[i] = *status == 0 ? t.diagonal[i] * scale * WORKING_SIZE : splat(0);
+        t.beside[i] = *status == 0 ? t.beside[i] * scale * WORKING_SIZE : splat(0);
     }
     return exponent;
 }

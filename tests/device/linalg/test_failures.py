@@ -25,6 +25,7 @@ def damaged(**parts):
 
 REFUSED = [
     (lambda: linalg.inv(ones(3)), np.linalg.LinAlgError, r"shape \(3,\)"),
+    (lambda: linalg.inv(damaged()), np.linalg.LinAlgError, "is a csr_array"),
     (lambda: linalg.det(ones(5, 3, 4)), np.linalg.LinAlgError, "must be equal"),
     (lambda: linalg.inv(ones(3, 3, dtype=np.complex64)), TypeError, "a has type complex64"),
     (lambda: linalg.eigh(ones(3, 3, dtype=np.float16)), TypeError, "float16"),
@@ -99,6 +100,11 @@ def test_a_lone_matrix_has_no_index(queue):
     with pytest.raises(linalg.LinAlgError, match=r"^the matrix is singular: pivot 1 is zero$"):
         linalg.inv(ones(3, 3), queue=queue)
     assert linalg.inv(ones(3, 3), return_status=True, queue=queue)[1] == 2
+
+
+def test_a_pivot_that_is_no_row_is_not_wrapped_into_one(queue):
+    with pytest.raises(linalg.LinAlgError, match="not rows of it"):
+        linalg.lu_solve((np.eye(3, dtype=np.float32), [2**32, 1, 2]), ones(3), queue=queue)
 
 
 def test_rcond_decides_the_rank(queue):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from residuals import CHECKS, Rig
 
+import clsize
+
 # One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
 ORDERS = (3, 21)
 LARGE = {"cholesky": 128, "solve": 128, "inv": 67, "qr": 128, "eigh": 64, "matmul": 128}
@@ -43,7 +45,11 @@ def test_order_one(queue, name):
 
 @pytest.mark.parametrize("name", LARGE)
 def test_large_orders(queue, name):
-    CHECKS[name](Rig(queue, count=13), LARGE[name])
+    if "llvmpipe" in queue.device.name and name == "qr":
+        with pytest.raises(clsize.Error, match="too large for llvmpipe"):
+            CHECKS[name](Rig(queue, count=13), LARGE[name])
+    else:
+        CHECKS[name](Rig(queue, count=13), LARGE[name])
 
 
 @pytest.mark.parametrize(("name", "n", "options"), OTHER_SHAPES, ids=str)

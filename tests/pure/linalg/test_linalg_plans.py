@@ -11,11 +11,12 @@ from clsize.linalg import tuned
 from clsize.linalg.blueprints import WORKSPACE_BUDGET, Hardware, Problem
 from clsize.linalg.factor_plans import plan_factorisation
 from clsize.linalg.layouts import Kind, Layout
+from clsize.linalg.llvmpipe import check_loops
 from clsize.linalg.product_plans import plan_matmul
 from clsize.linalg.sparse import plan_sparse
 from clsize.linalg.transpose import plan_transpose
 from clsize.linalg.tridiagonal import plan_tridiagonal
-from clsize.model import check_launch
+from clsize.model import DeviceError, check_launch
 
 H100 = Hardware(Limits(compute_units=132, local_mem_size=48 << 10), is_nvidia=True)
 AVX2 = Hardware(Limits(max_work_group_size=4096, compute_units=2, device_type="cpu"), 32)
@@ -119,6 +120,14 @@ def test_the_planner_sizes_each_type_of_kernel(hardware, kernel_type, planner, o
     problem = Problem(operation, sizes, 4, 10_000, LAYOUTS, lambda limits, size: (4,))
     blueprint = planner(hardware, problem)
     assert (blueprint.kernel_type, blueprint.launch.local_size) == (kernel_type, (4,))
+
+
+def test_what_llvmpipe_would_cut_short_is_refused():
+    hardware = Hardware(Limits(max_work_group_size=32, device_type="cpu"))
+    small, large = (Problem("qr", (n, n, n), 4, 10) for n in (32, 128))
+    check_loops(small, plan_factorisation(hardware, small))
+    with pytest.raises(DeviceError, match="llvmpipe"):
+        check_loops(large, plan_factorisation(hardware, large))
 
 
 def test_tuned_figures_reach_the_plan(monkeypatch):
