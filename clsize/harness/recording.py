@@ -14,11 +14,12 @@ import pyopencl as cl
 
 from clsize.harness import advice
 from clsize.harness.samples import Readings, Sample
-from clsize.harness.sites import calling_frame, operation_frame, operation_name, place_of
+from clsize.harness.sites import calling_frame, operation_name, place_of
 from clsize.harness.tallies import Tally, as_document
 from clsize.model import Error, Launch, Plan, as_shape
 from clsize.planning.request import checked_request
 from clsize.runtime import launching
+from clsize.runtime.bounded import BoundedDict
 from clsize.runtime.devices import limits_of
 from clsize.runtime.hook import Enqueue, interposed
 from clsize.runtime.inspection import declared_traits
@@ -36,6 +37,7 @@ class Recorder:
     def __init__(self, is_shuffled: bool = False) -> None:
         self._unresolved = "shuffled" if is_shuffled else "the local size is left to the driver"
         self._tallies: dict[tuple[Any, ...], Tally] = {}
+        self._of_operations: BoundedDict[tuple[Any, ...], Tally] = BoundedDict(1024)
         self._ranges: Counter[tuple[Any, ...]] = Counter()
         self._codes: list[CodeType] = []  # so that the ids in the keys are not reused
         self._sampling: dict[int, Sample] = {}
@@ -77,19 +79,20 @@ class Recorder:
             _choices: Any = None,
         ) -> cl.Event:
             extents, size, offset = global_work_size, local_work_size, global_work_offset
-            frame = calling_frame(caller(1))
+            how = None
             try:
                 extents = tuple(extents)
                 if size is None:
                     how = _choices or getattr(queue, "_clsize_strategy", None)
                 else:
                     how = size = tuple(size)
+                # The user's line is nearly always the one that called Kernel.__call__.
+                frame = caller(2)
                 tally = tallies[id(frame.f_code), frame.f_lasti, kernel._clsize_name, extents, how]
-            except KeyError:
-                name = kernel._clsize_name = kernel._clsize_name or kernel.function_name
-                tally = self._tally(frame, name, extents, how)
+            except (KeyError, ValueError):
+                tally = self._users_tally(caller(1), kernel, extents, how)
             except (AttributeError, TypeError):
-                tally = Tally("", "", None)  # Bad input, which is about to get its usual error.
+                tally = _uncounted()
             is_due = tally.launches + 1 >= tally.next_sample
             event = (partial(self._sample_launch, resolve, tally) if is_due else resolve)(
                 queue, kernel, extents, size, offset, wait_for, g_times_l, allow_empty_ndrange,
@@ -99,6 +102,12 @@ class Recorder:
             return event
 
         return enqueue_nd_range_kernel
+
+    def _users_tally(self, start: FrameType, kernel: Any, extents: Any, how: Any) -> Tally:
+        if not isinstance(kernel, cl.Kernel):
+            return _uncounted()
+        name = vars(kernel).get("_clsize_name") or _mark_as_counted(kernel)
+        return self._tally(calling_frame(start), name, extents, how)
 
     def _sample_launch(
         self,
@@ -155,13 +164,16 @@ class Recorder:
             return sample.enqueue(enqueue, queue, kernel, sizes, *rest)
         if getattr(kernel, "_clsize_name", True):
             return enqueue(queue, kernel, *sizes, *rest)
-        frame = operation_frame(sys._getframe(2))
-        if frame is None:
-            kernel._clsize_name = kernel.function_name  # A twin, which is counted above.
-            return enqueue(queue, kernel, *sizes, *rest)
-
-        name = kernel.function_name
-        tally = self._tally(calling_frame(frame), operation_name(frame, name), *sizes[:2])
+        start = sys._getframe(2)
+        frame = calling_frame(start)
+        key = id(frame.f_code), frame.f_lasti, id(kernel), sizes[0]
+        tally = self._of_operations.get(key)
+        if tally is None:
+            operation = operation_name(start, kernel.function_name)
+            if operation is None:
+                _mark_as_counted(kernel)  # A twin, or a trial of the tuner's.
+                return enqueue(queue, kernel, *sizes, *rest)
+            tally = self._of_operations.put(key, self._tally(frame, operation, *sizes[:2]))
         if tally.launches + 1 < tally.next_sample:
             event = enqueue(queue, kernel, *sizes, *rest)
         else:
@@ -184,7 +196,7 @@ class Recorder:
                 try:
                     shape = extents and as_shape(extents)
                 except Error:
-                    return Tally("", "", None)
+                    return _uncounted()
                 self._tallies[key] = Tally(name, place_of(frame), shape)
                 self._ranges[site] += 1
                 self._codes.append(frame.f_code)
@@ -232,6 +244,18 @@ class Recorder:
         if not reads_kernel or state.is_analysed:
             traits = state.traits(kernel) if reads_kernel else None
             tally.advise = partial(advice.for_null_size, state.limits, traits, request, launches)
+
+
+def _uncounted() -> Tally:
+    """For bad input, which is about to get its usual error."""
+    return Tally("", "", None)
+
+
+def _mark_as_counted(kernel: Any) -> str:
+    """A kernel with a name of this kind is not counted below the hook."""
+    name: str = kernel.function_name
+    kernel._clsize_name = name
+    return name
 
 
 def _requires_size(kernel: cl.Kernel, queue: cl.CommandQueue) -> bool:

@@ -10,7 +10,6 @@ from types import FrameType
 import pyopencl as cl
 
 _CLSIZE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_FAMILIES = (f"{_CLSIZE}ops{os.sep}", f"{_CLSIZE}linalg{os.sep}")
 _PLUMBING = (_CLSIZE, os.path.dirname(cl.__file__) + os.sep, "<pyopencl", "<generated")
 _OF_PYTHON = (sysconfig.get_path("stdlib") + os.sep, sysconfig.get_path("scripts") + os.sep)
 
@@ -55,23 +54,19 @@ def calling_frame(start: FrameType) -> FrameType:
     return in_library or start
 
 
-def operation_frame(start: FrameType) -> FrameType | None:
-    """The frame of the built-in operation that the user called, if `start` runs for one."""
-    found = None
+def operation_name(start: FrameType, kernel: str) -> str | None:
+    """The built-in operation that the user called, such as "ops.sum", if `start` runs for one."""
+    name = None
     frame: FrameType | None = start
     while frame is not None and (path := frame.f_code.co_filename).startswith(_CLSIZE):
-        if path.startswith(_FAMILIES):
-            found = frame
+        family = path.removeprefix(_CLSIZE).partition(os.sep)[0]
+        if family in ("ops", "linalg"):
+            function = frame.f_code.co_name
+            # Where the outermost frame is a wrapper's, the kernel's name stands in.
+            is_public = function in sys.modules[f"clsize.{family}"].__all__
+            name = f"{family}.{function if is_public else kernel}"
         frame = frame.f_back
-    return found
-
-
-def operation_name(frame: FrameType, kernel: str) -> str:
-    """Such as "ops.sum". Where the frame is a wrapper's, the kernel's name stands in."""
-    family = frame.f_globals["__name__"].split(".")[1]
-    function = frame.f_code.co_name
-    name = function if function in sys.modules[f"clsize.{family}"].__all__ else kernel
-    return f"{family}.{name}"
+    return name
 
 
 def place_of(frame: FrameType) -> str:
