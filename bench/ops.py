@@ -204,6 +204,7 @@ def bandwidth(queue, options):
         shares = [f"{speeds['clsize'] / speeds[yardstick]:.0%}" for yardstick in yardsticks]
         others = [f"{speeds[peer]:.1f}" if peer in speeds else None for peer in peers]
         rows.append([f"{name}, {label}", f"{speeds['clsize']:.1f}", *shares, *others])
+        print(*rows[-1], file=sys.stderr)
         for yardstick in {"copy", "streamed", "read"} & set(speeds):
             seen.setdefault(yardstick, []).append(speeds[yardstick])
     print_table(["GB/s", "clsize", *(f"of {yardstick}" for yardstick in yardsticks), *peers], rows)

@@ -15,8 +15,6 @@ from clsize.planning.strategies import group_size
 from clsize.runtime.arrays import Call
 from clsize.runtime.programs import load_kernel
 
-_GROUPS_PER_UNIT = 64
-
 
 def repack(queue: cl.CommandQueue, source: Array, target: Any = None) -> Array:
     """Copy `source` to `target`, by default a new dense array in the host's byte order."""
@@ -28,13 +26,12 @@ def repack(queue: cl.CommandQueue, source: Array, target: Any = None) -> Array:
             kernel = load_kernel(call.target, "ops/repack.cl", "repack", "*q *q *i q i i")
             limits = kernel.limits
             group = group_size(limits, KernelType.MEMORY_BOUND, source.size, preferred=128)
-            groups = min(ceil_div(source.size, group), limits.compute_units * _GROUPS_PER_UNIT)
             axes = [*zip(source.shape, source.strides, target.strides, strict=True)][::-1]
             table = call.read(np.array(axes or [(1, 0, 0)], np.int64))
             swaps = source.dtype.isnative != target.dtype.isnative
             call.launch(
                 kernel,
-                grid(limits, groups, group),
+                grid(limits, ceil_div(source.size, group), group),
                 *(call.bytes_of(source), source.offset, call.bytes_of(target), target.offset),
                 *(table.buffer, len(axes), source.size, dtype.itemsize),
                 part_of(dtype).itemsize - 1 if swaps else 0,

@@ -44,7 +44,12 @@ def use_profile(queue: cl.CommandQueue, profile: Profile | None) -> None:
 def _device_profile(target: Target) -> Profile:
     device = target.device
     recent = target.is_nvidia and device.compute_capability_major_nv >= _FIRST_WITH_FORWARD_PROGRESS
-    profile = default_profile(target.limits, target.vector_bytes)
+    limits = target.limits
+    if "llvmpipe" in device.name:
+        # It runs work-items in vector lanes as a GPU does, and silently ends a work-item's loops
+        # after 65,535 turns.
+        limits = replace(limits, device_type="gpu")
+    profile = default_profile(limits, target.vector_bytes)
     return replace(
         profile,
         cache_bytes=min(device.global_mem_cache_size or profile.cache_bytes, profile.cache_bytes),

@@ -3,41 +3,46 @@ typedef VALUE T;
 typedef TERM R;
 
 #if IS(TERM_KIND, boolean)
-#define CLSIZE_RETURN(value) return (bool)value
-#elif IS(TERM_KIND, complex)  // a cast would copy a real value to both parts
-#define CLSIZE_RETURN(value) return (R)(((R)value).x, vec_step(value) == 1 ? 0 : ((R)value).y)
+#define CLSIZE_AS_R (R)(bool)
+#elif IS(TERM_KIND, complex)
+// A cast would copy a real value to both parts.
+#define CLSIZE_AS_R clsize_as_complex
+#define CLSIZE_OVERLOAD(type, result) \
+    INLINE __attribute__((overloadable)) R clsize_as_complex(type x) { return result; }
+#define CLSIZE_FROM_REAL(type) CLSIZE_OVERLOAD(type, COMPLEX_FROM_real(TERM, x))
+CLSIZE_FROM_REAL(int) CLSIZE_FROM_REAL(uint) CLSIZE_FROM_REAL(long) CLSIZE_FROM_REAL(ulong)
+CLSIZE_FROM_REAL(float) CLSIZE_OVERLOAD(float2, CONVERT(TERM, x))
+#ifdef cl_khr_fp64
+CLSIZE_FROM_REAL(double) CLSIZE_OVERLOAD(double2, CONVERT(TERM, x))
+#endif
 #else
-#define CLSIZE_RETURN(value) return (R)value
+#define CLSIZE_AS_R (R)
 #endif
 
 #include "user/preamble"
 
 INLINE R clsize_term(CUSTOM_PARAMETERS) {
-    const __auto_type clsize_value = (
+    return CLSIZE_AS_R(
 #include "user/term"
     );
-    CLSIZE_RETURN(clsize_value);
 }
 
 #ifdef REDUCER_custom
 INLINE R clsize_identity(void) {
-    const __auto_type clsize_value = (
+    return CLSIZE_AS_R(
 #include "user/identity"
     );
-    CLSIZE_RETURN(clsize_value);
 }
 
 INLINE R clsize_combine(const R a, const R b) {
-    const __auto_type clsize_value = (
+    return CLSIZE_AS_R(
 #include "user/combine"
     );
-    CLSIZE_RETURN(clsize_value);
 }
 
 INLINE R clsize_finish(const R a, const long n) {
-    const __auto_type clsize_value = (
+    return CLSIZE_AS_R(
 #include "user/finish"
     );
-    CLSIZE_RETURN(clsize_value);
 }
 #endif

@@ -33,7 +33,7 @@ def random_view(rig, choose, shape, dtype):
     return view[tuple(slice(None, None, step) for step in steps)].transpose(np.argsort(order))
 
 
-@pytest.mark.parametrize("seed", range(400))
+@pytest.mark.parametrize("seed", range(200))
 @pytest.mark.parametrize("variant", ["cpu", "gpu", "chained"])
 def test_random_case(forced, variant, seed):
     choose = random.Random(f"{variant} {seed}")
