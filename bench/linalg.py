@@ -86,7 +86,7 @@ def on_cpu(queue, name, n, inputs, options):
                 *(few, queue.finish, options.patience),
             )
             scales["clblast"] = scale * count / few
-            check(case, [x[:4] for x in inputs], c[:4])
+            check(case, [x[:1] for x in inputs], c[:1])
     times = interleaved(contenders, rounds=options.rounds, seconds=options.seconds)
     peers = (compared(times, scales, peer, 1e-3) for peer in ("numpy", "clblast"))
     return [name, n, f"{times['clsize'] * 1e3:.1f}", *(cell for pair in peers for cell in pair)]

@@ -32,7 +32,7 @@ _Bands = tuple[tuple[float, Figures], ...]
 
 # Milliseconds for 4M floats, on two Zen 3 cores under PoCL 3.1.
 _CPU_ELIMINATION: _Bands = (
-    (7, Figures(unrolled=True)),  # solve 7: 3.3; in loops 4.3
+    (4, Figures(unrolled=True)),  # inv 7 would take 7.2 against 8.7, but 3 s to build
     (32, Figures(unroll=4, tile=(4, 2))),  # solve 16: 4.6; two registers wide 5.0
     (inf, Figures(unroll=8, tile=(4, 2))),  # inv 64: 22; a 4 x 3 tile 28
 )
@@ -40,7 +40,7 @@ _CPU: dict[str, _Bands] = {
     "cholesky": _CPU_ELIMINATION,
     "elimination": _CPU_ELIMINATION,
     "reflection": (
-        (5, Figures(unrolled=True)),  # qr 5: 3.2; in loops 5.0
+        (4, Figures(unrolled=True)),  # qr 4: 3.4; in loops 4.8
         (inf, Figures(unroll=4, tile=(4, 4))),  # eigh 32: 24; two registers wide 31
     ),
     "matmul_small": ((16, Figures()),),

@@ -74,7 +74,7 @@ INLINE uint choose_row(local uint *post, Elimination *e, int k) {
 
 #endif
 
-// `notes` is the team's slot of the stage. Rows noted there cost no registers until they are needed.
+// `notes` is the team's slot of the stage. Rows noted there take no registers meanwhile.
 INLINE void eliminate(local uint *post, local real *notes, Elimination *e) {
     EACH(s, SLOTS) {
         e->unused[s] = holds_row(s) ? ~0u : 0;

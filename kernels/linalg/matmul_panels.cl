@@ -62,7 +62,8 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
     long across = (n + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS, down = (m + BLOCK_ROWS - 1) / BLOCK_ROWS;
     long first = get_global_id(0) * rounds_of(batch);
     long end = min(first + rounds_of(batch), count_of(batch) * down * across);
-    global lane *panels = workspace + get_global_id(0) * (BLOCK_COLUMNS / PANEL * PANEL_WORDS(DEPTH));
+    global lane *panels =
+        workspace + get_global_id(0) * (BLOCK_COLUMNS / PANEL * PANEL_WORDS(DEPTH));
     for (long job = first; job < end; job++) {
         long index = job / across / down;
         long left = job % across * BLOCK_COLUMNS, top = job / across % down * BLOCK_ROWS;

@@ -31,8 +31,9 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
                 FOR_EACH_VECTOR(v) sums[v] += left[offset_within(as, i, k)] * rows[k][v];
             FOR_EACH_VECTOR(v) {
                 Lanes row = {sums[v]};
-                if (C_IN_ROWS) store_lanes(row.all, product + i * row_stride(cs) + first_column(v));
-                else FOR_EACH_LANE(l) product[offset_within(cs, i, first_column(v) + l)] = row.each[l];
+                global real *to = product + i * row_stride(cs);
+                if (C_IN_ROWS) store_lanes(row.all, to + first_column(v));
+                else FOR_EACH_LANE(l) to[offset_within(cs, 0, first_column(v) + l)] = row.each[l];
             }
         }
     }

@@ -1,6 +1,6 @@
 // The frame of the fastest GPU factorisations. A team of TEAM work-items holds an N x N matrix in
 // registers, row i in slot i / TEAM of member i % TEAM, and passes values by warp shuffles.
-// Without NVIDIA's compiler they go through local memory, which is slow but can be checked anywhere.
+// Without NVIDIA's compiler they go through local memory, which is slow but can be tested.
 #ifndef LINALG_ROWS_H
 #define LINALG_ROWS_H
 

@@ -32,7 +32,8 @@ KERNEL sparse_matvec(BATCH, INPUT_OF(INDEX, starts), INPUT_OF(INDEX, indices), I
             Lanes sums[RUN];
             for (int i = 0; i < height; i++) {
                 lane sum = 0;
-                NEVER_UNROLL for (INDEX entry = starts[top + i]; entry < starts[top + i + 1]; entry++)
+                NEVER_UNROLL
+                for (INDEX entry = starts[top + i]; entry < starts[top + i + 1]; entry++)
                     sum += values[entry] * vectors[indices[entry]];
                 sums[i].all = sum;
             }

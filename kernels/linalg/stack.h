@@ -54,7 +54,8 @@ INLINE long offset_of(Stack stack, long index) {
     long offset = layout.s0;
     ALWAYS_UNROLL for (int axis = 0; axis < AXES - 1; axis++) {
         // Narrow division is several times faster.
-        long rest = count_of(batch) >> 32 ? index / extents[axis] : (uint)index / (uint)extents[axis];
+        long rest =
+            count_of(batch) >> 32 ? index / extents[axis] : (uint)index / (uint)extents[axis];
         offset += (index - rest * extents[axis]) * strides[axis];
         index = rest;
     }

@@ -80,7 +80,8 @@ INLINE void stage_out(local real *stage, global real *data, Stack stack) {
         uint item = item_in_group();
         data += offset_of(stack, first_matrix()) + item;
         UNROLL for (int start = 0; start < MATRICES * size; start += GROUP)
-            if (start < left_in_run(stack, item)) data[start] = stage[staged_in_run(stack, start, item)];
+            if (start < left_in_run(stack, item))
+                data[start] = stage[staged_in_run(stack, start, item)];
     } else if (own_matrix() < count_of(stack.batch)) {
         data += offset_of(stack, own_matrix());
         local real *slot = own_slot(stage, stack.rows, stack.columns);

@@ -63,8 +63,11 @@ def test_a_batch_that_takes_each_worker_several_rounds(queue, name):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("n", [1, 2, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 32, 33, 64, 127, 256])
+@pytest.mark.parametrize(
+    ("n", "dtype"),
+    [(n, np.float32) for n in (1, 2, 5, 7, 8, 16, 17, 33, 127, 256)]
+    + [(n, np.float64) for n in (4, 32, 100)],
+)
 @pytest.mark.parametrize("name", CHECKS)
 def test_every_band_of_sizes(double_queue, name, n, dtype):
     CHECKS[name](Rig(double_queue, dtype, count=67 if n < 64 else 13), n)

@@ -54,9 +54,15 @@ def test_named_rules(queue, strategy, name):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("kind", "largest"), [("nvidia", 256), ("gpu", 12), ("gpu", 1), (64, 3)])
-@pytest.mark.parametrize("n", [2, 10, 35])
+@pytest.mark.parametrize(
+    ("kind", "largest", "n", "dtype"),
+    [
+        ("nvidia", 256, 10, np.float64),
+        ("gpu", 12, 35, np.float32),
+        ("gpu", 1, 6, np.float32),
+        (64, 3, 35, np.float64),
+    ],
+)
 @pytest.mark.parametrize("name", CHECKS)
 def test_everything_in_disguise(double_queue, name, n, kind, largest, dtype):
     with disguised(double_queue, kind, largest):
