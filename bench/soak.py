@@ -50,16 +50,12 @@ class Worker:
         self.counts = cla.to_device(self.queue, np.zeros(PRIME, np.int32))
         self.steps = np.zeros(PRIME + 1, np.int64)
         self.matrices = cla.to_device(self.queue, np.ones((8, 4, 4), np.float32))
-        self.build()
+        self.program = cl.Program(context, SOURCE).build()
+        self.kernels = {kernel.function_name: kernel for kernel in self.program.all_kernels()}
         for name in ("flat", "mirror"):
             clsize.plan(self.queue, self.kernels[name], (PRIME,))
 
-    def build(self):
-        self.program = cl.Program(self.queue.context, SOURCE).build()
-        self.kernels = {kernel.function_name: kernel for kernel in self.program.all_kernels()}
-
     def run(self, launches):
-        self.build()
         for number in range(launches):
             start, length = self.launch_one()
             self.steps[start] += 1

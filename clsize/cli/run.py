@@ -11,6 +11,7 @@ examples:
 
 import argparse
 import atexit
+import builtins
 import logging
 import os
 import runpy
@@ -112,8 +113,9 @@ def _run_as_main(script: str, is_module: bool) -> None:
     else:
         # Unlike Python, runpy leaves __file__ relative, and takes __main__ away on return.
         main = sys.modules["__main__"] = ModuleType("__main__")
-        main.__file__ = os.path.abspath(script)
-        exec(compile(Path(script).read_bytes(), main.__file__, "exec"), vars(main))
+        path = os.path.abspath(script)
+        vars(main).update(__file__=path, __builtins__=builtins)
+        exec(compile(Path(path).read_bytes(), path, "exec"), vars(main))
 
 
 def _print_decisions() -> None:
