@@ -63,6 +63,11 @@ def measure(bench, case, best):
     calls = {name: partial(kernel, on, case.shape, None, *args) for name, on in queues.items()}
     calls["best"] = lambda: (tileable.set_args(*args), run_best())
     plan = clsize.plan(queues["auto"], kernel, case.shape)
+    if plain.device.type & cl.device_type.GPU:
+        # Host time matters there, so the plan is also launched bare, as the best found is.
+        run_plan = runner(plain, tileable, plan.launches)
+        calls["auto, bare"] = lambda: (tileable.set_args(*args), run_plan())
+    main = [name for name in calls if name not in RULES]
 
     expected = bench.result_of(case, calls["driver"])
     for name, call in calls.items():
@@ -72,11 +77,11 @@ def measure(bench, case, best):
         return interleaved({name: (calls[name], plain.finish) for name in names}, **effort)
 
     rules = timed(("driver", *RULES), rounds=5, seconds=0.1, batch_seconds=0.001)
-    seconds = timed(("driver", "auto", "best"), rounds=21, seconds=0.4, batch_seconds=0.001)
+    seconds = timed(main, rounds=21, seconds=0.4, batch_seconds=0.001)
     if seconds["driver"] < 0.95 * seconds["auto"]:  # A second, longer look tells loss from noise.
-        seconds = timed(("driver", "auto", "best"), rounds=101, seconds=2, batch_seconds=0.001)
+        seconds = timed(main, rounds=101, seconds=2, batch_seconds=0.001)
     speedups = {name: rules["driver"] / rules[name] for name in RULES}
-    speedups |= {name: seconds["driver"] / seconds[name] for name in ("auto", "best")}
+    speedups |= {name: seconds["driver"] / seconds[name] for name in main[1:]}
     return {
         "driver_us": round(seconds["driver"] * 1e6, 1),
         "speedup": {name: round(value, 3) for name, value in speedups.items()},
@@ -92,17 +97,17 @@ def summarise(results):
         "driver's groups are 1 or 2": [row for row in results.values() if row["driver_group"] <= 2],
         "all": list(results.values()),
     }
+    names = list(groups["all"][0]["speedup"])
     table = []
     for title, rows in groups.items():
         if rows:
-            names = (*RULES, "auto", "best")
             means = {name: geometric_mean(row["speedup"][name] for row in rows) for name in names}
             share = f"{means['auto'] / means['best']:.0%}"
             plain_mean = f"{mean(row['speedup']['auto'] for row in rows):.1f}"
             table.append(
                 (title, len(rows), *(f"{v:.2f}" for v in means.values()), share, plain_mean)
             )
-    header = ("Sizes", "Cases", *RULES, "auto", "best", "auto / best", "auto, arithmetic mean")
+    header = ("Sizes", "Cases", *names, "auto / best", "auto, arithmetic mean")
     print_table(header, table)
     losses = [
         (case, row["driver_us"], row["speedup"]["auto"])

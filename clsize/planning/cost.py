@@ -47,7 +47,7 @@ class CostModel:
     def seconds(self, launches: Sequence[Launch]) -> float:
         """The time that one launch takes among many: the host's or the device's, if longer."""
         figures = self._figures
-        host = (figures.host_launch_us + (len(launches) - 1) * figures.host_part_us) * 1e-6
+        host = len(launches) * figures.host_launch_us * 1e-6
         device = sum(
             figures.device_launch_us * 1e-6 + self.device_seconds(extents, size or extents)
             for extents, size, _ in launches

@@ -40,7 +40,6 @@ class Figures:
     """For each partly used cache line that must wait for the next group."""
 
     host_launch_us: float
-    host_part_us: float
     device_launch_us: float
 
     stride_groups_per_unit: int
@@ -51,6 +50,7 @@ GPU = Figures(
     # A triad takes 41 us in groups of 256, 45 in 128 and 85 in 64; most kernels allow no more.
     largest_group=256,
     private_bytes=2**40,
+    # On an H200, uneven tasks, sparse rows and 4 x 4 products take the same time from 64 to 256.
     budgets={KernelType.TASK_BASED: 64, KernelType.SPARSE: 128, KernelType.SMALL_MATRIX: 128},
     # 8,000,009 groups of one take 4.83 ms on 132 units.
     group=80,
@@ -71,8 +71,8 @@ GPU = Figures(
     open_row=0,
     # A launch keeps the host busy for 9 us; an edge adds 2 to 4 us on the device.
     host_launch_us=9,
-    host_part_us=4,
     device_launch_us=2.5,
+    # On an H200, a copy takes 46 us with 7 to 120 groups a unit, 53 with 470 and 117 with 2.
     stride_groups_per_unit=32,
     most_strides=2**40,
 )
@@ -107,7 +107,6 @@ CPU = Figures(
     open_row=0.0004,
     # A second part adds 10 to 15 us to a small launch.
     host_launch_us=3,
-    host_part_us=3,
     device_launch_us=10,
     stride_groups_per_unit=8,
     # A work-item runs its whole loop before its neighbour starts, so long loops miss the cache:

@@ -43,7 +43,9 @@ class Record:
 
     def note_pairs(self, items: tuple[Any, ...]) -> None:
         values = self.values
-        for index, value in zip(items[::2], items[1::2], strict=True):
+        pending = iter(items)
+        for index in pending:
+            value = next(pending)
             kind = _KINDS.get(type(value)) or _kind_of(value)
             if kind == "data":
                 values[index] = memoryview(value).tobytes("A")
@@ -53,7 +55,9 @@ class Record:
                     self.buffers.add(index)
 
     def note_packed(self, items: tuple[Any, ...]) -> None:
-        self.values.update(zip(items[::3], map(struct.pack, items[1::3], items[2::3]), strict=True))
+        values, pending = self.values, iter(items)
+        for index in pending:
+            values[index] = struct.pack(next(pending), next(pending))
 
 
 def start_recording() -> None:
@@ -80,17 +84,12 @@ def stop_recording() -> None:
 
 def ask_for_record(kernel: Any) -> Record:
     """What is known of the kernel's arguments. Those set from now on are recorded."""
-    start_recording()
-    kernel._clsize_states.wants_arguments = True
-    record = _current_record(kernel)
-    record.patience = _PATIENCE
-    return record
-
-
-def _current_record(kernel: Any) -> Record:
-    record: Record | None = kernel._clsize_arguments
+    record: Record | None = getattr(kernel, "_clsize_arguments", None)
     if not record or record.epoch != _epoch:
+        start_recording()
         record = kernel._clsize_arguments = Record()
+    kernel._clsize_states.wants_arguments = True
+    record.patience = _PATIENCE
     return record
 
 
@@ -98,9 +97,11 @@ def _recording(
     note: Callable[[Record, Any], None], setter: Callable[..., None]
 ) -> Callable[..., None]:
     def set_and_record(self: Any, items: tuple[Any, ...]) -> None:
-        if self._clsize_arguments is None:
+        record = self._clsize_arguments
+        if record is None:
             return setter(self, items)
-        record = _current_record(self)
+        if not record or record.epoch != _epoch:
+            record = Record()
         # If the setter fails half way, or a value cannot be kept, nothing is known.
         self._clsize_arguments = None
         setter(self, items)

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from clsize.model import ArgumentTypeError
 from clsize.planning.strategies import Strategy, checked_strategy
-from clsize.runtime import arguments, driver, eventless, launching, siblings, sources
+from clsize.runtime import arguments, driver, launching, siblings, sources
 from clsize.runtime.patches import Patches
 from clsize.runtime.pocl_wheel import repair
 
@@ -113,7 +113,7 @@ def _apply_patches() -> None:
     # Kernel.__call__ looks this one up at each call. If it is PyOpenCL's own although the hook
     # was put there, that happened inside someone's temporary patch, which has ended since.
     current = cl._cl.enqueue_nd_range_kernel
-    if _launch_patches and not eventless.may_replace(current):
+    if _launch_patches and type(current).__module__ != "nanobind":
         return
     hook, public = launching.enqueue_nd_range_kernel, cl.enqueue_nd_range_kernel
     driver.enqueue, _launch_patches = current, Patches()

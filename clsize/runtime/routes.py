@@ -1,14 +1,12 @@
 """A plan made ready to launch: its parts go to the driver, and one event comes back."""
 
 import logging
-from collections.abc import Callable
 from math import prod
-from typing import Any, NamedTuple
 
 import pyopencl as cl
 
 from clsize.model import Plan, Shape, divisors
-from clsize.runtime import driver, eventless, events
+from clsize.runtime import driver, events
 
 WaitList = list[cl.Event] | None
 Substitutes = dict[Shape, Shape | None]
@@ -19,37 +17,20 @@ _REFUSALS = (
     cl.status_code.INVALID_WORK_ITEM_SIZE,
     cl.status_code.OUT_OF_RESOURCES,
 )
-_OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
-_PROFILING = cl.command_queue_properties.PROFILING_ENABLE
+_OUT_OF_ORDER = int(cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+_PROFILING = int(cl.command_queue_properties.PROFILING_ENABLE)
 
 logger = logging.getLogger("clsize")
-
-
-class _Style(NamedTuple):
-    """How the parts of a plan are joined on one queue."""
-
-    out_of_order: bool
-    profiling: bool
-    eventless: bool
-
-
-def _learn_style(queue: Any) -> _Style:
-    out_of_order, profiling = (bool(queue.properties & bit) for bit in (_OUT_OF_ORDER, _PROFILING))
-    is_plain = not out_of_order and not profiling
-    style = _Style(out_of_order, profiling, is_plain and eventless.pays_on(queue.device))
-    queue._clsize_style = style
-    return style
 
 
 class Route:
     """`substitutes` is None for a kernel that can run at no other size."""
 
-    __slots__ = ("_eventless", "_parts", "_substitutes", "only_part", "plan")
+    __slots__ = ("_parts", "_substitutes", "only_part", "plan")
 
     def __init__(self, plan: Plan, offset: Shape, substitutes: Substitutes | None) -> None:
         self.plan = plan
         self._substitutes = substitutes
-        self._eventless: list[Callable[[int, int], bool]] | None = None
         self._parts: list[tuple[Shape, Shape | None, Shape | None]] = []
         for launch in plan.launches:
             global_size, local_size, start = launch.moved_by(offset)
@@ -59,32 +40,25 @@ class Route:
         """When set, `enqueue` would only pass these to the driver, and `retry` on an error."""
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        style = getattr(queue, "_clsize_style", None) or _learn_style(queue)
-        start = 0
-        if style.eventless and not wait_for and eventless.may_replace(driver.enqueue):
-            start = self._enqueue_eventless(queue, kernel)
-        events_of_parts: list[cl.Event] = []
-        for index in range(start, len(self._parts)):
-            if events_of_parts and style.out_of_order:
-                wait_for = events_of_parts[-1:]
-            try:
-                event = driver.enqueue(queue, kernel, *self._parts[index], wait_for)
-            except cl.Error as error:
-                event = self.retry(index, error, queue, kernel, wait_for)
-            events_of_parts.append(event)
-        if style.profiling and len(events_of_parts) > 1:
-            events.span(events_of_parts[0], event)
-        return event
+        parts = self._parts
+        try:
+            first = driver.enqueue(queue, kernel, *parts[0], wait_for)
+        except cl.Error as error:
+            first = self.retry(0, error, queue, kernel, wait_for)
+        if len(parts) == 1:
+            return first
 
-    def _enqueue_eventless(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> int:
-        """Launch the parts before the last, up to any that fails. Returns how many ran."""
-        launchers = self._eventless
-        if launchers is None:
-            launchers = self._eventless = [eventless.launcher(*part) for part in self._parts[:-1]]
-        for index, launch in enumerate(launchers):
-            if not launch(queue.int_ptr, kernel.int_ptr):
-                return index
-        return len(launchers)
+        last, properties = first, queue.properties
+        for index in range(1, len(parts)):
+            if properties & _OUT_OF_ORDER:
+                wait_for = [last]
+            try:
+                last = driver.enqueue(queue, kernel, *parts[index], wait_for)
+            except cl.Error as error:
+                last = self.retry(index, error, queue, kernel, wait_for)
+        if properties & _PROFILING:
+            events.span(first, last)
+        return last
 
     def retry(
         self,
@@ -107,7 +81,6 @@ class Route:
             logger.info("%s: the driver refused %s; using %s", kernel.function_name, refused, size)
             self._substitutes[refused] = size
             self._parts[index] = (global_size, size, offset)
-            self._eventless = None
             self.only_part = self.only_part and self._parts[0]
             return event
         raise error

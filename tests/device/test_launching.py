@@ -10,7 +10,7 @@ from pyopencl import enqueue_nd_range_kernel
 
 import clsize
 from clsize.planning.strategies import STRATEGIES
-from clsize.runtime import driver, eventless
+from clsize.runtime import driver
 
 PRIME = 1_000_003
 PROPERTIES = cl.command_queue_properties
@@ -309,18 +309,6 @@ def test_a_tiled_launch_is_one_event(queue, program, monkeypatch, order):
     for _ in range(50):  # Later launches must not displace the span.
         program.count(timed, (PRIME,), None, out.data).wait()
     assert event.profile.start == first.start < first.end <= event.profile.end
-
-
-def test_parts_launched_without_events(queue, monkeypatch):
-    monkeypatch.setattr(eventless, "pays_on", lambda device: True)
-    own, kernel = clsize.wrap(queue), unseen(queue, "count")
-    tile(own, kernel, (PRIME,))
-    with pytest.raises(cl.LogicError, match="INVALID_KERNEL_ARGS"):
-        clsize.enqueue_auto(own, kernel, (PRIME,))
-    out = zeros(own, PRIME)
-    assert eventless.may_replace(driver.enqueue)
-    kernel(own, (PRIME,), None, out.data).wait()
-    assert (out.get() == 1).all()
 
 
 @pytest.mark.parametrize("accepts", [lambda size: size[0] <= 4, lambda size: False])
