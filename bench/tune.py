@@ -1,6 +1,6 @@
 """`tune` and `adaptive` against the launch benchmark's exhaustive search, and Kernel Tuner.
 
-    python bench/tune.py RESULTS.json [--cases 0:12] [--parts tune,peer,adaptive]
+    python bench/tune.py RESULTS.json [--cases 0:12] [--parts peer,adaptive]
     python bench/tune.py RESULTS.json --summary
 
 The cases are those of bench/launch.py in a seeded random order, so any slice is a fair sample.
@@ -24,7 +24,7 @@ from statistics import geometric_mean, median
 import numpy as np
 import pyopencl as cl
 from launch import best_found
-from launch_cases import SOURCE, Bench, cases
+from launch_cases import SOURCE, Bench, Case, cases
 from launch_search import runner
 from timing import interleaved, print_table
 
@@ -48,14 +48,13 @@ def fresh(bench, case):
     return kernel, [a.get_sub_region(0, size) if isinstance(a, cl.Buffer) else a for a in args]
 
 
-def in_use(bench, case):
-    """A kernel that `auto` has planned and launched, as it has before anyone thinks of tuning."""
+def tuned(bench, case, budget):
+    """`tune` on a kernel that `auto` has planned and launched, as it has before anyone tunes."""
     kernel, args = fresh(bench, case)
     queue = clsize.wrap(bench.queue)
     clsize.plan(queue, kernel, case.shape)
-    call = partial(kernel, queue, case.shape, None, *args)
-    call().wait()
-    return call, partial(clsize.tune, queue, kernel, case.shape, args, store=False, progress=False)
+    kernel(queue, case.shape, None, *args).wait()
+    return clsize.tune(queue, kernel, case.shape, args, budget=budget, store=False, progress=False)
 
 
 def kernel_tuner_best(bench, case, seconds):
@@ -73,7 +72,8 @@ def kernel_tuner_best(bench, case, seconds):
     # It refuses a limit that is shorter than its own start-up.
     seconds = max(seconds, PEER_LEAST_SECONDS)
     started = time.perf_counter()
-    results, _ = kernel_tuner.tune_kernel(
+    search = partial(
+        kernel_tuner.tune_kernel,
         case.kernel,
         source,
         case.shape,
@@ -86,71 +86,78 @@ def kernel_tuner_best(bench, case, seconds):
         strategy_options={"time_limit": seconds} | ({} if is_large else {"fraction": 1.0}),
         quiet=True,
     )
+    try:
+        results, _ = search()
+    except RuntimeError as error:
+        print(f"{case}: Kernel Tuner failed, so the driver chooses: {error}")
+        results = []
     elapsed = time.perf_counter() - started
     timed = [result for result in results if isinstance(result.get("time"), float)]
     best = min(timed, key=lambda result: result["time"], default=None)
     return best and tuple(best[name] for name in sizes), elapsed, len(timed)
 
 
-def shares_of_best(bench, case, calls):
-    """Each contender's speed as a share of that of calls["best"], once its output is checked."""
-    expected = bench.result_of(case, calls["best"])
-    for name, call in calls.items():
-        assert np.array_equal(bench.result_of(case, call), expected), f"{case}: {name} differs"
-    pairs = {name: (call, bench.queue.finish) for name, call in calls.items()}
-    seconds = interleaved(pairs, rounds=31, seconds=0.3 * len(calls), batch_seconds=0.0005)
-    return {name: round(seconds["best"] / each, 3) for name, each in seconds.items()}
+def shares_of_best(bench, case, plans):
+    """The speed of each plan as a share of that of plans["best"]. Equal plans are timed as one."""
+    kernel, args = bench.bind(bench.tileable, case)
+    kernel.set_args(*args)
+    origin = (0,) * len(case.shape)
+    plans = {
+        name: tuple((extents, size, offset or origin) for extents, size, offset in launches)
+        for name, launches in plans.items()
+    }
+    calls = {plan: runner(bench.queue, kernel, plan) for plan in plans.values()}
+    expected = bench.result_of(case, calls[plans["best"]])
+    for plan, call in calls.items():
+        assert np.array_equal(bench.result_of(case, call), expected), f"{case}: {plan} differs"
+    pairs = {plan: (call, bench.queue.finish) for plan, call in calls.items()}
+    seconds = interleaved(pairs, rounds=41, seconds=0.3 * len(calls), batch_seconds=0.0005)
+    return {name: round(seconds[plans["best"]] / seconds[plan], 3) for name, plan in plans.items()}
 
 
-def whole_run(bench, case, strategy, launches):
-    """The time up to each checkpoint, and the plan there. The host waits every tenth launch."""
-    kernel, args = fresh(bench, case)
-    queue = clsize.wrap(bench.queue, strategy=strategy)
-    elapsed, times, plans = 0.0, {}, {}
-    for before, checkpoint in zip((0, *launches), launches, strict=False):
-        started = time.perf_counter()
-        for _ in range(before, checkpoint, 10):
+def whole_runs(bench, case, run_seconds):
+    """At each checkpoint, the time of `adaptive` so far over that of `auto`, and its plan.
+
+    The two take turns, so that drift falls on both. The host waits after every tenth launch.
+    """
+    runs = {
+        strategy: (clsize.wrap(bench.queue, strategy=strategy), *fresh(bench, case))
+        for strategy in ("auto", "adaptive")
+    }
+    spent = dict.fromkeys(runs, 0.0)
+    for launches in range(10, CHECKPOINTS[-1] + 1, 10):
+        for strategy in random.sample(list(runs), 2):
+            queue, kernel, args = runs[strategy]
+            started = time.perf_counter()
             for _ in range(10):
                 kernel(queue, case.shape, None, *args)
             queue.finish()
-        elapsed += time.perf_counter() - started
-        times[checkpoint], plans[checkpoint] = elapsed, clsize.plan(queue, kernel, case.shape)
-    return times, plans
+            spent[strategy] += time.perf_counter() - started
+        if launches in CHECKPOINTS:
+            # Asking for a plan can make one, so both are asked, and off the clock.
+            plans = {name: clsize.plan(*run[:2], case.shape) for name, run in runs.items()}
+            yield launches, spent["adaptive"] / spent["auto"], plans["adaptive"].launches
+        if launches >= CHECKPOINTS[0] and spent["auto"] > run_seconds:
+            return
 
 
 def measure(bench, case, parts, run_seconds):
-    plain = bench.queue
-    bench.tileable = cl.Program(plain.context, source_of(case)).build("-D SIZES_AS_ARGUMENTS")
+    bench.tileable = cl.Program(bench.queue.context, source_of(case)).build("-D SIZES_AS_ARGUMENTS")
     started = time.perf_counter()
-    best = best_found(bench, case)
+    plans = {"best": best_found(bench, case)}
     row = {"exhaustive_s": round(time.perf_counter() - started, 4)}
-    tileable, args = bench.bind(bench.tileable, case)
-
-    def by_launches(launches):
-        run = runner(plain, tileable, launches)
-        return lambda: (tileable.set_args(*args), run())
-
-    calls = {"best": by_launches(best)}
-    if "tune" in parts:
-        for name, budget in (("tune", 10), ("tenth", row["exhaustive_s"] / 10)):
-            calls[name], tune = in_use(bench, case)
-            if name == "tune":
-                calls["auto"] = by_launches(clsize.plan(*tune.args[:3]).launches)
-            result = tune(budget=budget)
-            row[f"{name}_s"] = round(result.seconds, 4)
-            row[f"{name}_plans"] = sum(bool(timing.samples) for timing in result.timings)
+    for name, budget in (("tune", 10), ("tenth", row["exhaustive_s"] / 10)):
+        result = tuned(bench, case, budget)
+        plans["auto"], plans[name] = result.default.plan.launches, result.plan.launches
+        row[f"{name}_s"] = round(result.seconds, 4)
+        row[f"{name}_plans"] = sum(bool(timing.samples) for timing in result.timings)
     if "peer" in parts and case.kernel != "image_read":
         size, seconds, row["peer_plans"] = kernel_tuner_best(bench, case, row["tune_s"])
-        calls["peer"], row["peer_s"] = by_launches([(case.shape, size, None)]), round(seconds, 4)
+        plans["peer"], row["peer_s"] = [(case.shape, size, None)], round(seconds, 4)
     if "adaptive" in parts:
-        once = interleaved({"best": (calls["best"], plain.finish)}, rounds=3)["best"]
-        launches = [n for n in CHECKPOINTS if n == CHECKPOINTS[0] or n * once < run_seconds]
-        order = random.sample(("auto", "adaptive"), 2)
-        runs = {strategy: whole_run(bench, case, strategy, launches) for strategy in order}
-        for count in launches:
-            row[f"run_{count}"] = round(runs["adaptive"][0][count] / runs["auto"][0][count], 3)
-            calls[f"after_{count}"] = by_launches(runs["adaptive"][1][count].launches)
-    return row | shares_of_best(bench, case, calls)
+        for launches, ratio, plan in whole_runs(bench, case, run_seconds):
+            row[f"run_{launches}"], plans[f"after_{launches}"] = round(ratio, 3), plan
+    return row | shares_of_best(bench, case, plans)
 
 
 def summarise(rows):
@@ -192,7 +199,8 @@ def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("--cases", default=":")
-    parser.add_argument("--parts", default="tune,peer,adaptive")
+    parser.add_argument("--parts", default="peer,adaptive")
+    parser.add_argument("--axes", type=int, default=3, help="leave out ranges with more")
     parser.add_argument("--run-seconds", type=float, default=2, help="the longest adaptive run")
     parser.add_argument("--summary", action="store_true")
     options = parser.parse_args()
@@ -202,6 +210,9 @@ def main():
         bench = Bench(cl.CommandQueue(clsize.create_queue().context))
         every = list(cases(bench.queue.device))
         random.Random(0).shuffle(every)
+        every = [case for case in every if len(case.shape) <= options.axes]
+        # What a process loads once is charged to no contender.
+        tuned(bench, Case("triad", (4096,)), 1e-6)
         for case in every[slice(*(int(n) if n else None for n in options.cases.split(":")))]:
             results[str(case)] = measure(bench, case, options.parts.split(","), options.run_seconds)
             lines = (f"{json.dumps(name)}: {json.dumps(row)}" for name, row in results.items())

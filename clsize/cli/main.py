@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import clsize
-from clsize.cli import cache, demo, devices, doctor, explain, run
+from clsize.cli import cache, demo, devices, doctor, explain, run, tune
 
 _COMMANDS = {
     "cache": cache,
@@ -16,6 +16,7 @@ _COMMANDS = {
     "doctor": doctor,
     "explain": explain,
     "run": run,
+    "tune": tune,
 }
 _EPILOG = """examples:
   clsize demo

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from clsize.linalg.layouts import Layout
 from clsize.model import KernelType, Launch, Limits, ceil_div
 from clsize.planning.strategies import Strategy, group_size
+from clsize.tuning.entries import Entry
 
 WORKSPACE_BUDGET = 256 << 20
 """The bytes of global workspace that a launch aims to stay within."""
@@ -25,6 +26,7 @@ class Hardware:
     limits: Limits
     vector_bytes: int = 4
     is_nvidia: bool = False
+    tunings: tuple[Entry, ...] = field(default=(), compare=False)
 
     @property
     def is_cpu(self) -> bool:

@@ -25,6 +25,7 @@ from clsize.planning.strategies import Strategy
 from clsize.runtime.arrays import Call, Operand
 from clsize.runtime.bounded import BoundedDict
 from clsize.runtime.programs import Kernel, load_kernel
+from clsize.runtime.stored import built_in_entries
 from clsize.runtime.targets import Target
 from clsize.runtime.views import View, c_strides, is_addressable
 
@@ -53,7 +54,7 @@ def forget_plans() -> None:
 
 
 def hardware_of(target: Target) -> Hardware:
-    return Hardware(target.limits, target.vector_bytes, target.is_nvidia)
+    return Hardware(target.limits, target.vector_bytes, target.is_nvidia, built_in_entries(target))
 
 
 class BatchCall(Call):

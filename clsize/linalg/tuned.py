@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
-from clsize.linalg.blueprints import Hardware
+from clsize.linalg.blueprints import Hardware, power_of_two_over
+from clsize.tuning.knobs import order_class, stored_knobs
 
 
 @dataclass(frozen=True)
@@ -117,4 +118,14 @@ def largest_size(hardware: Hardware, family: str) -> float:
 
 
 def figures_for(hardware: Hardware, family: str, size: int) -> Figures:
-    return next(figures for largest, figures in _bands(hardware, family) if size <= largest)
+    """The table's figures, changed by what `clsize tune` found for this band and size."""
+    largest, figures = next(band for band in _bands(hardware, family) if size <= band[0])
+    if not hardware.tunings or power_of_two_over(size) > largest:
+        return figures
+    knobs = stored_knobs(hardware.tunings, f"linalg.{family}", order_class(size))
+    return replace(
+        figures,
+        group=knobs.get("group_size", figures.group),
+        registers=knobs.get("vector_registers", figures.registers),
+        unroll=figures.unroll if figures.unrolled else knobs.get("unroll", figures.unroll),
+    )

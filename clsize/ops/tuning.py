@@ -8,9 +8,11 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.ops.profiles import Profile, default_profile
+from clsize.ops.profiles import Profile, Tuning, Tuning, default_profile
 from clsize.runtime.bounded import BoundedDict
+from clsize.runtime.stored import built_in_entries
 from clsize.runtime.targets import Target, target_of
+from clsize.tuning.knobs import stored_knobs
 
 _FIRST_WITH_FORWARD_PROGRESS = 7  # Volta's compute capability
 _REMEMBERED_CALLS = 512
@@ -48,10 +50,21 @@ def _device_profile(target: Target) -> Profile:
     if "llvmpipe" in device.name:
         # It runs work-items in vector lanes as a GPU does, and silently ends a work-item's loops
         # after 65,535 turns.
-        limits = replace(limits, device_type="gpu")
+        # Mesa 22.3 also crashes on some vectors of 16 bytes, so loads are a word wide.
+        profile = default_profile(replace(limits, device_type="gpu"))
+        narrow = Tuning(group_size=32, vector_bytes=4, unroll=4)
+        return replace(profile, map=narrow, reduce=narrow, scan=narrow)
     profile = default_profile(limits, target.vector_bytes)
+    entries = built_in_entries(target)
+    tunings: dict[str, Any] = {
+        family: getattr(profile, family)._replace(
+            **stored_knobs(entries, f"ops.{family}", "any", Tuning._fields)
+        )
+        for family in ("map", "reduce", "scan")
+    }
     return replace(
         profile,
+        **tunings,
         cache_bytes=min(device.global_mem_cache_size or profile.cache_bytes, profile.cache_bytes),
         shuffles=recent,
         chains=recent,

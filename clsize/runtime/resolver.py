@@ -3,14 +3,13 @@
 import logging
 import threading
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import FileStamp, mentions_groups, unchanged
-from clsize.model import KernelTraits, LaunchError, Limits, Observes, Plan, Shape, format_shape
+from clsize.model import KernelTraits, Limits, Observes, Plan, Shape
 from clsize.planning.auto import frugal_plan
 from clsize.planning.cost import CostModel
 from clsize.planning.figures import (
@@ -35,7 +34,7 @@ from clsize.runtime.parameters import Use, uses_of
 from clsize.runtime.routes import Route, Substitutes, WaitList, substituted
 from clsize.runtime.siblings import siblings_of
 from clsize.runtime.sources import ProgramText, text_of
-from clsize.runtime.stored import StoredTunings, choice_in, includes_digest
+from clsize.runtime.stored import StoredTunings, choice_in
 from clsize.runtime.twins import TwinRoute
 from clsize.tuning.space import Choice, Space
 
@@ -238,33 +237,15 @@ class KernelState:
         )
 
     def _stored_plan(self, kernel: cl.Kernel, request: Request) -> tuple[Choice, Plan | None]:
-        """The nearest stored measurement that is still legal and safe, unless it favours `auto`."""
         is_plain = request.strategy == "auto" and request.coverage == "exact"
-        entries = self.stored.near(request.extents) if is_plain else []
-        if not entries or 0 in request.extents:
+        if not is_plain or 0 in request.extents or not self.stored.near(request.extents):
             return "auto", None
         space = self.space(kernel, request)
-        includes = includes_digest(self.includes)
-        for entry in entries:
-            choice = choice_in(entry)
-            if choice is None or entry.choice.get("includes") != includes:
-                continue
-            if choice == "auto":
-                break
-            gain = entry.default_seconds / entry.seconds
-            reason = f"auto: measured by {entry.method} at {gain:.2f} times the rules' speed"
-            with suppress(LaunchError):
-                if entry.extents != request.extents:
-                    # Only on its own range was the output of a kernel that sees groups checked.
-                    if isinstance(choice, str) or not space.may_tile:
-                        continue
-                    measured = self.space(kernel, request._replace(extents=entry.extents))
-                    choice = space.carried_over(choice, measured)
-                    reason += f", on {format_shape(entry.extents)}"
-                if choice is not None:
-                    return choice, space.plan(choice, reason)
-            logger.info("%s: a stored plan does not suit %s", entry.kernel, request.extents)
-        return "auto", None
+        return self.stored.plan_within(
+            space,
+            self.includes,
+            lambda extents: self.space(kernel, request._replace(extents=extents)),
+        )
 
     def _adaptive(self, kernel: cl.Kernel, request: Request) -> Route:
         """The route of `auto` itself, where there is nothing to learn."""

@@ -1,20 +1,25 @@
 """Stored tunings as the runtime sees them: the keys of real kernels, and the entries that apply."""
 
 import hashlib
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import FileStamp
-from clsize.model import Shape
+from clsize.model import LaunchError, Plan, Shape, format_shape
 from clsize.runtime.sources import ProgramText
+from clsize.runtime.targets import Target, target_of
 from clsize.tuning import location
-from clsize.tuning.entries import Entry, Program, is_shape, now, size_class
-from clsize.tuning.space import Choice
+from clsize.tuning.entries import BUILT_IN, Entry, Program, is_shape, now, size_class
+from clsize.tuning.space import Choice, Space
 
 _PYOPENCL_FOLDER = os.path.dirname(cl.__file__)
+
+logger = logging.getLogger("clsize")
 
 
 def program_key(device: cl.Device, source: str, options: str = "") -> Program:
@@ -22,6 +27,25 @@ def program_key(device: cl.Device, source: str, options: str = "") -> Program:
     name = f"{device.name.strip()}, {device.max_compute_units} units"
     driver = f"{device.platform.name.strip()} {device.driver_version.strip()}"
     return Program(name, driver, source, options)
+
+
+def built_in_key(device: cl.Device) -> Program:
+    return program_key(device, BUILT_IN)
+
+
+def built_in_entries(target: Target) -> tuple[Entry, ...]:
+    """What `clsize tune` found for the built-in operations, oldest first. Read once a queue."""
+    entries: tuple[Entry, ...] | None = vars(target).get("built_in_entries")
+    if entries is None:
+        recalled = location.recall(built_in_key(target.device)) if location.has_store() else ()
+        entries = tuple(sorted(recalled, key=lambda entry: entry.measured_at))
+        vars(target)["built_in_entries"] = entries
+    return entries
+
+
+def use_built_in_entries(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
+    """Stand in for the store on this queue object; None has it read again."""
+    vars(target_of(queue))["built_in_entries"] = entries
 
 
 class StoredTunings:
@@ -47,6 +71,31 @@ class StoredTunings:
             ),
         )
 
+    def plan_within(
+        self, space: Space, includes: Iterable[FileStamp], space_of: Callable[[Shape], Space]
+    ) -> tuple[Choice, Plan | None]:
+        """The nearest measurement that is still legal and safe. No plan if that is `auto`'s."""
+        digest = _includes_digest(includes)
+        for entry in self.near(space.extents):
+            choice = choice_in(entry)
+            if choice is None or entry.choice.get("includes") != digest:
+                continue
+            if choice == "auto":
+                break
+            gain = entry.default_seconds / entry.seconds
+            reason = f"auto: measured at {gain:.2f} times the speed of the rules' plan"
+            with suppress(LaunchError):
+                if entry.extents != space.extents:
+                    # Only on its own range was the output of a kernel that sees groups checked.
+                    if isinstance(choice, str) or not space.may_tile:
+                        continue
+                    choice = space.carried_over(choice, space_of(entry.extents))
+                    reason += f", on {format_shape(entry.extents)}"
+                if choice is not None:
+                    return choice, space.plan(choice, reason)
+            logger.info("%s: a stored plan does not suit %s", self._name, space.extents)
+        return "auto", None
+
     def add(
         self,
         extents: Shape,
@@ -59,7 +108,7 @@ class StoredTunings:
         """A new entry, for this process alone until it is given to `location.remember`."""
         details = {
             "local_size": choice if isinstance(choice, str) else list(choice),
-            "includes": includes_digest(includes),
+            "includes": _includes_digest(includes),
         }
         entry = Entry(
             *(self._program(), self._name, size_class(extents), extents, details),
@@ -87,7 +136,7 @@ def choice_in(entry: Entry) -> Choice | None:
     return tuple(size) if isinstance(size, list) and is_shape(size) else None
 
 
-def includes_digest(includes: Iterable[FileStamp]) -> str:
+def _includes_digest(includes: Iterable[FileStamp]) -> str:
     """Of the files' contents, wherever they lie; empty if there are none."""
     digests = []
     for file in includes:

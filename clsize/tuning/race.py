@@ -9,9 +9,25 @@ from typing import TypeVar
 from clsize.tuning import figures
 
 Candidate = TypeVar("Candidate", bound=Hashable)
+Result = TypeVar("Result")
 
 Timings = dict[Candidate, float]
 """The answer to a list of candidates: the seconds of each. One that failed is left out."""
+
+
+def drive(
+    steps: Generator[list[Candidate], Timings[Candidate], Result],
+    time: Callable[[Candidate], float | None],
+) -> Result:
+    """Run `steps` to its end. `time` gives a candidate's seconds, or None if it cannot be used."""
+    try:
+        wanted = next(steps)
+        while True:
+            timed = [(each, time(each)) for each in wanted]
+            wanted = steps.send({each: seconds for each, seconds in timed if seconds})
+    except StopIteration as end:
+        result: Result = end.value
+        return result
 
 
 def race(

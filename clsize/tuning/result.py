@@ -20,7 +20,7 @@ class Timing(NamedTuple):
     """One candidate."""
 
     origin: str
-    """The strategies that ask for it, or else "zyx", "divisor", "tiling" or "stored"."""
+    """The strategies that ask for it, or "row", "zyx", "divisor", "tiling" or "stored"."""
     plan: Plan
     samples: tuple[float, ...]
     """The seconds of a launch, each time it was measured. Empty if it never was."""

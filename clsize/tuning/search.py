@@ -22,18 +22,6 @@ Result = TypeVar("Result")
 Steps = Generator[list[Choice], Timings[Choice], Result]
 
 
-def drive(steps: Steps[Result], time: Callable[[Choice], float | None]) -> Result:
-    """Run `steps` to its end. `time` gives a candidate's seconds, or None if it cannot be used."""
-    try:
-        wanted = next(steps)
-        while True:
-            timed = ((choice, time(choice)) for choice in wanted)
-            wanted = steps.send({choice: seconds for choice, seconds in timed if seconds})
-    except StopIteration as end:
-        result: Result = end.value
-        return result
-
-
 class Search:
     """With `paired`, the leader is timed beside each newcomer, as the work may change meanwhile."""
 

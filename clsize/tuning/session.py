@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from clsize.tuning import figures
-from clsize.tuning.search import Search, drive
+from clsize.tuning.race import drive
+from clsize.tuning.search import Search
 from clsize.tuning.space import Choice
 
 
@@ -36,6 +37,9 @@ def run_search(
         return has_time_for(step + figures.TIMINGS_KEPT_FOR_RACE * min(costs[1:]))
 
     def may_race(rounds: int) -> bool:
+        # What looks like a gain gets one round even when time is up, or it would be thrown away.
+        if not rounds and search.leader != search.default:
+            return True
         a_round = sum(costs[-3:])
         # Past a few rounds, precision is bought only while it is a small part of the whole.
         is_cheap = clock() < race_ends and rounds < figures.MOST_ROUNDS

@@ -207,6 +207,11 @@ class Space:
         if self.traits.required_size:
             return
         yield "driver", "driver"
+        if self.limits.device_type == "cpu":
+            # So often a CPU's best that no model is trusted to rule it out.
+            axis = self.model.main_axis
+            row = largest_divisor(self.extents[axis], self._most[axis])
+            yield tuple(row if other == axis else 1 for other in range(len(self.extents))), "row"
         for rule in _RULES:
             plan = make_plan(self.limits, self.traits, self.request._replace(strategy=rule))
             yield plan.launches[0].local_size or "driver", rule

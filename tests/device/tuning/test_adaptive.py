@@ -38,21 +38,21 @@ def is_learning(queue, kernel):
 def test_each_launch_runs_once_and_it_settles(
     queue, kernel_named, favour, rich, restart, launches, name, properties
 ):
-    favour((32,), (16,))
+    favour((16,), (8,))
     on, kernel = learning_queue(queue, properties), kernel_named(name)
     data, expected = cla.zeros(on, N, np.int32), 0
     for step in range(50):
         kernel(on, (N,), None, *[data.data, np.int32(step)][: kernel.num_args])
         expected += 1 if name == "count" else N + step
         assert (data.get() == expected).all()
-    assert {(32,), (16,)} <= {local for _, local, _ in launches}
+    assert {(16,), (8,)} <= {local for _, local, _ in launches}
     assert not is_learning(on, kernel)
-    assert clsize.plan(on, kernel, (N,)).launches[0].local_size == (32,)
+    assert clsize.plan(on, kernel, (N,)).launches[0].local_size == (16,)
 
     restart()
     assert [entry.method for entry in location.user_store().read()] == ["adaptive"]
     kernel = kernel_named(name)
-    assert clsize.plan(queue, kernel, (N,)).launches[0].local_size == (32,)
+    assert clsize.plan(queue, kernel, (N,)).launches[0].local_size == (16,)
     kernel(on, (N,), None, *[data.data, np.int32(0)][: kernel.num_args])
     assert not is_learning(on, kernel)
 
@@ -60,7 +60,7 @@ def test_each_launch_runs_once_and_it_settles(
 def test_trials_keep_their_place_and_never_make_the_host_wait(
     queue, kernel_named, favour, rich, monkeypatch
 ):
-    favour((32,))
+    favour((16,))
     on, kernel = learning_queue(queue), kernel_named("count")
     clsize.plan(on, kernel, (N,))
     data, trials, timed = cla.zeros(on, N, np.int32), [], stopwatch.enqueue_timed
@@ -81,7 +81,7 @@ def test_trials_keep_their_place_and_never_make_the_host_wait(
 
 
 def test_threads_share_one_search(queue, kernel_named, favour, rich):
-    favour((32,), (16,))
+    favour((16,), (8,))
 
     def work(_):
         on, kernel = learning_queue(queue), kernel_named("count")

@@ -47,7 +47,7 @@ def test_strides_given_as_arguments_are_tuned_by_the_real_clock(queue, kernel_na
 
 @pytest.mark.parametrize("name", ["count", "width"])
 def test_the_winner_is_used_now_later_and_nearby(queue, kernel_named, favour, restart, name):
-    favour((32,))
+    favour((16,))
     data = numbers(queue, 5000)
     args = [data.data, np.int32(2)][: 1 + (name == "width")]
     kernel = kernel_named(name)
@@ -56,31 +56,31 @@ def test_the_winner_is_used_now_later_and_nearby(queue, kernel_named, favour, re
     result = clsize.tune(queue, kernel, (4099,), args)
     assert np.array_equal(data.get(), before)
     assert result.stored and result.speedup == pytest.approx(5, 0.01)
-    assert [launch.local_size for launch in result.plan.launches][:1] == [(32,)]
+    assert [launch.local_size for launch in result.plan.launches][:1] == [(16,)]
 
     restart()
     kernel = kernel_named(name)
     assert clsize.plan(queue, kernel, (4099,)) == result.plan
-    assert bulk_size(queue, kernel, (9000,)) != (32,)
+    assert bulk_size(queue, kernel, (9000,)) != (16,)
     kernel(queue, (4099,), None, *args)
     before[:4099] += 1 if name == "count" else 4101
     assert np.array_equal(data.get(), before)
-    assert bulk_size(queue, kernel, (4128,)) == (32,)
+    assert bulk_size(queue, kernel, (4128,)) == (16,)
 
 
 def test_the_first_launch_of_a_later_process_follows_the_store(
     queue, kernel_named, favour, restart, launches
 ):
-    favour((32,))
+    favour((16,))
     data = numbers(queue)
     clsize.tune(queue, kernel_named("count"), (N,), [data.data])
     restart()
     kernel_named("count")(queue, (N,), None, data.data)
-    assert launches[-1][1] == (32,)
+    assert launches[-1][1] == (16,)
 
 
 def test_other_options_sources_and_headers_have_other_entries(queue, favour, restart, tmp_path):
-    favour((32,))
+    favour((16,))
     (tmp_path / "step.h").write_text("#define STEP 1\n")
     text = '#include "step.h"\nkernel void k(global int *o) { o[get_global_id(0)] += STEP; }'
 
@@ -97,17 +97,17 @@ def test_other_options_sources_and_headers_have_other_entries(queue, favour, res
 
 
 def test_without_store_only_this_process_knows(queue, kernel_named, favour):
-    favour((32,))
+    favour((16,))
     result = clsize.tune(queue, kernel_named("count"), (N,), [numbers(queue).data], store=False)
-    assert result.plan.launches[0].local_size == (32,)
+    assert result.plan.launches[0].local_size == (16,)
     assert not result.stored and not os.path.exists(location.store_path())
 
 
 def test_a_store_that_cannot_be_written_is_a_note(queue, kernel_named, favour, tmp_path):
-    favour((32,))
+    favour((16,))
     (tmp_path / "store").write_text("a file")
     result = clsize.tune(queue, kernel_named("count"), (N,), [numbers(queue).data])
-    assert result.plan.launches[0].local_size == (32,)
+    assert result.plan.launches[0].local_size == (16,)
     assert not result.stored and "Only this process" in str(result)
 
 
@@ -159,7 +159,7 @@ def test_an_interruption_leaves_data_and_arguments(
 
 def test_a_kernel_never_sees_its_own_output(queue, kernel_named, favour):
     """A second run on the same counter would write far past the list."""
-    favour((32,))
+    favour((16,))
     items, length = cla.zeros(queue, N, np.int32), cla.zeros(queue, 1, np.int32)
     result = clsize.tune(queue, kernel_named("append"), (N,), [items.data, length.data])
     assert result.speedup > 4 and not result.mismatches
@@ -242,7 +242,7 @@ def test_local_memory_sized_by_plan_is_always_enough(
     ],
 )
 def test_a_stored_plan_is_checked_again(queue, kernel_named, favour, restart, name, unsafe):
-    favour((32,))
+    favour((16,))
     args = [numbers(queue).data, np.int32(1)][: 1 + (name == "big_private")]
     by_rules = clsize.plan(queue, kernel_named(name), (N,))
     assert clsize.tune(queue, kernel_named(name), (N,), args).stored
@@ -252,7 +252,7 @@ def test_a_stored_plan_is_checked_again(queue, kernel_named, favour, restart, na
 
 
 def test_a_kernel_that_sees_groups_keeps_a_result_to_its_range(queue, kernel_named, favour):
-    favour((32,))
+    favour((16,))
     kernel = kernel_named("fixed_stage")
     assert clsize.tune(queue, kernel, (N,), [numbers(queue).data]).speedup > 4
     assert bulk_size(queue, kernel, (N + 64,)) == (64,)
@@ -268,7 +268,7 @@ def test_an_out_of_order_queue_is_tuned_too(queue, kernel_named, favour):
     unordered = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
     if not queue.device.queue_properties & unordered:
         pytest.skip("the device has no such queues")
-    favour((32,))
+    favour((16,))
     other = cl.CommandQueue(queue.context, properties=unordered)
     data = numbers(queue)
     assert clsize.tune(other, kernel_named("count"), (N,), [data.data]).speedup > 4
@@ -286,7 +286,7 @@ def test_progress_is_shown_on_a_terminal_only(queue, kernel_named, monkeypatch):
 
 def test_the_result_plots(queue, kernel_named, favour):
     figure = pytest.importorskip("matplotlib.figure").Figure()
-    favour((32,))
+    favour((16,))
     result = clsize.tune(queue, kernel_named("count"), (N,), [numbers(queue).data])
     axes = result.plot(figure.subplots())
     assert [bar.get_width() for bar in axes.patches] == pytest.approx([2e5, 1e6], 0.01)

@@ -6,8 +6,7 @@ from statistics import geometric_mean, mean
 
 import pytest
 
-from clsize.tuning.race import race
-from clsize.tuning.search import drive
+from clsize.tuning.race import drive, race
 
 ROWS = "blend_rows 2003x1999"
 
@@ -66,6 +65,19 @@ def test_it_keeps_to_its_budget(recordings, replay, launches):
     search, _ = device.tune(deadline=launches * once, exhaustive=True)
     assert search.is_cut_short
     assert device.now <= launches * once + max(map(device.truth, device.timed)) * 1.1
+
+
+def test_a_large_gain_found_as_time_runs_out_is_kept(recordings, replay):
+    device = replay(recordings["pocl"]["blend_rows 1920x1080"], hide_layout=True)
+    time = device.time
+
+    def time_with_a_long_compile(choice):
+        device.now += 10 * (choice not in ["auto", *device.timed])
+        return time(choice)
+
+    device.time = time_with_a_long_compile
+    search, ratio = device.tune(deadline=5)
+    assert search.is_cut_short and ratio < 0.5
 
 
 def races(truths, noise, drift=0.0):

@@ -1,0 +1,190 @@
+"""Tune the built-in operations for this device, and store the result.
+
+Group sizes, vector widths and unroll factors are raced against the shipped ones, which stay unless
+others are clearly faster. Each family is stored as it finishes, so Ctrl-C loses only one.
+
+examples:
+  clsize tune
+  clsize tune sum cholesky
+  clsize tune linalg --budget 60
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+from math import ceil
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+import clsize
+from clsize.cli.table import format_table
+from clsize.model import ArgumentError
+from clsize.runtime.progress import Progress
+from clsize.runtime.stored import built_in_key, use_built_in_entries
+from clsize.runtime.tuner import checked_budget
+from clsize.tuning import location
+from clsize.tuning.entries import Entry, now
+from clsize.tuning.knobs import Setting, descend
+from clsize.tuning.result import format_seconds
+
+_ELEMENTS = {"cpu": 2**22}
+_ELEMENTS_ELSEWHERE = 2**24
+_BATCH_SECONDS = 0.001
+# Sums are rounded in another order when the vectors change.
+_TOLERANCE = 1e-3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", help="operations, or ops or linalg (default: all)")
+    parser.add_argument(
+        "--budget", type=float, default=600, metavar="SECONDS", help="in all (default: 600)"
+    )
+    parser.add_argument(
+        "--elements", type=int, metavar="N", help="floats a call (default: 4M on a CPU, else 16M)"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    from clsize.cli.workloads import subjects
+
+    deadline = time.perf_counter() + checked_budget(options.budget)
+    if options.elements is not None and options.elements < 1:
+        raise ArgumentError(f"--elements must be at least 1, not {options.elements}")
+    queue = clsize.create_queue()
+    usual = _ELEMENTS.get(clsize.limits_of(queue.device).device_type, _ELEMENTS_ELSEWHERE)
+    elements = options.elements or min(usual, queue.device.max_mem_alloc_size // 16)
+    chosen = _named(list(subjects(queue, elements)), options.names)
+    store = location.user_store()
+    # A store that cannot be written says so now, and not after minutes of work.
+    store.write([])
+
+    print(f"Tuning for {queue.device.name.strip()}", flush=True)
+    rows, notes = [], []
+    try:
+        with Progress() as line:
+            for number, subject in enumerate(chosen, 1):
+                title = f"{subject.kernel}, {subject.size_class}"
+                if time.perf_counter() > deadline:
+                    notes.append(f"The budget ran out with {len(chosen) - number + 1} to go.")
+                    break
+                trial = _Trial(queue, subject, line, f"{number} of {len(chosen)}: {title}")
+                entry = trial.run(deadline)
+                notes += [f"{title}: {problem}" for problem in trial.problems]
+                if entry is not None:
+                    store.write([entry])
+                    rows.append(_row(entry, subject.operations))
+    finally:
+        location.look_again()
+        _apply(queue, None)
+        header = ("Family", "Size", "Timed on", "Choice", "Time", "Speed-up")
+        print("\n".join([format_table(header, rows), *notes]))
+    print(f"Stored in {store.path}")
+    return 0
+
+
+class _Trial:
+    """Times one family under each setting, through the look-up that stored results take."""
+
+    def __init__(self, queue: cl.CommandQueue, subject: Any, line: Progress, title: str) -> None:
+        self.problems: list[str] = []
+        self._queue, self._subject, self._line, self._title = queue, subject, line, title
+        self._calls = subject.make_calls()
+        self._checked: set[Setting] = set()
+        self._is_complete = True
+        line.show(title)
+        _apply(queue, ())
+        self._expected = [call().get() for call in self._calls]
+        self._usual = [self._seconds(call, 1) for call in self._calls]
+
+    def run(self, deadline: float) -> Entry | None:
+        """None if time ran out before anything was gained, so that an earlier result stays."""
+
+        def has_time() -> bool:
+            self._is_complete = time.perf_counter() < deadline
+            return self._is_complete
+
+        best, ratio = descend(self._subject.options, self._time, has_time)
+        if not best and not self._is_complete:
+            self.problems.append("the budget ran out")
+            return None
+        usual = geometric_mean(self._usual)
+        return self._entry(best, usual * ratio, usual)
+
+    def _time(self, setting: Setting) -> Sequence[float] | None:
+        self._line.show(f"{self._title}: {_describe(dict(setting))}")
+        _apply(self._queue, (self._entry(setting, 1, 1),))
+        try:
+            # This also builds and plans, which is not to be timed.
+            results = [call() for call in self._calls]
+            if setting not in self._checked:
+                if not all(map(_agrees, results, self._expected)):
+                    self.problems.append(f"{_describe(dict(setting))} gave another result")
+                    return None
+                self._checked.add(setting)
+            del results
+            times = [
+                self._seconds(call, ceil(_BATCH_SECONDS / usual))
+                for call, usual in zip(self._calls, self._usual, strict=True)
+            ]
+        except (clsize.Error, cl.Error) as error:
+            if not setting:
+                raise
+            cause = str(error).splitlines()[0]
+            self.problems.append(f"{_describe(dict(setting))} failed: {cause}")
+            return None
+        if not setting:
+            self._usual = times
+        return times
+
+    def _seconds(self, call: Any, repeats: int) -> float:
+        self._queue.finish()
+        started = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        self._queue.finish()
+        return (time.perf_counter() - started) / repeats
+
+    def _entry(self, setting: Setting, seconds: float, default_seconds: float) -> Entry:
+        subject, program = self._subject, built_in_key(self._queue.device)
+        return Entry(
+            *(program, subject.kernel, subject.size_class, subject.extents, dict(setting)),
+            *(seconds, default_seconds, "tune", now()),
+        )
+
+
+def _named(subjects: list[Any], names: list[str]) -> list[Any]:
+    def answers_to(subject: Any) -> set[str]:
+        return {subject.kernel, subject.kernel.partition(".")[0], *subject.operations}
+
+    known = set().union(*map(answers_to, subjects))
+    for name in names:
+        if name not in known:
+            choices = ", ".join(sorted(other for other in known if "." not in other))
+            raise ArgumentError(f"nothing to tune is called {name!r}; choose from {choices}")
+    return [subject for subject in subjects if not names or answers_to(subject) & set(names)]
+
+
+def _apply(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
+    from clsize.linalg.launching import forget_plans
+    from clsize.ops.tuning import use_profile
+
+    use_built_in_entries(queue, entries)
+    use_profile(queue, None)
+    forget_plans()
+
+
+def _agrees(result: Any, expected: Any) -> bool:
+    return bool(np.abs(result.get() - expected).max() <= _TOLERANCE * np.abs(expected).max())
+
+
+def _row(entry: Entry, operations: Sequence[str]) -> tuple[str, ...]:
+    gain = f"{entry.default_seconds / entry.seconds:.2f}"
+    figures = _describe(entry.choice), format_seconds(entry.seconds), gain
+    return entry.kernel, entry.size_class, ", ".join(operations), *figures
+
+
+def _describe(choice: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in choice.items()) or "as shipped"

@@ -1,0 +1,119 @@
+"""What `clsize tune` tunes: each family of built-in kernels, its knobs and the calls to time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import to_device
+
+from clsize import linalg, ops
+from clsize.linalg import tuned
+from clsize.linalg.blueprints import Hardware
+from clsize.ops.profiles import default_profile
+from clsize.runtime.targets import target_of
+from clsize.tuning.knobs import VALUES, order_class
+
+Call = Callable[[], Any]
+
+_ROW = 1000
+_ORDERS = (8, 16, 32, 64)
+
+
+class Subject(NamedTuple):
+    kernel: str
+    size_class: str
+    extents: tuple[int, ...]
+    operations: tuple[str, ...]
+    options: dict[str, list[int]]
+    make_calls: Callable[[], Sequence[Call]]
+
+
+def subjects(queue: cl.CommandQueue, elements: int) -> Iterator[Subject]:
+    """Each is timed on about `elements` floats."""
+    target = target_of(queue)
+    hardware = Hardware(target.limits, target.vector_bytes, target.is_nvidia)
+    profile = default_profile(target.limits, target.vector_bytes)
+    rows = max(elements // _ROW, 1)
+    for family, operations in (
+        ("map", ("add", "multiply", "copy")),
+        ("reduce", ("sum", "max", "mean", "var")),
+        ("scan", ("cumsum", "cumprod")),
+    ):
+        shipped = getattr(profile, family)._asdict()
+        options = _options(hardware, shipped, least_vector=target.vector_bytes // 2)
+        calls = partial(_array_calls, queue, family, rows)
+        yield Subject(f"ops.{family}", "any", (rows, _ROW), operations, options, calls)
+
+    for order in _ORDERS:
+        count = max(elements // order**2, 1)
+        families: dict[str, list[str]] = {}
+        for operation in ("cholesky", "solve", "inv", "eigh", "matmul"):
+            families.setdefault(_family(hardware, operation, order), []).append(operation)
+        for family, names in families.items():
+            figures = tuned.figures_for(hardware, family, order)
+            shipped = {"group_size": figures.group, "vector_registers": figures.registers}
+            if not figures.unrolled and family not in ("reflection", "matmul_small"):
+                shipped["unroll"] = figures.unroll
+            options = _options(hardware, shipped, least_group=figures.team)
+            calls = partial(_matrix_calls, queue, names, count, order)
+            place = (f"linalg.{family}", order_class(order), (count, order, order))
+            yield Subject(*place, tuple(names), options, calls)
+
+
+def _options(
+    hardware: Hardware, shipped: dict[str, int], least_group: int = 1, least_vector: int = 1
+) -> dict[str, list[int]]:
+    """A CPU's kernels run few work-items, so their groups do not matter. A GPU has no registers."""
+    idle = "group_size" if hardware.is_cpu else "vector_registers"
+    bounds = {
+        "group_size": range(least_group, hardware.limits.axis_limit(0) + 1),
+        "vector_bytes": range(least_vector, 65 if hardware.is_cpu else 33),
+    }
+    return {
+        name: [v for v in VALUES[name] if v != value and v in bounds.get(name, VALUES[name])]
+        for name, value in shipped.items()
+        if name != idle
+    }
+
+
+def _family(hardware: Hardware, operation: str, order: int) -> str:
+    """The family of clsize.linalg.tuned that a float32 matrix of this order is planned by."""
+    if operation == "matmul":
+        is_small = order <= tuned.largest_size(hardware, "matmul_small")
+        return "matmul_small" if is_small else "matmul_large"
+    family = {"cholesky": "cholesky", "eigh": "reflection"}.get(operation, "elimination")
+    in_rows = f"{'lu' if operation == 'inv' else operation}_rows"
+    may_shuffle = hardware.is_nvidia and order <= tuned.largest_size(hardware, in_rows)
+    return (
+        in_rows
+        if may_shuffle and not tuned.figures_for(hardware, family, order).unrolled
+        else family
+    )
+
+
+def _array_calls(queue: cl.CommandQueue, family: str, rows: int) -> list[Call]:
+    host = np.random.default_rng(0).random((rows, _ROW), np.float32)
+    x, out = to_device(queue, host), to_device(queue, host)
+    if family == "map":
+        y = to_device(queue, host)
+        return [partial(ops.add, x, y, out=out), partial(ops.multiply, x, y[0], out=out)]
+    if family == "scan":
+        return [partial(ops.cumsum, x, axis=axis) for axis in (None, 0, 1)]
+    return [*(partial(ops.sum, x, axis=axis) for axis in (None, 0, 1)), partial(ops.var, x, axis=1)]
+
+
+def _matrix_calls(queue: cl.CommandQueue, names: list[str], count: int, order: int) -> list[Call]:
+    noise = np.random.default_rng(0).random((count, order, order), np.float32) / order
+    # Positive definite, with eigenvalues well apart, so that rounding changes no result much.
+    a = to_device(queue, noise + noise.mT + np.diag(4 + 4 * np.arange(order, dtype=np.float32)))
+    b = to_device(queue, noise[:, :, :1].copy())
+    calls: dict[str, Call] = {
+        "cholesky": lambda: linalg.cholesky(a, return_status=True)[0],
+        "solve": lambda: linalg.solve(a, b, return_status=True)[0],
+        "inv": lambda: linalg.inv(a, return_status=True)[0],
+        "eigh": lambda: linalg.eigh(a)[0],
+        "matmul": lambda: linalg.matmul(a, a),
+    }
+    return [calls[name] for name in names]

@@ -1,0 +1,69 @@
+import numpy as np
+import pyopencl as cl
+import pytest
+
+import clsize
+from clsize.cli import tune, workloads
+from clsize.cli.main import main
+from clsize.linalg import launching, tuned
+from clsize.ops.tuning import profile_of
+from clsize.runtime.stored import built_in_key
+from clsize.runtime.targets import target_of
+from clsize.tuning import location
+from clsize.tuning.entries import Entry, now
+
+
+@pytest.fixture(autouse=True)
+def no_plans_left():
+    launching.forget_plans()
+    yield
+    launching.forget_plans()
+
+
+def queue_after_storing(queue, kernel, size_class, **choice):
+    key = (built_in_key(queue.device), kernel, size_class, (1,))
+    location.remember([Entry(*key, choice, 1.0, 2.0, "tune", now())])
+    return cl.CommandQueue(queue.context)
+
+
+def test_ops_use_what_is_stored_and_known(queue):
+    shipped = profile_of(cl.CommandQueue(queue.context))
+    choice = {"unroll": 2, "vector_bytes": 8, "group_size": 0, "vector_registers": 2, "new": 1}
+    later = queue_after_storing(queue, "ops.reduce", "any", **choice)
+    assert profile_of(later).reduce == shipped.reduce._replace(unroll=2, vector_bytes=8)
+    assert profile_of(later).scan == shipped.scan
+    x = np.random.default_rng(0).random((301, 257), np.float32)
+    assert np.allclose(clsize.ops.sum(x, axis=0, queue=later), x.sum(0), rtol=1e-5)
+
+
+@pytest.mark.parametrize("unroll", [1, 16])
+def test_linalg_uses_what_is_stored_for_that_size(queue, unroll):
+    choice = {"unroll": unroll, "vector_registers": 2, "group_size": 32}
+    later = queue_after_storing(queue, "linalg.elimination", "up to 64", **choice)
+    hardware = launching.hardware_of(target_of(later))
+    assert tuned.figures_for(hardware, "elimination", 37).unroll == unroll
+    assert tuned.figures_for(hardware, "elimination", 65).unroll != unroll
+    a = np.random.default_rng(0).random((9, 37, 37), np.float32) + 5 * np.eye(37, dtype=np.float32)
+    assert np.allclose(clsize.linalg.inv(a, queue=later), np.linalg.inv(a), atol=1e-4)
+
+
+@pytest.mark.parametrize("agrees", [True, False])
+def test_the_command_stores_a_winner_that_is_right(queue, monkeypatch, capsys, agrees):
+    def seconds(trial, call, repeats):
+        return 0.5 if profile_of(trial._queue).map.unroll == 8 else 1.0
+
+    monkeypatch.setattr(workloads, "_options", lambda *_, **__: {"unroll": [8]})
+    monkeypatch.setattr(tune._Trial, "_seconds", seconds)
+    if not agrees:
+        answers = iter([True, True, False] * 2)
+        monkeypatch.setattr(tune, "_agrees", lambda *_: next(answers))
+        monkeypatch.setattr("random.Random.sample", lambda _, items, count: list(items))
+    assert main(["tune", "add", "--elements", "50000"]) == 0
+    assert ("gave another result" in capsys.readouterr().out) != agrees
+    assert (profile_of(cl.CommandQueue(queue.context)).map.unroll == 8) == agrees
+
+
+@pytest.mark.parametrize("words", [["nothing"], ["--budget", "0"], ["--elements", "0"]])
+def test_the_command_refuses_bad_input(capsys, words):
+    assert main(["tune", *words]) == 2
+    assert words[-1] in capsys.readouterr().err
