@@ -1,8 +1,8 @@
 """The measured numbers behind `auto`, in one table.
 
 GPU figures come from an NVIDIA H100 and CPU figures from PoCL 3.1 on two Zen 3 cores, both with
-bench/launch.py and bench/launch_budgets.py, mostly on four million floats. Times are nanoseconds on one
-compute unit unless named otherwise, so that they scale to other devices of the same class.
+bench/launch.py and bench/launch_budgets.py, mostly on four million floats. Times are nanoseconds
+on one compute unit unless named otherwise, so that they scale to other devices of the same class.
 """
 
 from dataclasses import dataclass
