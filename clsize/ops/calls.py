@@ -100,6 +100,7 @@ def call(
             pass  # the long way names the cause, or makes room
         else:
             record_use(histories, waits, event)
+            own_queue.flush()
             return written
     return _check_and_run(check, options, values, out, queue, strategy, key)
 

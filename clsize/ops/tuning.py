@@ -8,7 +8,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.ops.profiles import Profile, Tuning, Tuning, default_profile
+from clsize.ops.profiles import Profile, Tuning, default_profile
 from clsize.runtime.bounded import BoundedDict
 from clsize.runtime.stored import built_in_entries
 from clsize.runtime.targets import Target, target_of

@@ -220,6 +220,7 @@ class Call:
         if event is None:
             return
         record_use(self._histories, self._awaited, event)
+        self.queue.flush()  # or another queue could wait for this event for ever
         if self._returns or not self.on_device:
             event.wait()  # also after an error: kernels may be using host memory
             if error is None:
