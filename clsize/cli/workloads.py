@@ -95,10 +95,10 @@ def _family(hardware: Hardware, operation: str, order: int) -> str:
 
 def _array_calls(queue: cl.CommandQueue, family: str, rows: int) -> list[Call]:
     host = np.random.default_rng(0).random((rows, _ROW), np.float32)
-    x, out = to_device(queue, host), to_device(queue, host)
+    x = to_device(queue, host)
     if family == "map":
         y = to_device(queue, host)
-        return [partial(ops.add, x, y, out=out), partial(ops.multiply, x, y[0], out=out)]
+        return [partial(ops.add, x, y), partial(ops.multiply, x, y[0])]
     if family == "scan":
         return [partial(ops.cumsum, x, axis=axis) for axis in (None, 0, 1)]
     return [*(partial(ops.sum, x, axis=axis) for axis in (None, 0, 1)), partial(ops.var, x, axis=1)]

@@ -178,6 +178,9 @@ class AdaptiveRoute(Route):
         kernel: cl.Kernel,
         wait_for: WaitList,
     ) -> cl.Event:
+        started = time.perf_counter()
+        stopwatch.profiling_queue(queue)
+        self._account.pay(time.perf_counter() - started)
         try:
             event, timed = stopwatch.enqueue_timed(route, queue, kernel, wait_for)
         except BaseException:

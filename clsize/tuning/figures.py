@@ -20,42 +20,51 @@ class Beliefs(NamedTuple):
     noise: float
 
 
-# By whether the device is a CPU.
+# By whether the device is a CPU. Replaying an H100's timings, a `smooth` of 0.1 tries 3.8 plans
+# where the layout is hidden and at worst ends at 77% of the best; 0.2 tries 4.3 and ends at 99%.
+# Replaying PoCL's, a `reach` of 2 tries 8.9 plans for a mean of 89%, and 1.3 tries 10.6 for 94%.
 BELIEFS = {
     False: Beliefs(0.8, 0.3, 0.4, 0.04, 0.2, 2.0, 0.03, 0.01),
     True: Beliefs(0.7, 0.3, 0.4, 0.04, 0.25, 1.4, 0.06, 0.05),
 }
 
+# Candidates.
 SMALLEST_GROUP = 16
-TINY_EDGE_SHARE = 0.001
-LARGEST_PROBE_STEP = 8
-CARRY_OVER_SLACK = 1.1
+TINY_EDGE_SHARE = 0.001  # such an edge runs in groups of one, which saves PoCL a compile
+LARGEST_PROBE_STEP = 8  # so copies of a buffer are at most this many times its size
+CARRY_OVER_SLACK = 1.1  # how much worse the model may find a size on a neighbouring range
 
-TUNE_LEAST_HOPE = 0.005
-HOPELESS = 3
+# Screening.
+TUNE_LEAST_HOPE = 0.005  # on the H100's timings, 0.001 tries a third more plans for no gain
+HOPELESS = 3  # times the leader's whole launch, for starting the groups alone
 SECOND_LOOK_GAP = 0.1
 FINALISTS = 4
 FINALIST_GAP = 0.12
 
+# The race.
 LEAST_GAIN = 0.01
-CONFIDENCE = 3.0
-DROPPING_SHARE = 0.5
+CONFIDENCE = 3.0  # standard errors
+DROPPING_SHARE = 0.5  # of that margin, by which a rival must trail to be dropped
 LEAST_ROUNDS = 3
+SURE_ROUNDS = 5
 MOST_ROUNDS = 15
+RACE_SHARE = 0.5  # of the screening's time, for rounds past the sure ones
+TIMINGS_KEPT_FOR_RACE = 10
 USUAL_NOISE = 0.02
 UNKNOWN_NOISE = 0.15
-SURE_ROUNDS = 5
-RACE_SHARE = 0.5
-TIMINGS_KEPT_FOR_RACE = 10
+WORST_TRADE = 1.05  # what a built-in family's new setting may cost any one workload
+
+# Shorter launches are timed in batches, by the host's clock.
 BATCHED_BELOW = 200e-6
 BATCH_SECONDS = 250e-6
-WORST_TRADE = 1.05
 
+# What `adaptive` may spend, as shares of time. The rest of 5% is left for counting launches.
 KERNEL_SHARE = 0.03
 PROCESS_SHARE = 0.04
 LOAN_SHARE = 0.5
 ADAPTIVE_LEAST_HOPE = 0.01
 ADAPTIVE_ROUNDS = 6
-TIMING_SECONDS = 100e-6
-SEARCH_SECONDS = 0.0004
+# What its steps are taken to cost, in seconds.
+TIMING_SECONDS = 100e-6  # two markers and a second queue add 50 to 100 us on PoCL
+SEARCH_SECONDS = 0.0004  # times the square of the count of axes
 STORING_SECONDS = 0.01

@@ -38,14 +38,14 @@ def is_learning(queue, kernel):
 def test_each_launch_runs_once_and_it_settles(
     queue, kernel_named, favour, rich, restart, launches, name, properties
 ):
-    favour((16,), (8,))
+    favour((16,), (32,))
     on, kernel = learning_queue(queue, properties), kernel_named(name)
     data, expected = cla.zeros(on, N, np.int32), 0
     for step in range(50):
         kernel(on, (N,), None, *[data.data, np.int32(step)][: kernel.num_args])
         expected += 1 if name == "count" else N + step
         assert (data.get() == expected).all()
-    assert {(16,), (8,)} <= {local for _, local, _ in launches}
+    assert {(16,), (32,)} <= {local for _, local, _ in launches}
     assert not is_learning(on, kernel)
     assert clsize.plan(on, kernel, (N,)).launches[0].local_size == (16,)
 
@@ -81,7 +81,7 @@ def test_trials_keep_their_place_and_never_make_the_host_wait(
 
 
 def test_threads_share_one_search(queue, kernel_named, favour, rich):
-    favour((16,), (8,))
+    favour((16,), (32,))
 
     def work(_):
         on, kernel = learning_queue(queue), kernel_named("count")

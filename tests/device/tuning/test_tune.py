@@ -210,7 +210,8 @@ def test_a_faster_candidate_with_another_output_is_reported(queue, kernel_named,
     result = clsize.tune(queue, kernel, (N,), [data.data])
     assert result.plan == default
     assert [timing.label for timing in result.mismatches] == [str(size // 2)]
-    assert "might overrun" in str(result) and "depends on its groups" in str(result)
+    assert "depends on its groups" in str(result)
+    assert not any(timing.samples for timing in result.timings if timing.label == str(size // 8))
 
 
 def test_local_memory_sized_by_plan_is_always_enough(
