@@ -9,6 +9,7 @@ from clsize.planning.request import Request
 
 _LINE_ITEMS = 16
 _SHORTEST_STREAM = 64
+_GROUPS_HANDED_SINGLY = 16
 
 
 class CostModel:
@@ -67,7 +68,8 @@ class CostModel:
         )
         groups = prod(extents) / items
         # On average, the last unit to finish is half a group behind the others.
-        shared = each * (max(groups / units, 1) + (units - 1) / units / 2) + figures.waking
+        shared = each * (max(groups / units, 1) + (units - 1) / units / 2)
+        shared += min(groups, _GROUPS_HANDED_SINGLY) * figures.handout
         return (each if groups <= 1 else shared) * 1e-9
 
     def _memory_order(self, axis: int) -> list[int]:

@@ -19,8 +19,8 @@ class Figures:
     """Smaller groups for the kernel types whose items take uneven times."""
 
     group: float
-    waking: float
-    """Waking the other units, which a launch of one group avoids."""
+    handout: float
+    """Handing out each of a launch's first few groups; later ones go out in batches."""
     item: float
     operation: float
     lockstep: bool
@@ -54,7 +54,7 @@ GPU = Figures(
     budgets={KernelType.TASK_BASED: 64, KernelType.SPARSE: 128, KernelType.SMALL_MATRIX: 128},
     # 8,000,009 groups of one take 4.83 ms on 132 units.
     group=80,
-    waking=0,
+    handout=0,
     # A copy reaches 2,950 GB/s.
     item=0.4,
     operation=0.01,
@@ -87,8 +87,8 @@ CPU = Figures(
     budgets={KernelType.TASK_BASED: 32, KernelType.SPARSE: 256, KernelType.SMALL_MATRIX: 64},
     # 8,000,009 groups of one take 46 ms on two cores.
     group=12,
-    # 4,096 light items take 7 to 10 us, as one group or as several.
-    waking=500,
+    # 4,096 light items take about 9 us in two groups, and 1 to 3 us more in eight.
+    handout=200,
     # A triad takes 0.8 ns an item on one core, and 32 multiply-adds take 1.6.
     item=0.4,
     operation=0.04,
