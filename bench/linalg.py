@@ -123,7 +123,7 @@ def copy_bandwidth(queue):
     """Bytes read and written a second, by the driver's copy of 1 GB."""
     nbytes = min(1 << 30, queue.device.max_mem_alloc_size)
     source, target = (cl_array.empty(queue, nbytes, np.uint8) for _ in range(2))
-    source.fill(1)
+    clsize.ops.fill(source, 1)
     copy = partial(cl.enqueue_copy, queue, target.data, source.data)
     return 2 * nbytes / interleaved({"copy": (copy, queue.finish)})["copy"]
 

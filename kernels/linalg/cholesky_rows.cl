@@ -5,7 +5,8 @@
 #define REACHES(slot, j) ((j) < ((slot) + 1) * TEAM)
 
 KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
-    DECLARE_LOCALS;
+    local real stage[STAGE];
+    DECLARE_POST;
     stage_in(stage, STACK(a, N, N));
     barrier(CLK_LOCAL_MEM_FENCE);
     real rows[SLOTS][N];

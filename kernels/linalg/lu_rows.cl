@@ -118,7 +118,8 @@ INLINE void take_matrix(local real *stage, Elimination *e, global const real *da
 #if defined(KERNEL_solve)
 
 KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
-    DECLARE_LOCALS;
+    DECLARE_STAGE(stage);
+    DECLARE_POST;
     Elimination e;
     local real *right = stage + MATRICES * MATRIX_PITCH(N, N);
     stage_in(right, STACK(b, N, K));
@@ -145,7 +146,8 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 #elif defined(KERNEL_inv)
 
 KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
-    DECLARE_LOCALS;
+    DECLARE_STAGE(stage);
+    DECLARE_POST;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
@@ -162,7 +164,8 @@ KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
 #elif defined(KERNEL_lu_factor)
 
 KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(int, status)) {
-    DECLARE_LOCALS;
+    DECLARE_STAGE(stage);
+    DECLARE_POST;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
@@ -182,7 +185,8 @@ KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(
 #elif defined(KERNEL_det)
 
 KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
-    DECLARE_LOCALS;
+    DECLARE_STAGE(stage);
+    DECLARE_POST;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
@@ -192,7 +196,8 @@ KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
 #elif defined(KERNEL_slogdet)
 
 KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT(logarithms)) {
-    DECLARE_LOCALS;
+    DECLARE_STAGE(stage);
+    DECLARE_POST;
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);

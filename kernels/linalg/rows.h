@@ -8,9 +8,7 @@
 
 #define SLOTS ((N + TEAM - 1) / TEAM)
 #define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
-#define DECLARE_LOCALS \
-    DECLARE_STAGE(stage); \
-    local uint post[NVIDIA ? 1 : GROUP]
+#define DECLARE_POST local uint post[NVIDIA ? 1 : GROUP]
 
 INLINE int row_in(int slot) { return slot * TEAM + own_member(); }
 INLINE bool holds_row(int slot) { return (slot + 1) * TEAM <= N || row_in(slot) < N; }

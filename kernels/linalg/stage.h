@@ -17,6 +17,7 @@
     (IS_PADDED((rows) * (columns)) \
          ? (((rows) * ROW_PITCH(rows, columns) + TEAM - 1) / TEAM | 1) * TEAM \
          : (rows) * (columns))
+// Aligned, so that whole rows of an unpadded matrix can be read in vectors.
 #define DECLARE_STAGE(name) local real name[STAGE] __attribute__((aligned(16)))
 
 INLINE int own_member(void) { return item_in_group() % TEAM; }
