@@ -53,12 +53,14 @@ def enqueue_timed(
 
 
 def device_seconds(event: cl.Event) -> float:
-    info = cl.profiling_info
-    return max(event.get_profiling_info(info.END) - event.get_profiling_info(info.START), 1) * 1e-9
+    return _between(event, cl.profiling_info.START, cl.profiling_info.END)
 
 
 def delay_seconds(event: cl.Event) -> float:
     """From being ready to starting, which on PoCL is the time to compile for a new local size."""
-    info = cl.profiling_info
-    waited = event.get_profiling_info(info.START) - event.get_profiling_info(info.SUBMIT)
-    return max(waited, 0) * 1e-9
+    return _between(event, cl.profiling_info.SUBMIT, cl.profiling_info.START)
+
+
+def _between(event: Any, first: int, last: int) -> float:
+    nanoseconds: int = event.get_profiling_info(last) - event.get_profiling_info(first)
+    return max(nanoseconds, 1) * 1e-9

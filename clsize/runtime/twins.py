@@ -129,9 +129,8 @@ def share_twins(queue: Any, other: Any) -> None:
 
 
 def _slots_of(queue: Any) -> BoundedDict[object, _Slot]:
-    slots: BoundedDict[object, _Slot]
-    slots = vars(queue).setdefault("_clsize_twins", BoundedDict(_TWINS_A_QUEUE))
-    return slots
+    attributes: dict[str, BoundedDict[object, _Slot]] = vars(queue)
+    return attributes.setdefault("_clsize_twins", BoundedDict(_TWINS_A_QUEUE))
 
 
 def _range_macros(extents: Shape, offset: Shape) -> bytes:

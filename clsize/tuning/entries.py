@@ -92,7 +92,7 @@ def to_export(entries: Iterable[Entry]) -> str:
 def from_export(data: bytes, name: str) -> list[Entry]:
     """All entries of an exported file, or an error that names the file as `name`."""
     try:
-        document = json.loads(data)
+        document = json.loads(data, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise ArgumentError(
             f"{name} is not JSON as `clsize cache export` writes it: {error}"
@@ -124,6 +124,12 @@ def check_version(version: Any, name: str) -> None:
 
 def is_shape(value: Any) -> bool:
     return isinstance(value, list) and 1 <= len(value) <= 3 and all(map(_is_count, value))
+
+
+def _number(text: str) -> float:
+    """Some tools write 32 as 32.0."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _is_count(value: Any) -> bool:

@@ -268,6 +268,7 @@ def test_an_import_keeps_a_later_measurement(store, tmp_path):
 def test_a_file_that_an_editor_saved_is_the_same(encoding):
     document = json.loads(to_export(FORMAT_1_ENTRIES))
     text = json.dumps(document, indent=4, sort_keys=True, ensure_ascii=False).replace("\n", "\r\n")
+    text = text.replace("1920", "1920.0")
     assert from_export(text.encode(encoding), "it") == FORMAT_1_ENTRIES
 
 
