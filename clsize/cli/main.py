@@ -5,19 +5,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
 
 import clsize
-from clsize.cli import cache, demo, devices, doctor, explain, run, tune
 
-_COMMANDS = {
-    "cache": cache,
-    "demo": demo,
-    "devices": devices,
-    "doctor": doctor,
-    "explain": explain,
-    "run": run,
-    "tune": tune,
-}
+_COMMANDS = ("cache", "demo", "devices", "doctor", "explain", "run", "tune")
 _EPILOG = """examples:
   clsize demo
   clsize explain 1920x1080 filters.cl blur
@@ -29,7 +22,9 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Loading only the command in hand keeps `clsize run` from slowing a short script.
+    parser = _parser([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS)
     options = parser.parse_args(arguments)
     if options.command is None:
         parser.print_help(sys.stderr)
@@ -39,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Names of devices, kernels and files need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = int(_COMMANDS[options.command].run(options))
+        code = int(_command(options.command).run(options))
         if not is_script:
             sys.stdout.flush()
         return code
@@ -54,7 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
 
 
-def _parser() -> argparse.ArgumentParser:
+def _command(name: str) -> ModuleType:
+    return import_module(f"clsize.cli.{name}")
+
+
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     # With abbreviations, an option meant for a script could be refused as ambiguous.
     parser = argparse.ArgumentParser(
         prog="clsize",
@@ -65,7 +64,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"clsize {clsize.__version__}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = _command(name)
         summary, _, details = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
             name,
