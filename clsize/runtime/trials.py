@@ -83,8 +83,16 @@ class Trials:
         if choice not in self._on_device:
             self._sandbox.rewind()
             self._run(choice)
+        # A first run is slower by tens of microseconds, which is all that a short launch takes.
+        if choice not in self.samples and self._on_device[choice] < figures.BATCHED_BELOW:
+            self._sandbox.rewind()
+            self._run(choice)
         seconds, usual = self._on_device[choice], self._on_device[self._default]
-        if usual < figures.BATCHED_BELOW and seconds < 2 * usual and not self._sandbox.feeds_back:
+        if (
+            usual < figures.BATCHED_BELOW
+            and seconds < figures.BATCHED_BELOW + usual
+            and not self._sandbox.feeds_back
+        ):
             return self._time_batch(choice, ceil(figures.BATCH_SECONDS / self._overall(usual)))
         if choice in self.samples or self._space.may_hide_compiling(choice, seconds - usual):
             self._sandbox.rewind()

@@ -209,7 +209,7 @@ class Space:
         yield "driver", "driver"
         if self.limits.device_type == "cpu":
             # So often a CPU's best that no model is trusted to rule it out.
-            axis = self.model.main_axis
+            axis = next((a for a in self.traits.writes_along if a < len(self.extents)), 0)
             row = largest_divisor(self.extents[axis], self._most[axis])
             yield tuple(row if other == axis else 1 for other in range(len(self.extents))), "row"
         for rule in _RULES:

@@ -65,7 +65,7 @@ def test_the_winner_is_used_now_later_and_nearby(queue, kernel_named, favour, re
     kernel(queue, (4099,), None, *args)
     before[:4099] += 1 if name == "count" else 4101
     assert np.array_equal(data.get(), before)
-    assert bulk_size(queue, kernel, (4128,)) == (16,)
+    assert bulk_size(queue, kernel, (4111,)) == (16,)
 
 
 def test_the_first_launch_of_a_later_process_follows_the_store(
