@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clsize.model import ArgumentError, Launch, Shape
+from clsize.model import ArgumentError, DeviceError, Launch, Shape
 from clsize.ops import cpu_plans, gpu_plans
 from clsize.ops.dtypes import DType
 from clsize.ops.operations import Custom, Job
@@ -107,6 +107,11 @@ def _prepare(
     operation = job.operation
     for dtype in (*dtypes, operation.value, operation.term, operation.result):
         target.check_dtype(dtype)
+    if operation.pads_state and "llvmpipe" in target.device.name:
+        raise DeviceError(
+            f"llvmpipe gives wrong results for this operation on {operation.value}; use PoCL, or "
+            "a real type of 32 bits"
+        )
     problem, shifts = problem_of(job, forms, may_stream)
     planner = _PLANNERS[profile.variant, job.family]
     steps = []

@@ -45,17 +45,25 @@ class Operation(NamedTuple):
     custom: Custom | None = None
 
     @property
-    def state(self) -> DType:
-        """Opaque elements of the size of FIELDS in kernels/ops/reducers."""
-        fields = [self.term]
+    def field_sizes(self) -> Shape:
+        """Those of FIELDS in kernels/ops/reducers."""
+        size = self.term.itemsize
         if self.reducer == "position":
-            fields.append(self.position)
-        elif self.reducer == "product" and self.term.kind in "fc":
-            fields.append(np.dtype(np.int32))
-        elif self.reducer in ("variance", "deviation"):
-            fields *= 4  # a complex state's real count is padded to this
-        # Two fields are each padded to the wider.
-        return np.dtype(f"V{len(fields) * max(field.itemsize for field in fields)}")
+            return size, self.position.itemsize
+        if self.reducer == "product" and self.term.kind in "fc":
+            return size, 4
+        if self.reducer in ("variance", "deviation"):
+            return size, size, size, part_of(self.term).itemsize
+        return (size,)
+
+    @property
+    def state(self) -> DType:
+        """Opaque elements of a state's size. Each field is padded to the widest."""
+        return np.dtype(f"V{len(self.field_sizes) * max(self.field_sizes)}")
+
+    @property
+    def pads_state(self) -> bool:
+        return len(set(self.field_sizes)) > 1
 
     @property
     def divisor(self) -> DType:

@@ -50,7 +50,6 @@ def _device_profile(target: Target) -> Profile:
     if "llvmpipe" in device.name:
         # It runs work-items in vector lanes as a GPU does, and silently ends a work-item's loops
         # after 65,535 turns.
-        # Mesa 22.3 also crashes on some vectors of 16 bytes, so loads are a word wide.
         profile = default_profile(replace(limits, device_type="gpu"))
         narrow = Tuning(group_size=32, vector_bytes=4, unroll=4)
         return replace(profile, map=narrow, reduce=narrow, scan=narrow)

@@ -12,7 +12,18 @@ DEFINE_STATE
 
 INLINE state identity(void) { return (state){(term)(WORST)}; }
 INLINE state lift(term x, position at) { return (state){x}; }
-INLINE state merge(state a, state b) { return (state){BEATS(b.best, a.best) ? b.best : a.best}; }
+
+INLINE state merge(state a, state b) {
+#if SCALAR_STATES && IS(TERM_KIND, integer)
+    // Mesa 22.3's llvmpipe crashes on the plain form for signed chars.
+    if (sizeof(term) == 1) {
+        const int gain = b.best - a.best, loses = (GREATEST ? gain : -gain) >> 31;
+        return (state){a.best + (gain & ~loses)};
+    }
+#endif
+    return (state){BEATS(b.best, a.best) ? b.best : a.best};
+}
+
 INLINE term finish(state all, long count, DIVISOR divisor) { return all.best; }
 
 #else

@@ -7,6 +7,7 @@ import pytest
 from pyopencl.characterize import get_pocl_version
 
 from clsize import ops
+from clsize.model import DeviceError
 from clsize.ops import profiles
 from clsize.ops.tuning import profile_of, use_profile
 from clsize.runtime.targets import target_of
@@ -68,7 +69,12 @@ class Rig:
     def run(self, name, *inputs, device=True, **options):
         if device:
             inputs = [self.put(x) if isinstance(x, np.ndarray) else x for x in inputs]
-        result = getattr(ops, name)(*inputs, queue=self.queue, **options)
+        try:
+            result = getattr(ops, name)(*inputs, queue=self.queue, **options)
+        except DeviceError as error:
+            if str(error).startswith("llvmpipe"):
+                pytest.skip(str(error))
+            raise
         assert isinstance(result, cla.Array) == device
         return self.get(result)
 
