@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from clang.cindex import TranslationUnitLoadError
 
@@ -17,10 +17,12 @@ from clsize.analysis.preprocessor import FileStamp, deciding_names, parser_flags
 from clsize.analysis.syntax import LANGUAGE_MACRO, Macros, Syntax
 from clsize.model import KernelTraits
 
+T = TypeVar("T")
 AskDevice = Callable[[frozenset[str]], Macros | None]
 """From names to the device's macros of those names; None when the device does not say."""
 
 _UNANSWERABLE = ("##", "__has_", "__is_", "__LINE__", "__COUNTER__", "__INCLUDE_LEVEL__")
+_UNREADABLE = (TranslationUnitLoadError, OSError, ValueError)
 _lock = threading.Lock()
 
 
@@ -43,8 +45,19 @@ def analyse(
             return Analysis(_traits(syntax, kernel), syntax.stamps)
         except _Doubt as doubt:
             return Analysis(KernelTraits(evidence=str(doubt)))
-        except (TranslationUnitLoadError, OSError, ValueError) as error:
+        except _UNREADABLE as error:
             return Analysis(KernelTraits(evidence=f"its program could not be read ({error})"))
+
+
+def examine(
+    source: str, options: str, ask_device: AskDevice, address_bits: int, read: Callable[[Syntax], T]
+) -> T | None:
+    """What `read` finds in the program as the device sees it; None when that cannot be seen."""
+    with _lock:
+        try:
+            return read(_as_device_sees(source, options, ask_device, address_bits))
+        except (_Doubt, *_UNREADABLE):
+            return None
 
 
 def _as_device_sees(source: str, options: str, ask_device: AskDevice | None, bits: int) -> Syntax:

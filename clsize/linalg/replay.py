@@ -142,6 +142,7 @@ def _follow(recipe: _Recipe, queue: cl.CommandQueue, inputs: list[Array]) -> Any
     except (IndexError, cl.MemoryError):
         return None
     record_use(histories, waits, event)
+    queue.flush()  # or another queue that waits for the event may hang
     if recipe.silent_alarms is not None:
         raised = np.empty(1, np.int32)
         cl.enqueue_copy(queue, raised, alarm, wait_for=[event])

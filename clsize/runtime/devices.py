@@ -24,14 +24,14 @@ _TYPE_NAMES = {
 
 def all_devices() -> list[tuple[str, cl.Device]]:
     """Every device, with the value of PYOPENCL_CTX that selects it."""
-    found = []
+    found: dict[cl.Device, str] = {}  # A driver that is registered twice lists its devices twice.
     # Having no platform, or a platform with no device, is reported as an error.
     with suppress(cl.Error):
         for platform_index, platform in enumerate(cl.get_platforms()):
             with suppress(cl.Error):
                 for index, device in enumerate(platform.get_devices()):
-                    found.append((f"{platform_index}:{index}", device))
-    return found
+                    found.setdefault(device, f"{platform_index}:{index}")
+    return [(choice, device) for device, choice in found.items()]
 
 
 def candidate_devices() -> list[cl.Device]:

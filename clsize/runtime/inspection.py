@@ -82,11 +82,11 @@ def _analyse(kernel: cl.Kernel, device: cl.Device, text: ProgramText, proving: b
     # Loading libclang takes tens of milliseconds, which most small scripts never need.
     from clsize.analysis.traits import analyse
 
-    ask = functools.partial(_ask_device, kernel.context, device, text.options) if proving else None
+    ask = functools.partial(ask_device, kernel.context, device, text.options) if proving else None
     return analyse(text.text, text.options, kernel.function_name, ask, device.address_bits)
 
 
-def _ask_device(
+def ask_device(
     context: cl.Context, device: cl.Device, options: str, names: frozenset[str]
 ) -> dict[str, str | None] | None:
     """The device's own definitions of these macros, from a kernel that copies them out."""

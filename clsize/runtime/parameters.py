@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyopencl as cl
 
-from clsize.runtime.inspection import _ask_device
+from clsize.analysis.preprocessor import FileStamp
+from clsize.runtime.inspection import ask_device
 from clsize.runtime.sources import ProgramText, is_what_was_built
 
 if TYPE_CHECKING:
-    from clsize.analysis.syntax import Node
+    from clsize.analysis.syntax import Node, Syntax
 
 
 class Use(NamedTuple):
@@ -23,25 +24,21 @@ class Use(NamedTuple):
 
 def uses_of(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> list[Use]:
     """One for each parameter. Only `p[i] = value` and loads of a const `p[i]` are understood."""
-    from clang.cindex import TranslationUnitLoadError
-
-    from clsize.analysis.traits import _as_device_sees, _Doubt, _lock
+    from clsize.analysis.traits import examine
 
     unknown = [Use()] * kernel.num_args
     if text is None:
         return unknown
     name = kernel.function_name
-    ask = functools.partial(_ask_device, kernel.context, device, text.options)
-    with _lock:
-        try:
-            syntax = _as_device_sees(text.text, text.options, ask, device.address_bits)
-        except (_Doubt, TranslationUnitLoadError, OSError, ValueError):
-            return unknown
+
+    def read(syntax: "Syntax") -> tuple[list[Use], tuple[FileStamp, ...]]:
         definitions = syntax.definitions(name)
-        if None in syntax.errors or name in syntax.errors or len(definitions) != 1:
-            return unknown
-        uses = _uses(definitions[0])
-    is_proven = len(uses) == len(unknown) and is_what_was_built(kernel, text, syntax.stamps)
+        is_clear = len(definitions) == 1 and not syntax.errors.keys() & {None, name}
+        return _uses(definitions[0]) if is_clear else [], syntax.stamps
+
+    ask = functools.partial(ask_device, kernel.context, device, text.options)
+    uses, includes = examine(text.text, text.options, ask, device.address_bits, read) or ([], ())
+    is_proven = len(uses) == len(unknown) and is_what_was_built(kernel, text, includes)
     return uses if is_proven else unknown
 
 

@@ -37,6 +37,8 @@ def test_blocks_are_found_where_they_stand():
 
 @pytest.mark.parametrize("page", SCRIPTS)
 def test_examples_run(page, tmp_path):
+    if "import dask" in SCRIPTS[page]:
+        pytest.importorskip("dask.distributed")
     script = tmp_path / page
     script.write_text(SCRIPTS[page], encoding="utf-8")
     environment = os.environ | {"CLSIZE_CACHE_DIR": str(tmp_path / "tunings")}

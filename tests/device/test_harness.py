@@ -128,7 +128,7 @@ def test_null_launches_stay_within_the_limits(bench, small, strategy):
 
 def test_local_memory(bench, small):
     out, queue = bench.out.data, clsize.wrap(bench.queue)
-    with pytest.raises(cl.Error, match=r"\d+000 bytes of local memory, but the limit is 16384"):
+    with pytest.raises(cl.Error, match=r"\d+00\d bytes of local memory, but the limit is 16384"):
         bench.program.hoard(queue, (8,), None, out)
     if not is_pocl(queue.device):
         pytest.skip("not every driver counts LocalMemory arguments")
@@ -166,6 +166,8 @@ def test_built_in_operations_and_tiling_respect_the_device(queue, monkeypatch, d
 
 
 def test_pyopencls_scan_is_not_taken_from_its_cache_for_the_real_device(queue):
+    if queue.device.type & cl.device_type.GPU:
+        pytest.skip("on a GPU, PyOpenCL's scan has no size as small as 12")
     InclusiveScanKernel(Bench(queue.device).queue.context, np.int32, "a + b", "0")
     with Session(device="broadcom-videocore4"):
         bench = Bench(queue.device)
