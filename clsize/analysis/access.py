@@ -17,6 +17,8 @@ from clsize.analysis.syntax import Node, Syntax
 _UNKNOWN_FACTOR = 1000.0
 _UNKNOWN_TRIPS = 8
 _NODE_BUDGET = 20_000
+# Each level takes up to five of Python's thousand frames.
+_DEEPEST = 100
 _UNSHARED_WEIGHT = 100
 _LOCAL = 3
 _LANES = {"x": 0, "y": 1, "z": 2, "w": 3, "s0": 0, "s1": 1, "s2": 2, "s3": 3}
@@ -86,6 +88,7 @@ class Walk:
         self._callers: list[Node] = []
         self._repeats = 1
         self._nodes_left = _NODE_BUDGET
+        self._depth = 0
         parameters = [child for child in kernel.children if child.kind == "PARM_DECL"]
         in_global = [bool(re.search("__global|__constant", p.type_name)) for p in parameters]
         self._enter(kernel, [Value(in_global_memory=flag) for flag in in_global])
@@ -103,8 +106,14 @@ class Walk:
 
     def _value(self, node: Node) -> Value:
         self._nodes_left -= 1
-        if self._nodes_left < 0:
+        if self._nodes_left < 0 or self._depth >= _DEEPEST:
             return Value()
+        self._depth += 1
+        value = self._evaluate(node)
+        self._depth -= 1
+        return value
+
+    def _evaluate(self, node: Node) -> Value:
         match node.kind:
             case "INTEGER_LITERAL":
                 return Value(constant=node.integer)

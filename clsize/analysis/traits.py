@@ -4,7 +4,6 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
@@ -112,18 +111,19 @@ def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
     traits = KernelTraits(
         observes=observes, evidence=evidence, private_bytes=private_bytes(syntax, kernel)
     )
-    # An expression nested too deeply to follow leaves the default estimates.
-    with suppress(RecursionError):
-        for definition in syntax.definitions(kernel):
+    for definition in syntax.definitions(kernel):
+        try:
             walk = Walk(syntax, definition)
-            items, shape = local_array_bounds(walk)
-            reads, writes = contiguous_axes(walk)
-            traits = replace(
-                traits,
-                reads_along=reads,
-                writes_along=writes,
-                operations=max(walk.operations, 1),
-                local_array_items=items,
-                local_array_shape=shape,
-            )
+        except (IndexError, ValueError):  # Code with errors has nodes that lack their operands.
+            continue
+        items, shape = local_array_bounds(walk)
+        reads, writes = contiguous_axes(walk)
+        traits = replace(
+            traits,
+            reads_along=reads,
+            writes_along=writes,
+            operations=max(walk.operations, 1),
+            local_array_items=items,
+            local_array_shape=shape,
+        )
     return traits

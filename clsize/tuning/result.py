@@ -92,7 +92,7 @@ class TuneResult:
                 from matplotlib import pyplot
             except ImportError:
                 raise MissingExtraError(
-                    "plotting needs matplotlib: pip install 'clsize[plot]'"
+                    "plotting needs matplotlib: pip install matplotlib"
                 ) from None
         timed = [timing for timing in self.timings if timing.samples]
         shown = [t for place, t in enumerate(timed) if place < _MOST_BARS or t is self.default]
