@@ -32,7 +32,7 @@ def main():
         panel.set(title=title, xlabel="speed-up of auto over the driver's choice", xlim=(0.5, 250))
         panel.grid(color="0.92")
         panel.set_axisbelow(True)
-    panels[0].legend(loc="upper right")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.savefig(ROOT / "docs/launch.svg", metadata={"Date": None})
 
 

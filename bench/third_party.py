@@ -80,7 +80,7 @@ def whole_script(name, with_clsize):
 def main(names):
     rows = []
     for name in names:
-        first, *warm = [[whole_script(name, ours) for ours in (False, True)] for _ in range(4)]
+        first, *warm = [[whole_script(name, ours) for ours in (False, True)] for _ in range(6)]
         digests = {digest for pair in (first, *warm) for _, digest in pair}
         plain, ours = (median(pair[side][0] for pair in warm) for side in (0, 1))
         verdict = "identical" if len(digests) == 1 else "DIFFERENT"
