@@ -37,7 +37,8 @@ def imports_by_part():
     imports = {}
     for path in ROOT.rglob("*.py"):
         part = path.relative_to(ROOT).parts[0].removesuffix(".py")
-        imports.setdefault(part, set()).update(imported_names(path))
+        if part != "kernels":  # An installed wheel has the OpenCL sources here too.
+            imports.setdefault(part, set()).update(imported_names(path))
     return imports
 
 
