@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import pyopencl as cl
@@ -85,7 +86,10 @@ def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
         if device not in kernel.context.devices:
             raise DeviceError(f"{kernel.function_name!r} was not built for {device.name}")
         info = cl.kernel_work_group_info
-        group = min(group, kernel.get_work_group_info(info.WORK_GROUP_SIZE, device))
+        stated = kernel.get_work_group_info(info.WORK_GROUP_SIZE, device)
+        # rusticl states 32 for every kernel, yet runs the size that one was compiled to require.
+        required = prod(work_group_info(kernel, info.COMPILE_WORK_GROUP_SIZE, device))
+        group = min(group, max(stated, required))
         subgroup = kernel.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
     is_nvidia = "NVIDIA" in device.vendor
     return Limits(

@@ -1,5 +1,6 @@
 import gc
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -79,8 +80,7 @@ def launches(queue, monkeypatch):
 
 def unseen(queue, name):
     """A kernel with no history."""
-    unseen.count = getattr(unseen, "count", 0) + 1
-    return cl.Kernel(cl.Program(queue.context, f"{SOURCE}// {unseen.count}").build(), name)
+    return cl.Kernel(cl.Program(queue.context, f"{SOURCE}// {uuid.uuid4()}").build(), name)
 
 
 def zeros(queue, size):
@@ -181,8 +181,6 @@ def test_pyopencl_arrays_mix_between_the_two_queues(plain):
 
 
 def test_a_required_size_is_used(queue, program):
-    if clsize.limits_of(queue.device, program.needs_64).max_work_group_size < 64:
-        pytest.skip("the device states a maximum below the required size")
     out = zeros(queue, 1_167_360)
     program.needs_64(queue, out.shape, None, out.data)
     assert set(out.get()) == {64}

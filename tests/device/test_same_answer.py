@@ -155,7 +155,7 @@ def test_pyopencls_own_headers(queue):
     source = (
         f"#include <pyopencl-complex.h>\n#define VALUE cfloat_real(cfloat_new({ID}, 0))\n{BODY}"
     )
-    assert parts_when_run(queue, cl.Program(queue.context, source).build().all_kernels()[0]) == 2
+    assert parts_when_run(queue, cl.Program(queue.context, source).build().k) == 2
 
 
 def test_a_twin_keeps_line_numbers_and_odd_encodings(queue):
