@@ -103,7 +103,7 @@ class Store:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # Mending replaces the file, which SQLite's lock on that same file cannot guard.
             lock_path = self.path.with_suffix(".lock")
-            with closing(sqlite3.connect(lock_path, _PATIENCE_SECONDS)) as lock:
+            with closing(sqlite3.connect(lock_path, timeout=_PATIENCE_SECONDS)) as lock:
                 _take(lock, lock_path)
                 self._mend_if_damaged()
                 with self._open("rwc") as database, _transaction(database):
@@ -142,7 +142,7 @@ class Store:
     def _open(self, mode: str, wait: float = _PATIENCE_SECONDS) -> closing[sqlite3.Connection]:
         # Readers too ask to write, to undo a killed writer's half. SQLite settles for less.
         uri = f"{self.path.as_uri()}?mode={mode}"
-        database = sqlite3.connect(uri, wait, isolation_level=None, uri=True)
+        database = sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True)
         database.text_factory = bytes
         return closing(database)
 
