@@ -36,7 +36,7 @@ kernel void staged(global int *o)
 PRIME = 40_009
 STAGES = 10
 WARM_STAGES = 3  # in which the bounded caches fill, and `adaptive` compiles its trials
-ALLOWED_GROWTH_MB = 5
+ALLOWED_GROWTH_MB = 1
 
 
 class Worker:
@@ -48,7 +48,8 @@ class Worker:
         self.queue = clsize.wrap(self.plain, strategy="adaptive" if number % 4 == 2 else "auto")
         self.chance = random.Random(number)
         self.counts = cla.to_device(self.queue, np.zeros(PRIME, np.int32))
-        self.steps = np.zeros(PRIME + 1, np.int64)
+        self.steps = np.zeros(PRIME + 1, np.int32)
+        self.seen, self.expected = np.ones((2, PRIME), np.int32)
         self.matrices = cla.to_device(self.queue, np.ones((8, 4, 4), np.float32))
         self.program = cl.Program(context, SOURCE).build()
         self.kernels = {kernel.function_name: kernel for kernel in self.program.all_kernels()}
@@ -62,7 +63,10 @@ class Worker:
             self.steps[start + length] -= 1
             if number % 100 == 0:
                 self.queue.finish()
-        return np.array_equal(self.counts.get(), self.steps.cumsum()[:-1])
+        # Into arrays made once: new ones each stage would show as growth of the C heap.
+        self.counts.get(ary=self.seen)
+        np.cumsum(self.steps[:-1], dtype=np.int32, out=self.expected)
+        return self.seen.data == self.expected.data
 
     def launch_one(self):
         """Returns the first item that it counts, and how many."""
