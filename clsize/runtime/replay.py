@@ -1,0 +1,128 @@
+"""A short cut for calls on device arrays that repeat.
+
+A small call costs more on the host than on the device, and most of that is checks and planning
+that depend only on the arrays' layouts. So a call that came to one launch is remembered by those
+layouts, and the next one like it only changes the buffers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from clsize.model import Launch
+from clsize.runtime.arrays import home_of, new_array, record_use
+from clsize.runtime.programs import Kernel
+from clsize.runtime.queues import check_not_forked
+
+Key = tuple[Any, ...]
+
+_NUMBERS = (float, int, complex, np.number, np.bool_)
+
+
+def describe_call(key: Key, values: Sequence[Any], out: Any, queue: Any) -> tuple[Key | None, Any]:
+    """`key` with all that a plan can learn from the operands, and the queue of the call.
+
+    The key is None unless the operands are device arrays and numbers.
+    """
+    for each in values:
+        if type(each) is Array:
+            if queue is None:
+                queue = each.queue
+            if each.queue is not queue or queue is None:
+                key += (each.context,)
+            key += each.shape, each.strides, each.dtype, each.offset
+        elif isinstance(each, _NUMBERS):
+            key += (type(each),)
+        else:
+            return None, queue
+    if out is None:
+        return key, queue
+    if type(out) is not Array or not out.size:
+        return None, queue
+    if queue is None:
+        queue = out.queue
+    key += out.shape, out.strides, out.dtype, out.offset, out.queue is queue or out.context
+    home, start = home_of(out.base_data)
+    for each in values:
+        if type(each) is Array and each.size:  # where it lies, if in the allocation of `out`
+            own_home, own_start = home_of(each.base_data)
+            key += (own_start - start if own_home == home else None,)
+    return key, queue
+
+
+class Replay(NamedTuple):
+    """One launch without its buffers. Make it with `record`."""
+
+    kernel: Kernel
+    launch: Launch
+    args: tuple[Any, ...]
+    slots: tuple[tuple[int, int, Any], ...]
+    """An argument's number, its operand's place, and the NumPy type if it goes by value."""
+    results: tuple[tuple[Any, ...], ...]
+    temporaries: tuple[tuple[int, int], ...]
+
+    @staticmethod
+    def record(
+        kernel: Kernel,
+        launch: Launch,
+        args: Sequence[Any],
+        places: dict[int, int],
+        results: Iterable[Array],
+        temporaries: Iterable[tuple[int, int]] = (),
+    ) -> Replay:
+        """Keep a launch that has been made, and none of its memory.
+
+        `places` maps an argument's number to its place among the operands and then the new
+        `results`. `temporaries` are the numbers and bytes of buffers that may hold anything.
+        """
+        by_value = {slot: type(args[slot]) for slot in places if isinstance(args[slot], np.generic)}
+        return Replay(
+            kernel,
+            launch,
+            tuple(
+                None if isinstance(arg, (cl.MemoryObject, cl.SVMPointer)) else arg for arg in args
+            ),
+            tuple((slot, place, by_value.get(slot)) for slot, place in places.items()),
+            tuple((x.shape, x.dtype, x.strides, x.size, x.nbytes) for x in results),
+            tuple(temporaries),
+        )
+
+    def run(self, queue: Any, operands: list[Any], buffers: Key = ()) -> cl.Event | None:
+        """Launch again, and append the new results to `operands`.
+
+        `buffers` alternates the numbers of any other arguments and their buffers. None is returned
+        when nothing was launched: the long way will name the cause, or make room.
+        """
+        check_not_forked()
+        kernel, launch, args, slots, results, temporaries = self
+        target = queue._clsize_target
+        numbers: Key = ()
+        histories = []
+        waits: list[cl.Event] = []
+        try:
+            for form in results:
+                operands.append(new_array(queue, target, *form))
+            for slot, place, number_type in slots:
+                each = operands[place]
+                if number_type:
+                    numbers += slot, number_type(each)
+                else:
+                    buffers += slot, each.base_data
+                    histories.append(each.events)
+                    waits += each.events
+            for slot, nbytes in temporaries:
+                buffer, events = target.pool.take(nbytes)
+                buffers += slot, buffer
+                histories.append(events)
+                waits += events
+            event = kernel.enqueue_again(queue, launch, args, buffers, numbers, waits)
+        except (OverflowError, ValueError, cl.MemoryError):
+            return None
+        record_use(histories, waits, event)
+        queue.flush()  # or another queue that waits for the event may hang
+        return event
