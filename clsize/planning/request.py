@@ -13,6 +13,8 @@ from clsize.model import (
 )
 from clsize.planning.strategies import Strategy, checked_strategy
 
+_SMALL_OFFSET = 2**30
+
 
 class Request(NamedTuple):
     extents: Shape
@@ -20,6 +22,12 @@ class Request(NamedTuple):
     strategy: Strategy = "auto"
     kernel_type: KernelType | None = None
     coverage: Coverage = "exact"
+
+    def without_small_offset(self) -> "Request":
+        """Such an offset changes no plan but a twin's, so launches at many offsets share one."""
+        if max(*self.offset, *self.extents) < _SMALL_OFFSET:
+            return self._replace(offset=(0,) * len(self.extents))
+        return self
 
 
 def checked_request(

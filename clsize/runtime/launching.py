@@ -21,9 +21,10 @@ from clsize.model import (
 from clsize.planning.request import Request, checked_request
 from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime import driver
+from clsize.runtime.deferral import ProvisionalRoute
 from clsize.runtime.devices import limits_of
 from clsize.runtime.inspection import declared_traits
-from clsize.runtime.resolver import ProvisionalRoute, state_of
+from clsize.runtime.resolver import state_of
 from clsize.runtime.routes import Route, WaitList
 from clsize.runtime.twins import TwinRoute
 

@@ -8,30 +8,26 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import FileStamp, mentions_groups, unchanged
+from clsize.analysis.preprocessor import FileStamp, unchanged
 from clsize.model import KernelTraits, Limits, Observes, Plan, Shape
-from clsize.planning.auto import frugal_plan
 from clsize.planning.cost import CostModel
 from clsize.planning.figures import (
-    ANALYSIS_SECONDS,
-    PLANNING_SECONDS,
     SPECIALISATION_SECONDS,
     TWIN_SECONDS,
 )
-from clsize.planning.payoff import NEVER, launches_to_repay, seconds_at_stake
+from clsize.planning.payoff import launches_to_repay
 from clsize.planning.planner import check_plan, make_plan
 from clsize.planning.request import Request
-from clsize.planning.shapes import whole
 from clsize.runtime.bounded import BoundedDict
+from clsize.runtime.deferral import Deferral, ProvisionalRoute
 from clsize.runtime.devices import limits_of
 from clsize.runtime.inspection import (
     declared_traits,
     inspect,
-    seems_to_see_groups,
     with_local_memory,
 )
 from clsize.runtime.parameters import Use, uses_of
-from clsize.runtime.routes import Route, Substitutes, WaitList, substituted
+from clsize.runtime.routes import Route, Substitutes, substituted
 from clsize.runtime.siblings import siblings_of
 from clsize.runtime.sources import ProgramText, text_of
 from clsize.runtime.stored import StoredTunings, choice_in
@@ -40,38 +36,8 @@ from clsize.tuning.space import Choice, Space
 
 _KERNELS = 512
 _RANGES_A_KERNEL = 512
-# Below this, an offset changes no plan but a twin's, so that launches at many offsets share one.
-_SMALL_OFFSET = 2**30
 
 logger = logging.getLogger("clsize")
-
-
-class Wait:
-    """The launches of one range that must still pass before its full plan is worth making."""
-
-    __slots__ = ("launches",)
-
-    def __init__(self, launches: int) -> None:
-        self.launches = launches
-
-
-class ProvisionalRoute(Route):
-    """A plan that cost nothing to make, used until the range has come often enough."""
-
-    __slots__ = ("_state", "_wait", "request")
-
-    def __init__(self, plan: Plan, state: "KernelState", request: Request, wait: Wait) -> None:
-        super().__init__(plan, request.offset, state.substitutes)
-        self._state, self.request, self._wait = state, request, wait
-        if wait.launches < NEVER:
-            self.only_part = None
-
-    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        wait = self._wait
-        wait.launches -= 1
-        if wait.launches > 0:
-            return Route.enqueue(self, queue, kernel, wait_for)
-        return self._state.settle(kernel, self.request).enqueue(queue, kernel, wait_for)
 
 
 class KernelState:
@@ -92,14 +58,12 @@ class KernelState:
         self.substitutes: Substitutes = {}
         self.includes: tuple[FileStamp, ...] = ()
         self.declared = declared
+        self.text = text
         self.stored = StoredTunings(device, name, text)
         self._uses: list[Use] | None = None
         self._planning_seconds = 0.0
-        self._text = text
         self._traits: KernelTraits | None = None
-        self._screened = False
-        self._seconds_lost = 0.0
-        self._waits: BoundedDict[Request, Wait] = BoundedDict(_RANGES_A_KERNEL)
+        self._deferral = Deferral(_RANGES_A_KERNEL)
         self._plans: BoundedDict[Request, Plan] = BoundedDict(_RANGES_A_KERNEL)
         self._lock = threading.RLock()
 
@@ -107,7 +71,7 @@ class KernelState:
         """The kernel's traits, analysed on the first call."""
         with self._lock:
             if self._traits is None:
-                analysis = inspect(kernel, self.device, self._text)
+                analysis = inspect(kernel, self.device, self.text)
                 traits = KernelTraits()
                 if analysis is not None:
                     traits, self.includes = analysis
@@ -122,7 +86,7 @@ class KernelState:
     def uses(self, kernel: cl.Kernel) -> list[Use]:
         with self._lock:
             if self._uses is None:
-                self._uses = uses_of(kernel, self.device, self._text)
+                self._uses = uses_of(kernel, self.device, self.text)
             return self._uses
 
     def route(self, kernel: cl.Kernel, request: Request) -> Route:
@@ -133,9 +97,8 @@ class KernelState:
                 return route
             if request.strategy == "adaptive":
                 return self.routes.put(request, self._adaptive(kernel, request))
-            if self._may_defer(kernel, request):
-                return self.routes.put(request, self._provisional(kernel, request))
-            return self.settle(kernel, request)
+            route = self._deferral.route(self, kernel, request)
+            return self.routes.put(request, route) if route else self.settle(kernel, request)
 
     def settle(self, kernel: cl.Kernel, request: Request) -> Route:
         """The route by the full plan. Later launches of this request take it."""
@@ -214,7 +177,7 @@ class KernelState:
     def _route(
         self, kernel: cl.Kernel, request: Request, plan: Plan, is_measured: bool = False
     ) -> Route:
-        if not plan.needs_twin or self._text is None:
+        if not plan.needs_twin or self.text is None:
             substitutes = None if self.declared.required_size else self.substitutes
             return Route(plan, request.offset, substitutes)
 
@@ -231,7 +194,7 @@ class KernelState:
             self.substitutes,
             owner=self,
             fallback=Route(fallback, request.offset, self.substitutes),
-            text=self._text,
+            text=self.text,
             includes=self.includes,
             launches_to_wait=0 if is_measured else launches_to_repay(price, saving) - 1,
         )
@@ -253,7 +216,7 @@ class KernelState:
 
         request = request._replace(strategy="auto")
         auto = self.route(kernel, request)
-        is_fixed = self.declared.required_size or self._text is None or not auto.plan.launches
+        is_fixed = self.declared.required_size or self.text is None or not auto.plan.launches
         sees_groups = self._traits is not None and self._traits.observes >= Observes.GROUPS
         if is_fixed or sees_groups or request.coverage != "exact":
             return auto
@@ -264,58 +227,12 @@ class KernelState:
         return auto if is_known else AdaptiveRoute(self, request, auto)
 
     def _plan(self, traits: KernelTraits, request: Request) -> Plan:
-        shared = _without_small_offset(request)
+        shared = request.without_small_offset()
         plan = self._plans.get(shared) or self._plans.put(
             shared, make_plan(self.limits, traits, shared)
         )
         check_plan(self.limits, traits, plan, request.offset)
         return plan
-
-    def _may_defer(self, kernel: cl.Kernel, request: Request) -> bool:
-        """Kernels that see their groups are planned at once, so that every launch looks alike."""
-        is_plain = request == Request(request.extents, request.offset) and all(request.extents)
-        if not is_plain or self.declared.required_size or self._text is None:
-            return False
-        if any(choice_in(entry) != "auto" for entry in self.stored.near(request.extents)):
-            return False
-        if not self._screened:
-            self._screened = True
-            text = self._text
-            if mentions_groups(text.text, kernel.function_name) and seems_to_see_groups(
-                kernel, self.device, text
-            ):
-                self.traits(kernel)
-        return self._traits is None or self._traits.observes < Observes.GROUPS
-
-    def _provisional(self, kernel: cl.Kernel, request: Request) -> Route:
-        plan = Plan((whole(request.extents, None),), "auto: too little at stake to plan yet")
-        check_plan(self.limits, self.declared, plan, request.offset)
-        shared = _without_small_offset(request)
-        compiles = self.limits.compiles_each_local_size
-        if (
-            self._seconds_lost >= ANALYSIS_SECONDS
-            and self.traits(kernel).observes >= Observes.GROUPS
-        ):
-            return self.settle(kernel, request)
-
-        price = PLANNING_SECONDS + (SPECIALISATION_SECONDS if compiles else 0)
-        stake = seconds_at_stake(self.limits, self._traits, request)
-        if self._traits is None:
-            price += ANALYSIS_SECONDS
-            # Many one-off launches add up too, and on PoCL most new ranges cost a compile.
-            if shared not in self._waits:
-                self._seconds_lost += max(stake, 0) + (
-                    SPECIALISATION_SECONDS / 2 if compiles else 0
-                )
-        elif compiles:
-            plan = frugal_plan(self.limits, self._traits, request)
-            model = CostModel(self.limits, self._traits, request)
-            # The frugal plan may be all but as good as the best, or far worse than the driver's.
-            stake = model.seconds(plan.launches) / 2
-        wait = self._waits.get(shared) or self._waits.put(
-            shared, Wait(launches_to_repay(price, stake))
-        )
-        return ProvisionalRoute(plan, self, request, wait)
 
     def _compile_seconds(self, plan: Plan) -> float:
         compiles = self.limits.compiles_each_local_size
@@ -352,9 +269,3 @@ def state_of(queue: Any, kernel: Any) -> KernelState:
         state = KernelState(device, kernel.function_name, limits_of(device, kernel), declared, text)
     states[device_key] = _states.put(key, state)
     return state
-
-
-def _without_small_offset(request: Request) -> Request:
-    if max(request.offset) < _SMALL_OFFSET and max(request.extents) < _SMALL_OFFSET:
-        return request._replace(offset=(0,) * len(request.extents))
-    return request

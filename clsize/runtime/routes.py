@@ -5,7 +5,8 @@ from math import prod
 
 import pyopencl as cl
 
-from clsize.model import Plan, Shape, divisors
+from clsize.model import Plan, Shape
+from clsize.planning.shapes import largest_divisor
 from clsize.runtime import driver, events
 
 WaitList = list[cl.Event] | None
@@ -97,4 +98,4 @@ def _smaller(size: Shape) -> Shape | None:
     if prod(size) == 1:
         return None
     axis = size.index(max(size))
-    return (*size[:axis], divisors(size[axis], size[axis] - 1)[-1], *size[axis + 1 :])
+    return (*size[:axis], largest_divisor(size[axis], size[axis] - 1), *size[axis + 1 :])

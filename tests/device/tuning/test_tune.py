@@ -183,7 +183,7 @@ def test_arguments_that_overlap_still_do(queue, kernel_named):
 def test_images_are_copied_and_compared(queue, favour):
     if not queue.device.image_support:
         pytest.skip("the device has no images")
-    favour((8, 8))
+    favour((4, 4))
     text = """kernel void k(write_only image2d_t out, read_only image2d_t in) {
         int2 at = (int2)(get_global_id(0), get_global_id(1));
         write_imagef(out, at, read_imagef(in, at) + (float)get_local_size(0));
@@ -255,8 +255,9 @@ def test_a_stored_plan_is_checked_again(queue, kernel_named, favour, restart, na
 def test_a_kernel_that_sees_groups_keeps_a_result_to_its_range(queue, kernel_named, favour):
     favour((16,))
     kernel = kernel_named("fixed_stage")
+    by_rules = bulk_size(queue, kernel, (N,))
     assert clsize.tune(queue, kernel, (N,), [numbers(queue).data]).speedup > 4
-    assert bulk_size(queue, kernel, (N + 64,)) == (64,)
+    assert bulk_size(queue, kernel, (N + 64,)) == by_rules
 
 
 def test_a_required_size_is_the_only_one_run(queue, kernel_named, launches):
