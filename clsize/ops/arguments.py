@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import lru_cache, wraps
 from itertools import zip_longest
 from typing import Any, TypeVar
@@ -12,7 +13,9 @@ import numpy as np
 
 from clsize.model import ArgumentError, ArgumentTypeError, Error, Shape
 from clsize.ops.dtypes import DType
-from clsize.runtime.arrays import check_out_type
+from clsize.runtime.operands import as_operand, check_out_type
+
+Axes = int | tuple[int, ...] | None
 
 _CACHED_JOBS = 1024
 
@@ -43,26 +46,42 @@ def remembered(check: Callable[..., _Checked]) -> Callable[..., _Checked]:
     return checked
 
 
-def one_axis(axis: Any, rank: int, allowed: str = "a whole number") -> int:
-    try:
-        if isinstance(axis, bool):
-            raise TypeError
-        number = operator.index(axis)
-    except TypeError:
-        raise ArgumentTypeError(f"axis must be {allowed}, not {axis!r}") from None
-    if not -rank <= number < rank:
-        raise AxisError(number, rank)
-    return number % rank
+def as_axis(axis: Any, allowed: str = "a whole number") -> int:
+    """A plain integer. Caches must not see 1.0 or True, which they would take for 1."""
+    if type(axis) is int:
+        return axis
+    if not isinstance(axis, (bool, np.bool_)):
+        with suppress(TypeError):
+            return operator.index(axis)
+    raise ArgumentTypeError(f"axis must be {allowed}, not {axis!r}")
 
 
-def many_axes(axis: Any, rank: int) -> Shape:
+def as_optional_axis(axis: Any) -> int | None:
+    return None if axis is None else as_axis(axis, "None or a whole number")
+
+
+def as_axes(axis: Any) -> Axes:
+    if axis is None or type(axis) is int:
+        return axis
     allowed = "None, a whole number or a tuple of them"
+    if isinstance(axis, tuple):
+        return tuple([as_axis(each, allowed) for each in axis])
+    return as_axis(axis, allowed)
+
+
+def one_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise AxisError(axis, rank)
+    return axis % rank
+
+
+def many_axes(axis: Axes, rank: int) -> Shape:
     if axis is None:
         return tuple(range(rank))
     if not isinstance(axis, tuple):
         # NumPy lets 0 and -1 name the axis that a 0-d array lacks.
-        return (one_axis(axis, rank or 1, allowed),)[:rank]
-    axes = sorted(one_axis(each, rank, allowed) for each in axis)
+        return (one_axis(axis, rank or 1),)[:rank]
+    axes = sorted(one_axis(each, rank) for each in axis)
     if len(set(axes)) < len(axes):
         raise ArgumentError(f"axis {axis} names an axis twice")
     return tuple(axes)
@@ -85,6 +104,10 @@ def dtype_of_out(out: Any) -> DType | None:
         return None
     check_out_type(out)
     return out.dtype  # type: ignore[no-any-return]
+
+
+def shape_of_out(out: Any) -> Shape:
+    return () if out is None else as_operand(out).shape
 
 
 def check_same_kind(result: DType, out: DType) -> None:

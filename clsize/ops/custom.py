@@ -11,14 +11,24 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
-from clsize.ops.arguments import broadcast, check_same_kind, dtype_of_out, many_axes, remembered
+from clsize.ops.arguments import (
+    Axes,
+    as_axes,
+    broadcast,
+    check_same_kind,
+    dtype_of_out,
+    many_axes,
+    remembered,
+    shape_of_out,
+)
 from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, supported
 from clsize.ops.maps import Form, common_type, map_job, take_inputs, with_constants
-from clsize.ops.operations import Custom, Job, Operation
-from clsize.ops.reductions import Axes, reduction_job
+from clsize.ops.operations import Job, Operation
+from clsize.ops.reduction_jobs import reduction_job
+from clsize.ops.user_source import UserSource
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand
+from clsize.runtime.operands import Operand
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _POSITION = re.compile(r"\bi\b")
@@ -29,7 +39,7 @@ _UNUSED_POSITION = "clsize_position"
 class Elementwise:
     """What `elementwise` returns. Call it with one array or number for each argument."""
 
-    source: Custom
+    source: UserSource
     dtype: DType | None
 
     def __call__(
@@ -46,7 +56,7 @@ class Elementwise:
 class Reduction:
     """What `reduction` returns. Call it with one array or number for each argument."""
 
-    source: Custom
+    source: UserSource
     dtype: DType | None
 
     def __call__(
@@ -58,7 +68,7 @@ class Reduction:
         queue: Queue = None,
         strategy: Strategy | None = None,
     ) -> Any:
-        options = (self.source, self.dtype, axis, keepdims)
+        options = (self.source, self.dtype, as_axes(axis), keepdims)
         return call(_check_reduction, options, inputs, out, queue, strategy)
 
 
@@ -77,7 +87,7 @@ def elementwise(
     The result has the type `R`: `dtype`, or else `T`. `preamble` may define functions.
     """
     _check_texts(expression=expression, preamble=preamble)
-    source = Custom(_parameters(arguments, expression + preamble), expression, preamble)
+    source = UserSource(_parameters(arguments, f"{expression} {preamble}"), expression, preamble)
     return Elementwise(source, None if dtype is None else supported(dtype))
 
 
@@ -100,20 +110,23 @@ def reduction(
     `R`, and must be associative and commutative, with `identity` as its neutral value. `finish`
     makes the result from the total `a` and the number of elements `n`.
     """
-    if isinstance(identity, np.generic):
-        identity = identity.item()
-    if isinstance(identity, int | float):
-        identity = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}.get(
-            str(identity), str(identity + 0)
-        )
+    if isinstance(identity, int | float | complex | np.number | np.bool_):
+        identity = _literal(np.asarray(identity).item())
     _check_texts(combine=combine, identity=identity, finish=finish, preamble=preamble)
     if term is not None:
         _check_texts(term=term)
     parameters = _parameters(arguments, (term or "") + " " + preamble)
     if term is None and len(parameters) != 2:
         raise ArgumentError("term must say how the arguments make one value, as in 'x * y'")
-    source = Custom(parameters, term or parameters[0], preamble, combine, identity, finish)
+    source = UserSource(parameters, term or parameters[0], preamble, combine, identity, finish)
     return Reduction(source, None if dtype is None else supported(dtype))
+
+
+def _literal(number: complex) -> str:
+    if isinstance(number, complex):
+        return f"(R)({_literal(number.real)}, {_literal(number.imag)})"
+    text = str(int(number) if isinstance(number, bool) else number)
+    return text.replace("inf", "INFINITY").replace("nan", "NAN")
 
 
 def _check_texts(**texts: Any) -> None:
@@ -132,12 +145,14 @@ def _parameters(arguments: str | Iterable[str], text: str) -> tuple[str, ...]:
         if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in ("T", "R"):
             raise ArgumentError(f"{name!r} cannot name an argument; use C names other than T and R")
     if not names or len(set(names)) < len(names):
-        raise ArgumentError(f"arguments must be one or more different names, not {names}")
+        raise ArgumentError(
+            f"arguments must be one or more different names, without types, not {names}"
+        )
     # Positions keep axes from merging, so they are tracked only if the text may use them.
     return (*names, "i" if "i" not in names and _POSITION.search(text) else _UNUSED_POSITION)
 
 
-def _operation(source: Custom, dtype: DType | None, forms: Sequence[Form]) -> Operation:
+def _operation(source: UserSource, dtype: DType | None, forms: Sequence[Form]) -> Operation:
     names = source.parameters[:-1]
     if len(forms) != len(names):
         raise ArgumentTypeError(f"expected inputs for {', '.join(names)}, but got {len(forms)}")
@@ -149,15 +164,20 @@ def _operation(source: Custom, dtype: DType | None, forms: Sequence[Form]) -> Op
 
 
 def _check_map(
-    values: Sequence[Any], out: Any, source: Custom, dtype: DType | None
+    values: Sequence[Any], out: Any, source: UserSource, dtype: DType | None
 ) -> tuple[Job, Sequence[Any]]:
     inputs, forms = take_inputs(values)
-    job = _map_job(source, dtype, forms, dtype_of_out(out), getattr(out, "shape", ()))
+    job = _map_job(source, dtype, forms, dtype_of_out(out), shape_of_out(out))
     return job, with_constants(inputs, job.operation.value)
 
 
 def _check_reduction(
-    values: Sequence[Any], out: Any, source: Custom, dtype: DType | None, axis: Any, keepdims: Any
+    values: Sequence[Any],
+    out: Any,
+    source: UserSource,
+    dtype: DType | None,
+    axis: Axes,
+    keepdims: Any,
 ) -> tuple[Job, Sequence[Any]]:
     inputs, forms = take_inputs(values)
     job = _reduction_job(source, dtype, forms, axis, dtype_of_out(out), keepdims)
@@ -166,7 +186,11 @@ def _check_reduction(
 
 @remembered
 def _map_job(
-    source: Custom, dtype: DType | None, forms: Sequence[Form], out: DType | None, out_shape: Shape
+    source: UserSource,
+    dtype: DType | None,
+    forms: Sequence[Form],
+    out: DType | None,
+    out_shape: Shape,
 ) -> Job:
     positions = source.parameters[-1] != _UNUSED_POSITION
     return map_job(_operation(source, dtype, forms), forms, out, out_shape, positions)
@@ -174,10 +198,10 @@ def _map_job(
 
 @remembered
 def _reduction_job(
-    source: Custom,
+    source: UserSource,
     dtype: DType | None,
     forms: Sequence[Form],
-    axis: Any,
+    axis: Axes,
     out: DType | None,
     keepdims: Any,
 ) -> Job:

@@ -32,7 +32,7 @@ def supported(dtype: Any, what: str = "dtype") -> DType:
     """`dtype` in the host's byte order; errors call it `what`."""
     try:
         checked: DType = np.dtype(dtype)
-    except TypeError:
+    except (TypeError, ValueError):
         raise ArgumentTypeError(f"{what} must be a NumPy type, not {dtype!r}") from None
     code = f"{checked.kind}{checked.itemsize}"
     if code not in _C_NAMES:

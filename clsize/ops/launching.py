@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from clsize.model import ArgumentError, DeviceError, Launch, Shape
 from clsize.ops import cpu_plans, gpu_plans
 from clsize.ops.dtypes import DType
-from clsize.ops.operations import Custom, Job
+from clsize.ops.operations import Job
 from clsize.ops.problems import (
     ALIGNMENT,
     OUTPUT,
@@ -24,7 +24,7 @@ from clsize.ops.stages import Stage
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
 from clsize.runtime.arrays import Call
-from clsize.runtime.programs import Kernel, load_kernel
+from clsize.runtime.programs import Kernel, load_kernel, read_source
 from clsize.runtime.targets import Target
 from clsize.runtime.views import View
 
@@ -153,15 +153,12 @@ def _build(
         )
     signature = "".join("V" if constant else "*q" for constant in constants[: len(operands) - 1])
     signature += "*q q V" + {"map": "", "reduce": "q V", "scan": "* i q q"}[job.family]
-    headers = operation.custom.headers() if operation.custom else _NO_HEADERS
-    kernel = load_kernel(
-        target, stage.file, job.family, signature, defines, headers, exact_division=True
-    )
+    file, headers = stage.file, None
+    if operation.custom:
+        file, headers = "ops/custom.cl", operation.custom.headers(read_source(file), defines)
+    kernel = load_kernel(target, file, job.family, signature, defines, headers, exact_division=True)
     launches: tuple[tuple[Launch, tuple[Any, ...]], ...] = stage.launches
     if job.family == "reduce":
         launches = ((launches[0][0], (job.count_, operation.divisor.type(job.divisor))),)
     clears = bool(defines.get("CHAINED"))
     return _Step(kernel, launches, layout, states_bytes, stage.shared_bytes, clears)
-
-
-_NO_HEADERS = dict.fromkeys(Custom((), "", "").headers(), "")

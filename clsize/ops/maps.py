@@ -9,12 +9,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
-from clsize.ops.arguments import broadcast, check_same_kind, constant, dtype_of_out, remembered
+from clsize.ops.arguments import (
+    broadcast,
+    check_same_kind,
+    constant,
+    dtype_of_out,
+    remembered,
+    shape_of_out,
+)
 from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, as_operand, check_out_type
+from clsize.runtime.operands import Operand, as_operand, check_out_type, restrided
 from clsize.runtime.views import c_strides
 
 # An input's type and shape. A Python number has its class for a type, and gives way in promotion.
@@ -110,7 +117,7 @@ def copy(
 def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """`out[...] = value`, and return `out`."""
     check_out_type(out)
-    return call(_check, ("identity", out.dtype), (value,), out, queue, strategy)
+    return call(_check_fill, (), (value,), out, queue, strategy)
 
 
 def take_inputs(values: Sequence[Any]) -> tuple[list[Any], tuple[Form, ...]]:
@@ -167,8 +174,17 @@ def _check(
     values: Sequence[Any], out: Any, name: str, dtype: Any, order: str = "K"
 ) -> tuple[Job, Sequence[Any]]:
     inputs, forms = take_inputs(values)
-    job = _job(name, forms, dtype, dtype_of_out(out), getattr(out, "shape", ()), order)
+    job = _job(name, forms, dtype, dtype_of_out(out), shape_of_out(out), order)
     return job, with_constants(inputs, job.operation.value)
+
+
+def _check_fill(values: Sequence[Any], out: Any) -> tuple[Job, Sequence[Any]]:
+    """Unlike a ufunc, an assignment drops leading axes of one element."""
+    (value,), ((_, shape),) = take_inputs(values)
+    extra = len(shape) - out.ndim
+    if extra > 0 and set(shape[:extra]) == {1}:
+        value = restrided(value, shape[extra:], value.strides[extra:])
+    return _check([value], out, "identity", supported(out.dtype, "out's type"))
 
 
 @remembered
@@ -176,20 +192,29 @@ def _job(
     name: str, forms: Sequence[Form], dtype: Any, out: DType | None, out_shape: Shape, order: str
 ) -> Job:
     if name == "axpy":
-        value = common_type([(common_type(forms[:2]), ()), forms[2]])
-        if all(isinstance(kind, type) for kind, _ in forms[:2]):
-            value = common_type(forms)
+        value = _axpy_type(forms)
     elif name == "identity":
-        source = common_type(forms)
-        if dtype is None and out is not None and isinstance(forms[0][0], type):
-            source = common_type([*forms, (out, ())])
-        value = source if dtype is None else supported(dtype)
-        check_cast(source, value, "the result's type")
+        value = _copy_type(forms, dtype, out)
     else:
         value = _ufunc_type(name, forms, dtype)
-    return map_job(Operation(name, value, value, value), forms, out, out_shape)._replace(
-        order=order
-    )
+    job = map_job(Operation(name, value, value, value), forms, out, out_shape)
+    return job._replace(order=order)
+
+
+def _axpy_type(forms: Sequence[Form]) -> DType:
+    """That of `a * x + y`, where the product of two Python numbers is a Python number."""
+    if all(isinstance(kind, type) for kind, _ in forms[:2]):
+        return common_type(forms)
+    return common_type([(common_type(forms[:2]), ()), forms[2]])
+
+
+def _copy_type(forms: Sequence[Form], dtype: Any, out: DType | None) -> DType:
+    source = common_type(forms)
+    if dtype is None and out is not None and isinstance(forms[0][0], type):
+        source = common_type([*forms, (out, ())])
+    value = source if dtype is None else supported(dtype)
+    check_cast(source, value, "the result's type")
+    return value
 
 
 def _ufunc_type(name: str, forms: Sequence[Form], dtype: Any) -> DType:

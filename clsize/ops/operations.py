@@ -10,25 +10,7 @@ import numpy as np
 from clsize.model import Shape
 from clsize.ops.dtypes import DType, c_kind, c_name, part_of, worst_value
 from clsize.ops.profiles import Family
-
-
-class Custom(NamedTuple):
-    """A user's OpenCL C; see kernels/ops/custom.h."""
-
-    parameters: tuple[str, ...]
-    """The names of the inputs, then of the position."""
-    term: str
-    preamble: str
-    combine: str = ""
-    identity: str = ""
-    finish: str = ""
-
-    def headers(self) -> dict[str, str]:
-        # Each text reports its own name and line numbers in the compiler's log.
-        return {
-            f"user/{part}": f'#line 1 "{part}"\n{getattr(self, part)}\n\n#line 1 "clsize"'
-            for part in self._fields[1:]
-        }
+from clsize.ops.user_source import UserSource
 
 
 class Operation(NamedTuple):
@@ -42,7 +24,7 @@ class Operation(NamedTuple):
     reducer: str | None = None
     greatest: bool = False
     position: DType = np.dtype(np.int64)
-    custom: Custom | None = None
+    custom: UserSource | None = None
 
     @property
     def field_sizes(self) -> Shape:
@@ -109,10 +91,6 @@ class Operation(NamedTuple):
             defines |= {"POSITION_TYPE": c_name(self.position), "DIVISOR": c_name(self.divisor)}
         if self.reducer in ("extreme", "position"):
             defines |= {"GREATEST": self.greatest, "WORST": worst_value(self.term, self.greatest)}
-        if self.custom:
-            *names, position = self.custom.parameters
-            declared = [*(f"const T {name}" for name in names), f"const long {position}"]
-            defines["CUSTOM_PARAMETERS"] = ", ".join(declared)
         return defines
 
 
@@ -132,3 +110,9 @@ class Job(NamedTuple):
     divisor: float = 1
     order: str = "K"
     """Of a new result: "C", "F", or "K" to follow the inputs."""
+
+
+def copy_job(dtype: DType, shape: Shape) -> Job:
+    """A conversion to `dtype` whose new result is in C order."""
+    operation = Operation("identity", dtype, dtype, dtype)
+    return Job("map", operation, shape, (), shape, (0,) * len(shape), order="C")

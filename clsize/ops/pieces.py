@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsize.model import Shape, ceil_div
-from clsize.ops.operations import Job, Operation
+from clsize.ops.operations import Job, copy_job
 from clsize.runtime.targets import Target
 from clsize.runtime.views import is_addressable, reach
 
@@ -42,23 +42,10 @@ def run_in_pieces(
         x[(None,) * (rank - x.ndim)] if isinstance(x, np.ndarray) and x.ndim else x for x in inputs
     ]
     job = job._replace(result_shape=out.shape)
-    excess, largest = max(
-        [(_excess(target, out, written=True), out), *((_excess(target, x), x) for x in inputs)],
-        key=lambda pair: pair[0],
-    )
-    axis = max(range(rank), key=lambda k: (largest.shape[k] > 1, abs(largest.strides[k])))
-    thickness = max(1, job.shape[axis] // excess)
-    packs = False
-    if job.family == "reduce" and axis in job.axes and thickness < _THINNEST_PIECE < out.size:
-        kept = max(range(rank), key=lambda k: out.shape[k])
-        if largest.shape[kept] > 1:
-            axis, packs = kept, True
-            pieces = ceil_div(largest.nbytes, min(_CONVERTED_BYTES, _limit(target)))
-            thickness = max(1, job.shape[axis] // max(pieces, 2))
-
+    axis, thickness, packs = _choose_cut(target, job, inputs, out)
     starts = range(0, job.shape[axis], thickness)
     merges = job.family == "reduce" and axis in job.axes
-    written = out
+    written, carry = out, None
     if merges:
         written = np.empty(_with(out.shape, axis, len(starts)), job.operation.state)
     for number, start in enumerate(starts):
@@ -68,27 +55,55 @@ def run_in_pieces(
             parts = [each.copy("K") if each.ndim else each for each in parts]
         part = _slice(written, axis, *((number, number + 1) if merges else (start, stop)))
         piece = job._replace(shape=_with(job.shape, axis, stop - start), result_shape=part.shape)
-        if job.family == "scan" and axis in job.axes and start:
-            _continue_scan(piece, parts[0], part, _slice(out, axis, start - 1, start), run)
+        if job.family == "scan" and axis in job.axes:
+            carry = _continue_scan(piece, parts[0], part, carry, run)
         else:
             run(piece, parts, part, start * job.position_strides[axis])
     if merges:
         run(job._replace(shape=written.shape, position_strides=(0,) * rank), [written], out, 0)
 
 
+def _choose_cut(
+    target: Target, job: Job, inputs: Sequence[Any], out: NDArray[Any]
+) -> tuple[int, int, bool]:
+    """The axis, the thickness of a piece, and whether pieces must be packed to fit."""
+    excess, largest = max(
+        [(_excess(target, out, written=True), out), *((_excess(target, x), x) for x in inputs)],
+        key=lambda pair: pair[0],
+    )
+    axes = range(out.ndim)
+    axis = max(axes, key=lambda k: (largest.shape[k] > 1, abs(largest.strides[k])))
+    thickness = max(1, job.shape[axis] // excess)
+    states_bytes = ceil_div(job.shape[axis], thickness) * out.size * job.operation.state.itemsize
+    too_many_states = thickness < _THINNEST_PIECE < out.size or states_bytes > _limit(target)
+    if job.family == "reduce" and axis in job.axes and too_many_states:
+        kept = max(axes, key=lambda k: out.shape[k])
+        if largest.shape[kept] > 1:
+            pieces = ceil_div(largest.nbytes, min(_CONVERTED_BYTES, _limit(target)))
+            return kept, max(1, job.shape[kept] // max(pieces, 2)), True
+    return axis, thickness, False
+
+
 def _continue_scan(
-    piece: Job, x: NDArray[Any], out: NDArray[Any], carry: NDArray[Any], run: RunPiece
-) -> None:
-    """Fold the last result into the piece's first element, then scan the piece where it lies."""
+    piece: Job, x: NDArray[Any], out: NDArray[Any], carry: NDArray[Any] | None, run: RunPiece
+) -> NDArray[Any]:
+    """Scan a piece that follows `carry`, and return the next carry.
+
+    Carries have the type that is computed in, which `out` may be too narrow to hold.
+    """
     value, (axis,) = piece.operation.value, piece.axes
-    staged = np.empty_like(out, value, subok=False) if out.dtype != value else out
-    copying = Operation("identity", value, value, value)
-    run(piece._replace(family="map", operation=copying, axes=()), [x], staged, 0)
-    first = _slice(staged, axis, 0, 1)
-    folding = copying._replace(expression="add" if piece.operation.reducer == "sum" else "multiply")
-    job = Job("map", folding, first.shape, (), first.shape, piece.position_strides)
-    run(job, [carry, first], first, 0)
-    run(piece, [staged], out, 0)
+    staged = out if out.dtype == value else np.empty_like(out, value)
+    copying = copy_job(value, piece.shape)
+    if carry is not None:
+        run(copying, [x], staged, 0)
+        x, first = staged, _slice(staged, axis, 0, 1)
+        expression = "add" if piece.operation.reducer == "sum" else "multiply"
+        folding = copying.operation._replace(expression=expression)
+        run(copy_job(value, first.shape)._replace(operation=folding), [carry, first], first, 0)
+    run(piece, [x], staged, 0)
+    if staged is not out:
+        run(copying, [staged], out, 0)
+    return np.array(_slice(staged, axis, -1, None))
 
 
 def _limit(target: Target) -> int:
@@ -111,7 +126,7 @@ def _excess(target: Target, array: Any, written: bool = False) -> int:
     return ceil_div(span if target.is_cpu else min(span, 2 * array.nbytes), limit)
 
 
-def _slice(array: Any, axis: int, start: int, stop: int) -> Any:
+def _slice(array: Any, axis: int, start: int, stop: int | None) -> Any:
     if not array.ndim or array.shape[axis] == 1:
         return array
     return array[(slice(None),) * axis + (slice(start, stop),)]

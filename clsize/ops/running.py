@@ -10,14 +10,14 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from clsize.model import Shape
 from clsize.ops import pieces
 from clsize.ops.dtypes import DType, supported
 from clsize.ops.launching import OnlyLaunch, launch_job
-from clsize.ops.operations import Job, Operation
+from clsize.ops.operations import Job, copy_job
 from clsize.ops.repacking import repack
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Call, Operand, home_of, overlaps, restrided
+from clsize.runtime.arrays import Call
+from clsize.runtime.operands import Operand, as_operand, home_of, overlaps, restrided
 from clsize.runtime.views import c_strides, is_addressable
 
 
@@ -34,43 +34,17 @@ def run(
     An input is an array, or a NumPy scalar that is passed by value.
     """
     call = Call(queue, *inputs, out)
-    target = call.target
     if job.family == "scan" and inputs[0].shape != job.shape:
         return _run_on_flat_copy(job, inputs[0], out, queue, strategy), None
-    in_place = False
-    if out is not None:
-        awkward = isinstance(out, Array) and not is_addressable(out)
-        for each in inputs:
-            if overlaps(each, out):
-                in_place = True
-                awkward = awkward or job.family == "reduce" or not _same_elements(each, out)
-        if awkward:
-            return _run_through_copy(job, inputs, out, queue, strategy), None
+    overlapping = [] if out is None else [each for each in inputs if overlaps(each, out)]
+    if out is not None and _needs_stand_in(job, overlapping, out):
+        return _run_through_copy(job, inputs, out, queue, strategy), None
+    if not call.on_device and pieces.are_needed(call.target, job, inputs, out):
+        return _run_in_pieces(call, job, inputs, out, strategy, first_position), None
 
-    if not call.on_device and pieces.are_needed(target, job, inputs, out):
-        if out is None:
-            order: Any = "F" if _wants_fortran(job, inputs) else "C"
-            out = np.empty(job.result_shape, job.operation.result, order)
-
-        def run_piece(job: Job, inputs: Sequence[Any], out: Any, position: int) -> None:
-            run(job, inputs, out, queue, strategy, first_position + position)
-
-        pieces.run_in_pieces(target, job, inputs, out, run_piece)
-        return out, None
-
-    launch, repacked = None, False
+    launch = None
     with call:
-        views = []
-        for each in inputs:
-            if isinstance(each, Array):
-                if not is_addressable(each):
-                    each, repacked = repack(queue, each), True
-                views.append(call.read(each))
-            elif isinstance(each, np.ndarray):
-                unusable = each.dtype.char in "dD" and not target.has_float64
-                views.append(call.read(each, job.operation.value if unusable else None))
-            else:
-                views.append(each)
+        views = [_read(call, each, job.operation.value) for each in inputs]
         if out is None:
             shape, strides = job.result_shape, None
             if len(shape) > 1 and _wants_fortran(job, inputs):
@@ -79,13 +53,43 @@ def run(
         else:
             view = call.write(out)
         if prod(job.result_shape):
-            launch = launch_job(call, job, views, view, strategy, first_position, not in_place)
-    return out, None if repacked else launch
+            launch = launch_job(call, job, views, view, strategy, first_position, not overlapping)
+    return out, launch if call.on_device and all(map(_goes_as_it_is, inputs)) else None
 
 
-def _copy_job(dtype: DType, shape: Shape) -> Job:
-    operation = Operation("identity", dtype, dtype, dtype)
-    return Job("map", operation, shape, (), shape, (0,) * len(shape), order="C")
+def _goes_as_it_is(operand: Any) -> bool:
+    """Whether an input is itself the kernel's argument, so that another can take its place."""
+    return is_addressable(operand) if isinstance(operand, Array) else np.isscalar(operand)
+
+
+def _read(call: Call, operand: Any, value: DType) -> Any:
+    if isinstance(operand, Array):
+        return call.read(operand if is_addressable(operand) else repack(call.queue, operand))
+    if isinstance(operand, np.ndarray):
+        unusable = operand.dtype.char in "dD" and not call.target.has_float64
+        return call.read(operand, value if unusable else None)
+    return operand
+
+
+def _needs_stand_in(job: Job, overlapping: Sequence[Any], out: Operand) -> bool:
+    """Whether kernels cannot write to `out`, or would spoil an input that is still to be read."""
+    if isinstance(out, Array) and not is_addressable(out):
+        return True
+    return any(job.family == "reduce" or not _same_elements(each, out) for each in overlapping)
+
+
+def _run_in_pieces(
+    call: Call, job: Job, inputs: Sequence[Any], out: Any, strategy: Strategy, first_position: int
+) -> Operand:
+    if out is None:
+        order: Any = "F" if _wants_fortran(job, inputs) else "C"
+        out = np.empty(job.result_shape, job.operation.result, order)
+
+    def run_piece(job: Job, inputs: Sequence[Any], out: Any, position: int) -> None:
+        run(job, inputs, out, call.queue, strategy, first_position + position)
+
+    pieces.run_in_pieces(call.target, job, inputs, np.asarray(out), run_piece)
+    return out  # type: ignore[no-any-return]
 
 
 def _run_on_flat_copy(
@@ -93,7 +97,7 @@ def _run_on_flat_copy(
 ) -> Operand:
     """The copy has the result's type, so it can be scanned where it lies."""
     value = job.operation.value
-    copy = run(_copy_job(value, x.shape), [x], None, queue, strategy)[0]
+    copy = run(copy_job(value, x.shape), [x], None, queue, strategy)[0]
     flat = (
         copy.reshape(-1)
         if isinstance(copy, np.ndarray)
@@ -110,11 +114,13 @@ def _run_through_copy(
         out[...] = run(job, inputs, np.empty_like(out, dtype, subok=False), queue, strategy)[0]
         return out
     with Call(queue, out) as call:
-        fresh: Any = call.result(out.shape, dtype)[0]
+        fresh: Any = call.result(job.result_shape, dtype)[0]
     run(job, inputs, fresh, queue, strategy)
     if is_addressable(out):
-        return run(_copy_job(dtype, out.shape), [fresh], out, queue, strategy)[0]
-    return repack(queue, fresh, out)
+        run(copy_job(dtype, job.result_shape), [fresh], out, queue, strategy)
+    else:
+        repack(queue, fresh, as_operand(out))
+    return out  # type: ignore[no-any-return]
 
 
 def _same_elements(a: Any, b: Any) -> bool:
@@ -136,7 +142,7 @@ def _wants_fortran(job: Job, inputs: Sequence[Any]) -> bool:
     for each in inputs:
         strides = [abs(s) for n, s in zip(each.shape, each.strides, strict=True) if n > 1 and s]
         if len(strides) > 1:
-            if strides != sorted(strides):
+            if strides != sorted(strides) or strides[0] == strides[-1]:
                 return False
             fortran = True
     return fortran

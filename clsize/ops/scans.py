@@ -9,13 +9,13 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from clsize.model import Shape
-from clsize.ops.arguments import dtype_of_out, one_axis, remembered
+from clsize.ops.arguments import as_optional_axis, dtype_of_out, one_axis, remembered
 from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
-from clsize.ops.reductions import accumulator
+from clsize.ops.reduction_jobs import accumulator
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, as_operand, restrided
+from clsize.runtime.operands import Operand, as_operand, restrided
 from clsize.runtime.views import c_strides
 
 
@@ -29,7 +29,7 @@ def cumsum(
     strategy: Strategy | None = None,
 ) -> Any:
     """The running sum along `axis`, or over the array flattened in C order."""
-    return call(_check, ("sum", axis, dtype), (x,), out, queue, strategy)
+    return call(_check, ("sum", as_optional_axis(axis), dtype), (x,), out, queue, strategy)
 
 
 def cumprod(
@@ -42,11 +42,11 @@ def cumprod(
     strategy: Strategy | None = None,
 ) -> Any:
     """The running product along `axis`, or over the array flattened in C order."""
-    return call(_check, ("product", axis, dtype), (x,), out, queue, strategy)
+    return call(_check, ("product", as_optional_axis(axis), dtype), (x,), out, queue, strategy)
 
 
 def _check(
-    values: Sequence[Any], out: Any, reducer: str, axis: Any, dtype: Any
+    values: Sequence[Any], out: Any, reducer: str, axis: int | None, dtype: Any
 ) -> tuple[Job, Sequence[Any]]:
     x = as_operand(values[0])
     job = _job(reducer, x.dtype, x.shape, axis, dtype, dtype_of_out(out))
@@ -66,7 +66,7 @@ def _flat_stride(shape: Shape, strides: Shape) -> int | None:
 
 @remembered
 def _job(
-    reducer: str, source: DType, shape: Shape, axis: Any, dtype: Any, out: DType | None
+    reducer: str, source: DType, shape: Shape, axis: int | None, dtype: Any, out: DType | None
 ) -> Job:
     source = supported(source, "the input's type")
     out = None if out is None else supported(out, "out's type")
@@ -75,6 +75,6 @@ def _job(
     check_cast(value, value if out is None else out, "out")
     if axis is None or not shape:
         shape = (prod(shape),)
-    axes = (one_axis(0 if axis is None else axis, len(shape), "None or a whole number"),)
+    axes = (one_axis(0 if axis is None else axis, len(shape)),)
     operation = Operation("identity", value, value, value, reducer)
     return Job("scan", operation, shape, axes, shape, (0,) * len(shape))

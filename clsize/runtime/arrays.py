@@ -9,18 +9,40 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
-from clsize.model import ArgumentError, ArgumentTypeError, DeviceError, Launch, Shape
+from clsize.model import ArgumentError, DeviceError, Launch, Shape
+from clsize.runtime.operands import (
+    Operand,
+    as_operand,
+    check_out,
+    choose_queue,
+    home_of,
+    overlaps,
+    restrided,
+    with_plain_layout,
+)
 from clsize.runtime.pool import HostPool
 from clsize.runtime.programs import Kernel
-from clsize.runtime.queues import check_not_forked, default_queue
 from clsize.runtime.targets import Target, target_of
-from clsize.runtime.views import View, c_strides, host_span, is_addressable, reach
+from clsize.runtime.views import View, c_strides, host_span, is_addressable
 
-Operand = Array | NDArray[Any]
+__all__ = [
+    "AllocationError",
+    "Call",
+    "Operand",
+    "as_operand",
+    "check_out",
+    "choose_queue",
+    "home_of",
+    "host_pool",
+    "new_array",
+    "overlaps",
+    "record_use",
+    "restrided",
+]
+
 _Staged = tuple[NDArray[Any], NDArray[Any]]  # a host result, and the dense array that stands in
 
 _FLAGS = cl.mem_flags
@@ -33,65 +55,6 @@ host_pool = HostPool(capacity=2**29)
 
 class AllocationError(DeviceError, MemoryError):
     """An array is larger than the device can hold in one buffer."""
-
-
-def as_operand(value: Any, name: str = "the input") -> Operand:
-    """A PyOpenCL array as it is, anything else as a NumPy array."""
-    if isinstance(value, Array) or type(value) is np.ndarray:
-        return value
-    if isinstance(value, np.ma.MaskedArray):
-        raise ArgumentTypeError(f"{name} is a masked array, whose mask would be lost; fill it")
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ArgumentError(f"{name} is not an array: {error}") from None
-
-
-def choose_queue(queue: cl.CommandQueue | None, operands: Sequence[Any]) -> cl.CommandQueue:
-    """`queue`, else that of the first device array that has one, else the default queue."""
-    check_not_forked()
-    if queue is not None:
-        return queue
-    on_device = False
-    for operand in operands:
-        if isinstance(operand, Array):
-            if operand.queue is not None:
-                return operand.queue
-            on_device = True
-    if on_device:
-        raise ArgumentError("the device array has no queue; pass queue= or use with_queue()")
-    return default_queue()
-
-
-def overlaps(a: Operand, b: Operand) -> bool:
-    """Whether two operands may share memory, judged by their bounds."""
-    if not (isinstance(a, Array) and isinstance(b, Array)):
-        return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.may_share_memory(a, b)
-    if not (a.size and b.size):
-        return False
-    (home_a, start_a, end_a), (home_b, start_b, end_b) = _bounds(a), _bounds(b)
-    return home_a == home_b and start_a < end_b and start_b < end_a
-
-
-def home_of(data: Any) -> tuple[int, int]:
-    """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
-    home: tuple[int, int] | None = getattr(data, "_clsize_home", None)
-    if home is not None:
-        return home
-    if isinstance(data, cl.SVMPointer):
-        return 0, data.svm_ptr
-    parent = data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-    home = (parent.int_ptr, data.get_info(cl.mem_info.OFFSET)) if parent else (data.int_ptr, 0)
-    if type(data) is cl.Buffer:
-        data._clsize_home = home  # type: ignore[attr-defined]
-    return home
-
-
-def _bounds(array: Array) -> tuple[int, int, int]:
-    home, start = home_of(array.base_data)
-    lowest, highest = reach(array.shape, array.strides)
-    start += array.offset
-    return home, start + lowest, start + highest + array.dtype.itemsize
 
 
 def new_array(
@@ -142,37 +105,6 @@ def record_use(
 
 def _is_over(event: cl.Event) -> bool:
     return event.command_execution_status <= cl.command_execution_status.COMPLETE
-
-
-def restrided(array: Operand, shape: Shape, strides: Shape) -> Operand:
-    """Another view of the same memory, from the same first element. Strides count bytes."""
-    if isinstance(array, np.ndarray):
-        return as_strided(array, shape, strides)
-    return Array(
-        None, shape, array.dtype, "C", None, array.base_data, array.offset, strides, array.events,
-        None, True, prod(shape), array.context, array.queue,
-    )  # fmt: skip
-
-
-def check_out_type(out: Any) -> None:
-    if not isinstance(out, (Array, np.ndarray)):
-        raise ArgumentTypeError(f"out must be a NumPy or PyOpenCL array, not {type(out).__name__}")
-
-
-def check_out(out: Any, shape: Shape) -> None:
-    """Raise unless `out` can take a result of this shape."""
-    check_out_type(out)
-    if out.shape != shape:
-        raise ArgumentError(f"out has shape {out.shape}, but the result has shape {shape}")
-    if isinstance(out, np.ndarray) and not out.flags.writeable:
-        raise ArgumentError("out is read-only")
-    strides = out.strides
-    if (
-        0 in strides
-        and out.size
-        and any(n > 1 for n, s in zip(shape, strides, strict=True) if not s)
-    ):
-        raise ArgumentError("out is a broadcast view, whose elements share memory")
 
 
 class Call:
@@ -257,7 +189,7 @@ class Call:
         The caller sees to it that `out` does not overlap an input still to be read.
         """
         if isinstance(out, Array):
-            return self._device_view(out)
+            return self._device_view(with_plain_layout(out))
         dtype = out.dtype.newbyteorder("=")
         if not out.size:
             return View(None, 0, out.shape, c_strides(out.shape), dtype)

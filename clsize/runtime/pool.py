@@ -16,6 +16,7 @@ _SIZE_BITS = 4  # leading bits kept of a block's size: at most an eighth of a bl
 _UNCOUNTED_BLOCK = 1 << 16  # smaller blocks are bounded by their number, which is cheaper
 _BLOCKS_PER_SIZE = 32
 _CACHE_LINE = 64
+_MAP_COUNT = cl.mem_info.MAP_COUNT
 
 
 class Pool:
@@ -32,10 +33,17 @@ class Pool:
     def clear(self) -> None:
         self.idle = defaultdict(list)
 
-    def make_room(self, size: int) -> bool:
-        if size <= self._capacity < size + self.idle_bytes():
+    def give_back(self, size: int, block: Any) -> None:
+        if size > self._capacity or self._is_in_use(block):
+            return
+        if size > _UNCOUNTED_BLOCK and size + self.idle_bytes() > self._capacity:
             self.clear()
-        return size <= self._capacity
+        blocks = self.idle[size]
+        if len(blocks) < _BLOCKS_PER_SIZE:
+            blocks.append(block)
+
+    def _is_in_use(self, block: Any) -> bool:
+        return False
 
 
 class BufferPool(Pool):
@@ -59,6 +67,10 @@ class BufferPool(Pool):
         loan = handle._clsize_loan = _Loan()
         loan.pool, loan.size, loan.block = self, size, block
         return handle, block[1]
+
+    def _is_in_use(self, block: Any) -> bool:
+        """What Array.map_to_host returns holds the buffer, but not its loan."""
+        return bool(block[0].get_info(_MAP_COUNT))
 
 
 class HostPool(Pool):
@@ -88,10 +100,7 @@ class _Loan:
     block: Any
 
     def __del__(self) -> None:
-        if self.size <= _UNCOUNTED_BLOCK or self.pool.make_room(self.size):
-            blocks = self.pool.idle[self.size]
-            if len(blocks) < _BLOCKS_PER_SIZE:
-                blocks.append(self.block)
+        self.pool.give_back(self.size, self.block)
 
 
 def _block_size(nbytes: int) -> int:

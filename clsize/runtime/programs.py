@@ -5,24 +5,25 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyopencl as cl
 
 from clsize.model import DeviceError, Launch, check_launch
 from clsize.runtime import driver
+from clsize.runtime.bounded import BoundedDict
 from clsize.runtime.devices import limits_of
 from clsize.runtime.pocl_wheel import repair
 from clsize.runtime.targets import Target
 
 _CACHED_KERNELS = 512
 _CHECKED_LAUNCHES = 256
+_RECENT_CONTEXTS = 2
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
-
-_Pairs = tuple[tuple[str, object], ...]
 
 
 class BuildError(DeviceError):
@@ -86,6 +87,28 @@ class Kernel:
             return driver.enqueue(queue, kernel, launch[0], launch[1], None, wait_for)
 
 
+class _Recipe(NamedTuple):
+    file: str
+    defines: tuple[tuple[str, object], ...]
+    headers: tuple[tuple[str, str], ...]
+    exact_division: bool
+
+
+class _Shelf:
+    """What has been built for one context and device. It keeps that context alive."""
+
+    def __init__(self) -> None:
+        self.programs: BoundedDict[_Recipe, Any] = BoundedDict(_CACHED_KERNELS)
+        self.kernels: BoundedDict[tuple[_Recipe, str, str], Kernel] = BoundedDict(_CACHED_KERNELS)
+
+
+# Queues hold their shelves, so a context that is dropped can go. The latest are also held here,
+# for programs that make a queue for each call.
+_shelves: WeakValueDictionary[tuple[int, int], _Shelf] = WeakValueDictionary()
+_recent_shelves: BoundedDict[tuple[int, int], _Shelf] = BoundedDict(_RECENT_CONTEXTS)
+_building = threading.Lock()  # threads that want the same program wait for one build
+
+
 def load_kernel(
     target: Target,
     file: str,
@@ -103,16 +126,18 @@ def load_kernel(
     `defines` become macros. `headers` gives the text of includes that are not files.
     `exact_division` rounds float32 quotients and square roots correctly, where the device can.
     """
-    return _kernel(
-        target.context,
-        target.device,
+    recipe = _Recipe(
         file,
-        name,
-        signature,
         tuple(defines.items()) if defines else (),
         tuple(headers.items()) if headers else (),
         exact_division,
     )
+    shelf, key = _shelf_of(target), (recipe, name, signature)
+    if (kernel := shelf.kernels.get(key)) is not None:
+        return kernel
+    with _building:
+        program = shelf.programs.get(recipe) or shelf.programs.put(recipe, _build(target, recipe))
+        return shelf.kernels.put(key, Kernel(program, target.device, name, signature))
 
 
 def read_source(file: str, headers: Mapping[str, str] | None = None) -> str:
@@ -130,34 +155,18 @@ def _read_file(file: str) -> str:
     return files("clsize.kernels").joinpath(file).read_text(encoding="utf-8")
 
 
-@lru_cache(_CACHED_KERNELS)
-def _kernel(
-    context: cl.Context,
-    device: cl.Device,
-    file: str,
-    name: str,
-    signature: str,
-    defines: _Pairs,
-    headers: tuple[tuple[str, str], ...],
-    exact_division: bool,
-) -> Kernel:
-    with _building:
-        program = _program(context, device, file, defines, headers, exact_division)
-        return Kernel(program, device, name, signature)
+def _shelf_of(target: Target) -> _Shelf:
+    shelf: _Shelf | None = target.shelf
+    if shelf is None:
+        with _building:
+            shelf = target.shelf = _shelves.setdefault(target.key, _Shelf())
+            _recent_shelves.put(target.key, shelf)
+    return shelf
 
 
-_building = threading.Lock()  # threads that want the same program wait for one build
-
-
-@lru_cache(_CACHED_KERNELS)
-def _program(
-    context: cl.Context,
-    device: cl.Device,
-    file: str,
-    defines: _Pairs,
-    headers: tuple[tuple[str, str], ...],
-    exact_division: bool,
-) -> Any:
+def _build(target: Target, recipe: _Recipe) -> Any:
+    file, defines, headers, exact_division = recipe
+    context, device = target.context, target.device
     repair(device)
     macros = "".join(
         f"#define {name} {int(value) if isinstance(value, bool) else value}\n"

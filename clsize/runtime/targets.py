@@ -36,6 +36,8 @@ class Target:
         self.pool = BufferPool(
             self.context, self.max_allocation, device.global_mem_size // _POOL_SHARE
         )
+        self.shelf: Any = None
+        """The kernels built so far; see clsize.runtime.programs."""
         self.ops_memory: Any = None
         """What clsize.ops remembers about this queue; see clsize.ops.tuning."""
 

@@ -32,14 +32,14 @@ typedef struct {
     const layout *const shape = &known_shape
 
 #if !READS_STATES
-#define DEFINE_INPUT(k, T, kind, source, step) DEFINE_IN_MEMORY(input##k, T)
+#define DEFINE_INPUT(k, T, kind, source, step) DEFINE_IN_MEMORY(clsize_input##k, T)
 INPUTS(DEFINE_INPUT)
 
 #define GATHERED(l, k) \
     data.in##k[at.in[k] + LESSER(l, count - 1) * (index_t)shape->LANE_AXIS.stride[k]]
 #define READ_CONSTANT(k, T, step) (VECTOR(T))(data.in##k)
 #define READ_ARRAY(k, T, step) \
-    ((step) == 1 && count == LANES ? *(global const input##k *)(data.in##k + at.in[k]) \
+    ((step) == 1 && count == LANES ? *(global const clsize_input##k *)(data.in##k + at.in[k]) \
                                    : BY_LANE(T, GATHERED, k))
 // Any byte but 0 is true.
 #define TIDY_boolean(T, x) CAST_TO_boolean(integer, VECTOR(T), x)
@@ -50,6 +50,11 @@ INPUTS(DEFINE_INPUT)
     const VECTOR(T) raw##k = READ_##source(k, T, step);             \
     const VECTOR(VALUE) x##k = CAST(kind, VALUE_KIND, VECTOR(VALUE), TIDY_##kind(T, raw##k));
 
+#ifdef EXPRESSION_custom
+#define CUSTOM_PARAMETER(k, T, kind, source, step) VALUE,
+INLINE TERM clsize_term(INPUTS(CUSTOM_PARAMETER) long);  // in custom.cl
+#endif
+
 // The operation's expression on `count` elements from `at`; further lanes repeat the last.
 INLINE VECTOR(TERM) terms_at(operands data, const layout *shape, place at, const int count) {
     INPUTS(READ)
@@ -58,7 +63,7 @@ INLINE VECTOR(TERM) terms_at(operands data, const layout *shape, place at, const
 #endif
 
 #if !WRITES_STATES
-DEFINE_IN_MEMORY(output_vector, OUT)
+DEFINE_IN_MEMORY(clsize_output, OUT)
 
 INLINE void store_one(operands data, index_t at, RESULT result) {
     data.out[at] = CAST(RESULT_KIND, OUT_KIND, OUT, result);
@@ -82,7 +87,7 @@ INLINE void store_lanes(operands data, const layout *shape, place at, VECTOR(RES
         __builtin_nontemporal_store(cast, (global VECTOR(OUT) *)to);
 #endif
     } else if (OUT_STEP == 1) {
-        *(global output_vector *)to = cast;
+        *(global clsize_output *)to = cast;
     } else {
         UNROLLED for (int l = 0; l < LANES; l++) to[l * step] = LANE(OUT, cast, l);
     }

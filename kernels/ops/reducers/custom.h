@@ -2,6 +2,12 @@
 #define FIELDS(F) F(TERM, value)
 DEFINE_STATE
 
+// These are in custom.cl.
+#define CLSIZE_REDUCES
+INLINE TERM clsize_identity(void);
+INLINE TERM clsize_combine(TERM a, TERM b);
+INLINE TERM clsize_finish(TERM a, long n);
+
 INLINE state identity(void) { return (state){(term)(clsize_identity())}; }
 INLINE state lift(term x, position at) { return (state){x}; }
 

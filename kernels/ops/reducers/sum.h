@@ -15,7 +15,7 @@ INLINE term finish(state all, long count, DIVISOR divisor) {
 #elif IS(TERM_KIND, integer)
     return CONVERT(WIDE(TERM), CONVERT(WIDE(DIVISOR), all.sum) / divisor);
 #else
-    return all.sum / divisor;
+    return (all.sum + (term)0) / divisor;
 #endif
 }
 

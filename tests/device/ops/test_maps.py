@@ -78,7 +78,7 @@ def test_copy_converts_and_orders(rig):
 def test_fill_touches_only_the_view(rig):
     expected = np.zeros((4, 6), np.float32)
     x, on_host = rig.put(expected), expected.copy()
-    for target, value in [(np.s_[::2, 1::2], 7), (np.s_[1], np.arange(6, dtype=np.float32))]:
+    for target, value in [(np.s_[::2, 1::2], 7), (np.s_[1], np.float32([range(6)]))]:
         expected[target] = value
         ops.fill(x[target], value)
         ops.fill(on_host[target], value, queue=rig.queue)
@@ -121,6 +121,39 @@ def test_a_real_expression_gives_a_complex_result_no_imaginary_part(rig):
     assert ops.reduction(multiply, 1)(np.full(3, 1j, np.complex64), queue=rig.queue) == -1j
 
 
+def test_a_complex_identity(rig):
+    total = ops.reduction("a + b", 0j)
+    assert total(np.full(3, 1 + 2j, np.complex64), queue=rig.queue) == 3 + 6j
+
+
+def test_the_position_may_end_an_expression_that_has_a_preamble(rig):
+    shift = ops.elementwise("same(x) + i", preamble="T same(T x) { return x; }")
+    assert shift(np.ones(3, np.float32), queue=rig.queue).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("variant", ["cpu", "gpu"])
+def test_own_code_may_use_the_names_that_the_kernels_use(forced, variant):
+    rig = forced(variant)
+    preamble = """
+    #define LENGTH 2
+    #define BLOCK 0
+    typedef R state, layout, term;
+    enum { LANES = 1, UNROLL };
+    state merge(term a, layout b) { return a + b; }
+    R reduce(T place) { return place / LENGTH + BLOCK; }
+    """
+    halved = ops.reduction(
+        "merge(a, b)", 0, term="reduce(OUT) * LANES", arguments="OUT", preamble=preamble
+    )
+    x = rig.random.integers(9, size=(500, 4)).astype(np.float32)
+    np.testing.assert_array_equal(halved(rig.put(x), axis=1).get(), x.sum(1) / 2)
+
+
+def test_sliding_windows_give_c_order(rig):
+    windows = np.lib.stride_tricks.sliding_window_view(rig.data(9), 3)
+    assert ops.add(windows, 1, queue=rig.queue).flags.c_contiguous
+
+
 def test_a_mistake_in_an_expression_shows_the_compilers_words(rig):
     with pytest.raises(clsize.Error, match="undeclared identifier 'z'"):
         ops.elementwise("x + z")(np.ones(3, np.float32), queue=rig.queue)
@@ -143,6 +176,7 @@ def test_the_header_can_be_included(rig):
         (lambda x: ops.add(x, x, out=x.astype(int)), TypeError, "cannot hold"),
         (lambda x: ops.subtract(x > 0, x > 0), TypeError, "boolean subtract"),
         (lambda x: ops.add(x, None), TypeError, "object"),
+        (lambda x: ops.add(x, x, out=np.ma.masked_less(x, 2)), TypeError, "masked"),
         (lambda x: ops.fill([0], 1), TypeError, "out must be"),
         (lambda x: ops.fill(x, 1j), TypeError, "imaginary"),
         (lambda x: ops.fill(x.astype(int), np.nan), ValueError, "nan does not fit"),

@@ -70,6 +70,32 @@ def test_host_arrays_past_the_allocation_limit_go_in_pieces(rig, name):
             rig.agrees(name, x, axis=axis, device=False)
 
 
+def test_pieces_whose_states_are_as_large_as_the_input(rig):
+    rig.target.max_allocation = 512
+    rig.agrees("max", rig.data((11, 7, 11)), axis=0, device=False)
+
+
+def test_a_scan_in_pieces_carries_what_out_cannot_hold(rig):
+    rig.target.max_allocation = 4096
+    x, out = np.full(5001, 0.375, np.float32), np.empty(5001, np.int32)
+    x[0] = 0.5
+    ops.cumsum(x, out=out, queue=rig.queue)
+    np.testing.assert_array_equal(out, x.cumsum().astype(np.int32))
+
+
+def test_numpy_integers_in_a_device_arrays_layout(rig):
+    x = cla.zeros(rig.queue, (np.int64(301), np.int32(203)), np.float32)
+    assert ops.fill(x, 2) is x
+    assert ops.add(x, x, out=x) is x
+    assert ops.sum(x[np.int64(1) :], 1).get().tolist() == [4 * 203] * 300
+
+
+def test_a_number_is_reduced_into_a_device_array_again(rig):
+    out = rig.put(np.zeros((), np.float32))
+    for value in np.float32([3, 4]):
+        assert ops.sum(value, out=out).get() == value
+
+
 def test_a_device_result_past_the_limit_is_refused(rig):
     x = rig.put(rig.data(100))
     rig.target.max_allocation = 4096
@@ -102,6 +128,21 @@ def test_results_return_to_the_pool_only_when_every_view_is_gone(rig):
     assert ops.add(x, x).base_data.int_ptr == address
     ops.release_memory(rig.queue)
     assert rig.target.pool.idle_bytes() == 0
+
+
+def test_a_mapped_result_is_not_reused(rig):
+    x = rig.put(np.ones(100, np.float32))
+    mapped = ops.add(x, x).map_to_host()
+    ops.subtract(x, x).finish()
+    assert (mapped == 2).all()
+
+
+def test_contexts_that_are_dropped_are_let_go(rig):
+    contexts = [cl.Context([rig.queue.device]) for _ in range(4)]
+    for context in contexts:
+        assert ops.sum(np.ones(3, np.float32), queue=cl.CommandQueue(context)) == 3
+    gc.collect()
+    assert contexts[0].reference_count == 1
 
 
 def test_a_large_numpy_result_is_reused_only_when_every_view_is_gone(rig):

@@ -133,6 +133,30 @@ def test_empty_arrays(rig, device):
             rig.run(name, f32([]), device=device)
 
 
+@pytest.mark.parametrize("name", ["sum", "mean"])
+def test_negative_zeros_add_up_to_zero(rig, name):
+    assert not np.signbit(rig.run(name, f32([-0.0] * 3)))
+
+
+@pytest.mark.parametrize(("good", "bad"), [(1, 1.0), (1, True), ((1,), (1.0,))])
+def test_a_bad_axis_is_refused_after_an_equal_good_one(rig, good, bad):
+    x = rig.put(np.ones((2, 3), np.float32))
+    ops.sum(x, good)
+    with pytest.raises(TypeError, match="axis must be"):
+        ops.sum(x, bad)
+
+
+def test_a_list_of_device_arrays_is_refused(rig):
+    with pytest.raises(TypeError, match="list of device arrays"):
+        ops.sum([rig.put(f32([1, 2]))] * 2)
+
+
+def test_a_warning_points_at_the_caller(rig):
+    with pytest.warns(RuntimeWarning, match="ddof=1") as caught:
+        ops.var(f32([1]), ddof=1, queue=rig.queue)
+    assert caught[0].filename == __file__
+
+
 def test_host_results_are_numpy_scalars(rig):
     total = ops.sum([[1, 2], [3, 4]], queue=rig.queue)
     assert type(total) is np.int64 and total == 10

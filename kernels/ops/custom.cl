@@ -1,4 +1,7 @@
-// The user's expressions, which arrive as includes. T is the inputs' type and R the result's.
+// A map or a reduction with the user's expressions. Both arrive as includes; see
+// clsize.ops.user_source. The user's text comes last, where its macros cannot change the kernel.
+#include "user/kernel"
+
 typedef VALUE T;
 typedef TERM R;
 
@@ -19,28 +22,31 @@ CLSIZE_FROM_REAL(double) CLSIZE_OVERLOAD(double2, CONVERT(TERM, x))
 #define CLSIZE_AS_R (R)
 #endif
 
+#include "user/free_names"
 #include "user/preamble"
 
-INLINE R clsize_term(CUSTOM_PARAMETERS) {
+static inline R clsize_term(
+#include "user/parameters"
+) {
     return CLSIZE_AS_R(
 #include "user/term"
     );
 }
 
-#ifdef REDUCER_custom
-INLINE R clsize_identity(void) {
+#ifdef CLSIZE_REDUCES
+static inline R clsize_identity(void) {
     return CLSIZE_AS_R(
 #include "user/identity"
     );
 }
 
-INLINE R clsize_combine(const R a, const R b) {
+static inline R clsize_combine(const R a, const R b) {
     return CLSIZE_AS_R(
 #include "user/combine"
     );
 }
 
-INLINE R clsize_finish(const R a, const long n) {
+static inline R clsize_finish(const R a, const long n) {
     return CLSIZE_AS_R(
 #include "user/finish"
     );

@@ -1,0 +1,178 @@
+"""From the arguments of a reduction to its job, with NumPy's checks and promotion."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.ops.arguments import (
+    Axes,
+    broadcast,
+    check_same_kind,
+    dtype_of_out,
+    many_axes,
+    one_axis,
+    remembered,
+)
+from clsize.ops.dtypes import DType, check_cast, part_of, supported
+from clsize.ops.operations import Job, Operation
+from clsize.runtime.operands import Operand, as_operand, restrided
+from clsize.runtime.views import c_strides
+
+_BOOL, _INT32, _INT64, _FLOAT64 = map(np.dtype, ("?", "i4", "i8", "f8"))
+_REDUCERS = {
+    "sum": "sum",
+    "any": "sum",
+    "prod": "product",
+    "all": "product",
+    "min": "extreme",
+    "max": "extreme",
+    "argmin": "position",
+    "argmax": "position",
+    "mean": "mean",
+    "var": "variance",
+    "std": "deviation",
+}
+
+
+def reduction_job(
+    operation: Operation, shape: Shape, axes: Shape, keepdims: Any, positions: bool = False
+) -> Job:
+    count = math.prod(shape[axis] for axis in axes)
+    counted = dict(zip(axes, c_strides([shape[axis] for axis in axes]), strict=True))
+    position_strides = tuple(counted.get(axis, 0) * positions for axis in range(len(shape)))
+    result_shape = tuple(
+        1 if axis in axes else extent
+        for axis, extent in enumerate(shape)
+        if keepdims or axis not in axes
+    )
+    return Job("reduce", operation, shape, axes, result_shape, position_strides, count)
+
+
+def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
+    """The type that NumPy sums or multiplies in."""
+    if dtype is not None:
+        return supported(dtype)
+    if out is not None and out.kind in "fc":
+        return np.result_type(source, out)
+    if source.kind in "biu":
+        return np.dtype(np.uint64 if source.kind == "u" else np.int64)
+    return source
+
+
+def check_reduction(
+    values: Sequence[Any], out: Any, name: str, axis: Axes, dtype: Any, keepdims: Any, ddof: Any = 0
+) -> tuple[Job, Sequence[Any]]:
+    x = as_operand(values[0])
+    job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
+    if not job.divisor and 0 not in job.result_shape:
+        cause = f"{job.count_} elements" + (f" with ddof={ddof}" if ddof else "")
+        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
+    return job, (x,)
+
+
+def check_vecdot(
+    values: Sequence[Any], out: Any, axis: int, keepdims: Any, dtype: Any
+) -> tuple[Job, Sequence[Any]]:
+    x1, x2 = as_operand(values[0], "x1"), as_operand(values[1], "x2")
+    job, axis1, axis2 = _vecdot_job(
+        x1.dtype, x1.shape, x2.dtype, x2.shape, axis, keepdims, dtype, dtype_of_out(out)
+    )
+    return job, (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
+
+
+@remembered
+def _job(
+    name: str,
+    source: DType,
+    shape: Shape,
+    axis: Axes,
+    dtype: Any,
+    out: DType | None,
+    keepdims: Any,
+    ddof: Any,
+) -> Job:
+    source = supported(source, "the input's type")
+    out = None if out is None else supported(out, "out's type")
+    reducer = _REDUCERS[name]
+    axes = many_axes(axis, len(shape))
+    count = math.prod(shape[axis] for axis in axes)
+    if reducer in ("extreme", "position") and not count:
+        raise ArgumentError(f"there is no {name} of no elements (the shape is {shape})")
+    if not isinstance(ddof, numbers.Real):
+        raise ArgumentTypeError(f"ddof must be a real number, not {ddof!r}")
+
+    value = _value_type(name, source, dtype, out)
+    result = {"position": _INT64, "variance": part_of(value), "deviation": part_of(value)}.get(
+        reducer, value
+    )
+    check_cast(source, value, "dtype")
+    if out is not None:
+        check_cast(result, out, "out")
+        if reducer == "position" and (out.kind not in "iu" or np.iinfo(out).max < count - 1):
+            raise ArgumentTypeError(f"out is {out}, which cannot hold an index below {count}")
+    position = _INT32 if reducer == "position" and count < 2**31 - 2**24 else _INT64
+    operation = Operation("identity", value, value, result, reducer, name.endswith("max"), position)
+    job = reduction_job(operation, shape, axes, keepdims, positions=reducer == "position")
+    if name in ("mean", "var", "std"):
+        return job._replace(divisor=max(count - float(ddof), value.kind not in "fc"))
+    return job
+
+
+def _value_type(name: str, source: DType, dtype: Any, out: DType | None) -> DType:
+    if name in ("sum", "prod"):
+        return accumulator(source, dtype, out)
+    if name in ("any", "all"):
+        return _BOOL
+    if name not in ("mean", "var", "std"):
+        return source
+    if dtype is None:
+        return accumulator(source if source.kind in "fc" else _FLOAT64, None, out)
+    value = supported(dtype)
+    if value.kind not in ("iufc" if name == "mean" else "fc"):
+        raise ArgumentTypeError(f"the {name} cannot be computed in {value}; give a float dtype")
+    return value
+
+
+@remembered
+def _vecdot_job(
+    dtype1: DType,
+    shape1: Shape,
+    dtype2: DType,
+    shape2: Shape,
+    axis: int,
+    keepdims: Any,
+    dtype: Any,
+    out: DType | None,
+) -> tuple[Job, int, int]:
+    """The job, and each input's own summed axis."""
+    common = np.result_type(supported(dtype1, "x1's type"), supported(dtype2, "x2's type"))
+    value = common if dtype is None else supported(dtype)
+    if not np.can_cast(common, value, "same_kind"):
+        raise ArgumentTypeError(f"dtype is {value}, which cannot hold inputs of {common}")
+    if out is not None:
+        check_same_kind(value, supported(out, "out's type"))
+    axis1, axis2 = one_axis(axis, len(shape1)), one_axis(axis, len(shape2))
+    if shape1[axis1] != shape2[axis2]:
+        raise ArgumentError(f"the shapes {shape1} and {shape2} differ on axis {axis}")
+    batch = broadcast(shape1[:axis1] + shape1[axis1 + 1 :], shape2[:axis2] + shape2[axis2 + 1 :])
+    summed = one_axis(axis, len(batch) + 1)
+    shape = (*batch[:summed], shape1[axis1], *batch[summed:])
+    operation = Operation("dot", value, value, value, "sum")
+    return reduction_job(operation, shape, (summed,), keepdims), axis1, axis2
+
+
+def _lined_up(x: Operand, axis: int, job: Job) -> Operand:
+    """A view in which the summed axis is the job's. Each input counts `axis` by its own rank."""
+    missing = len(job.shape) - x.ndim
+    if axis + missing == job.axes[0]:
+        return x
+    axes = [(1, 0)] * missing + [*zip(x.shape, x.strides, strict=True)]
+    axes.insert(job.axes[0], axes.pop(axis + missing))
+    return restrided(x, *zip(*axes, strict=True))
