@@ -21,7 +21,7 @@ import pyopencl as cl
 
 import clsize
 from clsize.cli.table import format_table
-from clsize.model import ArgumentError
+from clsize.model import ArgumentError, DeviceError
 from clsize.runtime.progress import Progress
 from clsize.runtime.stored import built_in_key, use_built_in_entries
 from clsize.runtime.tuner import checked_budget
@@ -70,7 +70,14 @@ def run(options: argparse.Namespace) -> int:
                 if time.perf_counter() > deadline:
                     notes.append(f"The budget ran out with {len(chosen) - number + 1} to go.")
                     break
-                trial = _Trial(queue, subject, line, f"{number} of {len(chosen)}: {title}")
+                if not any(subject.options.values()):
+                    notes.append(f"{title}: this device has no other settings")
+                    continue
+                try:
+                    trial = _Trial(queue, subject, line, f"{number} of {len(chosen)}: {title}")
+                except DeviceError as error:
+                    notes.append(f"{title}: {error}")
+                    continue
                 entry = trial.run(deadline)
                 notes += [f"{title}: {problem}" for problem in trial.problems]
                 if entry is not None:
@@ -81,7 +88,7 @@ def run(options: argparse.Namespace) -> int:
         _apply(queue, None)
         header = ("Family", "Size", "Timed on", "Choice", "Time", "Speed-up")
         print("\n".join([format_table(header, rows), *notes]))
-    print(f"Stored in {store.path}")
+    print(f"Stored in {store.path}" if rows else "Nothing was stored.")
     return 0
 
 

@@ -12,6 +12,7 @@ from clsize import linalg, ops
 from clsize.linalg import tuned
 from clsize.linalg.blueprints import Hardware
 from clsize.ops.profiles import default_profile
+from clsize.ops.tuning import is_tunable
 from clsize.runtime.targets import target_of
 from clsize.tuning.knobs import VALUES, order_class
 
@@ -43,6 +44,7 @@ def subjects(queue: cl.CommandQueue, elements: int) -> Iterator[Subject]:
     ):
         shipped = getattr(profile, family)._asdict()
         options = _options(hardware, shipped, least_vector=target.vector_bytes // 2)
+        options = options if is_tunable(target) else {}
         calls = partial(_array_calls, queue, family, rows)
         yield Subject(f"ops.{family}", "any", (rows, _ROW), operations, options, calls)
 

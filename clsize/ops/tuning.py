@@ -43,13 +43,17 @@ def use_profile(queue: cl.CommandQueue, profile: Profile | None) -> None:
     target_of(queue).ops_memory = None if profile is None else Memory(profile)
 
 
+def is_tunable(target: Target) -> bool:
+    """llvmpipe runs work-items in vector lanes as a GPU does, and silently ends a work-item's
+    loops after 65,535 turns, so it keeps to settings that are known to be right."""
+    return "llvmpipe" not in target.device.name
+
+
 def _device_profile(target: Target) -> Profile:
     device = target.device
     recent = target.is_nvidia and device.compute_capability_major_nv >= _FIRST_WITH_FORWARD_PROGRESS
     limits = target.limits
-    if "llvmpipe" in device.name:
-        # It runs work-items in vector lanes as a GPU does, and silently ends a work-item's loops
-        # after 65,535 turns.
+    if not is_tunable(target):
         profile = default_profile(replace(limits, device_type="gpu"))
         narrow = Tuning(group_size=32, vector_bytes=4, unroll=4)
         return replace(profile, map=narrow, reduce=narrow, scan=narrow)

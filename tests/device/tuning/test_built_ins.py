@@ -6,7 +6,8 @@ import clsize
 from clsize.cli import tune, workloads
 from clsize.cli.main import main
 from clsize.linalg import launching, tuned
-from clsize.ops.tuning import profile_of
+from clsize.model import DeviceError
+from clsize.ops.tuning import is_tunable, profile_of
 from clsize.runtime.stored import built_in_key
 from clsize.runtime.targets import target_of
 from clsize.tuning import location
@@ -20,13 +21,19 @@ def no_plans_left():
     launching.forget_plans()
 
 
+@pytest.fixture
+def tunable(queue):
+    if not is_tunable(target_of(queue)):
+        pytest.skip("the device keeps to fixed settings")
+
+
 def queue_after_storing(queue, kernel, size_class, **choice):
     key = (built_in_key(queue.device), kernel, size_class, (1,))
     location.remember([Entry(*key, choice, 1.0, 2.0, "tune", now())])
     return cl.CommandQueue(queue.context)
 
 
-def test_ops_use_what_is_stored_and_known(queue):
+def test_ops_use_what_is_stored_and_known(queue, tunable):
     shipped = profile_of(cl.CommandQueue(queue.context))
     choice = {"unroll": 2, "vector_bytes": 8, "group_size": 0, "vector_registers": 2, "new": 1}
     later = queue_after_storing(queue, "ops.reduce", "any", **choice)
@@ -48,7 +55,7 @@ def test_linalg_uses_what_is_stored_for_that_size(queue, unroll):
 
 
 @pytest.mark.parametrize("agrees", [True, False])
-def test_the_command_stores_a_winner_that_is_right(queue, monkeypatch, capsys, agrees):
+def test_the_command_stores_a_winner_that_is_right(queue, tunable, monkeypatch, capsys, agrees):
     def seconds(trial, call, repeats):
         return 0.5 if profile_of(trial._queue).map.unroll == 8 else 1.0
 
@@ -61,6 +68,18 @@ def test_the_command_stores_a_winner_that_is_right(queue, monkeypatch, capsys, a
     assert main(["tune", "add", "--elements", "50000"]) == 0
     assert ("gave another result" in capsys.readouterr().out) != agrees
     assert (profile_of(cl.CommandQueue(queue.context)).map.unroll == 8) == agrees
+
+
+def test_the_command_names_what_it_cannot_tune(monkeypatch, capsys):
+    def refuse(*_, **__):
+        raise DeviceError("too large")
+
+    monkeypatch.setattr(workloads, "is_tunable", lambda target: False)
+    monkeypatch.setattr(clsize.linalg, "cholesky", refuse)
+    assert main(["tune", "add", "cholesky", "--elements", "1"]) == 0
+    printed = capsys.readouterr().out
+    assert "ops.map, any: this device has no other settings" in printed
+    assert "up to 64: too large" in printed and "Nothing was stored" in printed
 
 
 @pytest.mark.parametrize("words", [["nothing"], ["--budget", "0"], ["--elements", "0"]])
