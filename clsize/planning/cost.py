@@ -32,8 +32,8 @@ class CostModel:
         axes = len(request.extents)
         reads = [axis for axis in traits.reads_along if axis < axes]
         writes = [axis for axis in traits.writes_along if axis < axes]
-        if prod(request.extents) <= figures.cached_items:
-            reads = writes = []
+        is_cached = prod(request.extents) <= figures.cached_items
+        self._stream_share = figures.cached_share if is_cached else 1
         self.main_axis = (writes or reads or [0])[0]
         """The axis along which memory is most likely contiguous."""
         self._streams = [
@@ -106,4 +106,4 @@ class CostModel:
                 cost += figures.open_row * min(later_runs, 2048)
         if self._extents[order[0]] > _LINE_ITEMS:
             cost += figures.interleaving * log2(prod(size[: order[0]]))
-        return float(cost)
+        return float(cost * self._stream_share)

@@ -27,7 +27,8 @@ class Figures:
     """Whether a sub-group takes the same time however few of its lanes are used."""
 
     cached_items: int
-    """Up to this many work-items, strides hit the cache, and rows along axis 0 do best."""
+    cached_share: float
+    """Up to that many work-items, strides hit the cache, and cost this share of the below."""
     strided_read: float
     strided_write: float
     stride_falloff: float
@@ -60,6 +61,7 @@ GPU = Figures(
     operation=0.01,
     lockstep=True,
     cached_items=0,
+    cached_share=1,
     # 2048 x 2048 in groups of 256 x 1: 39 us if reads are strided, 75 us if writes are.
     strided_read=1.2,
     strided_write=2.3,
@@ -93,8 +95,9 @@ CPU = Figures(
     item=0.4,
     operation=0.04,
     lockstep=False,
-    # A transpose of 101 x 103 is quickest by rows; one of 509 x 512 is not.
+    # A sum of two 101 x 103 arrays takes 11 us along their rows and 22 us across them.
     cached_items=16_000,
+    cached_share=0.15,
     # A transpose of 2003 x 1999 takes 7 to 8 ms by rows or by columns, and 3.5 ms in 4 x 256.
     strided_read=3,
     # Writing part of a line is worse: with rows of 2048, runs of 4 take 10 ms and runs of 8, 2.2.
