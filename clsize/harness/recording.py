@@ -6,25 +6,21 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from math import prod
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 import pyopencl as cl
 
-from clsize.harness import advice
+from clsize.harness import reasons
+from clsize.harness.launches import Sizes, as_launch
+from clsize.harness.repeats import Repeats, counting_repeats, kind_of, remember
 from clsize.harness.samples import Readings, Sample
-from clsize.harness.sites import calling_frame, operation_name, place_of
+from clsize.harness.sites import calling_frame, operation_name
 from clsize.harness.tallies import Tally, as_document
-from clsize.model import Error, Launch, Plan, as_shape
+from clsize.model import Launch, Plan, Shape
 from clsize.planning.request import checked_request
-from clsize.runtime import launching
-from clsize.runtime.bounded import BoundedDict
-from clsize.runtime.devices import limits_of
+from clsize.runtime import driver, launching
 from clsize.runtime.hook import Enqueue, interposed
-from clsize.runtime.inspection import declared_traits
-from clsize.runtime.resolver import ProvisionalRoute, state_of
-from clsize.runtime.twins import TwinRoute
 
 _RANGES_A_SITE = 32
 _PATIENCE_SECONDS = 5
@@ -35,21 +31,14 @@ class Recorder:
     operations do not pass there, and are counted below it, where every part is timed."""
 
     def __init__(self, is_shuffled: bool = False) -> None:
-        self._unresolved = "shuffled" if is_shuffled else "the local size is left to the driver"
+        self._is_shuffled = is_shuffled
         self._tallies: dict[tuple[Any, ...], Tally] = {}
-        self._of_operations: BoundedDict[tuple[Any, ...], Tally] = BoundedDict(1024)
         self._ranges: Counter[tuple[Any, ...]] = Counter()
-        self._codes: list[CodeType] = []  # so that the ids in the keys are not reused
+        self._repeats: Repeats = {}
         self._sampling: dict[int, Sample] = {}
         """By thread, the launch that is being timed."""
         self._readings = Readings()
         self._lock = threading.RLock()
-
-    @contextmanager
-    def counting(self) -> Iterator[None]:
-        """Enter this last, to see launches as their callers made them."""
-        with interposed(above=self._above):
-            yield
 
     @contextmanager
     def timing(self) -> Iterator[None]:
@@ -59,85 +48,23 @@ class Recorder:
         with interposed(below=self._below):
             yield
 
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Enter this last, to see launches as their callers made them."""
+        with interposed(above=self._above):
+            yield
+
     def document(self) -> dict[str, Any]:
         with self._lock:
             self._readings.drain(_PATIENCE_SECONDS)
             return as_document(self._tallies.values())
 
     def _above(self, resolve: Enqueue) -> Enqueue:
-        tallies, caller = self._tallies, sys._getframe
-
-        def enqueue_nd_range_kernel(
-            queue: Any,
-            kernel: Any,
-            global_work_size: Any,
-            local_work_size: Any,
-            global_work_offset: Any = None,
-            wait_for: Any = None,
-            g_times_l: bool = False,
-            allow_empty_ndrange: bool = False,
-            _choices: Any = None,
-        ) -> cl.Event:
-            extents, size, offset = global_work_size, local_work_size, global_work_offset
-            how = None
-            try:
-                extents = tuple(extents)
-                if size is None:
-                    how = _choices or getattr(queue, "_clsize_strategy", None)
-                else:
-                    how = size = tuple(size)
-                # The user's line is nearly always the one that called Kernel.__call__.
-                frame = caller(2)
-                tally = tallies[id(frame.f_code), frame.f_lasti, kernel._clsize_name, extents, how]
-            except (KeyError, ValueError):
-                tally = self._users_tally(caller(1), kernel, extents, how)
-            except (AttributeError, TypeError):
-                tally = _uncounted()
-            is_due = tally.launches + 1 >= tally.next_sample
-            event = (partial(self._sample_launch, resolve, tally) if is_due else resolve)(
-                queue, kernel, extents, size, offset, wait_for, g_times_l, allow_empty_ndrange,
-                _choices,
-            )  # fmt: skip
-            tally.launches += 1
-            return event
-
-        return enqueue_nd_range_kernel
-
-    def _users_tally(self, start: FrameType, kernel: Any, extents: Any, how: Any) -> Tally:
-        if not isinstance(kernel, cl.Kernel):
-            return _uncounted()
-        name = vars(kernel).get("_clsize_name") or _mark_as_counted(kernel)
-        return self._tally(calling_frame(start), name, extents, how)
-
-    def _sample_launch(
-        self,
-        resolve: Enqueue,
-        tally: Tally,
-        queue: Any,
-        kernel: Any,
-        extents: Any,
-        size: Any,
-        offset: Any,
-        *rest: Any,
-    ) -> cl.Event:
-        if isinstance(offset, Iterator):
-            offset = tuple(offset)
-        with self._sampled(tally, kernel) as sample:
-            event = resolve(queue, kernel, extents, size, offset, *rest)
-        launches = sample.launches
-        tally.advise = None
-        if not launches:
-            tally.plan = Plan((), "the range is empty, so nothing runs")
-        elif size is None:
-            self._explain(tally, queue, kernel, extents, offset, rest[-1], launches)
-        else:
-            tally.plan = Plan(launches, "the call gives the local size")
-            if prod(size) < advice.TINY_GROUP and not _requires_size(kernel, queue):
-                tally.advise = partial(advice.for_given_size, limits_of(queue.device), launches[0])
-        return event
+        count = partial(self._count_launch, resolve)
+        return counting_repeats(self._repeats, count, resolve, self._enqueue)
 
     def _below(self, enqueue: Enqueue) -> Enqueue:
-        sampling = self._sampling
+        sampling, repeats, frame_at = self._sampling, self._repeats, sys._getframe
 
         def enqueue_and_time(
             queue: Any,
@@ -149,64 +76,102 @@ class Recorder:
             g_times_l: bool = False,
             allow_empty: bool = False,
         ) -> cl.Event:
-            if sampling or not getattr(kernel, "_clsize_name", True):
-                arguments = queue, kernel, (extents, size, offset), wait_for, g_times_l, allow_empty
-                return self._count_or_time(enqueue, *arguments)
-            return enqueue(queue, kernel, extents, size, offset, wait_for, g_times_l, allow_empty)
+            if sampling and (sample := sampling.get(threading.get_ident())):
+                sizes = extents, size, offset
+                return sample.enqueue(queue, kernel, sizes, wait_for, g_times_l, allow_empty)
+            if getattr(kernel, "_clsize_name", True):
+                return enqueue(
+                    queue, kernel, extents, size, offset, wait_for, g_times_l, allow_empty
+                )
+            try:
+                depth, tallies = repeats[kernel._clsize_kind, extents, size]
+                site = frame_at(depth)
+                tally = tallies[site.f_lasti]
+            except (AttributeError, KeyError, ValueError):
+                pass
+            else:
+                # One instruction can call several operations that share a kernel.
+                is_same = tally.code is site.f_code and tally.callee is frame_at(depth - 1).f_code
+                if is_same and tally.launches < tally.untimed_until:
+                    event = enqueue(queue, kernel, extents, size, offset, wait_for)
+                    tally.launches += 1
+                    return event
+            return self._count_operation(queue, kernel, (extents, size, offset), wait_for)
 
+        self._enqueue, self._enqueue_and_time = enqueue, enqueue_and_time
         return enqueue_and_time
 
-    def _count_or_time(
-        self, enqueue: Enqueue, queue: Any, kernel: Any, sizes: tuple[Any, Any, Any], *rest: Any
+    def _count_launch(
+        self,
+        resolve: Enqueue,
+        queue: Any,
+        kernel: Any,
+        sizes: Sizes,
+        wait_for: Any,
+        g_times_l: bool,
+        allow_empty: bool,
+        choices: Any,
     ) -> cl.Event:
-        sample = self._sampling.get(threading.get_ident())
-        if sample is not None:
-            return sample.enqueue(enqueue, queue, kernel, sizes, *rest)
-        if getattr(kernel, "_clsize_name", True):
-            return enqueue(queue, kernel, *sizes, *rest)
-        start = sys._getframe(2)
-        frame = calling_frame(start)
-        key = id(frame.f_code), frame.f_lasti, id(kernel), sizes[0]
-        tally = self._of_operations.get(key)
-        if tally is None:
-            operation = operation_name(start, kernel.function_name)
-            if operation is None:
-                _mark_as_counted(kernel)  # A twin, or a trial of the tuner's.
-                return enqueue(queue, kernel, *sizes, *rest)
-            tally = self._of_operations.put(key, self._tally(frame, operation, *sizes[:2]))
-        if tally.launches + 1 < tally.next_sample:
-            event = enqueue(queue, kernel, *sizes, *rest)
+        __tracebackhide__ = True
+        launch = partial(resolve, queue, kernel, *sizes, wait_for, g_times_l, allow_empty, choices)
+        asked = as_launch(*sizes, g_times_l, minimum=0)
+        if asked is None or not isinstance(kernel, cl.Kernel):
+            return launch()  # which gets its usual error
+        name = vars(kernel).get("_clsize_name") or _mark_as_counted(kernel)
+        layer = sys._getframe(1)
+        site = calling_frame(layer)
+        how = asked.local_size or launching.choices_of(queue, choices)
+        tally = self._tally(site, name, asked.global_size, how)
+        if tally.launches < tally.untimed_until:
+            event = launch()
         else:
             with self._sampled(tally, kernel) as sample:
-                event = sample.enqueue(enqueue, queue, kernel, sizes, *rest)
-            tally.plan = Plan(sample.launches, "clsize's own kernel")
+                event = launch()
+            tally.plan, tally.advise = self._account(queue, kernel, sizes, how, sample.launches)
         tally.launches += 1
+        # A repeat would pass by a shuffle, or by an emulated device.
+        if not self._is_shuffled and driver.enqueue is self._enqueue_and_time:
+            kind = kind_of(queue, kernel, sizes, g_times_l, choices)
+            remember(self._repeats, kind, layer, site, tally)
         return event
 
-    def _tally(self, frame: FrameType, name: str, extents: Any, how: Any) -> Tally:
+    def _count_operation(self, queue: Any, kernel: Any, sizes: Sizes, wait_for: Any) -> cl.Event:
+        layer = sys._getframe(1)
+        operation = operation_name(layer)
+        if operation is None:
+            _mark_as_counted(kernel)  # A twin, or a trial of the tuner's.
+            return self._enqueue(queue, kernel, *sizes, wait_for)
+        site = calling_frame(layer)
+        extents, size, _ = sizes
+        tally = self._tally(site, operation, extents, size)
+        if tally.launches < tally.untimed_until:
+            event = self._enqueue(queue, kernel, *sizes, wait_for)
+        else:
+            with self._sampled(tally, kernel) as sample:
+                event = sample.enqueue(queue, kernel, sizes, wait_for, False, False)
+            tally.plan = Plan(sample.launches, "clsize's own kernel")
+        tally.launches += 1
+        # Unlike a kernel's id, this is never reused, and keeps nothing alive.
+        kind = vars(kernel).setdefault("_clsize_kind", object())
+        remember(self._repeats, (kind, extents, size), layer, site, tally)
+        return event
+
+    def _tally(self, frame: FrameType, name: str, extents: Shape | None, how: Any) -> Tally:
         site = id(frame.f_code), frame.f_lasti, name
         key: tuple[Any, ...] = *site, extents, how
-        tally = self._tallies.get(key)
-        if tally is not None:
-            return tally
         with self._lock:
-            if self._ranges[site] >= _RANGES_A_SITE:
+            if key not in self._tallies and self._ranges[site] >= _RANGES_A_SITE:
                 key, extents = site, None
             if key not in self._tallies:
-                try:
-                    shape = extents and as_shape(extents)
-                except Error:
-                    return _uncounted()
-                self._tallies[key] = Tally(name, place_of(frame), shape)
+                self._tallies[key] = Tally(name, frame.f_code, frame.f_lineno, extents)
                 self._ranges[site] += 1
-                self._codes.append(frame.f_code)
             return self._tallies[key]
 
     @contextmanager
-    def _sampled(self, tally: Tally, kernel: Any) -> Iterator[Sample]:
+    def _sampled(self, tally: Tally, kernel: cl.Kernel) -> Iterator[Sample]:
         """Time what this thread launches in the block, as the next launch of `tally`."""
         thread = threading.get_ident()
-        outer, sample = self._sampling.get(thread), Sample(getattr(kernel, "function_name", None))
+        outer, sample = self._sampling.get(thread), Sample(self._enqueue, kernel.function_name)
         self._sampling[thread] = sample
         try:
             yield sample
@@ -220,35 +185,18 @@ class Recorder:
             if sample.events:
                 self._readings.expect(sample.events, deliver)
 
-    def _explain(
-        self,
-        tally: Tally,
-        queue: Any,
-        kernel: Any,
-        extents: Any,
-        offset: Any,
-        choices: Any,
-        launches: tuple[Launch, ...],
-    ) -> None:
-        choices = launching.choices_of(queue, choices)
-        request = checked_request(extents, offset, *choices)
-        state = state_of(queue, kernel)
-        route = state.routes.get(request) if choices[0] else None
-        route = getattr(route, "current", route)  # The best so far, while `adaptive` learns.
-        if isinstance(route, TwinRoute) and len(launches) == 1:
-            route = route.fallback
-        tally.plan = Plan(launches, route.plan.reason if route else self._unresolved)
-        if route is None or isinstance(route, ProvisionalRoute) or state.declared.required_size:
-            return
-        reads_kernel = request.strategy in ("auto", "adaptive")
-        if not reads_kernel or state.is_analysed:
-            traits = state.traits(kernel) if reads_kernel else None
-            tally.advise = partial(advice.for_null_size, state.limits, traits, request, launches)
-
-
-def _uncounted() -> Tally:
-    """For bad input, which is about to get its usual error."""
-    return Tally("", "", None)
+    def _account(
+        self, queue: Any, kernel: Any, sizes: Sizes, how: Any, ran: tuple[Launch, ...]
+    ) -> reasons.Account:
+        extents, size, offset = sizes
+        if not ran:
+            return Plan((), "the range is empty, so nothing runs"), None
+        if size is not None:
+            return reasons.of_given_size(queue, kernel, ran)
+        request = checked_request(extents, offset, *how)
+        planned = how[0] and reasons.of_null_size(queue, kernel, request, ran)
+        otherwise = "shuffled" if self._is_shuffled else "the local size is left to the driver"
+        return planned or (Plan(ran, otherwise), None)
 
 
 def _mark_as_counted(kernel: Any) -> str:
@@ -256,7 +204,3 @@ def _mark_as_counted(kernel: Any) -> str:
     name: str = kernel.function_name
     kernel._clsize_name = name
     return name
-
-
-def _requires_size(kernel: cl.Kernel, queue: cl.CommandQueue) -> bool:
-    return declared_traits(kernel, queue.device).required_size is not None

@@ -12,7 +12,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.harness.launches import as_launch
+from clsize.harness.launches import Sizes, as_launch
 from clsize.model import Launch
 from clsize.runtime import stopwatch
 from clsize.runtime.hook import Enqueue
@@ -28,7 +28,8 @@ _LAST_MADE_UP_TIME = 3
 class Sample:
     """The parts of one launch."""
 
-    def __init__(self, name: str | None) -> None:
+    def __init__(self, enqueue: Enqueue, name: str) -> None:
+        self._enqueue = enqueue
         self._name = name
         self.launches: tuple[Launch, ...] = ()
         self.events: list[cl.Event] = []
@@ -36,16 +37,15 @@ class Sample:
 
     def enqueue(
         self,
-        enqueue: Enqueue,
         queue: Any,
         kernel: Any,
-        sizes: tuple[Any, Any, Any],
+        sizes: Sizes,
         wait_for: Any,
         g_times_l: bool,
         allow_empty: bool,
     ) -> cl.Event:
         def launch_on(queue: Any, kernel: Any, wait_for: Any) -> cl.Event:
-            return enqueue(queue, kernel, *sizes, wait_for, g_times_l, allow_empty)
+            return self._enqueue(queue, kernel, *sizes, wait_for, g_times_l, allow_empty)
 
         launch = as_launch(*sizes, g_times_l)
         # Planning may run a kernel of its own, which is no part of this launch.

@@ -54,32 +54,34 @@ def calling_frame(start: FrameType) -> FrameType:
     return in_library or start
 
 
-def operation_name(start: FrameType, kernel: str) -> str | None:
+def operation_name(start: FrameType) -> str | None:
     """The built-in operation that the user called, such as "ops.sum", if `start` runs for one."""
-    name = None
+    outermost = None
     frame: FrameType | None = start
     while frame is not None and (path := frame.f_code.co_filename).startswith(_CLSIZE):
         family = path.removeprefix(_CLSIZE).partition(os.sep)[0]
         if family in ("ops", "linalg"):
-            function = frame.f_code.co_name
-            # Where the outermost frame is a wrapper's, the kernel's name stands in.
-            is_public = function in sys.modules[f"clsize.{family}"].__all__
-            name = f"{family}.{function if is_public else kernel}"
+            outermost = family, frame
         frame = frame.f_back
-    return name
-
-
-def place_of(frame: FrameType) -> str:
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+    if outermost is None:
+        return None
+    family, frame = outermost
+    name = frame.f_code.co_name
+    if name not in sys.modules[f"clsize.{family}"].__all__:
+        # A decorator's frame knows the function, and a callable's knows its class.
+        own = frame.f_locals
+        name = getattr(own.get("function") or type(own.get("self")), "__name__", name)
+    return f"{family}.{name}"
 
 
 def call_site() -> str:
     """The caller's file and line, relative to the working folder if it lies there."""
-    return shortened(place_of(calling_frame(sys._getframe())))
+    frame = calling_frame(sys._getframe())
+    return f"{shortened(frame.f_code.co_filename)}:{frame.f_lineno}"
 
 
-def shortened(place: str) -> str:
+def shortened(path: str) -> str:
     try:
-        return place.removeprefix(os.getcwd() + os.sep)
+        return path.removeprefix(os.getcwd() + os.sep)
     except OSError:
-        return place
+        return path

@@ -3,15 +3,16 @@
 import random
 from collections.abc import Callable, Iterable
 from math import ceil
+from types import CodeType
 from typing import Any
 
 from clsize.harness.sites import shortened
 from clsize.model import Plan, Shape
 
-# Timing a launch costs about 25 us on PoCL, so after the first few only a sample is timed: one
-# in launches / 16 on average, but one for every so much time on the device.
-_GAP_SHARE = 1 / 8
-_SECONDS_A_SAMPLE = 0.005
+# Timing a launch costs about 100 us on PoCL, so after the first five only a sample is timed: one
+# in launches / 8 on average, but one for every so much time on the device.
+_GAP_SHARE = 1 / 4
+_SECONDS_A_SAMPLE = 0.01
 
 _chance = random.Random(0)
 
@@ -20,18 +21,22 @@ class Tally:
     """The launches of one kernel over one range, from one call site."""
 
     __slots__ = (
-        "_last_sample", "_weighted_seconds", "_weights", "advise", "extents", "kernel", "launches",
-        "next_sample", "place", "plan", "timed",
+        "_last_sample", "_weighted_seconds", "_weights", "advise", "callee", "code", "extents",
+        "kernel", "launches", "line", "plan", "timed", "untimed_until",
     )  # fmt: skip
 
-    def __init__(self, kernel: str, place: str, extents: Shape | None) -> None:
+    def __init__(self, kernel: str, code: CodeType, line: int, extents: Shape | None) -> None:
         self.kernel = kernel
-        self.place = place
+        self.code = code
+        self.line = line
+        self.callee: CodeType | None = None
+        """What the site last called to make this launch."""
         self.extents = extents
         """None for the tally that takes the rest, at a site with very many ranges."""
         self.launches = 0
         self.timed = 0
-        self.next_sample = 1
+        self.untimed_until = 0
+        """The next launch is timed once there have been this many."""
         self.plan = Plan((), "")
         """As the latest sample ran."""
         self.advise: Callable[[], str | None] | None = None
@@ -47,7 +52,7 @@ class Tally:
         gap = 1 + int(_chance.random() * number * _GAP_SHARE)
         if self._weighted_seconds:
             gap = min(gap, ceil(_SECONDS_A_SAMPLE * self._weights / self._weighted_seconds))
-        self.next_sample = number + gap
+        self.untimed_until = number + gap - 1
 
         def deliver(seconds: float) -> None:
             self.timed += 1
@@ -63,10 +68,11 @@ class Tally:
 
 def as_document(tallies: Iterable[Tally]) -> dict[str, Any]:
     """An entry for each kernel and call site, the costliest first."""
-    by_site: dict[tuple[str, str], list[Tally]] = {}
+    by_site: dict[tuple[str, str, int], list[Tally]] = {}
     for tally in tallies:
         if tally.launches:
-            by_site.setdefault((tally.kernel, tally.place), []).append(tally)
+            site = tally.kernel, tally.code.co_filename, tally.line
+            by_site.setdefault(site, []).append(tally)
     groups = sorted(by_site.values(), key=_cost, reverse=True)
     everything = [tally for group in groups for tally in group]
     return {"version": 1, **_totals(everything), "sites": [_site(group) for group in groups]}
@@ -90,11 +96,10 @@ def _site(tallies: list[Tally]) -> dict[str, Any]:
     groups = sorted(alike.values(), key=_cost, reverse=True)
     # Advice takes planning, so only the costliest range gets it.
     advise = groups[0][0].advise
-    file, _, line = shortened(tallies[0].place).rpartition(":")
     return {
         "kernel": tallies[0].kernel,
-        "file": file,
-        "line": int(line),
+        "file": shortened(tallies[0].code.co_filename),
+        "line": tallies[0].line,
         **_totals(tallies),
         "advice": advise() if advise else None,
         "ranges": [

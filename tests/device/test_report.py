@@ -9,6 +9,7 @@ import pytest
 
 import clsize
 from clsize.cli.report import as_text
+from clsize.harness import recording
 from clsize.harness.session import Session
 
 PRIME = 1_000_003
@@ -156,6 +157,67 @@ def test_libraries_and_operations_are_put_down_to_the_users_line(queue, recorder
         (3, "ops.sum", 3),
         (4, "linalg.matmul", 3),
     }
+
+
+def counts_by_line(recorder, first_line):
+    sites = recorder.document()["sites"]
+    return {(site["line"] - first_line, site["kernel"]): site["launches"] for site in sites}
+
+
+@pytest.mark.parametrize("size", [None, (8,)])
+def test_repeats_are_put_down_to_their_own_sites(queue, program, counts, recorder, size):
+    kernel, line = program.count, sys._getframe().f_lineno
+    ways = [
+        lambda: kernel(queue, (64,), size, counts.data),
+        lambda: kernel(queue, (64,), size, counts.data),  # the same instruction of other code
+        lambda: cl.enqueue_nd_range_kernel(queue, kernel, [64], size, iter([0]), iter([])),
+        lambda: clsize.enqueue_auto(queue, kernel, (64,), size),
+    ]
+    turns = [0] * 200 + [1] * 150 + [2] * 100 + [3] * 50 + [0, 2, 1, 3, 3] * 40
+    for turn in turns:
+        ways[turn]()
+    assert counts_by_line(recorder, line) == {(2 + n, "count"): turns.count(n) for n in range(4)}
+    assert (counts.get()[:65] == [len(turns)] * 64 + [0]).all()
+
+
+def test_a_repeat_does_not_walk_the_stack(queue, program, counts, recorder, monkeypatch):
+    walks, walk = [], recording.calling_frame
+    monkeypatch.setattr(recording, "calling_frame", lambda start: walks.append(1) or walk(start))
+    kernel, x = program.count, counts[:64]
+    for _ in range(1000):
+        kernel(queue, (64,), None, counts.data)
+        kernel(queue, (64,), (8,), counts.data)
+        x.fill(1)
+        clsize.ops.add(x, 1, out=x)
+    assert recorder.document()["launches"] == 4000
+    assert len(walks) < 800
+
+
+def test_a_repeat_follows_a_new_plan(queue, recorder):
+    source = "kernel void seen(global int *o) { o[0] = get_local_size(0); }"
+    kernel, out = cl.Program(queue.context, source).build().seen, cla.zeros(queue, 1, np.int32)
+    for size in (2, 4):
+        own = clsize.wrap(queue, strategy=lambda limits, extents, size=size: (size,))
+        for _ in range(100):
+            kernel(own, (8,), None, out.data)
+            assert out.get()[0] == size
+
+
+def test_operations_that_share_a_kernel_or_a_decorator_keep_their_names(queue, recorder):
+    x = cla.to_device(queue, np.eye(4, dtype=np.float32))
+    double = clsize.ops.elementwise("2 * x", "x")
+    operations = clsize.ops.sum, clsize.ops.mean, clsize.linalg.inv, clsize.linalg.det, double
+    for operation in operations:
+        for _ in range(60):
+            operation(x)
+    names = "ops.sum", "ops.mean", "linalg.inv", "linalg.det", "ops.Elementwise"
+    sites = recorder.document()["sites"]
+    assert {site["kernel"]: site["launches"] for site in sites} == dict.fromkeys(names, 60)
+
+
+def test_the_range_of_a_launch_by_groups_is_in_items(queue, program, counts, recorder):
+    program.count(queue, (4,), (8,), counts.data, g_times_l=True)
+    assert recorder.document()["sites"][0]["ranges"][0]["range"] == (32,)
 
 
 def test_failed_launches_raise_as_ever_and_are_not_counted(queue, program, counts, recorder):

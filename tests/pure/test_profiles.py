@@ -122,9 +122,9 @@ def test_seeds_reach_small_large_and_uneven_groups():
     "seconds", [lambda n: 1e-5, lambda n: 1e-5 * (1 + n % 2), lambda n: n * 1e-9]
 )
 def test_a_sample_of_launches_estimates_their_total_time(seconds):
-    tally = Tally("k", "script.py:1", (1,))
+    tally = Tally("k", seconds.__code__, 1, (1,))
     for number in range(100_000):
-        if tally.launches + 1 >= tally.next_sample:
+        if tally.launches >= tally.untimed_until:
             tally.begin_sample()(seconds(number))
         tally.launches += 1
     assert tally.timed < 2000
