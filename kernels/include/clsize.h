@@ -43,6 +43,7 @@ static inline long clsize_block_start(long n, long item) {
 // Defines `T name(T value, local T *scratch)`, which returns to every work-item of the group the
 // combination of all their values. `combined` is an associative expression of `a` and `b`.
 // All work-items must call it. `scratch` holds a T for each, and is free again on return.
+// The result is read as volatile, or PoCL 7.1 may read it again after `scratch` has been reused.
 #define CLSIZE_DEFINE_GROUP_REDUCE(name, T, combined)                                          \
     static inline T name(T value, local T *scratch) {                                          \
         const int item = clsize_local_id(), size = clsize_group_size();                        \
@@ -56,7 +57,7 @@ static inline long clsize_block_start(long n, long item) {
             }                                                                                  \
             barrier(CLK_LOCAL_MEM_FENCE);                                                      \
         }                                                                                      \
-        value = scratch[0];                                                                    \
+        value = *(volatile local T *)scratch;                                                  \
         barrier(CLK_LOCAL_MEM_FENCE);                                                          \
         return value;                                                                          \
     }

@@ -18,6 +18,19 @@ INLINE int scratch_index(int n, int member) {
     return n * GROUP_SIZE + (int)get_local_id(0) + (member - team_member()) * MEMBER_GAP;
 }
 
+// PoCL 7.1 may repeat a plain load after later barriers, when the memory holds something else.
+#define READ_FIELD_ONCE(T, name) copy.name = ((volatile local const state *)kept)->name;
+INLINE state kept_by(int member, int n, local const state *scratch) {
+    local const state *const kept = scratch + scratch_index(n, member);
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    state copy;
+    FIELDS(READ_FIELD_ONCE)
+    return copy;
+#else
+    return *kept;
+#endif
+}
+
 INLINE int band_end(int band) { return LESSER((band + 1) * BAND, TEAM) - 1; }
 
 #define STATE_WORDS ((sizeof(state) + 3) / 4)
@@ -78,7 +91,7 @@ INLINE state total_of_bands(int n, int bands, local const state *scratch) {
     ROLLED
 #endif
     for (int band = 0; band < BANDS; band++) {
-        if (band < bands) total = merge(total, scratch[scratch_index(n, band_end(band))]);
+        if (band < bands) total = merge(total, kept_by(band_end(band), n, scratch));
     }
     return total;
 }
@@ -92,7 +105,7 @@ INLINE void scan_team(state *states, state *totals, const int count, local state
 #if TEAM == 1
         totals[n] = states[n];
 #elif !SHUFFLES
-        if (rank) before = scratch[scratch_index(n, member - 1)];
+        if (rank) before = kept_by(member - 1, n, scratch);
 #else
         if (BAND > 1) before = keep_if(rank > 0, shuffled(states[n], -1));
         if (BANDS == 1) totals[n] = shuffled(states[n], BAND - 1 - rank);

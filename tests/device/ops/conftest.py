@@ -4,7 +4,6 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
-from pyopencl.characterize import get_pocl_version
 
 from clsize import ops
 from clsize.model import DeviceError
@@ -137,8 +136,6 @@ def forced(queue, monkeypatch):
         own = profile_of(made.queue)
         if variant == "chained" and "cl_khr_int64_base_atomics" not in queue.device.extensions:
             pytest.skip("the device has no 64-bit atomics")
-        if variant == "chained" and (get_pocl_version(queue.device.platform) or (0,)) >= (7,):
-            pytest.skip("PoCL 7 runs this kernel correctly only with POCL_WORK_GROUP_METHOD=cbs")
         kind = "cpu" if variant == "cpu" else "gpu"
         narrowed = replace(own.limits, device_type=kind, compute_units=3, **(limits or {}))
         profile = profiles.default_profile(narrowed, 32)

@@ -103,3 +103,16 @@ def test_header(rig):
         arguments = (rig.put(x).data, np.int64(x.size), out.data, cl.LocalMemory(4 * size))
         kernel(rig.queue, (2 * group[0], 3 * group[1]), group, *arguments)
         assert out.get().sum(0).tolist() == [x.sum(), x.sum(), 6 * (size - 1), 6]
+
+
+def test_a_groups_result_outlasts_the_next_use_of_its_scratch(rig):
+    source = """
+    kernel void shift(global int *out, local int *scratch) {
+        const int own = get_local_id(0), shifted = clsize_group_sum_int(1, scratch) + own;
+        const int most = clsize_group_max_int(-100, scratch);
+        out[own] = shifted + most;
+    }"""
+    program = cl.Program(rig.queue.context, ops.header() + source).build("-w")
+    out = rig.put(np.zeros(12, np.int32))
+    program.shift(rig.queue, (12,), (12,), out.data, cl.LocalMemory(48))
+    assert out.get().tolist() == [12 + own - 100 for own in range(12)]
