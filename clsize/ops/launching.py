@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from clsize.model import ArgumentError, DeviceError, Launch, Shape
-from clsize.ops import cpu_plans, gpu_plans
+from clsize.ops import cpu_maps, cpu_reductions, cpu_scans, gpu_plans
 from clsize.ops.dtypes import DType
 from clsize.ops.operations import Job
 from clsize.ops.problems import (
@@ -28,10 +28,10 @@ from clsize.runtime.programs import Kernel, load_kernel, read_source
 from clsize.runtime.targets import Target
 from clsize.runtime.views import View
 
-_PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] = {
-    ("cpu", "map"): cpu_plans.plan_map,
-    ("cpu", "reduce"): cpu_plans.plan_reduce,
-    ("cpu", "scan"): cpu_plans.plan_scan,
+PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] = {
+    ("cpu", "map"): cpu_maps.plan_map,
+    ("cpu", "reduce"): cpu_reductions.plan_reduce,
+    ("cpu", "scan"): cpu_scans.plan_scan,
     ("gpu", "map"): gpu_plans.plan_map,
     ("gpu", "reduce"): gpu_plans.plan_reduce,
     ("gpu", "scan"): gpu_plans.plan_scan,
@@ -113,7 +113,7 @@ def _prepare(
             "a real type of 32 bits"
         )
     problem, shifts = problem_of(job, forms, may_stream)
-    planner = _PLANNERS[profile.variant, job.family]
+    planner = PLANNERS[profile.variant, job.family]
     steps = []
     while True:
         stage, rest, states_bytes = planner(problem, profile, strategy), None, 0

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsize.model import Limits, check_launch
-from clsize.ops import cpu_plans, gpu_plans
+from clsize.ops.launching import PLANNERS
 from clsize.ops.operations import Job, Operation
 from clsize.ops.problems import Axis, arrange, problem_of, split_problem
 from clsize.ops.profiles import Tuning, default_profile
@@ -31,8 +31,7 @@ def problem(family, shape, axes, reducer="sum"):
 
 
 def plan(family, planned, profile, strategy="auto"):
-    plans = cpu_plans if profile.variant == "cpu" else gpu_plans
-    return getattr(plans, f"plan_{family}")(planned, profile, strategy)
+    return PLANNERS[profile.variant, family](planned, profile, strategy)
 
 
 def visited(axes, starts):

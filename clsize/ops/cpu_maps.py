@@ -1,0 +1,67 @@
+"""Plans for kernels/ops/map_cpu.cl."""
+
+from __future__ import annotations
+
+from clsize.model import KernelType, ceil_div, round_up
+from clsize.ops import profiles as tuned
+from clsize.ops.cpu_tasks import (
+    MOST_LANES,
+    first_of,
+    is_tidy,
+    lanes_for,
+    launch_for,
+    longest,
+    streams_output,
+    unroll_for,
+)
+from clsize.ops.problems import Axis, Problem, extent_of, without
+from clsize.ops.profiles import Profile
+from clsize.ops.stages import (
+    Layout,
+    Stage,
+    is_small,
+    known_steps,
+    layout_defines,
+)
+from clsize.planning.strategies import Strategy
+
+_STREAMED_ROW_VECTORS = 256  # shorter unaligned rows would mix streamed and plain stores in a line
+
+
+def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
+    tuning, small = profile.map, is_small(problem, profile)
+    lanes = 1 if small else lanes_for(problem, tuning)
+    along = first_of(problem.kept, max(lanes, 2)) or longest(problem.kept, problem)
+    others = without(problem.kept, along)
+    # If some operand is contiguous on another axis, tiles keep its lines in the cache.
+    crossing = next((axis for axis in others if _is_closer(axis, along)), None)
+    across = crossing or (others[0] if others else problem.unit_axis)
+    task_elements = tuned.CPU_CHUNK_BYTES // max(problem.item_sizes)
+    if crossing:
+        tile = min(across.extent, tuned.CPU_TRANSPOSE_TILE)
+        chunk = round_up(tuned.CPU_TRANSPOSE_TILE**2 // tile, MOST_LANES)
+    else:
+        chunk = 4 * task_elements
+        tile = max(1, task_elements // along.extent)
+    kept = without(others, across)
+    chunks, tiles = ceil_div(along.extent, chunk), ceil_div(across.extent, tile)
+    tasks = extent_of(kept) * chunks * tiles
+    layout = Layout(along, across, kept, (), chunk, chunks, tile, tiles, 1, tasks, tasks)
+    streaming = (
+        not crossing
+        and streams_output(problem, profile, along, lanes, problem.elements)
+        and (along.extent >= _STREAMED_ROW_VECTORS * lanes or is_tidy(problem, along, lanes))
+    )
+    defines = {
+        **layout_defines(layout, small=small),
+        "LANES": lanes,
+        "UNROLL": 1 if small else unroll_for(tuning),
+        "STREAMING": streaming,
+    }
+    launch = launch_for(problem, profile, tuning, strategy, KernelType.ELEMENTWISE, tasks)
+    return Stage("ops/map_cpu.cl", defines, known_steps(along, small), layout, ((launch, ()),))
+
+
+def _is_closer(axis: Axis, than: Axis) -> bool:
+    pairs = zip(axis.strides[:-1], than.strides, strict=False)
+    return any(0 < abs(own) < abs(other) for own, other in pairs)

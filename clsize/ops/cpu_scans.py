@@ -1,0 +1,158 @@
+"""Plans for kernels/ops/scan_cpu_*.cl."""
+
+from __future__ import annotations
+
+from clsize.model import KernelType, Launch, ceil_div, round_up
+from clsize.ops import profiles as tuned
+from clsize.ops.cpu_tasks import (
+    are_packed,
+    cached_length,
+    column_tiles,
+    first_of,
+    grid_for,
+    group_for,
+    is_tidy,
+    lanes_for,
+    streams_output,
+    unroll_for,
+)
+from clsize.ops.problems import POSITION, Axis, Problem, extent_of, without
+from clsize.ops.profiles import Profile
+from clsize.ops.stages import (
+    Cuts,
+    Layout,
+    Stage,
+    is_small,
+    known_steps,
+    layout_defines,
+    with_cuts,
+)
+from clsize.planning.strategies import Strategy
+
+_SPAN_VECTORS = 64  # SPAN in scan_cpu_rows.cl
+
+
+def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
+    small = is_small(problem, profile)
+    lanes = 1 if small else lanes_for(problem, profile.scan)
+    along = problem.reduced[0] if problem.reduced else problem.unit_axis
+    across = first_of(problem.kept, max(lanes // 2, 2))
+    if across and not small and problem.gap(across) < problem.gap(along):
+        return _scan_columns(problem, profile, strategy, along, across, lanes)
+    if lanes > 1 and len(problem.kept) == 1 and along.extent <= _SPAN_VECTORS * lanes:
+        whole_vectors = along.extent % lanes == 0 and along.extent > 4 * lanes
+        if not whole_vectors and are_packed(along, problem.kept[0], slice(POSITION)):
+            return _scan_packed(problem, profile, strategy, along, lanes)
+    return _scan_rows(
+        problem, profile, strategy, along, lanes if along.extent >= lanes else 1, small
+    )
+
+
+def _scan_packed(
+    problem: Problem, profile: Profile, strategy: Strategy, row: Axis, lanes: int
+) -> Stage:
+    along, tasks = row._replace(extent=problem.elements), ceil_div(problem.outputs, lanes)
+    layout = Layout(
+        along, problem.unit_axis, (), tile=row.extent, tasks_per_split=tasks, tasks=tasks
+    )
+    defines = {
+        **layout_defines(layout, small=False),
+        "LANES": lanes,
+        "UNROLL": unroll_for(profile.scan),
+        "STREAMING": streams_output(problem, profile, along, lanes, problem.elements),
+    }
+    group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, tasks)
+    return _scan_stage(
+        "packed", problem, profile, layout, defines, known_steps(along, False), group, lanes
+    )
+
+
+def _scan_rows(
+    problem: Problem, profile: Profile, strategy: Strategy, along: Axis, lanes: int, small: bool
+) -> Stage:
+    span = _SPAN_VECTORS * lanes
+    cuts = _scan_cuts(problem, profile, along, problem.outputs, span)
+    layout = with_cuts(Layout(along, problem.unit_axis, problem.kept), cuts, problem.outputs)
+    defines = {
+        **layout_defines(layout, small=small),
+        "LANES": lanes,
+        "UNROLL": unroll_for(profile.scan),
+        "COMPENSATED": small or along.extent > span,
+        "STREAMING": streams_output(problem, profile, along, lanes, problem.elements)
+        and (not problem.kept or is_tidy(problem, along, lanes)),
+    }
+    group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, layout.tasks)
+    return _scan_stage(
+        "rows", problem, profile, layout, defines, known_steps(along, small), group, lanes
+    )
+
+
+def _scan_columns(
+    problem: Problem, profile: Profile, strategy: Strategy, along: Axis, across: Axis, lanes: int
+) -> Stage:
+    kept = without(problem.kept, across)
+    group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, problem.outputs)
+    # Narrower tiles are cheaper than splits, which read the data twice.
+    least_tiles = ceil_div(profile.limits.compute_units, extent_of(kept))
+    least_tiles = min(least_tiles, across.extent * problem.gap(across) // 1024)
+    capacity, tile, tiles = column_tiles(problem, across, lanes, group, least_tiles)
+    tasks = extent_of(kept) * tiles
+    cuts = _scan_cuts(problem, profile, along, tasks, 16 * problem.state_bytes)
+    layout = with_cuts(Layout(along, across, kept, tile=tile, tiles=tiles), cuts, tasks)
+    defines = {
+        **layout_defines(layout, small=False),
+        "LANES_ACROSS": 1,
+        "LANES": lanes,
+        "UNROLL": unroll_for(profile.scan),
+        "TILE_VECTORS": capacity,
+        "COMPENSATED": 1,
+        "STREAMING": streams_output(problem, profile, across, lanes, problem.elements)
+        and is_tidy(problem, across, lanes),
+    }
+    return _scan_stage(
+        "columns", problem, profile, layout, defines, known_steps(across, False), group, tile
+    )
+
+
+def _scan_cuts(problem: Problem, profile: Profile, along: Axis, tasks: int, multiple: int) -> Cuts:
+    """Splits cost a second reading, so they are made only for cores that would stand idle."""
+    cores = profile.limits.compute_units
+    step_bytes = problem.input_bytes // along.extent // tasks
+    chunk = round_up(ceil_div(tuned.CPU_SCAN_CHUNK_BYTES, step_bytes), multiple)
+    idle = 4 * tasks < 3 * round_up(tasks, cores)
+    if tasks < tuned.CPU_SHORT_LENGTH and cached_length(problem, along):
+        idle = True  # tasks that share cache lines should pass over them together
+    if not idle or along.extent < 2 * chunk:
+        return Cuts(along.extent, 1, 1, 1)
+    chunks = ceil_div(along.extent, chunk)
+    return Cuts(chunk, chunks, 1, chunks)
+
+
+def _scan_stage(
+    form: str,
+    problem: Problem,
+    profile: Profile,
+    layout: Layout,
+    defines: dict[str, object],
+    steps: tuple[int | None, ...],
+    group: int,
+    states_per_task: int,
+) -> Stage:
+    def launch(tasks: int) -> Launch:
+        return grid_for(problem, profile, tasks, group)
+
+    if layout.chunks == 1:
+        launches = [(launch(layout.tasks), (0, 0, layout.tasks))]
+        return Stage(f"ops/scan_cpu_{form}.cl", defines, steps, layout, tuple(launches))
+    cores = profile.limits.compute_units
+    cached_tasks = round_up(max(1, profile.cache_bytes // 4 // tuned.CPU_SCAN_CHUNK_BYTES), cores)
+    batch = round_up(cached_tasks, layout.tasks_per_split)
+    launches = []
+    for first in range(0, layout.tasks, batch):
+        end = min(first + batch, layout.tasks)
+        phases = (0,) if first and form == "rows" else (1, 0)
+        launches += [(launch(end - first), (totals_only, first, end)) for totals_only in phases]
+    shared = 2 * layout.tasks * states_per_task * problem.state_bytes
+    return Stage(
+        f"ops/scan_cpu_{form}.cl", defines, steps, layout, tuple(launches), layout.chunks, shared
+    )
