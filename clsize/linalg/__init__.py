@@ -1,13 +1,14 @@
 """numpy.linalg for stacks of small matrices, on any OpenCL device. See docs/linalg.md."""
 
 from clsize.linalg.cholesky import cholesky
+from clsize.linalg.csr import CsrMatrix
 from clsize.linalg.eigh import eigh, eigvalsh, svdvals
 from clsize.linalg.errors import LinAlgError
 from clsize.linalg.lu import det, inv, lu_factor, slogdet, solve
 from clsize.linalg.matmul import matmul, matvec
 from clsize.linalg.norms import norm, trace
 from clsize.linalg.qr import lstsq, qr
-from clsize.linalg.sparse import CsrMatrix, sparse_matvec
+from clsize.linalg.sparse import sparse_matvec
 from clsize.linalg.transpose import matrix_transpose
 from clsize.linalg.triangular import cho_solve, lu_solve, solve_triangular
 from clsize.linalg.tridiagonal import solve_tridiagonal

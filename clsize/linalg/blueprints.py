@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from clsize.linalg.layouts import Layout
-from clsize.model import KernelType, Launch, Limits, ceil_div
+from clsize.model import KernelType, Launch, Limits, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy, group_size
 from clsize.tuning.entries import Entry
 
@@ -37,7 +37,7 @@ class Hardware:
         """The entries that fill so many vector registers, as an OpenCL vector width."""
         if not self.is_cpu:
             return 1
-        return min(power_of_two_within(registers * self.vector_bytes // itemsize), _WIDEST_VECTOR)
+        return min(power_of_two_below(registers * self.vector_bytes // itemsize), _WIDEST_VECTOR)
 
     def local_words(self, itemsize: int) -> int:
         return (self.limits.local_mem_size - _LOCAL_RESERVE) // itemsize
@@ -76,10 +76,6 @@ class Blueprint(NamedTuple):
 Planner = Callable[[Hardware, Problem], Blueprint]
 
 
-def power_of_two_within(value: int) -> int:
-    return 1 << (max(value, 1).bit_length() - 1)
-
-
 def power_of_two_over(value: int) -> int:
     return 1 << (max(value, 1) - 1).bit_length()
 
@@ -101,7 +97,7 @@ def planned_group(
 
 def whole_teams(group: int, team: int) -> tuple[int, int]:
     """A group and a team no larger than those given, such that teams fill the group."""
-    team = min(team, power_of_two_within(group))
+    team = min(team, power_of_two_below(group))
     return group - group % team, team
 
 

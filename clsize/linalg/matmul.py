@@ -16,8 +16,9 @@ from clsize.linalg.product_plans import plan_matmul
 from clsize.linalg.replay import replayed
 from clsize.linalg.restriding import rearranged
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.ops.dtypes import supported
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, check_out, overlaps
+from clsize.runtime.operands import Operand, check_out, overlaps
 from clsize.runtime.views import View, is_addressable
 
 _FEW_ENTRIES = 64
@@ -74,7 +75,7 @@ def _multiply(
     dtype = _product_type(a, b)
     if out is not None:
         check_out(out, (*batch, *shape))
-        if not np.can_cast(dtype, out.dtype, "same_kind"):
+        if not np.can_cast(dtype, supported(out.dtype, "the type of out"), "same_kind"):
             raise ArgumentTypeError(f"out has type {out.dtype}, which cannot hold {dtype} products")
     call = BatchCall(queue, strategy, batch, dtype, a, b, out)
     small = int(tuned.largest_size(call.hardware, "matmul_small"))

@@ -15,12 +15,13 @@ from numpy.typing import DTypeLike
 from clsize import ops
 from clsize.linalg.eigh import svdvals
 from clsize.linalg.operands import matrices, working_type
+from clsize.linalg.replay import replayed
 from clsize.linalg.restriding import diagonals, rearranged
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
-from clsize.ops.arguments import many_axes
+from clsize.ops.arguments import as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, as_operand
+from clsize.runtime.operands import Operand, as_operand
 from clsize.runtime.programs import read_source
 
 # The functions of kernels/linalg/norms.h: combination, its identity, term and finish.
@@ -34,6 +35,7 @@ _VECTOR_NORMS: dict[float, tuple[str, float, str, str]] = {
 _SPECTRAL_NORMS: dict[Any, float] = {2: inf, -2: -inf, "nuc": 1}  # of the singular values
 
 
+@replayed
 def trace(
     x: Any,
     /,
@@ -51,6 +53,7 @@ def trace(
     return ops.sum(diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
 
 
+@replayed
 def norm(
     x: Any,
     ord: float | str | None = None,
@@ -63,6 +66,7 @@ def norm(
     """Norms of the vectors along one axis or the matrices along two, in all NumPy's orders."""
     x = as_operand(x, "x")
     dtype, rank = working_type(x=x), len(x.shape)
+    axis = as_axes(axis)
     axes = many_axes(axis, rank)
     if isinstance(axis, tuple):
         axes = tuple(each % rank for each in axis)  # rows, then columns

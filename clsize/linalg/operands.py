@@ -8,7 +8,8 @@ import numpy as np
 
 from clsize.linalg.errors import LinAlgError
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
-from clsize.runtime.arrays import Operand, as_operand
+from clsize.ops.arguments import broadcast
+from clsize.runtime.operands import Operand, as_operand
 
 LARGEST_ORDER = 256
 """Of a matrix to factorise, or the smaller side of one that is not square."""
@@ -85,8 +86,8 @@ def common_batch(**batches: Shape) -> Shape:
     if all(other == first for other in others):
         return first
     try:
-        return np.broadcast_shapes(*batches.values())
-    except ValueError:
+        return broadcast(*batches.values())
+    except ArgumentError:
         shapes = ", ".join(f"{name} has {batch}" for name, batch in batches.items())
         raise ArgumentError(f"the batch axes do not broadcast: {shapes}") from None
 

@@ -11,12 +11,11 @@ from clsize.linalg.blueprints import (
     Problem,
     grid,
     planned_group,
-    power_of_two_within,
     staged_words,
     worker_count,
 )
 from clsize.linalg.layouts import Layout
-from clsize.model import KernelType, ceil_div, round_up
+from clsize.model import KernelType, ceil_div, power_of_two_below, round_up
 
 _BLOCK_ROW_BYTES = 1024  # by _BLOCK_DEPTH rows: half of a small second-level cache
 _BLOCK_DEPTH = 256
@@ -40,7 +39,7 @@ def _plan_vectors(hardware: Hardware, problem: Problem) -> Blueprint:
         "M": m,
         "N": n,
         "K": k,
-        "LANES": min(hardware.lanes(problem.itemsize, figures.registers), power_of_two_within(n)),
+        "LANES": min(hardware.lanes(problem.itemsize, figures.registers), power_of_two_below(n)),
         "B_IN_ROWS": b.column == 1,
         "C_IN_ROWS": c.column == 1,
     }
@@ -112,7 +111,7 @@ def _plan_tiles(hardware: Hardware, problem: Problem) -> Blueprint:
     tile, depth = figures.tile[0], figures.unroll
     work_items = problem.count * ceil_div(m, tile) * ceil_div(n, tile)
     group = planned_group(hardware, problem, KernelType.GEMM, work_items, figures.group)
-    side = power_of_two_within(isqrt(group))
+    side = power_of_two_below(isqrt(group))
     while side > 1 and (
         2 * depth * (side * tile + 4) > hardware.local_words(problem.itemsize)
         or 4 * side > tile * depth  # every work-item must have a run of four to move

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from inspect import signature
@@ -12,73 +11,54 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from clsize.model import Launch
-from clsize.ops.calls import strategy_for
-from clsize.runtime.bounded import BoundedDict
-from clsize.runtime.programs import Kernel
-from clsize.runtime.replay import Key, Replay, describe_call
+from clsize.ops.tuning import memory_of
+from clsize.runtime import launching
+from clsize.runtime.replay import Key, Launched, Replay, describe_call, is_buffer, listener
 from clsize.runtime.targets import target_of
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 _OPTIONS = frozenset((bool, int, float, str, type(None)))
-_ALARM_SLOT = 2  # of a kernel's arguments, as in kernels/linalg/stack.h
 
-
-class Launched(NamedTuple):
-    """What the long way reports of a launch."""
-
-    kernel: Kernel
-    launch: Launch
-    arguments: list[Any]
-    temporaries: list[tuple[Any, int]]
-    """Buffers among the arguments whose contents do not matter, and their bytes."""
-    silent_alarms: list[cl.Buffer]
+era = 0
+"""Part of the key of every plan and recipe, so a new one leaves them all behind."""
 
 
 class _Recipe(NamedTuple):
     replay: Replay
-    silent_alarms: list[cl.Buffer] | None
+    alarms: tuple[int, list[cl.Buffer]] | None
     outline: Any
     """What to return: the place of an array, or a tuple's type and the outlines of its parts."""
 
 
-class _Listener(threading.local):
-    launches: list[Launched] | None = None
-
-
-listener = _Listener()
-recipes: BoundedDict[Key, _Recipe] = BoundedDict(512)
-
-
 def replayed(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """For a function that launches through BatchCall alone, and whose results are the kernel's."""
+    """For a function that launches through BatchCall or clsize.ops, and returns their results."""
     before_out = [*signature(function).parameters, "out"].index("out")
 
     @wraps(function)
-    def call(*args: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
+    def call(*args: _Parameters.args, **options: _Parameters.kwargs) -> Any:
         arrays: list[Array] = []
         key = _split((*args, *options.values()), arrays)
-        if key is None or not arrays:
+        if key is None or not arrays or listener.heard is not None:
             return function(*args, **options)
         out = args[before_out] if len(args) > before_out else options.get("out")
         key, queue = describe_call(key, arrays, out, options.get("queue"))
-        if key is None or not isinstance(queue, cl.CommandQueue):
+        if key is None or queue is None:
             return function(*args, **options)
-        key += (function, target_of(queue).key, strategy_for(queue, None), *options)
-        recipe = recipes.get(key)
-        result: Any = _follow(recipe, queue, arrays.copy()) if recipe else None
-        if result is None:
-            launches: list[Launched] = []
-            listener.launches = launches
-            try:
-                result = function(*args, **options)
-            finally:
-                listener.launches = None
-            if len(launches) == 1 and (recipe := _write_recipe(launches[0], arrays, result)):
-                recipes.put(key, recipe)
-        return result  # type: ignore[no-any-return]
+        key += (function, era, launching.installed_strategy, *options)
+        recipes = memory_of(target_of(queue)).replays
+        if key in recipes:  # as None, if such a call takes more than one launch
+            recipe = recipes.get(key)
+            result = recipe and _follow(recipe, queue, arrays)
+            return function(*args, **options) if result is None else result
+        heard = listener.heard = []
+        try:
+            result = function(*args, **options)
+        finally:
+            listener.heard = None
+        recipes.put(key, _write_recipe(heard, arrays, result))
+        return result
 
     return call
 
@@ -106,45 +86,50 @@ def _split(values: Iterable[Any], arrays: list[Array]) -> Key | None:
 
 def _follow(recipe: _Recipe, queue: cl.CommandQueue, arrays: list[Array]) -> Any:
     """The result, or None if the long way must be taken after all, as it is to name a failure."""
-    replay, silent_alarms, outline = recipe
-    if silent_alarms is None:
+    replay, alarms, outline = recipe
+    if alarms is None:
         return None if replay.run(queue, arrays) is None else _fill_in(outline, arrays)
-    try:
-        alarm = silent_alarms.pop()
-    except IndexError:
-        return None
-    event = replay.run(queue, arrays, (_ALARM_SLOT, alarm))
+    slot, silent = alarms
+    alarm = take_alarm(silent, queue)
+    event = replay.run(queue, arrays, (slot, alarm))
     if event is None:
         return None
     raised = np.empty(1, np.int32)
     cl.enqueue_copy(queue, raised, alarm, wait_for=[event])
     if raised[0]:
         return None
-    silent_alarms.append(alarm)
+    silent.append(alarm)
     return _fill_in(outline, arrays)
 
 
-def _write_recipe(launched: Launched, inputs: list[Array], result: Any) -> _Recipe | None:
-    kernel, launch, arguments, scratch, silent_alarms = launched
+def take_alarm(silent: list[cl.Buffer], queue: cl.CommandQueue) -> cl.Buffer:
+    """A buffer that holds 0. Putting it back in `silent` while it still does saves a fill."""
+    try:
+        return silent.pop()
+    except IndexError:
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(queue.context, flags, hostbuf=np.zeros(1, np.int32))
+
+
+def _write_recipe(heard: list[Launched | None], inputs: list[Array], result: Any) -> _Recipe | None:
+    if len(heard) != 1 or (launched := heard[0]) is None:
+        return None
     results = [array for array in _leaves(result) if all(array is not each for each in inputs)]
     arrays = inputs + results
-    owners = {id(array.base_data): place for place, array in enumerate(arrays)}
-    sizes = {id(buffer): nbytes for buffer, nbytes in scratch}
-    places, temporaries = {}, []
-    for slot, argument in enumerate(arguments):
-        if argument is None or isinstance(argument, bytes) or slot == _ALARM_SLOT:
-            continue
-        if id(argument) in owners:
-            places[slot] = owners[id(argument)]
-        elif id(argument) in sizes:
-            temporaries.append((slot, sizes[id(argument)]))
-        else:
-            return None  # a converted input, or a stand-in for `out`
-    return _Recipe(
-        Replay.record(kernel, launch, arguments, places, results, temporaries),
-        None if arguments[_ALARM_SLOT] is None else silent_alarms,
-        _outline(result, arrays),
-    )
+    buffers = {slot: arg for slot, arg in enumerate(launched.args) if is_buffer(arg)}
+    if launched.alarms:
+        del buffers[launched.alarms[0]]
+    # Arrays on one buffer may each have their own events, so a slot is paired with them all.
+    places = [
+        (slot, place)
+        for slot, buffer in buffers.items()
+        for place, array in enumerate(arrays)
+        if array.base_data is buffer
+    ]
+    replay = Replay.record(launched, places, results)
+    if {slot for slot, _ in (*places, *replay.temporaries)} != buffers.keys():
+        return None  # a converted input, or a stand-in for `out`
+    return _Recipe(replay, launched.alarms, _outline(result, arrays))
 
 
 def _leaves(result: Any) -> Iterator[Array]:

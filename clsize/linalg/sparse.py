@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
-from pyopencl.array import to_device
 
 from clsize.linalg import tuned
 from clsize.linalg.blueprints import (
@@ -17,17 +14,17 @@ from clsize.linalg.blueprints import (
     Problem,
     grid,
     planned_group,
-    power_of_two_within,
     whole_teams,
     worker_count,
 )
+from clsize.linalg.csr import CsrMatrix, checked_csr
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
-from clsize.linalg.operands import INT32, vectors, working_type
+from clsize.linalg.operands import vectors, working_type
 from clsize.linalg.tuned import Figures
-from clsize.model import ArgumentError, ArgumentTypeError, KernelType, ceil_div
+from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand, choose_queue
+from clsize.runtime.operands import Operand
 from clsize.runtime.targets import target_of
 
 _INDICES = {4: "int", 8: "long"}
@@ -42,8 +39,8 @@ def plan_sparse(hardware: Hardware, problem: Problem) -> Blueprint:
     cores = hardware.limits.compute_units
     lanes = min(
         hardware.lanes(problem.itemsize, figures.registers),
-        power_of_two_within(problem.count // cores),
-        power_of_two_within(WORKSPACE_BUDGET // (cores * columns * problem.itemsize)),
+        power_of_two_below(problem.count // cores),
+        power_of_two_below(WORKSPACE_BUDGET // (cores * columns * problem.itemsize)),
     )
     if lanes >= _FEWEST_LANES and stored >= _FEWEST_USES * columns:
         return _plan_lanes(hardware, problem, figures, lanes)
@@ -69,7 +66,7 @@ def _plan_lanes(hardware: Hardware, problem: Problem, figures: Figures, lanes: i
 
 def _plan_rows(hardware: Hardware, problem: Problem, figures: Figures) -> Blueprint:
     rows, _, _, index_bytes = problem.sizes
-    together = min(figures.unroll, power_of_two_within(problem.count))
+    together = min(figures.unroll, power_of_two_below(problem.count))
     jobs = ceil_div(problem.count, together) * rows
     workers = worker_count(hardware, jobs)
     fits = hardware.local_words(problem.itemsize) // together
@@ -89,25 +86,6 @@ def _plan_rows(hardware: Hardware, problem: Problem, figures: Figures) -> Bluepr
     return Blueprint("sparse", defines, KernelType.SPARSE, launch, rounds, 0, (rows,))
 
 
-class CsrMatrix:
-    """A SciPy sparse matrix, checked and copied to a device once, for many `sparse_matvec`s."""
-
-    def __init__(self, matrix: Any, *, queue: cl.CommandQueue | None = None) -> None:
-        shape, (starts, indices, values) = _checked_csr(matrix)
-        self.shape: tuple[int, int] = shape
-        self.dtype = working_type(a=values)
-        self.queue = choose_queue(queue, ())
-        target_of(self.queue).check_dtype(self.dtype)
-        self._parts = tuple(
-            to_device(self.queue, np.ascontiguousarray(part))
-            for part in (starts, indices, values.astype(self.dtype, copy=False))
-        )
-
-    def __repr__(self) -> str:
-        rows, columns = self.shape
-        return f"<CsrMatrix of {rows} x {columns} {self.dtype}, {self._parts[2].size} stored>"
-
-
 def sparse_matvec(
     a: Any,
     x: Any,
@@ -124,7 +102,7 @@ def sparse_matvec(
     if isinstance(a, CsrMatrix):
         (rows, columns), parts = a.shape, a._parts
     else:
-        (rows, columns), parts = _checked_csr(a)
+        (rows, columns), parts = checked_csr(a)
     starts, indices, values = parts
     x = vectors(x, "x")
     if x.shape[-1] != columns:
@@ -150,24 +128,3 @@ def sparse_matvec(
         sizes = (rows, columns, values.size, indices.dtype.itemsize)
         call.run(plan_sparse, "sparse_matvec", sizes, stacks)
     return y
-
-
-def _checked_csr(matrix: Any) -> tuple[tuple[int, int], tuple[NDArray[Any], ...]]:
-    """The shape, and the row starts, columns and values. The kernel trusts what passes here."""
-    if not hasattr(matrix, "tocsr"):
-        raise ArgumentTypeError(
-            f"expected a SciPy sparse matrix or array, not {type(matrix).__name__}"
-        )
-    if len(matrix.shape) != 2:
-        raise ArgumentError(f"the sparse matrix must have two axes, but is {matrix.shape}")
-    matrix = matrix.tocsr()
-    (rows, columns), starts = matrix.shape, matrix.indptr
-    stored = min(len(matrix.indices), len(matrix.data))
-    if len(starts) != rows + 1 or starts[0] or starts[-1] > stored or (np.diff(starts) < 0).any():
-        raise ArgumentError("the sparse matrix is damaged: indptr does not mark off its rows")
-    indices, values = matrix.indices[: starts[-1]], matrix.data[: starts[-1]]
-    if indices.size and not 0 <= indices.min() <= indices.max() < columns:
-        raise ArgumentError(f"the sparse matrix is damaged: an index is outside 0 to {columns - 1}")
-    index_type = INT32 if starts.dtype == indices.dtype == INT32 else np.dtype(np.int64)
-    starts, indices = (part.astype(index_type, copy=False) for part in (starts, indices))
-    return (rows, columns), (starts, indices, values)

@@ -7,14 +7,15 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.linalg.building import Options
 from clsize.linalg.errors import singular
 from clsize.linalg.factor_plans import plan_factorisation
-from clsize.linalg.launching import BatchCall, Options
+from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_column, as_row, transposed
-from clsize.linalg.operands import INT32, common_batch, right_sides, working_type
+from clsize.linalg.operands import common_batch, right_sides, working_type
 from clsize.model import ArgumentError, Shape
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Operand
+from clsize.runtime.operands import Operand
 from clsize.runtime.views import View
 
 _FEWEST_COLUMNS = 4
@@ -53,7 +54,7 @@ def solve_systems(
             return call.trivially(call.filled(0, *shape), return_status)
         stacks = {"a": transposed(call.take(a)) if transpose else call.take(a)}
         if pivots is not None:
-            stacks["pivots"] = as_row(call.take(pivots, INT32))
+            stacks["pivots"] = as_row(call.take(pivots, pivots.dtype.newbyteorder("=")))
         right = call.take(b)
         x, solution = call.make(*shape)
         stacks["b"] = as_column(right) if len(shape) == 1 else right

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
+from pyopencl.array import Array
 
 from clsize.linalg.operands import square_matrices, vectors
 from clsize.linalg.replay import replayed
 from clsize.linalg.systems import is_transposing, solve_systems
 from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.ops.dtypes import c_name
 from clsize.planning.strategies import Strategy
+from clsize.runtime.operands import as_operand
 
 
 @replayed
@@ -53,18 +56,30 @@ def cho_solve(
     strategy: Strategy | None = None,
 ) -> Any:
     """x with a x = b, given `cholesky(a, upper=upper)` or SciPy's pair (factor, lower)."""
-    if isinstance(factor, tuple) and len(factor) == 2 and _is_flag(factor[1]):
-        factor, lower = factor[0], np.asarray(factor[1])
-        if lower.any() != lower.all() and lower.size:
-            raise ArgumentError("the factors must be all lower or all upper")
-        upper = not lower.all()
+    if _is_pair(factor):
+        factor, lower = factor
+        upper = not _all_lower(lower)
     factor = square_matrices(factor, "the factor")
     return solve_systems("cho_solve", factor, b, return_status, queue, strategy, transpose=upper)
 
 
-def _is_flag(value: Any) -> bool:
-    """SciPy gives `lower` as a bool for one matrix, and as an array of them for a stack."""
-    return isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_
+def _is_pair(factor: Any) -> bool:
+    """SciPy gives a tuple with a flag for one matrix, and a list with an array of them for a stack.
+
+    Two rows, or two matrices, have as many axes as each other.
+    """
+    if not isinstance(factor, tuple | list) or len(factor) != 2:
+        return False
+    first, second = (as_operand(part, "the factor") for part in factor)
+    return second.dtype.kind in "biu" and len(second.shape) <= len(first.shape) - 2
+
+
+def _all_lower(flags: Any) -> bool:
+    if isinstance(flags, Array):
+        raise ArgumentTypeError("the pair's `lower` must be a bool or a NumPy array of them")
+    if np.any(flags) and not np.all(flags):
+        raise ArgumentError("the factors must be all lower or all upper")
+    return bool(np.all(flags))
 
 
 @replayed
@@ -85,9 +100,9 @@ def lu_solve(
         raise ArgumentTypeError(f"piv must hold integers, not {pivots.dtype}")
     if pivots.shape[-1] != lu.shape[-1]:
         raise ArgumentError(f"piv {pivots.shape} must have an entry for each row of lu {lu.shape}")
-    if isinstance(pivots, np.ndarray) and pivots.dtype != np.int32:
-        pivots = np.where((pivots >= 0) & (pivots < lu.shape[-1]), pivots.astype(np.int32), -1)
-    options = (("IS_TRANSPOSED", is_transposing(trans)),)
+    # Narrowing the pivots could wrap one that is out of range into a row.
+    pivot_type = c_name(pivots.dtype.newbyteorder("="))
+    options = (("IS_TRANSPOSED", is_transposing(trans)), ("PIVOT", pivot_type))
     return solve_systems(
         "lu_solve", lu, b, return_status, queue, strategy, pivots=pivots, options=options
     )

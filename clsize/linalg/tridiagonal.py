@@ -14,7 +14,6 @@ from clsize.linalg.blueprints import (
     Problem,
     grid,
     planned_group,
-    power_of_two_within,
     worker_count,
 )
 from clsize.linalg.errors import singular
@@ -22,7 +21,7 @@ from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
 from clsize.linalg.operands import common_batch, vectors, working_type
 from clsize.linalg.replay import replayed
-from clsize.model import ArgumentError, KernelType, ceil_div
+from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
 
 _WORDS_A_ROW = 3
@@ -36,7 +35,7 @@ def plan_tridiagonal(hardware: Hardware, problem: Problem) -> Blueprint:
     system_bytes = _WORDS_A_ROW * n * problem.itemsize
     lanes = min(
         hardware.lanes(problem.itemsize, figures.registers),
-        power_of_two_within(WORKSPACE_BUDGET // (hardware.limits.compute_units * system_bytes)),
+        power_of_two_below(WORKSPACE_BUDGET // (hardware.limits.compute_units * system_bytes)),
     )
     workers = worker_count(hardware, ceil_div(problem.count, lanes), lanes * system_bytes)
     fits = WORKSPACE_BUDGET // (2 * lanes * system_bytes)

@@ -16,8 +16,8 @@ from clsize.ops.running import run
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime import launching
-from clsize.runtime.arrays import check_out, choose_queue
-from clsize.runtime.replay import Key, Replay, describe_call
+from clsize.runtime.operands import check_out, choose_queue
+from clsize.runtime.replay import Key, Launched, Replay, describe_call, listener
 from clsize.runtime.targets import target_of
 
 Queue = cl.CommandQueue | None
@@ -44,7 +44,7 @@ def call(
         pass
     else:
         operands = [*values] if out is None else [*values, out]
-        if replay.run(own_queue, operands) is not None:
+        if listener.heard is None and replay.run(own_queue, operands) is not None:
             return operands[-1]
     return _check_and_run(check, options, values, out, queue, strategy, key)
 
@@ -69,13 +69,16 @@ def _check_and_run(
         check_out(out, job.result_shape)
     queue = choose_queue(queue, (*inputs, out))
     result, launch = run(job, inputs, out, queue, strategy_for(queue, strategy))
+    launched = Launched(*launch) if launch and job.count_ and job.divisor else None
+    if listener.heard is not None:
+        listener.heard.append(launched)
     if isinstance(result, np.ndarray):
         return result[()] if out is None and not result.ndim else result
-    if key is not None and launch is not None and job.count_ and job.divisor:
+    if key is not None and launched:
         # An array takes two arguments, a buffer and an offset. The result follows the inputs.
         slots = accumulate((1 + isinstance(each, Array) for each in inputs), initial=0)
-        places = {slot: place for place, slot in enumerate(slots)}
-        replay = Replay.record(*launch, places, [result] if out is None else [])
+        places = [(slot, place) for place, slot in enumerate(slots)]
+        replay = Replay.record(launched, places, [result] if out is None else [])
         with suppress(TypeError):
             memory_of(target_of(queue)).replays.put(key, replay)
     return result

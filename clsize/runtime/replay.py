@@ -7,6 +7,7 @@ layouts, and the next one like it only changes the buffers.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,13 +16,39 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from clsize.model import Launch
-from clsize.runtime.arrays import home_of, new_array, record_use
+from clsize.runtime.arrays import new_array, record_use
+from clsize.runtime.operands import home_of
 from clsize.runtime.programs import Kernel
 from clsize.runtime.queues import check_not_forked
 
 Key = tuple[Any, ...]
 
 _NUMBERS = (float, int, complex, np.number, np.bool_)
+
+
+class Launched(NamedTuple):
+    """A launch as the long way made it."""
+
+    kernel: Kernel
+    launch: Launch
+    args: Sequence[Any]
+    temporaries: Sequence[tuple[Any, int]] = ()
+    """Buffers among the arguments whose contents do not matter, and their bytes."""
+    alarms: tuple[int, list[cl.Buffer]] | None = None
+    """The number of an argument that the kernel sets on failure, and buffers for it that hold 0."""
+
+
+class _Listener(threading.local):
+    heard: list[Launched | None] | None = None
+    """While this is a list, operations take the long way and add their launches to it, or None
+    for work that cannot be replayed. So a function that only calls them can be replayed too."""
+
+
+listener = _Listener()
+
+
+def is_buffer(arg: Any) -> bool:
+    return isinstance(arg, (cl.MemoryObject, cl.SVMPointer))
 
 
 def describe_call(key: Key, values: Sequence[Any], out: Any, queue: Any) -> tuple[Key | None, Any]:
@@ -68,28 +95,24 @@ class Replay(NamedTuple):
 
     @staticmethod
     def record(
-        kernel: Kernel,
-        launch: Launch,
-        args: Sequence[Any],
-        places: dict[int, int],
-        results: Iterable[Array],
-        temporaries: Iterable[tuple[int, int]] = (),
+        launched: Launched, places: Iterable[tuple[int, int]], results: Iterable[Array]
     ) -> Replay:
         """Keep a launch that has been made, and none of its memory.
 
-        `places` maps an argument's number to its place among the operands and then the new
-        `results`. `temporaries` are the numbers and bytes of buffers that may hold anything.
+        `places` pairs an argument's number with its place among the operands and the new `results`.
         """
-        by_value = {slot: type(args[slot]) for slot in places if isinstance(args[slot], np.generic)}
+        kernel, launch, args, temporaries, _ = launched
+        sizes = {id(buffer): nbytes for buffer, nbytes in temporaries if is_buffer(buffer)}
         return Replay(
             kernel,
             launch,
+            tuple(None if is_buffer(arg) else arg for arg in args),
             tuple(
-                None if isinstance(arg, (cl.MemoryObject, cl.SVMPointer)) else arg for arg in args
+                (slot, place, type(args[slot]) if isinstance(args[slot], np.generic) else None)
+                for slot, place in places
             ),
-            tuple((slot, place, by_value.get(slot)) for slot, place in places.items()),
             tuple((x.shape, x.dtype, x.strides, x.size, x.nbytes) for x in results),
-            tuple(temporaries),
+            tuple((slot, sizes[id(arg)]) for slot, arg in enumerate(args) if id(arg) in sizes),
         )
 
     def run(self, queue: Any, operands: list[Any], buffers: Key = ()) -> cl.Event | None:

@@ -17,7 +17,8 @@ INLINE void load_part(Pack pack, Matrix to, global const real *data, Stack stack
     stage_in(pack.scratch, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
     local real *slot = own_slot(pack.scratch, stack.rows, stack.columns);
-    EACH(i, 0, stack.rows) EACH(j, 0, stack.columns) AT(to, i, j) = slot[i * stack.columns + j];
+    EACH(i, 0, stack.rows) EACH(j, 0, stack.columns)
+        AT(to, i, j) = kept(slot + i * stack.columns + j);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -79,13 +80,6 @@ INLINE void store(Pack pack, Matrix from, global real *data, Stack stack, int pa
 
 INLINE void load(Pack pack, Matrix to, global const real *data, Stack stack) {
     load_part(pack, to, data, stack, ALL);
-}
-
-INLINE lane load_index(Pack pack, global const int *data, Stack stack, int j) {
-    Lanes value;
-    FOR_EACH_LANE(l)
-        value.each[l] = data[clamped_offset_of(stack, pack.first + l) + offset_within(stack, 0, j)];
-    return value.all;
 }
 
 // Column j of a stack of single rows, written by the team's first member.

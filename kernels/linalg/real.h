@@ -6,6 +6,7 @@
 // UNROLLED     unroll every loop marked UNROLL, so that private arrays live in registers
 // ROUGH        the device's float32 division and square root are a few ulps out
 // NVIDIA       the major compute capability under NVIDIA's compiler, else 0
+// POCL         the compiler is PoCL's
 #ifndef LINALG_REAL_H
 #define LINALG_REAL_H
 

@@ -50,7 +50,7 @@ INLINE uint team_max(local uint *post, uint word) {
 // Rows past N, which fill the last slot, are zero.
 INLINE real staged_entry(local real *stage, int columns, int slot, int j) {
     local real *matrix = own_slot(stage, N, columns);
-    return holds_row(slot) ? matrix[row_in(slot) * ROW_PITCH(N, columns) + j] : 0;
+    return holds_row(slot) ? kept(matrix + row_in(slot) * ROW_PITCH(N, columns) + j) : 0;
 }
 
 INLINE void stage_entry(local real *stage, int columns, int i, int j, real value) {

@@ -17,7 +17,8 @@
 #define count_of(batch) (batch).s0
 #define rounds_of(batch) (batch).s4
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-#define BATCH long8 batch, global lane *restrict workspace, global int *restrict alarm
+// The workspace is not `restrict`: that would let a compiler keep its words across a barrier.
+#define BATCH long8 batch, global lane *workspace, global int *restrict alarm
 
 // A layout holds the offset, then the strides of rows, columns and batch axes, fastest first.
 #define INPUT_OF(type, name) global const type *restrict name, long8 name##_layout

@@ -2,6 +2,7 @@
 //
 // IS_LOWER, IS_UNIT   which triangle solve_triangular reads, and whether it skips the diagonal
 // IS_TRANSPOSED       lu_solve solves with the transpose
+// PIVOT               the integer type of its pivots
 #include "linalg/blocks.h"
 
 #if defined(KERNEL_solve_triangular)
@@ -36,12 +37,19 @@ KERNEL cho_solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 
 #elif defined(KERNEL_lu_solve)
 
+INLINE lane load_pivot(Pack pack, global const PIVOT *data, Stack stack, int j) {
+    Lanes value;
+    FOR_EACH_LANE(l)
+        value.each[l] = data[clamped_offset_of(stack, pack.first + l) + offset_within(stack, 0, j)];
+    return value.all;
+}
+
 // Returns -1 where a pivot is no row of the matrix, and leaves that swap out.
-INLINE lane permute(Pack pack, Matrix x, global const int *pivots, Stack stack) {
+INLINE lane permute(Pack pack, Matrix x, global const PIVOT *pivots, Stack stack) {
     lane code = 0;
     EACH_STEP(step, 0, N) {
         int k = IS_TRANSPOSED ? N - 1 - step : step;
-        lane row = load_index(pack, pivots, stack, k);
+        lane row = load_pivot(pack, pivots, stack, k);
         wholes valid = row >= 0 && row < (real)N;
         code = valid ? code : splat(-1);
         swap_rows(pack, x, k, valid ? row : splat(k), 0, N, K);
@@ -50,7 +58,7 @@ INLINE lane permute(Pack pack, Matrix x, global const int *pivots, Stack stack) 
     return code;
 }
 
-KERNEL lu_solve(BATCH, INPUT(a), INPUT_OF(int, pivots), INPUT(b), OUTPUT(x),
+KERNEL lu_solve(BATCH, INPUT(a), INPUT_OF(PIVOT, pivots), INPUT(b), OUTPUT(x),
                 OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
         Matrix lu = pack.matrix, right = corner(lu, 0, N);

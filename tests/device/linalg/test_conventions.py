@@ -69,6 +69,19 @@ def test_upper_cholesky_reads_the_upper_triangle(queue):
     assert_like(linalg.cho_solve(scipy.linalg.cho_factor(a[0]), b[0], queue=queue), expected[0])
 
 
+def test_cho_solve_takes_each_form_of_scipys_pair(queue):
+    a, b = dominant(2, 3, 3), normal(2, 3, 1)
+    factor = np.linalg.cholesky(a)
+    expected = np.linalg.solve(factor @ factor.mT, b)
+    for form in (
+        [factor, np.array([True, True])],  # as cho_factor returns a stack's
+        (factor, 1),
+        [factor.mT, np.False_],
+        list(factor),  # two matrices, and no pair
+    ):
+        assert_like(linalg.cho_solve(form, b, queue=queue), expected)
+
+
 def test_lu_factors_are_scipys(queue):
     a = normal(3, 3)
     lu, piv = linalg.lu_factor(a, queue=queue)
@@ -114,6 +127,13 @@ def test_any_views_broadcast(queue, batches, data):
     first, second = batches.input_shapes
     a, b = dominant(*first, 2, 2), normal(*second, 2, 2)
     assert_like(linalg.matmul(view(a), view(b), queue=queue), a @ b)
+
+
+def test_as_many_axes_as_numpy_allows_broadcast(queue):
+    a, b = dominant(*[1] * 40, 3, 3), normal(3, 1)
+    x = linalg.solve(a, b, queue=queue)
+    assert x.shape == (*a.shape[:-1], 1)
+    assert_like(x.reshape(3, 1), np.linalg.solve(a.reshape(3, 3), b))
 
 
 def test_more_batch_axes_than_a_launch_walks(queue):

@@ -49,6 +49,9 @@ REFUSED = [
     (lambda: linalg.matmul([[1]], [[1]]), TypeError, "convert one"),
     (lambda: linalg.matmul(ones(2, 2), ones(2, 2), np.empty(4)), ValueError, "out has shape"),
     (lambda: linalg.matmul(ones(2), ones(2, 2), np.empty(2, int)), TypeError, "out has type"),
+    (lambda: linalg.matmul(ones(2), ones(2, 2), np.empty(2, "e")), TypeError, "out is float16"),
+    (lambda: linalg.cho_solve((ones(2, 3, 3), [True, False]), ones(3)), ValueError, "all lower"),
+    (lambda: linalg.norm(ones(2, 2), axis=1.0), TypeError, "axis must be"),
     (lambda: linalg.norm(ones(2, 2, 2), "fro"), ValueError, r"axis=\(-2, -1\)"),
     (lambda: linalg.norm(ones(2, 2), 3), ValueError, "unknown matrix norm"),
     (lambda: linalg.norm(ones(2), "fro"), ValueError, "must be a number"),
@@ -102,9 +105,12 @@ def test_a_lone_matrix_has_no_index(queue):
     assert linalg.inv(ones(3, 3), return_status=True, queue=queue)[1] == 2
 
 
-def test_a_pivot_that_is_no_row_is_not_wrapped_into_one(queue):
-    with pytest.raises(linalg.LinAlgError, match="not rows of it"):
-        linalg.lu_solve((np.eye(3, dtype=np.float32), [2**32, 1, 2]), ones(3), queue=queue)
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_pivot_that_is_no_row_is_not_wrapped_into_one(queue, on_device):
+    piv = np.int64([[0, 1, 2], [2**32, 1, 2]])
+    piv = cl_array.to_device(queue, piv) if on_device else piv
+    with pytest.raises(linalg.LinAlgError, match="index 1 has pivot indices that are not rows"):
+        linalg.lu_solve((np.eye(3, dtype=np.float32), piv), ones(3).copy(), queue=queue)
 
 
 def test_rcond_decides_the_rank(queue):

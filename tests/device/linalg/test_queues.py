@@ -1,5 +1,7 @@
 """Events, threads, and calls that repeat."""
 
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from clsize import linalg
+from clsize.linalg import building, launching
 from clsize.linalg.launching import BatchCall
+from clsize.ops import calls
 
 
 def dominant(seed, n=3, count=11):
@@ -46,6 +50,73 @@ def test_a_repeated_call_skips_planning_and_sees_new_data(queue, n, monkeypatch)
     monkeypatch.setattr(BatchCall, "run", lambda *args: pytest.fail("planned again"))
     for x, expected in (first, run(3), run(5)):
         assert_allclose(x.get(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("ours", "numpys"),
+    [
+        (lambda a, b: linalg.matvec(a, b[:, 1]), lambda a, b: (a @ b[:, 1, :, None])[..., 0]),
+        (lambda a, b: linalg.matmul(b[0, 0], a), lambda a, b: b[0, 0] @ a),
+        (lambda a, b: linalg.trace(a, offset=1), lambda a, b: np.linalg.trace(a, offset=1)),
+        (lambda a, b: linalg.norm(a, axis=(1, 2)), lambda a, b: np.linalg.norm(a, axis=(1, 2))),
+    ],
+    ids=["matvec", "vector times matrices", "trace", "norm"],
+)
+def test_a_repeated_reduction_skips_planning_too(queue, ours, numpys, monkeypatch):
+    for seed in range(3):
+        a, b = dominant(seed, 32), dominant(seed + 9, 32)
+        result = ours(cl_array.to_device(queue, a), cl_array.to_device(queue, b))
+        assert_allclose(result.get(), numpys(a, b), 1e-5, 1e-3)
+        monkeypatch.setattr(calls, "describe_call", lambda *args: pytest.fail("checked again"))
+
+
+def test_calls_that_differ_in_an_option_are_not_confused(queue):
+    a = dominant(0)
+    on_device = cl_array.to_device(queue, a)
+    for _ in range(2):
+        for offset in (0, 1, -1):
+            expected = np.linalg.trace(a, offset=offset)
+            assert_allclose(linalg.trace(on_device, offset=offset).get(), expected, atol=1e-5)
+        for order, axis in ((1, 1), (1, 2), (3, 2), (1, (1, 2)), (1, (2, 1))):
+            expected = np.linalg.norm(a, order, axis)
+            assert_allclose(linalg.norm(on_device, order, axis).get(), expected, 1e-5)
+        with pytest.raises(TypeError, match="offset"):
+            linalg.trace(on_device, offset=1.0)
+
+
+def test_arrays_on_one_buffer_each_have_their_events_honoured(queue):
+    a, other = dominant(0), cl.CommandQueue(queue.context)
+    source = cl_array.to_device(queue, a)
+    for _ in range(2):
+        buffer = cl_array.to_device(queue, np.stack([0 * a, a])).data
+        late, ready = (
+            cl_array.Array(queue, a.shape, a.dtype, data=buffer, offset=at) for at in (0, a.nbytes)
+        )
+        gate = cl.UserEvent(queue.context)
+        late.add_event(cl.enqueue_copy(other, buffer, source.data, wait_for=[gate]))
+        try:
+            product = linalg.matmul(late, ready)
+            assert late.events[-1] is product.events[-1]
+        finally:
+            gate.set_status(cl.command_execution_status.COMPLETE)
+            other.flush()
+        assert_allclose(product.get(), a @ a, atol=1e-4)
+
+
+def test_plans_go_with_their_queue(queue, monkeypatch):
+    class Alarms(list):
+        """A part of a plan that, unlike the others, can be weakly referred to."""
+
+    def prepare(*args):
+        alarms = Alarms()
+        watched.append(weakref.ref(alarms))
+        return building.prepare(*args)._replace(silent_alarms=alarms)
+
+    watched = []
+    monkeypatch.setattr(launching, "prepare", prepare)
+    linalg.inv(cl_array.to_device(cl.CommandQueue(queue.context), dominant(0)))
+    gc.collect()
+    assert [alarms() for alarms in watched] == [None]
 
 
 def test_a_repeated_call_still_raises(queue):

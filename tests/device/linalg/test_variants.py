@@ -21,10 +21,7 @@ def test_rows_in_registers(queue, name, n):
 
 
 @pytest.mark.parametrize(("name", "n"), ON_ANY_GPU)
-def test_gpu_kernels(queue, name, n, request):
-    if (name, n) == ("solve", 3) and "PoCL 7" in queue.device.platform.version:
-        reason = "wrong on PoCL 7.1 alone, which is never given this kernel; cause unknown"
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_gpu_kernels(queue, name, n):
     with disguised(queue, "gpu"):
         CHECKS[name](Rig(queue, count=13 if n > 3 else 131), n)
 
