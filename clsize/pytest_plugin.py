@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pyopencl as cl
 
     from clsize.harness.session import Session
+    from clsize.harness.shuffling import Shuffler
 
 _ACTIVE = "clsize-session"
 
@@ -94,6 +95,8 @@ def _start(config: pytest.Config, options: Namespace) -> None:
         raise pytest.UsageError(f"clsize: {error}") from None
     config.add_cleanup(session.close)
     config.pluginmanager.register(_Active(session), _ACTIVE)
+    if session.shuffler:
+        config.pluginmanager.register(_Shuffling(session.shuffler))
 
 
 class _Active:
@@ -111,20 +114,43 @@ class _Active:
         ]
         return "clsize: " + ", ".join(fact for fact in facts if fact)
 
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
+    def pytest_runtest_logstart(self) -> None:
         from clsize.runtime import hook, launching
 
         session = self._session
         # An earlier test may have called clsize.uninstall().
         if session.strategy and launching.installed_strategy is None:
             hook.install(session.strategy)
-        if session.shuffler:
-            session.shuffler.begin(nodeid)
+
+
+class _Shuffling:
+    """Ties sizes to the test, fixture or file that launches, whatever else has run."""
+
+    def __init__(self, shuffler: Shuffler) -> None:
+        self._shuffler = shuffler
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        self._shuffler.begin(collector.nodeid)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._shuffler.begin(nodeid)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, request: Any) -> Iterator[None]:
+        # The node is the test, module or session that the fixture is made for.
+        scope = f"{request.node.nodeid} {request.fixturename} {request.param_index}"
+        with self._shuffler.within(scope):
+            yield
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
-        report = (yield).get_result()
-        shuffler = self._session.shuffler
-        sizes = shuffler.sizes_used() if shuffler and report.failed else []
-        if shuffler and sizes:
-            report.sections.append((f"--clsize-shuffle={shuffler.seed}", "\n".join(sizes)))
+        self._show_sizes((yield).get_result())
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, None]:
+        self._show_sizes((yield).get_result())
+
+    def _show_sizes(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        sizes = self._shuffler.sizes_used() if report.failed else []
+        if sizes:
+            report.sections.append((f"--clsize-shuffle={self._shuffler.seed}", "\n".join(sizes)))

@@ -11,12 +11,15 @@ examples:
 
 import argparse
 import sys
+from collections import Counter
 from pathlib import Path
 
-from clsize.cli.table import format_table
+from clsize.cli.table import format_table, printable
 from clsize.model import ArgumentError, format_shape
+from clsize.runtime.devices import all_devices
+from clsize.runtime.stored import built_in_key
 from clsize.tuning import location
-from clsize.tuning.entries import BUILT_IN, Entry, from_export, is_shape, to_export
+from clsize.tuning.entries import BUILT_IN, Entry, Program, from_export, is_shape, to_export
 from clsize.tuning.result import format_seconds
 
 
@@ -43,6 +46,7 @@ def run(options: argparse.Namespace) -> int:
         added = store.write(entries, keep_later=True)
         held = f"; {len(entries) - added} had the same or a later one" * (added < len(entries))
         print(f"Imported {_count(added)} into {store.path}{held}")
+        _note_other_devices(entries)
     elif options.action == "clear":
         print(f"Removed {_count(store.remove(is_meant))} from {store.path}")
     elif options.action == "export":
@@ -63,6 +67,14 @@ def _read_file(name: str) -> list[Entry]:
     return from_export(data, name)
 
 
+def _note_other_devices(entries: list[Entry]) -> None:
+    """A new driver, or an edit of the file, would otherwise leave tunings unused in silence."""
+    here = {_device_of(built_in_key(device)) for _, device in all_devices()}
+    for device, count in Counter(_device_of(entry.program) for entry in entries).items():
+        if device not in here:
+            print(f"Not used here, as no device and driver match: {_count(count)} for {device}")
+
+
 def _write_file(name: str, entries: list[Entry], store_path: Path) -> None:
     if name == "-":
         sys.stdout.write(to_export(entries))
@@ -79,9 +91,9 @@ def _write_file(name: str, entries: list[Entry], store_path: Path) -> None:
 def _show(entries: list[Entry], path: Path) -> None:
     print(f"{_count(len(entries))} in {path}")
     header = ("Kernel", "Source", "Range", "Choice", "Time", "Speed-up", "By", "On")
-    by_device: dict[str, list[list[str]]] = {}
+    by_device: dict[str, list[tuple[str, ...]]] = {}
     for entry in entries:
-        device, driver, source, _ = entry.program
+        source = entry.program.source
         row = (
             entry.kernel,
             "built in" if source == BUILT_IN else source[:8],
@@ -92,9 +104,13 @@ def _show(entries: list[Entry], path: Path) -> None:
             entry.method,
             entry.measured_at.date().isoformat(),
         )
-        by_device.setdefault(_printable(f"{device}; {driver}"), []).append([*map(_printable, row)])
+        by_device.setdefault(_device_of(entry.program), []).append(row)
     for device, rows in by_device.items():
         print(f"\n{device}\n{format_table(header, rows)}")
+
+
+def _device_of(program: Program) -> str:
+    return printable(f"{program.device}; {program.driver}")
 
 
 def _describe(entry: Entry) -> str:
@@ -102,11 +118,6 @@ def _describe(entry: Entry) -> str:
     if size is None:
         return ", ".join(f"{name} {value}" for name, value in entry.choice.items()) or "default"
     return format_shape(size) if is_shape(size) else str(size)
-
-
-def _printable(text: str) -> str:
-    """Imported text must not act on the terminal."""
-    return text if text.isprintable() else ascii(text)[1:-1]
 
 
 def _count(entries: int) -> str:

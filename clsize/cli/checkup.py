@@ -1,4 +1,7 @@
-"""The child process of `clsize doctor`: lists the devices, or tries the one that it is given."""
+"""The child process of `clsize doctor`.
+
+It lists the devices, tries the one whose id it is given, or given "selected", finds PYOPENCL_CTX's.
+"""
 
 import json
 import sys
@@ -8,7 +11,7 @@ import pyopencl as cl
 import pyopencl.array as cla
 
 import clsize
-from clsize.runtime.devices import all_devices
+from clsize.runtime.devices import all_devices, candidate_devices
 from clsize.runtime.driver import build_quietly, shipped_source
 from clsize.runtime.pocl_wheel import is_affected
 
@@ -31,7 +34,7 @@ def main() -> None:
         print(json.dumps(names))
         return
     try:
-        print(check(devices[sys.argv[1]]))
+        print(candidate_devices() if sys.argv[1] == "selected" else check(devices[sys.argv[1]]))
     except (cl.Error, clsize.Error, OSError) as error:
         sys.exit(str(error))
 

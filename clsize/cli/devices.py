@@ -10,6 +10,7 @@ examples:
 
 import argparse
 import json
+import sys
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -50,7 +51,8 @@ def run(options: argparse.Namespace) -> int:
         raise DeviceError(f"No OpenCL device was found. {INSTALL_ADVICE}")
     try:
         default = next((device for device in candidate_devices() if not known_fault(device)), None)
-    except DeviceError:  # A wrong PYOPENCL_CTX is a reason to want this list.
+    except DeviceError as error:  # A wrong PYOPENCL_CTX is a reason to want this list.
+        print(f"clsize devices: {error}", file=sys.stderr)
         default = None
     described = [
         (_profile_of(choice, device, device == default), _driver_of(device))

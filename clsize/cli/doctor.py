@@ -1,7 +1,7 @@
 """Build and run a kernel on each device, and say how to mend what fails.
 
 Each device is tried in a child process, so a driver that crashes or hangs is reported too.
-The exit code is 1 if any device fails or there is none.
+The exit code is 1 if any device fails, there is none, or PYOPENCL_CTX names none.
 
 examples:
   clsize doctor
@@ -10,11 +10,13 @@ examples:
 
 import argparse
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
 
+from clsize.model import ArgumentError
 from clsize.runtime.devices import INSTALL_ADVICE
 
 _CURES = (
@@ -37,7 +39,9 @@ _CURES = (
     ),
     (r"no answer", "Stop other programs on the device, or raise --timeout."),
 )
-_LAST_RESORT = "Update or remove this driver, or select another device with PYOPENCL_CTX."
+_LONGEST_TIMEOUT = 1_000_000
+_FOR_THE_LISTING = "Remove the driver that fails from /etc/OpenCL/vendors, or reinstall it."
+_FOR_A_DEVICE = "Update or remove this driver, or select another device with PYOPENCL_CTX."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,10 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if not 0 < options.timeout <= _LONGEST_TIMEOUT:
+        raise ArgumentError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT:,} seconds")
     listing, fault = _child([], options.timeout)
     if fault:
         print("FAILED  listing the devices")
-        _advise(fault, "Remove the driver that fails from /etc/OpenCL/vendors, or reinstall it.")
+        _advise(fault, _cure(fault, _FOR_THE_LISTING))
         return 1
     found = json.loads(listing)
     if not found:
@@ -63,9 +69,16 @@ def run(options: argparse.Namespace) -> int:
         print(f"{'FAILED' if fault else 'ok':6}  {choice}  {name}  {note}".rstrip())
         if fault:
             faults += 1
-            cures = (cure for pattern, cure in _CURES if re.search(pattern, fault))
-            _advise(fault, next(cures, _LAST_RESORT))
+            _advise(fault, _cure(fault, _FOR_A_DEVICE))
+    if os.environ.get("PYOPENCL_CTX") and (fault := _child(["selected"], options.timeout)[1]):
+        faults += 1
+        print("FAILED  selecting a device")
+        _advise(fault, "Unset PYOPENCL_CTX, or set it to one of the ids above.")
     return 1 if faults else 0
+
+
+def _cure(fault: str, otherwise: str) -> str:
+    return next((cure for pattern, cure in _CURES if re.search(pattern, fault)), otherwise)
 
 
 def _advise(cause: str, cure: str) -> None:

@@ -7,19 +7,20 @@ examples:
 
 import argparse
 import re
-import unicodedata
-import warnings
+import sys
 from pathlib import Path
+from typing import Any
 
 import pyopencl as cl
 
 import clsize
-from clsize.analysis.preprocessor import code_only
+from clsize.cli.kernel_files import build_kernels
 from clsize.model import (
     COVERAGES,
     ArgumentError,
     KernelTraits,
     KernelType,
+    LaunchError,
     Observes,
     Shape,
     as_shape,
@@ -32,8 +33,6 @@ from clsize.planning.strategies import STRATEGIES
 _KERNEL_TYPES = [member.value for member in KernelType]
 # Until it has timed some launches, "adaptive" is "auto".
 _EXPLAINED = [strategy for strategy in STRATEGIES if strategy != "adaptive"]
-# What PoCL, rusticl and NVIDIA call the source in their logs.
-_SOURCE_IN_LOG = re.compile(r"\S*tempfile\S*\.cl(?=:\d)|\binput\.cl(?=:\d)|<kernel>(?=:\d)")
 _SUPPOSED_KERNELS = (
     KernelTraits(observes=Observes.GLOBAL_IDS, evidence="if the kernel sees only global ids"),
     KernelTraits(observes=Observes.GROUPS, evidence="if it reads group or local ids"),
@@ -63,20 +62,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     extents = parse_range(options.range)
+    if options.file and options.file.name.isdecimal() and not options.file.exists():
+        raise ArgumentError(f"write the range as one word, as {options.range}x{options.file}")
     choices = {"kernel_type": options.kernel_type, "coverage": options.coverage}
     queue = clsize.create_queue()
-    kernels = _kernels(queue, options) if options.file else []
+    kernels = options.file and build_kernels(
+        queue.context, options.file, options.kernel, options.D, options.I
+    )
     print(f"{format_shape(extents)} on {queue.device.name.strip()}")
-    for kernel in kernels:
-        print(f"\nkernel {kernel.function_name}")
+    if kernels:
+        return max(_explain_kernel(queue, kernel, extents, choices) for kernel in kernels)
+    limits = clsize.limits_of(queue.device)
+    for strategy in _EXPLAINED:
+        request = checked_request(extents, strategy=strategy, **choices)
+        for traits in _SUPPOSED_KERNELS if strategy == "auto" else _SUPPOSED_KERNELS[:1]:
+            print(make_plan(limits, traits, request))
+    return 0
+
+
+def _explain_kernel(
+    queue: cl.CommandQueue, kernel: cl.Kernel, extents: Shape, choices: dict[str, Any]
+) -> int:
+    """The exit code. A kernel that cannot run the range does not keep the others from showing."""
+    print(f"\nkernel {kernel.function_name}", flush=True)
+    try:
         for strategy in _EXPLAINED:
             print(clsize.plan(queue, kernel, extents, strategy=strategy, **choices))
-    if not kernels:
-        limits = clsize.limits_of(queue.device)
-        for strategy in _EXPLAINED:
-            request = checked_request(extents, strategy=strategy, **choices)
-            for traits in _SUPPOSED_KERNELS if strategy == "auto" else _SUPPOSED_KERNELS[:1]:
-                print(make_plan(limits, traits, request))
+    except LaunchError as error:
+        print(f"clsize explain: {error}", file=sys.stderr)
+        return 2
     return 0
 
 
@@ -93,46 +107,3 @@ def parse_range(text: str) -> Shape:
             f"the range {text!r} must be whole numbers, such as 1000003 or 1920x1080"
         ) from None
     return as_shape(sizes)
-
-
-def _kernels(queue: cl.CommandQueue, options: argparse.Namespace) -> list[cl.Kernel]:
-    path: Path = options.file
-    flags = [f"-D{macro}" for macro in options.D]
-    try:
-        source = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise ArgumentError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise ArgumentError(f"{path} is not UTF-8 text ({error}); save it as UTF-8") from None
-    if "\0" in source:  # The driver would silently stop reading there.
-        raise ArgumentError(f"{path} holds a NUL character; save it as plain UTF-8 text")
-    if not source.strip():
-        raise ArgumentError(f"{path} is empty")
-    for folder in [path.parent, *options.I] if "include" in source else []:
-        if '"' in str(folder):
-            raise ArgumentError(f"OpenCL's options cannot hold the quote in the folder {folder}")
-        flags += ["-I", f'"{folder}"' if " " in str(folder) else str(folder)]
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", cl.CompilerWarning)
-            program = cl.Program(queue.context, source).build(flags)
-    except cl.Error as error:
-        raise ArgumentError(_build_failure(path, source, str(error))) from None
-    names = [name for name in program.kernel_names.split(";") if name]
-    if not names or options.kernel not in [*names, None]:
-        wanted = f"kernel {options.kernel!r}" if options.kernel else "kernel"
-        raise ArgumentError(f"{path} has no {wanted}; it has: {', '.join(names) or 'none'}")
-    return [cl.Kernel(program, name) for name in names if options.kernel in (name, None)]
-
-
-def _build_failure(path: Path, source: str, message: str) -> str:
-    """The compiler's log, with the user's own name for the file."""
-    log = re.search(r"Build on .*?:\n\n(.+?)(\n\(options:|\Z)", message, re.DOTALL)
-    details = (log and log[1].strip()) or message
-    lines = [f"{path} does not build:", _SOURCE_IN_LOG.sub(lambda _: str(path), details)]
-    # Often invisible, as in code copied from a web page.
-    stray = next((letter for letter in code_only(source) if not letter.isascii()), None)
-    if stray:
-        name = f"U+{ord(stray):04X} {unicodedata.name(stray, '')}".strip()
-        lines.append(f"Outside comments and strings, the file holds {name}, which is not ASCII.")
-    return "\n".join(lines)

@@ -9,6 +9,7 @@ from importlib import import_module
 from types import ModuleType
 
 import clsize
+from clsize.cli.scripts import INTERRUPTED
 
 _COMMANDS = ("cache", "demo", "devices", "doctor", "explain", "run", "tune")
 _EPILOG = """examples:
@@ -18,18 +19,20 @@ _EPILOG = """examples:
 
 exit codes: 0 for success, 1 for a failed check or device, 2 for bad input;
 `clsize run` ends with the script's own. `clsize COMMAND --help` says more."""
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
+_PIPE_CLOSED = 141  # as a shell reports that signal
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Loading only the command in hand keeps `clsize run` from slowing a short script.
     parser = _parser([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS)
-    options = parser.parse_args(arguments)
+    is_script = list(arguments[:1]) == ["run"]  # Its arguments and output are its own affair.
+    options = (
+        _command("run").parse(parser, arguments) if is_script else parser.parse_args(arguments)
+    )
     if options.command is None:
         parser.print_help(sys.stderr)
         return 2
-    is_script = options.command == "run"  # Its output is its own affair.
     if not is_script and isinstance(sys.stdout, io.TextIOWrapper):
         # Names of devices, kernels and files need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -42,11 +45,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"clsize {options.command}: {error}", file=sys.stderr)
         return 2 if isinstance(error, ValueError | TypeError) else 1
     except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes once more on exit, and would print that failure.
+        return INTERRUPTED
+    except OSError as error:
+        _flush_or_drop_output()
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        print(f"clsize {options.command}: {error}", file=sys.stderr)
+        return 1
+
+
+def _flush_or_drop_output() -> None:
+    """Python flushes once more on exit, and would print that failure too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
 
 
 def _command(name: str) -> ModuleType:

@@ -1,70 +1,33 @@
-"""The launch report of `clsize run`, as text and as JSON."""
+"""The launch report of `clsize run`, as text."""
 
-import json
-import sys
 import textwrap
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from clsize.cli.table import format_table
+from clsize.cli.table import format_table, printable
 from clsize.harness.advice import counted
-from clsize.model import ArgumentError, Shape
+from clsize.model import Shape
+from clsize.tuning.result import format_seconds
 
+_HEADER = ("#", "kernel", "call site", "launches", "device time", "range", "groups")
 _ROWS = 30
 _WIDTH = 100
-
-
-def checked_destination(name: str) -> Path | None:
-    """None is standard output. A file is tried now, so that no run is wasted on a bad path."""
-    if name == "-":
-        return None
-    path = Path(name).absolute()
-    if path.suffix == ".py":
-        raise ArgumentError(f"the report would overwrite {name}; write --report-json FILE.json")
-    try:
-        path.open("a").close()
-    except OSError as error:
-        raise ArgumentError(f"cannot write the report to {name}: {error.strerror}") from None
-    return path
-
-
-def write_json(document: dict[str, Any], path: Path | None) -> None:
-    text = json.dumps(document, indent=2) + "\n"
-    if path is None:
-        sys.stdout.write(text)
-    else:
-        path.write_text(text, encoding="utf-8")
 
 
 def as_text(document: dict[str, Any]) -> str:
     sites = document["sites"]
     if not sites:
         return "clsize: no kernel was launched"
-    rows = []
-    numbers: dict[tuple[str, str | None], list[str]] = {}
-    for number, site in enumerate(sites[:_ROWS], 1):
-        main = site["ranges"][0]
-        rows.append(
-            (
-                number,
-                site["kernel"],
-                f"{site['file']}:{site['line']}",
-                f"{site['launches']:,}",
-                _time(site),
-                _ranges([entry["range"] for entry in site["ranges"]]),
-                _groups(main["plan"]),
-            )
-        )
-        numbers.setdefault((main["reason"], site["advice"]), []).append(str(number))
-    notes = []
-    for (reason, advice), alike in numbers.items():
-        notes.append(_wrapped(f"{', '.join(alike)}: {reason}"))
-        if advice:
-            notes.append(_wrapped(f"   To go faster: {advice}"))
-    header = ("#", "kernel", "call site", "launches", "device time", "range", "groups")
+    rows = [(number, *_cells(site)) for number, site in enumerate(sites[:_ROWS], 1)]
     launches = f"{document['launches']:,} launch{'es' * (document['launches'] != 1)}"
     total = f", {_time(document)} on the device" if document["timed"] else ""
-    lines = [f"clsize: {launches}{total}", "", format_table(header, rows), "", *notes]
+    lines = [
+        f"clsize: {launches}{total}",
+        "",
+        format_table(_HEADER, rows),
+        "",
+        *_notes(sites[:_ROWS]),
+    ]
     if len(sites) > _ROWS:
         lines.append(f"\n{len(sites) - _ROWS:,} cheaper call sites are in --report-json only.")
     if 0 < document["timed"] < document["launches"]:
@@ -72,10 +35,33 @@ def as_text(document: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _cells(site: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        site["kernel"],
+        f"{site['file']}:{site['line']}",
+        f"{site['launches']:,}",
+        _time(site),
+        _ranges([entry["range"] for entry in site["ranges"]]),
+        _groups(site["ranges"][0]["plan"]),
+    )
+
+
+def _notes(sites: list[dict[str, Any]]) -> Iterator[str]:
+    """Rows with the same reason and advice share a note."""
+    numbers: dict[tuple[str, str | None], list[str]] = {}
+    for number, site in enumerate(sites, 1):
+        numbers.setdefault((site["ranges"][0]["reason"], site["advice"]), []).append(str(number))
+    for (reason, advice), alike in numbers.items():
+        yield _wrapped(f"{', '.join(alike)}: {reason}")
+        if advice:
+            yield _wrapped(f"   To go faster: {advice}")
+
+
 def _time(entry: dict[str, Any]) -> str:
     if entry["device_seconds"] is None:
         return "-"
-    return f"{'~' * (entry['timed'] < entry['launches'])}{entry['device_seconds'] * 1e3:,.2f} ms"
+    mark = "~" if entry["timed"] < entry["launches"] else ""
+    return mark + format_seconds(entry["device_seconds"])
 
 
 def _ranges(ranges: list[Shape | None]) -> str:
@@ -93,4 +79,4 @@ def _groups(plan: list[dict[str, Any]]) -> str:
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, _WIDTH, subsequent_indent="   ")
+    return textwrap.fill(printable(text), _WIDTH, subsequent_indent="   ")

@@ -11,15 +11,18 @@ examples:
 
 import argparse
 import atexit
-import builtins
+import json
 import logging
 import os
-import runpy
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
-from types import ModuleType
 
 from clsize.cli import report
+from clsize.cli.scripts import run_script
+from clsize.cli.table import printable
 from clsize.harness.recording import Recorder
 from clsize.harness.session import Session
 from clsize.model import ArgumentError
@@ -68,54 +71,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
+    """As in pytest, `--clsize` may stand alone. The script gets its arguments as they were."""
+    options = parser.parse_args(
+        [
+            "--clsize=auto" if argument == "--clsize" and following not in STRATEGIES else argument
+            for argument, following in zip_longest(arguments, arguments[1:])
+        ]
+    )
+    count = len(options.command_line) - (options.command_line[0] == "--")
+    options.command_line = list(arguments[-count:])
+    return options
+
+
 def run(options: argparse.Namespace) -> int:
-    command_line = options.command_line[options.command_line[0] == "--" :]
-    script = command_line[0]
+    script = options.command_line[0]
     if not options.is_module and not os.path.exists(script):
         raise ArgumentError(f"there is no script {script}")
-    json_paths = [report.checked_destination(options.report_json)] if options.report_json else []
-    session = Session(
-        options.strategy, options.device, options.shuffle, options.report or bool(json_paths)
-    )
+    destination = _checked_destination(options.report_json, script)
+    is_recorded = options.report or destination is not None
+    session = Session(options.strategy, options.device, options.shuffle, is_recorded)
     # Exit handlers run last first, so these follow the script's threads and its own handlers.
     atexit.register(session.close)
     if session.recorder:
-        atexit.register(_report, session.recorder, options.report, json_paths, os.getpid())
+        atexit.register(_report, session.recorder, options.report, destination, os.getpid())
     if options.verbose:
         _print_decisions()
-
-    sys.argv = command_line
-    sys.path[0] = os.getcwd() if options.is_module else os.path.dirname(os.path.realpath(script))
     try:
-        _run_as_main(script, options.is_module)
+        code = run_script(options.command_line, options.is_module)
     except SystemExit as stop:
         if stop.code:
             _show_sizes(session)
         raise
-    except Exception as error:
-        # As Python would show it, without the frames that started the script.
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
-            frames = frames.tb_next
-        if frames is None and isinstance(error, ImportError | OSError):
-            raise ArgumentError(f"cannot run {script}: {error}") from None
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
+    if code:
         _show_sizes(session)
-        return 1
-    return 0
+    return code
 
 
-def _run_as_main(script: str, is_module: bool) -> None:
-    if is_module:
-        runpy.run_module(script, run_name="__main__", alter_sys=True)
-    elif not script.endswith(".py") or os.path.isdir(script):
-        runpy.run_path(script, run_name="__main__")
-    else:
-        # Unlike Python, runpy leaves __file__ relative, and takes __main__ away on return.
-        main = sys.modules["__main__"] = ModuleType("__main__")
-        path = os.path.abspath(script)
-        vars(main).update(__file__=path, __builtins__=builtins)
-        exec(compile(Path(path).read_bytes(), path, "exec"), vars(main))
+def _checked_destination(name: str | None, script: str) -> str | None:
+    """A file is tried now, so that no run is wasted on a bad path."""
+    if name is None or name == "-":
+        return name
+    path = Path(name).absolute()
+    if path.suffix == ".py" or os.path.realpath(path) == os.path.realpath(script):
+        raise ArgumentError(f"the report would overwrite {name}; write --report-json FILE.json")
+    is_new = not os.path.lexists(path)
+    try:
+        path.open("a").close()
+    except OSError as error:
+        raise ArgumentError(f"cannot write the report to {name!r}: {error.strerror}") from None
+    if is_new:
+        path.unlink()
+    return str(path)
 
 
 def _print_decisions() -> None:
@@ -128,17 +135,33 @@ def _print_decisions() -> None:
 
 
 def _show_sizes(session: Session) -> None:
-    sizes = session.shuffler.sizes_used() if session.shuffler else []
-    if session.shuffler and sizes:
+    if session.shuffler and (sizes := session.shuffler.sizes_used()):
         heading = f"clsize: --shuffle {session.shuffler.seed} gave these local sizes"
-        print(heading, *sizes, sep="\n  ", file=sys.stderr)
+        _tell("\n  ".join([heading, *map(printable, sizes)]))
 
 
-def _report(recorder: Recorder, as_text: bool, json_paths: list[Path | None], process: int) -> None:
+def _report(recorder: Recorder, as_text: bool, destination: str | None, process: int) -> None:
     if os.getpid() != process:  # A forked child runs its parent's exit handlers too.
         return
     document = recorder.document()
     if as_text:
-        print(f"\n{report.as_text(document)}", file=sys.stderr)
-    for path in json_paths:
-        report.write_json(document, path)
+        _tell(f"\n{report.as_text(document)}")
+    if destination is None:
+        return
+    # By descriptor, as the script may have replaced or closed sys.stdout.
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    is_file = destination != "-"
+    try:
+        with open(destination if is_file else 1, "w", encoding="ascii", closefd=is_file) as file:
+            print(json.dumps(document, indent=2), file=file)
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        _tell(f"clsize run: cannot write the report to {destination!r}: {error.strerror}")
+
+
+def _tell(text: str) -> None:
+    """On the process's own standard error, wherever the script has pointed sys.stderr."""
+    with suppress(OSError, ValueError):
+        print(text, file=sys.__stderr__, flush=True)

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass, fields
@@ -61,7 +62,7 @@ def find_profile(choice: str) -> DeviceProfile:
     shipped = {profile.id: profile for profile in shipped_profiles()}
     if choice.lower() in shipped:
         return shipped[choice.lower()]
-    if not any(mark in choice for mark in "./\\#") and not Path(choice).is_file():
+    if not any(mark in choice for mark in "./\\#") and not os.path.isfile(choice):
         close = difflib.get_close_matches(choice.lower(), shipped, n=1)
         guess = f" (did you mean {close[0]}?)" if close else ""
         raise ArgumentError(
@@ -69,10 +70,10 @@ def find_profile(choice: str) -> DeviceProfile:
             f"or one of {', '.join(shipped)}"
         )
     path, wanted = choice, None
-    if "#" in choice and not Path(choice).exists():
+    if "#" in choice and not os.path.exists(os.path.expanduser(choice)):
         path, _, wanted = choice.rpartition("#")
     try:
-        data = Path(path).expanduser().read_bytes()
+        data = Path(os.path.expanduser(path)).read_bytes()
     except OSError as error:
         raise ArgumentError(f"cannot read the device profile {path}: {error.strerror}") from None
     return _choose(_parse(data, path), wanted, path)

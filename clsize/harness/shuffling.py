@@ -55,7 +55,7 @@ class Shuffler:
         self._scope = ""
         self._turns: BoundedDict[tuple[str, Shape, Limits], list[Shape]] = BoundedDict(_RANGES)
         self._used: BoundedDict[tuple[str, str, Shape], list[Shape]] = BoundedDict(_LINES)
-        self._promised: BoundedDict[tuple[str, Shape], None] = BoundedDict(_RANGES)
+        self._promised: BoundedDict[tuple[str, int, Shape], None] = BoundedDict(_RANGES)
         self._lock = threading.Lock()
 
     def begin(self, scope: str) -> None:
@@ -63,6 +63,18 @@ class Shuffler:
             self._scope = scope
             self._turns.clear()
             self._used.clear()
+
+    @contextmanager
+    def within(self, scope: str) -> Iterator[None]:
+        """For work that is done once for several scopes, and so must not depend on any of them."""
+        with self._lock:
+            outer = self._scope, self._turns
+            self._scope, self._turns = scope, BoundedDict(_RANGES)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._scope, self._turns = outer
 
     def sizes_used(self) -> list[str]:
         """A line for each of the latest call sites and ranges in this scope."""
@@ -85,7 +97,7 @@ class Shuffler:
 
     def _note_promise(self, kernel: cl.Kernel, extents: Shape) -> None:
         """Whoever asks `plan` for a size may size local memory by it, so it must hold."""
-        self._promised.put((kernel.function_name, extents), None)
+        self._promised.put(_identity(kernel, extents), None)
 
     def _choosing(self, resolve: Enqueue) -> Enqueue:
         def enqueue_nd_range_kernel(
@@ -112,16 +124,9 @@ class Shuffler:
                 if size is not None:
                     g_times_l, _choices = False, None
             return resolve(
-                queue,
-                kernel,
-                extents,
-                size,
-                offset,
-                wait_for,
-                g_times_l,
-                allow_empty_ndrange,
+                queue, kernel, extents, size, offset, wait_for, g_times_l, allow_empty_ndrange,
                 _choices,
-            )
+            )  # fmt: skip
 
         return enqueue_nd_range_kernel
 
@@ -133,7 +138,9 @@ class Shuffler:
         limits = limits_of(queue.device, kernel)
         check_launch(limits, Launch(extents, None, request.offset))
         name = kernel.function_name
-        if 0 in extents or callable(request.strategy) or (name, extents) in self._promised:
+        if 0 in extents or callable(request.strategy):
+            return None
+        if self._promised and _identity(kernel, extents) in self._promised:
             return None
         if declared_traits(kernel, queue.device).required_size:
             return None
@@ -148,3 +155,8 @@ class Shuffler:
             self._used.put((site, name, extents), [*(s for s in earlier if s != size), size])
         logger.info("%s: %s over %s: shuffled to %s", site, name, extents, size)
         return size
+
+
+def _identity(kernel: cl.Kernel, extents: Shape) -> tuple[str, int, Shape]:
+    """With the source, as unrelated tests often give their kernels the same name."""
+    return kernel.function_name, hash(kernel.program.get_info(cl.program_info.SOURCE)), extents

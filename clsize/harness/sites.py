@@ -12,6 +12,7 @@ import pyopencl as cl
 _CLSIZE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _PLUMBING = (_CLSIZE, os.path.dirname(cl.__file__) + os.sep, "<pyopencl", "<generated")
 _OF_PYTHON = (sysconfig.get_path("stdlib") + os.sep, sysconfig.get_path("scripts") + os.sep)
+_FIRST_FOLDER = os.path.realpath(os.curdir) + os.sep
 
 
 class _Owner(Enum):
@@ -75,13 +76,11 @@ def operation_name(start: FrameType) -> str | None:
 
 
 def call_site() -> str:
-    """The caller's file and line, relative to the working folder if it lies there."""
+    """The caller's file and line."""
     frame = calling_frame(sys._getframe())
     return f"{shortened(frame.f_code.co_filename)}:{frame.f_lineno}"
 
 
 def shortened(path: str) -> str:
-    try:
-        return path.removeprefix(os.getcwd() + os.sep)
-    except OSError:
-        return path
+    """Relative to the folder in which the run began, if it lies there."""
+    return path.removeprefix(_FIRST_FOLDER)

@@ -91,11 +91,14 @@ def to_export(entries: Iterable[Entry]) -> str:
 
 def from_export(data: bytes, name: str) -> list[Entry]:
     """All entries of an exported file, or an error that names the file as `name`."""
+    if not data.strip():
+        raise ArgumentError(f"{name} is empty; `clsize cache export` writes tunings")
     try:
         document = json.loads(data, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise ArgumentError(
-            f"{name} is not JSON as `clsize cache export` writes it: {error}"
+            f"{name} is not JSON as `clsize cache export` writes it, with no comments or "
+            f"trailing commas: {error}"
         ) from None
     if not isinstance(document, dict) or document.get("format") != _EXPORT_NAME:
         raise ArgumentError(f'{name} holds no tunings: it lacks "format": "{_EXPORT_NAME}"')

@@ -12,6 +12,10 @@ import pytest
 import clsize
 from clsize.cli import doctor
 from clsize.cli.main import _COMMANDS, main
+from clsize.cli.table import format_table
+from clsize.runtime.devices import is_pocl
+from clsize.runtime.stored import built_in_key
+from clsize.tuning.entries import Entry, now, to_export
 
 OWN_CONTEXT = Path(__file__).parents[1] / "data/own_context.py"
 
@@ -62,6 +66,12 @@ def test_doctor_names_a_missing_linker():
     assert "apt install binutils" in result.stdout
 
 
+def test_doctor_names_a_wrong_choice_of_device(monkeypatch, capsys):
+    monkeypatch.setenv("PYOPENCL_CTX", "99")
+    assert main(["doctor"]) == 1
+    assert "PYOPENCL_CTX='99' names no device" in capsys.readouterr().out
+
+
 def test_doctor_survives_a_driver_that_crashes(monkeypatch, capsys):
     def child(command, **_):
         is_listing = command[-1].endswith("checkup")
@@ -103,6 +113,7 @@ def test_explain_a_kernel(tmp_path, capsys):
     [
         (b"\nkernel void k(global int *o) { o[0] = q; }", "k.cl:2:39"),
         ("kernel void k() { int a = 2 \N{EN DASH} 1; }".encode(), "U+2013 EN DASH"),
+        (b"\x1b[32mkernel void k() {}", "U+001B"),
         (b"kernel void k() {}\0kernel void lost() {}", "NUL"),
         ("kernel void k() {}".encode("utf-16"), "save it as UTF-8"),
     ],
@@ -111,6 +122,45 @@ def test_explain_names_what_is_wrong_with_a_file(tmp_path, capsys, content, mess
     (tmp_path / "k.cl").write_bytes(content)
     assert main(["explain", "8", str(tmp_path / "k.cl")]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_explain_goes_on_after_a_kernel_that_cannot_run_the_range(tmp_path, capsys):
+    (tmp_path / "k.cl").write_text(
+        "kernel __attribute__((reqd_work_group_size(8, 1, 1))) void a() {}\n"
+        "kernel void b() {}\n"
+        "kernel __attribute__((reqd_work_group_size(8, 1, 1))) void c() {}"
+    )
+    assert main(["explain", "9", str(tmp_path / "k.cl")]) == 2
+    output, errors = capsys.readouterr()
+    assert "kernel b\nauto: " in output
+    assert errors.count("does not divide the range (9,)") == 2
+
+
+def test_explain_takes_a_macro_with_spaces(queue, tmp_path, capsys):
+    if not is_pocl(queue.device):
+        pytest.skip("not every driver reads quotes in its options")
+    (tmp_path / "k.cl").write_text("kernel void k(global T *o) { o[get_global_id(0)] = 1; }")
+    assert main(["explain", "1000003", str(tmp_path / "k.cl"), "-D", "T=unsigned int"]) == 0
+    assert "bulk plus edges" in capsys.readouterr().out
+
+
+def test_a_table_keeps_text_from_acting_on_the_terminal():
+    lines = format_table(["file"], [["café\n\x1b[31m.py"]]).splitlines()
+    assert lines[2:] == ["café\\n\\x1b[31m.py"]
+
+
+def test_importing_says_which_tunings_match_no_device(queue, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("CLSIZE_CACHE_DIR", str(tmp_path))
+    here = built_in_key(queue.device)
+    entries = [
+        Entry(program, "k", "8", (8,), {}, 1.0, 1.0, "tune", now())
+        for program in (here, here._replace(driver="older"))
+    ]
+    (tmp_path / "t.json").write_text(to_export(entries))
+    assert main(["cache", "import", str(tmp_path / "t.json")]) == 0
+    imported, unused = capsys.readouterr().out.splitlines()
+    assert imported.startswith("Imported 2 entries")
+    assert unused.endswith(f"match: 1 entry for {here.device}; older")
 
 
 @pytest.mark.parametrize("command", _COMMANDS)
@@ -154,6 +204,12 @@ def test_each_decision_is_logged_once(queue, caplog):
         (["explain", "1,920x512"], "thousands"),
         (["explain", "1x2x3x4"], "4 axes"),
         (["explain", "8", "missing.cl"], "cannot read missing.cl"),
+        (["explain", "1920", "1080"], "as 1920x1080"),
+        (["explain", "8", __file__, "-D", ""], "-D takes NAME or NAME=VALUE"),
+        (["doctor", "--timeout", "nan"], "--timeout must be above 0"),
+        (["cache", "import", os.devnull], "is empty"),
+        (["run", "--device", "~nobody-at-all/d.json", __file__], "cannot read the device profile"),
+        (["run", "--report-json", "", __file__], "cannot write the report"),
         (["run", "missing.py"], "no script missing.py"),
         (["run", "--device", "gpu", __file__], "unknown device 'gpu'"),
         (["run", "--report-json", "script.py", __file__], "would overwrite script.py"),
@@ -192,6 +248,40 @@ def test_run_behaves_as_python_does(tmp_path):
             theirs.stdout,
             theirs.stderr,
         )
+
+
+def test_run_takes_the_bare_option_and_leaves_the_scripts_own(tmp_path):
+    (tmp_path / "script.py").write_text("import sys; print(*sys.argv)")
+    result = python("-m", "clsize", "run", "--clsize", "script.py", "--clsize", "x", cwd=tmp_path)
+    assert result.stdout == "script.py --clsize x\n", result.stderr
+
+
+LAUNCH = """import os, sys, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+cl.Program(queue.context, 'kernel void k() {}').build().k(queue, (1,), None)
+"""
+
+
+def test_an_interrupted_run_shows_where_it_was_its_sizes_and_its_report(tmp_path):
+    (tmp_path / "s.py").write_text(f"{LAUNCH}raise KeyboardInterrupt")
+    result = python("-m", "clsize", "run", "--shuffle=1", "--report", "s.py", cwd=tmp_path)
+    assert result.returncode == 130
+    assert re.search("line 4.*KeyboardInterrupt.*s.py:3: k over 1.*1 launch", result.stderr, re.S)
+
+
+def test_the_report_outlasts_what_a_script_does_to_its_streams_and_folder(tmp_path):
+    ending = "sys.stdout.close(); sys.stderr = open(os.devnull, 'w'); os.chdir('..')"
+    (tmp_path / "s.py").write_text(LAUNCH + ending)
+    result = python("-m", "clsize", "run", "--report", "--report-json=-", "s.py", cwd=tmp_path)
+    assert json.loads(result.stdout)["sites"][0]["file"] == "s.py"
+    assert "clsize: 1 launch" in result.stderr
+
+
+def test_a_report_that_cannot_be_written_at_the_end_says_so(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "s.py").write_text("import os; os.rmdir('out')")
+    result = python("-m", "clsize", "run", "--report-json=out/r.json", "s.py", cwd=tmp_path)
+    assert re.fullmatch("clsize run: cannot write the report to .*r.json.*\n", result.stderr)
 
 
 def test_run_names_a_missing_module():

@@ -13,7 +13,7 @@ from pyopencl.scan import InclusiveScanKernel
 import clsize
 from clsize.harness.profiles import shipped_profiles
 from clsize.harness.session import Session
-from clsize.runtime import driver
+from clsize.runtime import driver, stored
 from clsize.runtime.devices import is_pocl
 
 STATUS = cl.status_code
@@ -175,6 +175,13 @@ def test_pyopencls_scan_is_not_taken_from_its_cache_for_the_real_device(queue):
         assert scan.first_level_scan_info.wg_size <= 12
 
 
+def test_tunings_of_an_emulated_device_are_kept_apart(bench, small):
+    emulated = stored.built_in_key(bench.queue.device)
+    small.close()
+    real = stored.built_in_key(bench.queue.device)
+    assert emulated.device == f"{real.device}, as small"
+
+
 def shuffled_sizes(bench, seed, queue=None):
     with Session(seed=seed):
         return [bench.seen((4, 3), queue=queue) for _ in range(12)]
@@ -201,6 +208,14 @@ def test_shuffling_keeps_every_promise_about_a_size(bench):
             assert out.get()[0] == planned
             bench.program.needs_16(queue, (32,), None, out.data)
             assert out.get()[0] == 16
+
+
+def test_a_promise_does_not_reach_another_kernel_of_that_name(bench):
+    namesake = cl.Program(bench.queue.context, "kernel void seen() {}").build().seen
+    alone = shuffled_sizes(bench, 1)
+    with Session(seed=1):
+        clsize.plan(bench.queue, namesake, (4, 3))
+        assert [bench.seen((4, 3)) for _ in alone] == alone
 
 
 def test_shuffling_runs_each_item_once(bench):

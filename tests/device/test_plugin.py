@@ -116,10 +116,14 @@ def test_a_profile_from_clsize_devices(project, tmp_path, capsys):
 
 def test_a_shuffled_failure_shows_its_sizes_and_repeats_alone(project):
     test = """
-def test_first(size_seen): size_seen((24,))
-def test_leans_on_the_size(size_seen):
+import pytest
+@pytest.fixture(scope="module")
+def shared(size_seen): return [size_seen((24,)) for _ in range(2)]
+def test_first(size_seen, shared): size_seen((24,))
+def test_leans_on_the_size(size_seen, shared):
     sizes = [size_seen((24,)) for _ in range(3)]
     print("saw", sizes)
+    print("shared", shared)
     assert len(set(sizes)) == 1
 """
     together = project("--clsize-shuffle=7", conftest=CONFTEST, test_it=test).stdout
@@ -129,7 +133,8 @@ def test_leans_on_the_size(size_seen):
     line = "conftest.py:14: seen over 24 in groups of {}, then {}, then {}".format(*sizes)
     assert "- --clsize-shuffle=7 -" in together
     assert line in together
-    assert line in alone
+    for printed in re.findall(r"^(?:saw|shared) .*", together, re.MULTILINE):
+        assert printed in alone
 
 
 @pytest.mark.parametrize(
