@@ -30,12 +30,17 @@ from clsize.ops.stages import (
 from clsize.planning.strategies import Strategy
 
 _SPAN_VECTORS = 64  # SPAN in scan_cpu_rows.cl
+_FEW_TASKS = 8
 
 
 def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
     small = is_small(problem, profile)
     lanes = 1 if small else lanes_for(problem, profile.scan)
     along = problem.reduced[0] if problem.reduced else problem.unit_axis
+    if columns := _narrow_columns(problem, along, lanes):
+        row = columns._replace(extent=along.extent * columns.extent)
+        flat = problem._replace(kept=without(problem.kept, columns), reduced=(row,))
+        return _scan_rows(flat, profile, strategy, row, lanes, small, columns.extent)
     across = first_of(problem.kept, max(lanes // 2, 2))
     if across and not small and problem.gap(across) < problem.gap(along):
         return _scan_columns(problem, profile, strategy, along, across, lanes)
@@ -46,6 +51,14 @@ def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
     return _scan_rows(
         problem, profile, strategy, along, lanes if along.extent >= lanes else 1, small
     )
+
+
+def _narrow_columns(problem: Problem, along: Axis, lanes: int) -> Axis | None:
+    """The axis of a dense array's columns, if they fit in one vector and are a vector long."""
+    if problem.kept and problem.kept[0].extent <= lanes <= along.extent:
+        columns = problem.kept[0]
+        return columns if are_packed(columns, along, slice(POSITION)) else None
+    return None
 
 
 def _scan_packed(
@@ -68,15 +81,23 @@ def _scan_packed(
 
 
 def _scan_rows(
-    problem: Problem, profile: Profile, strategy: Strategy, along: Axis, lanes: int, small: bool
+    problem: Problem,
+    profile: Profile,
+    strategy: Strategy,
+    along: Axis,
+    lanes: int,
+    small: bool,
+    period: int = 1,
 ) -> Stage:
-    span = _SPAN_VECTORS * lanes
-    cuts = _scan_cuts(problem, profile, along, problem.outputs, span)
+    """`period` columns are interleaved in each row."""
+    span = _SPAN_VECTORS // period * period * lanes
+    cuts = _scan_cuts(problem, profile, along, along, problem.outputs, span)
     layout = with_cuts(Layout(along, problem.unit_axis, problem.kept), cuts, problem.outputs)
     defines = {
         **layout_defines(layout, small=small),
         "LANES": lanes,
         "UNROLL": unroll_for(profile.scan),
+        "PERIOD": period,
         "COMPENSATED": small or along.extent > span,
         "STREAMING": streams_output(problem, profile, along, lanes, problem.elements)
         and (not problem.kept or is_tidy(problem, along, lanes)),
@@ -92,18 +113,20 @@ def _scan_columns(
 ) -> Stage:
     kept = without(problem.kept, across)
     group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, problem.outputs)
-    # Narrower tiles are cheaper than splits, which read the data twice.
+    # Tiles of a page or more are cheaper than splits, which read the data twice.
     least_tiles = ceil_div(profile.limits.compute_units, extent_of(kept))
-    least_tiles = min(least_tiles, across.extent * problem.gap(across) // 1024)
+    least_tiles = min(least_tiles, across.extent * problem.gap(across) // tuned.CPU_SCAN_TILE_BYTES)
     capacity, tile, tiles = column_tiles(problem, across, lanes, group, least_tiles)
     tasks = extent_of(kept) * tiles
-    cuts = _scan_cuts(problem, profile, along, tasks, 16 * problem.state_bytes)
+    cuts = _scan_cuts(problem, profile, along, across, tasks, 16 * problem.state_bytes)
     layout = with_cuts(Layout(along, across, kept, tile=tile, tiles=tiles), cuts, tasks)
     defines = {
         **layout_defines(layout, small=False),
         "LANES_ACROSS": 1,
         "LANES": lanes,
         "UNROLL": unroll_for(profile.scan),
+        "ROWS": tuned.CPU_SCAN_ROWS if problem.gap(along) <= tuned.CPU_SCAN_ROW_BYTES else 1,
+        "TOTALLED_ROWS": tuned.CPU_SCAN_ROWS,
         "TILE_VECTORS": capacity,
         "COMPENSATED": 1,
         "STREAMING": streams_output(problem, profile, across, lanes, problem.elements)
@@ -114,13 +137,15 @@ def _scan_columns(
     )
 
 
-def _scan_cuts(problem: Problem, profile: Profile, along: Axis, tasks: int, multiple: int) -> Cuts:
+def _scan_cuts(
+    problem: Problem, profile: Profile, along: Axis, lane_axis: Axis, tasks: int, multiple: int
+) -> Cuts:
     """Splits cost a second reading, so they are made only for cores that would stand idle."""
     cores = profile.limits.compute_units
     step_bytes = problem.input_bytes // along.extent // tasks
     chunk = round_up(ceil_div(tuned.CPU_SCAN_CHUNK_BYTES, step_bytes), multiple)
     idle = 4 * tasks < 3 * round_up(tasks, cores)
-    if tasks < tuned.CPU_SHORT_LENGTH and cached_length(problem, along):
+    if tasks < _FEW_TASKS and cached_length(problem, lane_axis):
         idle = True  # tasks that share cache lines should pass over them together
     if not idle or along.extent < 2 * chunk:
         return Cuts(along.extent, 1, 1, 1)

@@ -75,6 +75,9 @@ CPU_SHORT_LENGTH = 8  # rows up to this length are reduced a row to a lane
 CPU_BLOCK_VECTORS = 128  # loaded by code without loops; var of rows of 100, 0 and 128: 18, 22
 CPU_TRANSPOSE_TILE = 64
 CPU_SCAN_CHUNK_BYTES = 2**20  # 2**22 changes nothing
+CPU_SCAN_TILE_BYTES = 2**12  # the least of a row for one core; 1024 columns, 2**10, 2**12: 15, 23
+CPU_SCAN_ROWS = 4  # scanned as one block if they are short; 16 columns, 1 and 4: 14, 20
+CPU_SCAN_ROW_BYTES = 256  # the longest such row. Rows a page apart evict each other: 15 falls to 5
 
 GPU_GROUPS_PER_UNIT = 64  # that splits aim for; sum of 3 columns, 16 and 64: 2549, 2658
 GPU_ITEMS_PER_UNIT = 2048  # that are resident at once

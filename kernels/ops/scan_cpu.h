@@ -4,6 +4,11 @@
 #define IS_SCAN
 #include "ops/states.h"
 
+// Elements this far apart are in the same scan, and those between them are in others.
+#ifndef PERIOD
+#define PERIOD 1
+#endif
+
 #define SCAN_PARAMETERS \
     PARAMETERS, global state *shared, int totals_only, long first_task, long end_task
 
@@ -34,7 +39,7 @@ INLINE state carry_into(global state *shared, const layout *shape, long task, in
 // `before` is how many elements of its row come before each lane.
 INLINE state scan_lanes(state x, WIDE(int) before) {
     const state empty = identity();
-    UNROLLED for (int gap = 1; gap < LANES; gap *= 2) {
+    UNROLLED for (int gap = PERIOD; gap < LANES; gap *= 2) {
         state shifted;
         FIELDS(SHIFT_FIELD)
         x = merge(keep_if(before >= gap, shifted), x);
@@ -42,4 +47,18 @@ INLINE state scan_lanes(state x, WIDE(int) before) {
     return x;
 }
 
-INLINE state last_lane(state x) { return in_every_lane(lane_of(x, LANES - 1)); }
+#define CYCLED_LANE(l, T) LANE(T, from, first + (l + shift) % PERIOD)
+#define CYCLE_FIELD(T, name)                    \
+    {                                           \
+        const WIDE(T) from = x.name;            \
+        x.name = BY_LANE(T, CYCLED_LANE, T);    \
+    }
+
+// The PERIOD lanes from `first`, turned by `shift` and repeated to fill the vector.
+INLINE state cycled(state x, const int first, const int shift) {
+    FIELDS(CYCLE_FIELD)
+    return x;
+}
+
+// What a scanned vector carries into each lane of the next.
+INLINE state last_lanes(state x) { return cycled(x, LANES - PERIOD, 0); }

@@ -1,11 +1,45 @@
 // Each lane has a column of its own. A task keeps the carries of a tile of columns in the cache.
+// It scans ROWS rows at a time, or adds up TOTALLED_ROWS, so that fewer wait for the carry.
 #include "ops/scan_cpu.h"
 
-INLINE running scan_vector(operands data, const layout *shape, place at, const int count,
-                           running carry, bool stores) {
-    carry = accumulate(carry, state_at(data, shape, at, count));
-    if (stores) store_lanes(data, shape, at, finish(carry.total, 1, 1), 0, count);
-    return carry;
+#define MOST_ROWS (ROWS > TOTALLED_ROWS ? ROWS : TOTALLED_ROWS)
+
+// Scans `rows` rows of `count` columns. Only their total joins the compensated carry.
+INLINE running scan_block(operands data, const layout *shape, place at, const int rows,
+                          const int count, running carry, const bool stores) {
+    state block = identity();
+    UNROLLED for (int r = 0; r < MOST_ROWS; r++) {
+        if (r >= rows) continue;
+        const place here = moved(at, &shape->along, r);
+        const state row = state_at(data, shape, here, count);
+        block = r ? merge(block, row) : row;
+        if (stores)
+            store_lanes(data, shape, here, finish(merge(carry.total, block), 1, 1), 0, count);
+    }
+    return accumulate(carry, block);
+}
+
+INLINE void scan_vectors(operands data, const layout *shape, place at, const int rows, int vectors,
+                         running *carries, const bool stores) {
+    PRAGMA_UNROLL(UNROLL) for (int v = 0; v < vectors; v++) {
+        carries[v] = scan_block(data, shape, at, rows, LANES, carries[v], stores);
+        at = moved(at, &shape->across, LANES);
+    }
+}
+
+// Scans as many of the `left` rows from `at` as go together, and returns their number.
+INLINE int scan_rows(operands data, const layout *shape, place at, long left, int width,
+                     running *carries, bool stores) {
+    const int whole = width / LANES, wanted = stores ? ROWS : TOTALLED_ROWS;
+    const int rows = left < wanted ? 1 : wanted;
+    if (rows == 1) scan_vectors(data, shape, at, 1, whole, carries, stores);
+    else if (stores) scan_vectors(data, shape, at, ROWS, whole, carries, true);
+    else scan_vectors(data, shape, at, TOTALLED_ROWS, whole, carries, false);
+    at = moved(at, &shape->across, whole * LANES);
+    ROLLED for (int r = 0; width % LANES && r < rows; r++)
+        carries[whole] = scan_block(data, shape, moved(at, &shape->along, r), 1, width % LANES,
+                                    carries[whole], stores);
+    return rows;
 }
 
 kernel void scan(SCAN_PARAMETERS) {
@@ -17,7 +51,7 @@ kernel void scan(SCAN_PARAMETERS) {
         const split part = split_of(shape, task);
         const long left = part.task % shape->tiles * shape->tile;
         const int width = LESSER(shape->tile, shape->across.extent - left);
-        const int whole = width / LANES, vectors = (width + LANES - 1) / LANES;
+        const int vectors = (width + LANES - 1) / LANES;
         const place corner =
             moved(output_place(shape, part.task / shape->tiles), &shape->across, left);
         ROLLED for (int v = 0; v < vectors; v++) {
@@ -25,16 +59,9 @@ kernel void scan(SCAN_PARAMETERS) {
             if (IS_SPLIT && stores)
                 carries[v].total = carry_into(shared, shape, task, v, first_task);
         }
-        for (long j = part.begin; j < part.end; j++) {
-            place at = moved(corner, &shape->along, j);
-            PRAGMA_UNROLL(UNROLL) for (int v = 0; v < whole; v++) {
-                carries[v] = scan_vector(data, shape, at, LANES, carries[v], stores);
-                at = moved(at, &shape->across, LANES);
-            }
-            if (whole < vectors)
-                carries[whole] =
-                    scan_vector(data, shape, at, width % LANES, carries[whole], stores);
-        }
+        for (long j = part.begin; j < part.end;)
+            j += scan_rows(data, shape, moved(corner, &shape->along, j), part.end - j, width,
+                           carries, stores);
         ROLLED for (int v = 0; IS_SPLIT && v < vectors; v++)
             total_of(shared, shape, task, v)[stores ? TASK_STATES : 0] = carries[v].total;
     }

@@ -20,7 +20,7 @@ kernel void scan(SCAN_PARAMETERS) {
     PRAGMA_UNROLL(UNROLL) for (; j + LANES <= end; j += LANES) {
         SCAN_PACKED(LANES)
         const WIDE(int) before_last = LANE(int, before, LANES - 1);
-        carry = merge(keep_if(before_last >= LANES, carry), last_lane(scanned));
+        carry = merge(keep_if(before_last >= LANES, carry), last_lanes(scanned));
         before += advance;
         before = before >= row ? before - row : before;
         at = moved(at, &shape->along, LANES);

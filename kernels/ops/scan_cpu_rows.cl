@@ -1,31 +1,76 @@
 // Vectors run along the rows. The carry from vector to vector is a plain sum, which joins a
 // compensated one every SPAN elements.
+//
+// A dense array of PERIOD columns, too few for a vector, is scanned down them as one such row.
+// The columns return to the same lanes after a step of PERIOD vectors. Carries and totals are
+// kept in the lanes of a step's first vector.
 #include "ops/scan_cpu.h"
 
-#define SPAN (64 * LANES)
+#define STEP (PERIOD * LANES)
+#define SPAN (64 / PERIOD * STEP)
 #define ONE_ROW (WIDE(int))LANES
 
-// Scans `count` elements, and returns `within` with them added.
-INLINE state scan_vector(operands data, const layout *shape, place at, const int count,
-                         state carry, state within) {
-    const state scanned = scan_lanes(state_at(data, shape, at, count), ONE_ROW);
-    store_lanes(data, shape, at, finish(merge(carry, merge(within, scanned)), 1, 1), 0, count);
-    return merge(within, last_lane(scanned));
+INLINE state for_vector(state carry, const int k) {
+    return k * LANES % PERIOD ? cycled(carry, 0, k * LANES) : carry;
 }
 
-// A split scan also adds as many elements from `ahead` to `total`, so that memory is read and
-// written at the same time.
+INLINE state total_of_vector(state scanned, const int k) {
+    return cycled(scanned, LANES - PERIOD, PERIOD - (k + 1) * LANES % PERIOD);
+}
+
+// `sums` has the lane by lane sums of each vector of some steps.
+INLINE state total_of_steps(const state *sums) {
+    state total = identity();
+    UNROLLED for (int k = 0; k < PERIOD; k++)
+        total = merge(total, total_of_vector(scan_lanes(sums[k], ONE_ROW), k));
+    return total;
+}
+
+INLINE void add_step(state *sums, operands data, const layout *shape, place at) {
+    UNROLLED for (int k = 0; k < PERIOD; k++)
+        sums[k] = merge(sums[k], state_at(data, shape, moved(at, &shape->along, k * LANES), LANES));
+}
+
+INLINE state total_of_span(operands data, const layout *shape, place at) {
+    state sums[PERIOD];
+    UNROLLED for (int k = 0; k < PERIOD; k++) sums[k] = identity();
+    ROLLED for (int j = 0; j < SPAN; j += STEP)
+        add_step(sums, data, shape, moved(at, &shape->along, j));
+    return total_of_steps(sums);
+}
+
+// Less than a step, which ends the row.
+INLINE void scan_rest(operands data, const layout *shape, place at, int left, state carry) {
+    ROLLED for (; left > 0; left -= LANES) {
+        const int count = LESSER(left, LANES);
+        const state results = merge(carry, scan_lanes(state_at(data, shape, at, count), ONE_ROW));
+        store_lanes(data, shape, at, finish(results, 1, 1), 0, count);
+        if (PERIOD == 1) return;
+        carry = last_lanes(results);
+        at = moved(at, &shape->along, LANES);
+    }
+}
+
+// Returns the span's total. A split scan also adds as many elements from `ahead` to `total`, so
+// that memory is read and written at the same time.
 INLINE state scan_span(operands data, const layout *shape, place at, long left, state carry,
                        place ahead, running *total) {
-    state within = identity(), seen = identity();
-    PRAGMA_UNROLL(UNROLL) for (; left >= LANES; left -= LANES) {
-        if (IS_SPLIT) seen = merge(seen, state_at(data, shape, ahead, LANES));
-        within = scan_vector(data, shape, at, LANES, carry, within);
-        at = moved(at, &shape->along, LANES);
-        ahead = moved(ahead, &shape->along, LANES);
+    state within = identity(), seen[PERIOD];
+    UNROLLED for (int k = 0; k < PERIOD; k++) seen[k] = identity();
+    PRAGMA_UNROLL(UNROLL) for (; left >= STEP; left -= STEP) {
+        if (IS_SPLIT) add_step(seen, data, shape, ahead);
+        UNROLLED for (int k = 0; k < PERIOD; k++) {
+            const state scanned = scan_lanes(state_at(data, shape, at, LANES), ONE_ROW);
+            const state so_far = merge(for_vector(within, k), scanned);
+            const state results = merge(for_vector(carry, k), so_far);
+            store_lanes(data, shape, at, finish(results, 1, 1), 0, LANES);
+            within = merge(within, total_of_vector(scanned, k));
+            at = moved(at, &shape->along, LANES);
+        }
+        ahead = moved(ahead, &shape->along, STEP);
     }
-    if (LANES > 1 && left) scan_vector(data, shape, at, left, carry, within);  // ends the row
-    if (IS_SPLIT) *total = accumulate(*total, seen);
+    if (LANES > 1) scan_rest(data, shape, at, left, merge(carry, within));
+    if (IS_SPLIT) *total = accumulate(*total, total_of_steps(seen));
     return within;
 }
 
@@ -45,13 +90,8 @@ kernel void scan(SCAN_PARAMETERS) {
         const long totalled = totals_only ? task : end_task + own;
         const bool has_total = IS_SPLIT && totalled < last_splits;
         if (IS_SPLIT && totals_only) {
-            ROLLED for (long j = part.begin; has_total && j < part.end; j += 4 * LANES) {
-                state block[4];
-                UNROLLED for (int u = 0; u < 4; u++)
-                    block[u] =
-                        state_at(data, shape, moved(row, &shape->along, j + u * LANES), LANES);
-                total = accumulate(total, merge_all(block, 4));
-            }
+            ROLLED for (long j = part.begin; has_total && j < part.end; j += SPAN)
+                total = accumulate(total, total_of_span(data, shape, moved(row, &shape->along, j)));
         } else {
             const long lead = has_total ? split_of(shape, totalled).begin - part.begin : 0;
             running carry = start_running(identity());
@@ -64,8 +104,7 @@ kernel void scan(SCAN_PARAMETERS) {
             }
             if (IS_SPLIT) total_of(shared, shape, task, 0)[TASK_STATES] = carry.total;
         }
-        if (has_total)
-            *total_of(shared, shape, totalled, 0) = last_lane(scan_lanes(total.total, ONE_ROW));
+        if (has_total) *total_of(shared, shape, totalled, 0) = total.total;
 #endif
     }
 }

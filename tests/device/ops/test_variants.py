@@ -24,6 +24,12 @@ def test_each_form(forced, variant, shape, name):
     rig.agrees(name, rig.data(extents), axis=axis)
 
 
+@pytest.mark.parametrize(("shape", "dtype"), [((3, 1001, 7), "f4"), ((4003, 4), "i4")])
+def test_scans_down_fewer_columns_than_a_vector_holds(forced, shape, dtype):
+    rig = forced("cpu")
+    rig.agrees("cumsum", rig.data(shape, dtype), axis=-2)
+
+
 @pytest.mark.parametrize(("shape", "group"), [("long row", 12), ("columns", 32)])
 def test_chained_scans(forced, shape, group):
     rig, (extents, axis) = forced("chained", group), SHAPES[shape]
