@@ -139,7 +139,6 @@ def _plan_pack(
     )
     rounds = ceil_div(packs, workers)
     launch = grid(ceil_div(packs, rounds), group, team)
-    strip = figures.tile[1]
     defines: dict[str, object] = {
         "M": m,
         "N": n,
@@ -153,14 +152,22 @@ def _plan_pack(
         "TAPERED": tapered,
         "STAGE": group * stage,
         "UNROLLED": figures.unrolled,
-        "PANEL": max(1, n if figures.unrolled else min(n, figures.unroll)),
-        "TILE_ROWS": figures.tile[0],
-        "TILE_COLUMNS": strip,
-        "STRIP": strip,
-        "ACROSS": min(team, power_of_two_over(ceil_div(width - (file == "eigh"), strip))),
+        **_blocking(figures, n, width - (file == "eigh"), team),
     }
     workspace_bytes = launch.global_size[0] // team * bytes_each
     return Blueprint(file, defines, kernel_type, launch, rounds, workspace_bytes, problem.sizes[3:])
+
+
+def _blocking(figures: Figures, n: int, columns: int, team: int) -> dict[str, int]:
+    """The macros of kernels/linalg/blocks.h and householder.h."""
+    rows, strip = figures.tile
+    return {
+        "PANEL": max(1, n if figures.unrolled else min(n, figures.unroll)),
+        "TILE_ROWS": rows,
+        "TILE_COLUMNS": strip,
+        "STRIP": strip,
+        "ACROSS": min(team, power_of_two_over(ceil_div(columns, strip))),
+    }
 
 
 def _home(

@@ -147,7 +147,7 @@ class BatchCall(Call):
 
     def trivially(self, result: Any, return_status: bool) -> Any:
         """What to return when there was nothing that could fail."""
-        return (result, self.filled(0, dtype=INT32)) if return_status else result
+        return (result, unwrapped(self.filled(0, dtype=INT32))) if return_status else result
 
     def outcome(self, result: Any) -> Any:
         """What to return, once the call has been left."""

@@ -64,9 +64,7 @@ KERNEL lstsq(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT(residuals), OUTPUT_OF(
         store(pack, right, STACK(x, N, K), ALL, code);
 #if M > N
         EACH_STEP(j, 0, K) {
-            lane squares = 0;
-            SHARED(i, N, M) squares += AT(right, i, j) * AT(right, i, j);
-            squares = team_sum(pack, squares, 1);
+            lane squares = sum_of_squares(pack, corner(right, 0, j), N, M, splat(1));
             STORE_NUMBER(pack, code != 0 ? splat(NAN) : squares, residuals, K, j);
         }
         meet();

@@ -17,8 +17,12 @@
 #define count_of(batch) (batch).s0
 #define rounds_of(batch) (batch).s4
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-// The workspace is not `restrict`: that would let a compiler keep its words across a barrier.
-#define BATCH long8 batch, global lane *workspace, global int *restrict alarm
+#if TEAM > 1
+#define UNSHARED  // `restrict` would let a compiler keep a team's words across a barrier
+#else
+#define UNSHARED restrict
+#endif
+#define BATCH long8 batch, global lane *UNSHARED workspace, global int *restrict alarm
 
 // A layout holds the offset, then the strides of rows, columns and batch axes, fastest first.
 #define INPUT_OF(type, name) global const type *restrict name, long8 name##_layout

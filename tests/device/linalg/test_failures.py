@@ -103,6 +103,7 @@ def test_a_lone_matrix_has_no_index(queue):
     with pytest.raises(linalg.LinAlgError, match=r"^the matrix is singular: pivot 1 is zero$"):
         linalg.inv(ones(3, 3), queue=queue)
     assert linalg.inv(ones(3, 3), return_status=True, queue=queue)[1] == 2
+    assert type(linalg.inv(ones(0, 0), return_status=True, queue=queue)[1]) is np.int32
 
 
 @pytest.mark.parametrize("on_device", [False, True])

@@ -71,3 +71,11 @@ def test_a_batch_that_takes_each_worker_several_rounds(queue, name):
 @pytest.mark.parametrize("name", CHECKS)
 def test_every_band_of_sizes(double_queue, name, n, dtype):
     CHECKS[name](Rig(double_queue, dtype, count=67 if n < 64 else 13), n)
+
+
+def test_a_tall_column_is_summed_without_drift(queue):
+    """Term by term, the first entry of R would be 2.5e-4 out."""
+    if "llvmpipe" in queue.device.name:
+        pytest.skip("llvmpipe cuts such long loops short")
+    r = clsize.linalg.qr(np.full((65_536, 2), 0.1, np.float32), "r", queue=queue)
+    np.testing.assert_allclose(r[0], -25.6, 2e-5)
