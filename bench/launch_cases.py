@@ -15,6 +15,7 @@ KERNELS = {
     "group_ids_rows image_read",
     3: "heat volume_rows permute",
 }
+HIDDEN_LAYOUTS = {2: "strided_rows strided_columns strided_transpose"}
 SEES_GROUPS = {"group_ids", "barrier_swap", "group_ids_rows"}
 
 ROUND = [
@@ -38,8 +39,8 @@ class Case(NamedTuple):
         return f"{self.kernel} {'x'.join(map(str, self.shape))}"
 
 
-def cases(device, names=None):
-    for axes, kernels in KERNELS.items():
+def cases(device, names=None, among=KERNELS):
+    for axes, kernels in among.items():
         for kernel in kernels.split():
             for shape in ROUND + AWKWARD:
                 fits = kernel != "image_read" or (

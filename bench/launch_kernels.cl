@@ -157,6 +157,25 @@ IMAGE_KERNEL(image_read)
 }
 #endif
 
+/* In these three, nz is 1, and so the source does not show which axis is contiguous. */
+KERNEL(strided_rows)
+{
+    size_t i = get_global_id(0) * ny + get_global_id(1) * nz;
+    out[i] = a[i] + b[i];
+}
+
+KERNEL(strided_columns)
+{
+    size_t i = get_global_id(0) * nz + get_global_id(1) * nx;
+    out[i] = a[i] + b[i];
+}
+
+KERNEL(strided_transpose)
+{
+    size_t x = get_global_id(0), y = get_global_id(1);
+    out[x * ny + y * nz] = a[x * nz + y * nx];
+}
+
 KERNEL(heat)
 {
     int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);

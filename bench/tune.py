@@ -1,6 +1,6 @@
 """`tune` and `adaptive` against the launch benchmark's exhaustive search, and Kernel Tuner.
 
-    python bench/tune.py RESULTS.json [--cases 0:12] [--parts peer,adaptive]
+    python bench/tune.py RESULTS.json [--cases 0:12] [--parts peer,adaptive] [--hidden]
     python bench/tune.py RESULTS.json --summary
 
 The cases are those of bench/launch.py in a seeded random order, so any slice is a fair sample.
@@ -24,7 +24,7 @@ from statistics import geometric_mean, median
 import numpy as np
 import pyopencl as cl
 from launch import best_found
-from launch_cases import SOURCE, Bench, Case, cases
+from launch_cases import HIDDEN_LAYOUTS, KERNELS, SOURCE, Bench, Case, cases
 from launch_search import runner
 from timing import interleaved, print_table
 
@@ -116,27 +116,32 @@ def shares_of_best(bench, case, plans):
 
 
 def whole_runs(bench, case, run_seconds):
-    """At each checkpoint, the time of `adaptive` so far over that of `auto`, and its plan.
+    """At each checkpoint: the time so far of `adaptive`, and of a second `auto`, over that of
+    `auto`; and `adaptive`'s plan.
 
-    The two take turns, so that drift falls on both. The host waits after every tenth launch.
+    They take turns, so that drift falls on all. The host waits after every tenth launch.
     """
-    runs = {
-        strategy: (clsize.wrap(bench.queue, strategy=strategy), *fresh(bench, case))
-        for strategy in ("auto", "adaptive")
-    }
-    spent = dict.fromkeys(runs, 0.0)
+    runs, start_ups = {}, []
+    for name, strategy in (("auto", "auto"), ("again", "auto"), ("adaptive", "adaptive")):
+        queue, started = clsize.wrap(bench.queue, strategy=strategy), time.perf_counter()
+        kernel, args = fresh(bench, case)
+        clsize.plan(queue, kernel, case.shape)
+        kernel(queue, case.shape, None, *args).wait()
+        start_ups.append(time.perf_counter() - started)
+        runs[name] = queue, kernel, args
+    # Building, planning and the first launch are the same work for all, but vary by far over 5%.
+    spent = dict.fromkeys(runs, min(start_ups))
     for launches in range(10, CHECKPOINTS[-1] + 1, 10):
-        for strategy in random.sample(list(runs), 2):
-            queue, kernel, args = runs[strategy]
+        for name in random.sample(list(runs), len(runs)):
+            queue, kernel, args = runs[name]
             started = time.perf_counter()
             for _ in range(10):
                 kernel(queue, case.shape, None, *args)
             queue.finish()
-            spent[strategy] += time.perf_counter() - started
+            spent[name] += time.perf_counter() - started
         if launches in CHECKPOINTS:
-            # Asking for a plan can make one, so both are asked, and off the clock.
-            plans = {name: clsize.plan(*run[:2], case.shape) for name, run in runs.items()}
-            yield launches, spent["adaptive"] / spent["auto"], plans["adaptive"].launches
+            ratios = [round(spent[name] / spent["auto"], 3) for name in ("adaptive", "again")]
+            yield launches, ratios, clsize.plan(*runs["adaptive"][:2], case.shape).launches
         if launches >= CHECKPOINTS[0] and spent["auto"] > run_seconds:
             return
 
@@ -155,8 +160,8 @@ def measure(bench, case, parts, run_seconds):
         size, seconds, row["peer_plans"] = kernel_tuner_best(bench, case, row["tune_s"])
         plans["peer"], row["peer_s"] = [(case.shape, size, None)], round(seconds, 4)
     if "adaptive" in parts:
-        for launches, ratio, plan in whole_runs(bench, case, run_seconds):
-            row[f"run_{launches}"], plans[f"after_{launches}"] = round(ratio, 3), plan
+        for count, ratios, plans[f"after_{count}"] in whole_runs(bench, case, run_seconds):
+            row[f"run_{count}"], row[f"again_{count}"] = ratios
     return row | shares_of_best(bench, case, plans)
 
 
@@ -188,11 +193,12 @@ def summarise(rows):
     table = []
     for count in CHECKPOINTS:
         if subset := having(f"run_{count}"):
-            runs = [row[f"run_{count}"] for row in subset]
+            runs, again = ([row[f"{name}_{count}"] for row in subset] for name in ("run", "again"))
             within = sum(row[f"after_{count}"] >= 1 / 1.05 for row in subset)
-            times = f"{geometric_mean(runs):.2f}", f"{max(runs):.2f}"
+            times = f"{geometric_mean(runs):.2f}", f"{max(runs):.2f}", f"{max(again):.2f}"
             table.append((count, len(subset), *share(f"after_{count}", subset), within, *times))
-    print_table(("Launches", "Cases", *speed, "Within 5%", "Run over auto's", "Longest"), table)
+    times = ("Run over auto's", "Longest", "Longest second auto")
+    print_table(("Launches", "Cases", *speed, "Within 5%", *times), table)
 
 
 def main():
@@ -200,7 +206,7 @@ def main():
     parser.add_argument("results", type=Path)
     parser.add_argument("--cases", default=":")
     parser.add_argument("--parts", default="peer,adaptive")
-    parser.add_argument("--axes", type=int, default=3, help="leave out ranges with more")
+    parser.add_argument("--hidden", action="store_true", help="kernels with strides as arguments")
     parser.add_argument("--run-seconds", type=float, default=2, help="the longest adaptive run")
     parser.add_argument("--summary", action="store_true")
     options = parser.parse_args()
@@ -208,9 +214,8 @@ def main():
     results = json.loads(options.results.read_text()) if options.results.exists() else {}
     if not options.summary:
         bench = Bench(cl.CommandQueue(clsize.create_queue().context))
-        every = list(cases(bench.queue.device))
+        every = list(cases(bench.queue.device, among=HIDDEN_LAYOUTS if options.hidden else KERNELS))
         random.Random(0).shuffle(every)
-        every = [case for case in every if len(case.shape) <= options.axes]
         # What a process loads once is charged to no contender.
         tuned(bench, Case("triad", (4096,)), 1e-6)
         for case in every[slice(*(int(n) if n else None for n in options.cases.split(":")))]:

@@ -11,6 +11,8 @@ class Beliefs(NamedTuple):
     model_doubt: float
     stride: float
     """For a group one item wide along an axis, which may be the contiguous one."""
+    narrow: float
+    """For a group whose first axis is one of UNROLLED_ROWS."""
     split: float
     smooth: float
     reach: float
@@ -24,9 +26,13 @@ class Beliefs(NamedTuple):
 # where the layout is hidden and at worst ends at 77% of the best; 0.2 tries 4.3 and ends at 99%.
 # Replaying PoCL's, a `reach` of 2 tries 8.9 plans for a mean of 89%, and 1.3 tries 10.6 for 94%.
 BELIEFS = {
-    False: Beliefs(0.8, 0.3, 0.4, 0.04, 0.2, 2.0, 0.03, 0.01),
-    True: Beliefs(0.7, 0.3, 0.4, 0.04, 0.25, 1.4, 0.06, 0.05),
+    False: Beliefs(0.8, 0.3, 0.4, 0.0, 0.04, 0.2, 2.0, 0.03, 0.01),
+    True: Beliefs(0.7, 0.3, 0.4, 0.2, 0.04, 0.25, 1.4, 0.06, 0.05),
 }
+UNROLLED_ROWS = (4, 8, 16)
+SLOWER_THAN_MODEL = 1.0
+FASTER_THAN_MODEL = 0.5
+UNMODELLED_SHARE = 0.7
 
 # Candidates.
 SMALLEST_GROUP = 16
@@ -62,6 +68,9 @@ BATCH_SECONDS = 250e-6
 KERNEL_SHARE = 0.03
 PROCESS_SHARE = 0.04
 LOAN_SHARE = 0.5
+# On an H100's timings with the layout hidden, a first trial is expected to save 0.26 or more where
+# the rules guessed wrong, and 0.23 or less where they guessed right.
+BOLD_HOPE = 0.25
 ADAPTIVE_LEAST_HOPE = 0.01
 ADAPTIVE_ROUNDS = 6
 # What its steps are taken to cost, in seconds.

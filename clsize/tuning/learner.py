@@ -2,8 +2,8 @@
 
 A launch earns a share of the default's time as credit, plus all that the leader saves on it. Each
 step of the search is paid from that credit before it is taken. So a run may stop at any launch,
-and has then lost no more than that share. A kernel whose layout the rules had to guess may borrow
-beyond its own share, but nothing may exceed the share of the process as a whole.
+and has then lost no more than that share. A trial that is likely to save much may borrow beyond
+it, but nothing may exceed the share of the process as a whole.
 """
 
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class Account:
         self._purse = purse
         self._spent_in_kernel = 0.0
         self.may_borrow = False
-        """Set where the rules had to guess the layout, so that a large gain is likely."""
+        """Set while a large gain is likely, or has been made."""
         self.credit = 0.0
         self.default_seconds = 0.0
         self.leader_seconds = 0.0
@@ -130,6 +130,8 @@ class Learner:
             self._unsent = list(self._steps.send(timings))
         except StopIteration as end:
             self.ratio = end.value
+        gained = -self.search.levels[self.leader]
+        self._account.may_borrow = max(self.search.hope, gained) >= figures.BOLD_HOPE
         samples = self.search.samples[self.leader]
         if samples:
             seconds = min(samples[-2:])

@@ -8,6 +8,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
+from functools import cached_property
 from statistics import median
 from typing import TypeVar
 
@@ -35,10 +36,11 @@ class Search:
         self.levels: dict[Choice, float] = {default: 0.0}
         """For each that was timed and may be chosen, the log of its time over the default's."""
         self.is_cut_short = False
+        self.hope = 0.0
+        """While screening, the share of the time that the latest candidate was expected to save."""
         self._paired = paired
         self._choices = list(self.origins)
         self._index = {choice: index for index, choice in enumerate(self._choices)}
-        self._surrogate = Surrogate(space, self._choices, self._index[default])
         self._untried = np.ones(len(self._choices), bool)
         self._untried[self._index[default]] = False
         self._floors = np.array([space.floor(choice) for choice in self._choices])
@@ -46,6 +48,11 @@ class Search:
         if space.limits.compiles_each_local_size:
             self._prices = np.sqrt([space.launches_of(choice) for choice in self._choices])
         self._shuffler = random.Random(0)
+
+    @cached_property
+    def _surrogate(self) -> Surrogate:
+        seconds = min(self.samples[self.default])
+        return Surrogate(self.space, self._choices, self._index[self.default], seconds)
 
     @property
     def named(self) -> list[Choice]:
@@ -62,8 +69,10 @@ class Search:
             gains[~self._untried | self._hopeless()] = -math.inf
             index = int(gains.argmax())
             if gains[index] < least_hope:
-                return
+                break
+            self.hope = gains[index]
             yield from self._try(self._choices[index])
+        self.hope = 0.0
 
     def survey(self, choices: Iterable[Choice], may_go_on: Callable[[], bool]) -> Steps[None]:
         """Time each of `choices` in shuffled order, but for those tried or hopeless."""

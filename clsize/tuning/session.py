@@ -48,10 +48,10 @@ def run_search(
     drive(search.begin(), timed)
     drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
     drive(search.survey(search.origins if exhaustive else search.named, may_screen), timed)
-    # A rule's size may have shown the way to others.
-    drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
-    race_ends = clock() + figures.RACE_SHARE * (clock() - started)
     while True:
+        # A rule's size may have shown the way to others, or the winner may have been rejected.
+        drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
+        race_ends = clock() + figures.RACE_SHARE * (clock() - started)
         ratio = drive(search.final(may_race), timed)
         if search.leader == search.default or matches(search.leader):
             return ratio

@@ -10,7 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clsize.tuning.figures import BELIEFS
+from clsize.tuning.figures import (
+    BELIEFS,
+    FASTER_THAN_MODEL,
+    SLOWER_THAN_MODEL,
+    UNMODELLED_SHARE,
+    UNROLLED_ROWS,
+)
 from clsize.tuning.space import Choice, Space
 
 Vector = NDArray[np.float64]
@@ -19,12 +25,16 @@ Vector = NDArray[np.float64]
 class Surrogate:
     """Candidates go by their place in `choices`. It avoids BLAS, whose threads upset timings."""
 
-    def __init__(self, space: Space, choices: Sequence[Choice], default: int) -> None:
+    def __init__(
+        self, space: Space, choices: Sequence[Choice], default: int, seconds: float
+    ) -> None:
+        """`seconds` is what the default was measured to take."""
         self._beliefs = beliefs = BELIEFS[space.limits.device_type == "cpu"]
         sizes = np.array([space.shape_of(choice) for choice in choices], float)
-        by_model = np.log([[space.estimate(c, model) for model in space.models] for c in choices])
-        by_model -= by_model[default]
-        modelled = by_model.mean(1)
+        estimates = np.array([[space.estimate(c, m) for m in space.models] for c in choices])
+        by_model, weights = _fitted(estimates, default, seconds)
+        modelled = np.einsum("ij,j", by_model, weights)
+        is_narrow = np.isin(sizes[:, 0], UNROLLED_ROWS) * 1.0
         parts = np.log2([space.launches_of(choice) for choice in choices])
 
         self._places = np.log2(sizes) / beliefs.reach
@@ -32,7 +42,8 @@ class Surrogate:
             [
                 np.ones(len(choices)),
                 beliefs.model_doubt * modelled,
-                (by_model - modelled[:, None]) / math.sqrt(len(space.models)),
+                (by_model - modelled[:, None]) * np.sqrt(weights),
+                beliefs.narrow * is_narrow,
                 beliefs.stride * sizes**-0.5,
                 beliefs.split * parts,
             ]
@@ -69,3 +80,14 @@ class Surrogate:
         density = np.exp(-0.5 * lead**2) / math.sqrt(2 * math.pi)
         gains: Vector = deviation * (lead * below + density)
         return gains
+
+
+def _fitted(estimates: Vector, default: int, seconds: float) -> tuple[Vector, Vector]:
+    """Each model's logarithms of time over the default's, and how well it explains `seconds`."""
+    surprise = np.log(seconds / estimates[default])
+    # Time that a model misses is partly a slower device, and partly work that no shape changes.
+    unmodelled = estimates[default] * np.expm1(UNMODELLED_SHARE * np.maximum(surprise, 0))
+    by_model = np.log(estimates + unmodelled)
+    misfit = (surprise / np.where(surprise > 0, SLOWER_THAN_MODEL, FASTER_THAN_MODEL)) ** 2
+    weights = np.exp((misfit.min() - misfit) / 2)
+    return by_model - by_model[default], weights / weights.sum()

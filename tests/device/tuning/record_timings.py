@@ -5,9 +5,11 @@ python tests/device/tuning/record_timings.py FILE.json ["transpose 2003x1999" ..
 
 import dataclasses
 import json
+import math
 import random
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import pyopencl as cl
@@ -17,7 +19,7 @@ from clsize.planning.request import checked_request
 from clsize.runtime.resolver import state_of
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "bench"))
-from launch_cases import Bench, cases
+from launch_cases import HIDDEN_LAYOUTS, Bench, cases
 from launch_search import seconds
 
 
@@ -28,23 +30,20 @@ def record(bench, case):
     state, request = state_of(queue, kernel), checked_request(case.shape)
     space = state.space(kernel, request)
     routes = {c: state.route_for(kernel, request, space.plan(c)) for c in space.choices()}
-    samples = {choice: [] for choice in routes}
-    best = float("inf")
-    for round_number in range(5):
-        for choice in random.sample(list(routes), len(routes)) if round_number else routes:
-            if round_number and min(samples[choice]) > (3 if round_number < 2 else 1.25) * best:
-                continue
-            if space.floor(choice) > 10 * best:
-                samples[choice].append(space.floor(choice))
-                continue
-
-            def run(route=routes[choice]):
-                route.enqueue(queue, kernel, None)
-
-            once = min(samples[choice]) if round_number else seconds(queue, run, 1)
-            repeats = int(2.5e-4 / once) + 1
-            samples[choice].append(seconds(queue, run, repeats))
-            best = min(best, samples[choice][-1])
+    runs = {c: partial(route.enqueue, queue, kernel, None) for c, route in routes.items()}
+    # The first run compiles and fills the caches, so it only sizes the batches.
+    best = min(seconds(queue, runs["auto"], 1) for _ in range(3))
+    samples = {c: [space.floor(c)] if space.floor(c) > 10 * best else [] for c in runs}
+    repeats = {
+        choice: int(6e-4 / min(seconds(queue, run, 1) for _ in range(1 + (best < 0.003)))) + 1
+        for choice, run in runs.items()
+        if not samples[choice]
+    }
+    for reach in (math.inf, 3, 2, 1.3, 1.3, 1.15, 1.15):
+        for choice in random.sample(list(repeats), len(repeats)):
+            if choice == "auto" or min(samples[choice], default=0) < reach * best:
+                samples[choice].append(seconds(queue, runs[choice], repeats[choice]))
+                best = min(best, samples[choice][-1])
     return {
         "limits": dataclasses.asdict(space.limits),
         "traits": dataclasses.asdict(space.traits),
@@ -62,7 +61,8 @@ if __name__ == "__main__":
     path, *names = Path(sys.argv[1]), *sys.argv[2:]
     recordings = json.loads(path.read_text()) if path.exists() else {}
     bench = Bench(cl.CommandQueue(clsize.create_queue().context))
-    for case in cases(bench.queue.device):
+    device = bench.queue.device
+    for case in (*cases(device), *cases(device, among=HIDDEN_LAYOUTS)):
         if not names or str(case) in names:
             recordings[str(case)] = record(bench, case)
             lines = (f"{json.dumps(name)}: {json.dumps(row)}" for name, row in recordings.items())
