@@ -14,6 +14,7 @@ from clsize.planning.strategies import strategy_name
 _WORTH_SAYING = 2
 TINY_GROUP = 8
 """Groups below this size suit no kernel that is free to have larger ones."""
+_INDEXES_BY_GROUP = ("it calls get_group", "it calls get_local", "it calls get_num")
 _PADDING = "round the range up to a multiple of {} and check the bounds in the kernel"
 
 
@@ -40,12 +41,14 @@ def for_null_size(
     if len(launches) != 1 or request.coverage != "exact":
         return None
     extents = request.extents
-    size = launches[0].local_size
-    size = size or largest_divisor_shape(limits, extents, limits.max_work_group_size)
+    chosen = launches[0].local_size
+    size = chosen or largest_divisor_shape(limits, extents, limits.max_work_group_size)
     if not _tiling_pays(limits, traits or KernelTraits(), request, size):
         return None
     is_prime = len(extents) == 1 and len(divisors(extents[0], extents[0])) == 2
-    effect = f"the {'prime ' * is_prime}range {counted(extents)} runs in groups of {counted(size)}"
+    # The driver does not tell what it chose, unless it had no choice.
+    groups = f"of {counted(size)}" if chosen or prod(size) == 1 else "that divide it"
+    effect = f"the {'prime ' * is_prime}range {counted(extents)} runs in groups {groups}"
     padding = _PADDING.format(min(256 if len(extents) == 1 else 16, limits.max_work_group_size))
     if traits is None:
         name = strategy_name(request.strategy)
@@ -58,9 +61,7 @@ def for_null_size(
             "pass the range as an argument instead, or call clsize.plan first"
         )
     if traits.observes == Observes.GROUPS:
-        if traits.evidence.startswith(
-            ("it calls get_group", "it calls get_local", "it calls get_num")
-        ):
+        if traits.evidence.startswith(_INDEXES_BY_GROUP):
             padding = f"index by get_global_id alone, or {padding}"
         return f"{traits.evidence}, so {effect}; {padding}"
     return None

@@ -105,12 +105,18 @@ def _check(
             check_launch(limits, part)
         except LaunchError as error:
             raise _refusal(profile, f"kernel {kernel.function_name!r}: {error}", code) from None
-    used = work_group_info(kernel, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
+    used = _local_bytes(kernel, device)
     if profile.local_mem_size and used > profile.local_mem_size:
         fault = f"it uses {used} bytes of local memory, but the limit is {profile.local_mem_size}"
         raise _refusal(
             profile, f"kernel {kernel.function_name!r}: {fault}", _STATUS.OUT_OF_RESOURCES
         )
+
+
+def _local_bytes(kernel: cl.Kernel, device: cl.Device) -> int:
+    stated: int = work_group_info(kernel, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
+    counts_twice = device.driver_version.startswith("22.") and device.platform.name == "rusticl"
+    return stated // 2 if counts_twice else stated
 
 
 def _refusal(profile: DeviceProfile, fault: str, code: Any) -> RefusedLaunchError:

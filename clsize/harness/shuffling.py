@@ -18,6 +18,7 @@ from clsize.runtime.devices import limits_of
 from clsize.runtime.hook import Enqueue, interposed
 from clsize.runtime.inspection import declared_traits
 from clsize.runtime.patches import Patches
+from clsize.runtime.sources import text_of
 
 # PoCL compiles once for each local size, so a loop of launches goes round a few.
 _SIZES_A_RANGE = 6
@@ -159,4 +160,5 @@ class Shuffler:
 
 def _identity(kernel: cl.Kernel, extents: Shape) -> tuple[str, int, Shape]:
     """With the source, as unrelated tests often give their kernels the same name."""
-    return kernel.function_name, hash(kernel.program.get_info(cl.program_info.SOURCE)), extents
+    text = text_of(kernel, kernel.context.devices[0])
+    return kernel.function_name, hash(text and text.source), extents

@@ -128,7 +128,7 @@ def test_null_launches_stay_within_the_limits(bench, small, strategy):
 
 def test_local_memory(bench, small):
     out, queue = bench.out.data, clsize.wrap(bench.queue)
-    with pytest.raises(cl.Error, match=r"\d+00\d bytes of local memory, but the limit is 16384"):
+    with pytest.raises(cl.Error, match=r" 240\d\d bytes of local memory, but the limit is 16384"):
         bench.program.hoard(queue, (8,), None, out)
     if not is_pocl(queue.device):
         pytest.skip("not every driver counts LocalMemory arguments")
