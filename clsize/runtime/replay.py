@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +83,8 @@ def describe_call(key: Key, values: Sequence[Any], out: Any, queue: Any) -> tupl
     return key, queue
 
 
-class Replay(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Replay:
     """One launch without its buffers. Make it with `record`."""
 
     kernel: Kernel
@@ -122,15 +124,13 @@ class Replay(NamedTuple):
         when nothing was launched: the long way will name the cause, or make room.
         """
         check_not_forked()
-        kernel, launch, args, slots, results, temporaries = self
-        target = queue._clsize_target
         numbers: Key = ()
         histories = []
         waits: list[cl.Event] = []
         try:
-            for form in results:
-                operands.append(new_array(queue, target, *form))
-            for slot, place, number_type in slots:
+            for form in self.results:
+                operands.append(new_array(queue, queue._clsize_target, *form))
+            for slot, place, number_type in self.slots:
                 each = operands[place]
                 if number_type:
                     numbers += slot, number_type(each)
@@ -138,12 +138,14 @@ class Replay(NamedTuple):
                     buffers += slot, each.base_data
                     histories.append(each.events)
                     waits += each.events
-            for slot, nbytes in temporaries:
-                buffer, events = target.pool.take(nbytes)
+            for slot, nbytes in self.temporaries:
+                buffer, events = queue._clsize_target.pool.take(nbytes)
                 buffers += slot, buffer
                 histories.append(events)
                 waits += events
-            event = kernel.enqueue_again(queue, launch, args, buffers, numbers, waits)
+            event = self.kernel.enqueue_again(
+                queue, self.launch, self.args, buffers, numbers, waits
+            )
         except (OverflowError, ValueError, cl.MemoryError):
             return None
         record_use(histories, waits, event)
