@@ -9,10 +9,10 @@ from typing import Any
 from clsize.harness.sites import shortened
 from clsize.model import Plan, Shape
 
-# Timing a launch costs about 100 us on PoCL, so after the first five only a sample is timed: one
+# Timing a launch costs 0.1 to 0.4 ms on PoCL, so after the first five only a sample is timed: one
 # in launches / 8 on average, but one for every so much time on the device.
 _GAP_SHARE = 1 / 4
-_SECONDS_A_SAMPLE = 0.01
+_SECONDS_A_SAMPLE = 0.05
 
 _chance = random.Random(0)
 

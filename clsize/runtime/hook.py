@@ -100,7 +100,7 @@ def interposed(above: Layer | None = None, below: Layer | None = None) -> Iterat
     finally:
         with _lock:
             patches.undo()
-            _leases.remove(lease)
+            _leases.discard(lease)
             _undo_unused_patches()
 
 

@@ -119,7 +119,7 @@ def test_seeds_reach_small_large_and_uneven_groups():
 
 
 @pytest.mark.parametrize(
-    "seconds", [lambda n: 1e-5, lambda n: 1e-5 * (1 + n % 2), lambda n: n * 1e-9]
+    "seconds", [lambda n: 1e-5, lambda n: 1e-4 * (1 + n % 2), lambda n: n * 1e-9]
 )
 def test_a_sample_of_launches_estimates_their_total_time(seconds):
     tally = Tally("k", seconds.__code__, 1, (1,))
