@@ -5,7 +5,6 @@ from __future__ import annotations
 from clsize.model import KernelType, ceil_div, power_of_two_below
 from clsize.ops import profiles as tuned
 from clsize.ops.cpu_tasks import (
-    MOST_UNROLL,
     are_packed,
     cached_length,
     column_tiles,
@@ -24,6 +23,8 @@ from clsize.ops.cpu_tasks import (
 from clsize.ops.problems import OUTPUT, Axis, Problem, extent_of, without
 from clsize.ops.profiles import Profile
 from clsize.ops.stages import (
+    MOST_UNROLL,
+    PLAIN_BLOCKS,
     Layout,
     Stage,
     cut,
@@ -34,8 +35,6 @@ from clsize.ops.stages import (
     with_cuts,
 )
 from clsize.planning.strategies import Strategy
-
-_PLAIN_BLOCKS = 8  # a sum of this many blocks is accurate without compensation
 
 
 def plan_reduce(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
@@ -81,7 +80,7 @@ def _reduce_rows(
         "LANES": lanes,
         "UNROLL": unroll,
         "STREAMS": streams,
-        "COMPENSATED": small or along.extent * passes > _PLAIN_BLOCKS * unroll * lanes,
+        "COMPENSATED": small or along.extent * passes > PLAIN_BLOCKS * unroll * lanes,
         "ONE_BLOCK": one_block,
         "RAGGED": one_block and along.extent % lanes > 0,
     }

@@ -8,14 +8,10 @@ from clsize.model import KernelType, Launch, ceil_div, power_of_two_below, round
 from clsize.ops import profiles as tuned
 from clsize.ops.problems import OUTPUT, Axis, Problem
 from clsize.ops.profiles import Profile, Tuning
-from clsize.ops.stages import (
-    grid,
-    is_aligned,
-)
+from clsize.ops.stages import MOST_UNROLL, grid, is_aligned
 from clsize.planning.strategies import Strategy, group_size
 
 MOST_LANES = 16
-MOST_UNROLL = 16
 
 
 def lanes_for(problem: Problem, tuning: Tuning) -> int:

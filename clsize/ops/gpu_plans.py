@@ -10,6 +10,8 @@ from clsize.ops import profiles as tuned
 from clsize.ops.problems import ALIGNMENT, OUTPUT, Axis, Problem, extent_of, without
 from clsize.ops.profiles import Family, Profile, Tuning
 from clsize.ops.stages import (
+    MOST_UNROLL,
+    PLAIN_BLOCKS,
     Cuts,
     Layout,
     Stage,
@@ -25,11 +27,9 @@ from clsize.ops.stages import (
 from clsize.planning.strategies import Strategy, group_size
 
 _WARP = 32
-_MOST_UNROLL = 16
 _MOST_OUTPUT_LANES = 4
 _RAGGED_VECTORS = 64  # a row this long repays code for a last, partial vector
 _GENERAL_UNROLL = 4
-_PLAIN_BLOCKS = 8  # a sum of this many blocks is accurate without compensation
 _MOST_GROUPS = 2**22  # a map strides past this
 
 
@@ -52,6 +52,23 @@ class _Teams(NamedTuple):
     @property
     def block(self) -> int:
         return self.team * self.unroll * (1 if self.across else self.lanes)
+
+
+class _Budget(NamedTuple):
+    """What the teams of a problem have to work with."""
+
+    tuning: Tuning
+    streamed: list[int]
+    """The operands that are read or written in vectors."""
+    widest: int
+    """The bytes of their widest element."""
+    group: int
+    elements: int
+    """That a work-item holds in registers."""
+    states: int
+    """That a work-item has room for in local memory."""
+    plenty: int
+    """The work-items that fill the device."""
 
 
 def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
@@ -126,12 +143,22 @@ def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
 
 
 def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Family) -> _Teams:
-    scans = family == "scan"
-    tuning = profile.scan if scans else profile.reduce
     # An axis of a few elements cannot occupy a team, so a longer one goes first.
     along = next((axis for axis in problem.reduced if axis.extent >= 8), None) or max(
         problem.reduced, key=lambda axis: axis.extent, default=problem.unit_axis
     )
+    budget = _budget(problem, profile, strategy, family)
+    if is_small(problem, profile):
+        team = _divisor(budget.group, along.extent // _WARP, among=(1, _WARP))
+        return _Teams(along, None, budget.group, team, 1, min(budget.states, _GENERAL_UNROLL), 1)
+    if problem.kept and problem.gap(problem.kept[0]) < problem.gap(along):
+        return _column_teams(problem, family, along, budget)
+    return _row_teams(problem, family, along, budget)
+
+
+def _budget(problem: Problem, profile: Profile, strategy: Strategy, family: Family) -> _Budget:
+    scans = family == "scan"
+    tuning = profile.scan if scans else profile.reduce
     widest = max(*problem.item_sizes[:OUTPUT], problem.state_bytes if scans else 1)
     elements = _elements(tuning, widest)
     kind = KernelType.SCAN if scans else KernelType.REDUCTION
@@ -140,26 +167,30 @@ def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Famil
     # A team keeps one state a work-item in local memory for each output or run that it holds.
     room = profile.limits.local_mem_size // 2 // problem.state_bytes
     group = min(group, max(room, 1))
-    states = power_of_two_below(room // group)
-    if is_small(problem, profile):
-        team = _divisor(group, along.extent // _WARP, among=(1, _WARP))
-        return _Teams(along, None, group, team, 1, min(states, _GENERAL_UNROLL), 1)
     streamed = [*range(len(problem.item_sizes) - 2), *([OUTPUT] if scans else [])]
     plenty = profile.limits.compute_units * tuned.GPU_ITEMS_PER_UNIT
+    states = power_of_two_below(room // group)
+    return _Budget(tuning, streamed, widest, group, elements, states, plenty)
 
-    if problem.kept and problem.gap(problem.kept[0]) < problem.gap(along):
-        across = problem.kept[0]
-        lanes = min(_lanes(problem, tuning, across, streamed, False), _MOST_OUTPUT_LANES, states)
-        unroll = max(1, min(elements // lanes, _MOST_UNROLL, along.extent))
-        slots = _divisor(group, min(across.extent // lanes, tuned.GPU_SLOTS[family]))
-        team = min(group // slots, _divisor(group, ceil_div(along.extent, unroll)))
-        if slots >= tuned.GPU_SLOTS[family] and problem.outputs // lanes >= 4 * plenty:
-            team = 1
-        return _Teams(along, across, group, team, lanes, unroll, 1)
 
+def _column_teams(problem: Problem, family: Family, along: Axis, budget: _Budget) -> _Teams:
+    tuning, streamed, _, group, elements, states, plenty = budget
+    across = problem.kept[0]
+    lanes = min(_lanes(problem, tuning, across, streamed, False), _MOST_OUTPUT_LANES, states)
+    unroll = max(1, min(elements // lanes, MOST_UNROLL, along.extent))
+    slots = _divisor(group, min(across.extent // lanes, tuned.GPU_SLOTS[family]))
+    team = min(group // slots, _divisor(group, ceil_div(along.extent, unroll)))
+    if slots >= tuned.GPU_SLOTS[family] and problem.outputs // lanes >= 4 * plenty:
+        team = 1
+    return _Teams(along, across, group, team, lanes, unroll, 1)
+
+
+def _row_teams(problem: Problem, family: Family, along: Axis, budget: _Budget) -> _Teams:
+    tuning, streamed, widest, group, elements, states, plenty = budget
+    scans = family == "scan"
     lanes = _lanes(problem, tuning, along, streamed, along.extent >= _RAGGED_VECTORS * ALIGNMENT)
     lanes = min(lanes, elements, _MOST_OUTPUT_LANES if scans else lanes)
-    held = min(elements // lanes, _MOST_UNROLL, states if scans else _MOST_UNROLL)
+    held = min(elements // lanes, MOST_UNROLL, states if scans else MOST_UNROLL)
     vectors = ceil_div(along.extent, lanes)
     side_by_side = min(vectors, tuned.GPU_TEAM_BYTES[family] // (lanes * widest))
     if not scans:  # merging within a team costs more than narrow loads lose
@@ -211,7 +242,7 @@ def _team_defines(
         "RAGGED": not teams.across and length % teams.lanes > 0,
         "ONE_BLOCK": not small and not layout.reduced and 0 < length <= teams.block,
         "PARTIAL_BLOCK": small or length % teams.block > 0,
-        "COMPENSATED": small or blocks > _PLAIN_BLOCKS,
+        "COMPENSATED": small or blocks > PLAIN_BLOCKS,
         "CHAINED": 0,
     }
 
@@ -242,7 +273,7 @@ def _lanes(
 
 def _elements(tuning: Tuning, item_size: int) -> int:
     """How many a work-item loads at once."""
-    wanted = min(tuning.unroll, _MOST_UNROLL) * tuning.vector_bytes // item_size
+    wanted = min(tuning.unroll, MOST_UNROLL) * tuning.vector_bytes // item_size
     return max(1, min(wanted, tuned.GPU_MOST_ELEMENTS))
 
 

@@ -42,7 +42,7 @@ def run_in_pieces(
         x[(None,) * (rank - x.ndim)] if isinstance(x, np.ndarray) and x.ndim else x for x in inputs
     ]
     job = job._replace(result_shape=out.shape)
-    axis, thickness, packs = _choose_cut(target, job, inputs, out)
+    axis, thickness = _choose_cut(target, job, inputs, out)
     starts = range(0, job.shape[axis], thickness)
     merges = job.family == "reduce" and axis in job.axes
     written, carry = out, None
@@ -51,8 +51,6 @@ def run_in_pieces(
     for number, start in enumerate(starts):
         stop = min(start + thickness, job.shape[axis])
         parts = [_slice(each, axis, start, stop) for each in inputs]
-        if packs:
-            parts = [each.copy("K") if each.ndim else each for each in parts]
         part = _slice(written, axis, *((number, number + 1) if merges else (start, stop)))
         piece = job._replace(shape=_with(job.shape, axis, stop - start), result_shape=part.shape)
         if job.family == "scan" and axis in job.axes:
@@ -65,8 +63,8 @@ def run_in_pieces(
 
 def _choose_cut(
     target: Target, job: Job, inputs: Sequence[Any], out: NDArray[Any]
-) -> tuple[int, int, bool]:
-    """The axis, the thickness of a piece, and whether pieces must be packed to fit."""
+) -> tuple[int, int]:
+    """The axis, and the thickness of a piece."""
     excess, largest = max(
         [(_excess(target, out, written=True), out), *((_excess(target, x), x) for x in inputs)],
         key=lambda pair: pair[0],
@@ -80,8 +78,8 @@ def _choose_cut(
         kept = max(axes, key=lambda k: out.shape[k])
         if largest.shape[kept] > 1:
             pieces = ceil_div(largest.nbytes, min(_CONVERTED_BYTES, _limit(target)))
-            return kept, max(1, job.shape[kept] // max(pieces, 2)), True
-    return axis, thickness, False
+            return kept, max(1, job.shape[kept] // max(pieces, 2))
+    return axis, thickness
 
 
 def _continue_scan(
@@ -112,17 +110,18 @@ def _limit(target: Target) -> int:
 
 def _excess(target: Target, array: Any, written: bool = False) -> int:
     """The number of pieces that an array needs."""
-    if not array.ndim or array.size <= 1:
-        return 1
     limit = _limit(target)
+    converted = ceil_div(array.nbytes, min(limit, _CONVERTED_BYTES))
+    if converted <= 1:  # if its elements lie too far apart, it is packed
+        return 1
     if not is_addressable(array):
-        return ceil_div(array.nbytes, min(limit, _CONVERTED_BYTES))
+        return converted
     if array.flags.forc:
         return ceil_div(array.nbytes, limit)
     lowest, highest = reach(array.shape, array.strides)
     span = highest - lowest + array.itemsize
     if written and span != array.nbytes:  # it is written through a dense stand-in
-        return ceil_div(array.nbytes, min(limit, _CONVERTED_BYTES))
+        return converted
     return ceil_div(span if target.is_cpu else min(span, 2 * array.nbytes), limit)
 
 

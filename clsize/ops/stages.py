@@ -11,6 +11,9 @@ from clsize.model import KernelType, Launch, Limits, ceil_div, round_up
 from clsize.ops.problems import Axis, Problem, extent_of
 from clsize.ops.profiles import SMALL_ELEMENTS, Profile
 
+MOST_UNROLL = 16  # merge_all in kernels/ops/states.h takes no more
+PLAIN_BLOCKS = 8  # a sum of this many blocks is accurate without compensation
+
 _GENERAL_AXES = 3  # small problems are padded to this many, so that they share a kernel
 _LONGEST_CHAIN = 2**22  # float32 counts of elements stay exact in a running total
 

@@ -170,8 +170,8 @@ class Call:
         span, offset, strides = host_span(operand)
         # Without a wait at the end, the caller could change the array under the kernel.
         shared = self.target.is_cpu and not self.on_device
-        sparse = span.size > (1 if shared else _SPARSEST_UPLOAD) * operand.size
-        if sparse and (not shared or span.nbytes > self.target.max_allocation):
+        fits_only_packed = operand.nbytes <= self.target.max_allocation < span.nbytes
+        if fits_only_packed or (not shared and span.size > _SPARSEST_UPLOAD * operand.size):
             span, offset, strides = host_span(operand.copy(order="K"))
         self._check_size(span.nbytes)
         if shared or self.on_device:

@@ -96,6 +96,12 @@ def test_a_number_is_reduced_into_a_device_array_again(rig):
         assert ops.sum(value, out=out).get() == value
 
 
+def test_a_host_operand_that_fits_only_without_its_gaps(rig):
+    x, y = rig.data((30, 30)), rig.data((30, 40))[:, :30]
+    rig.target.max_allocation = 4096
+    np.testing.assert_array_equal(ops.add(rig.put(x), y).get(), x + y)
+
+
 def test_a_device_result_past_the_limit_is_refused(rig):
     x = rig.put(rig.data(100))
     rig.target.max_allocation = 4096

@@ -124,6 +124,13 @@ def test_named_rules(rig, strategy):
     rig.agrees("axpy", 2, x, x, strategy=strategy)
 
 
+def test_operands_in_opposite_orders_are_not_cut_into_tiny_pieces(rig, local_sizes):
+    rig.target.max_allocation = 4096
+    x = rig.data((100, 100))
+    rig.agrees("add", x, x.T, device=False)
+    assert len(local_sizes) <= 2 * x.nbytes / 4096
+
+
 def test_the_strategy_of_the_call_or_else_of_the_queue_sets_the_size(rig, local_sizes):
     x = rig.put(np.ones(100, np.float32))
     wrapped = clsize.wrap(rig.queue, strategy=lambda limits, size: (3,))
