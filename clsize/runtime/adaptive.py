@@ -47,6 +47,7 @@ class AdaptiveRoute(Route):
         self._routes: dict[Choice, Route] = {}
         self._pending: list[tuple[Choice | None, cl.Event]] = []
         """The trials under way. None is the first look, before there is a learner."""
+        self._first_seen: Route | None = None
         self._due: Choice | None = None
         self._began = time.perf_counter()
         self._launches = 0
@@ -90,14 +91,17 @@ class AdaptiveRoute(Route):
             return None
         if not self._account.default_seconds:
             if not self._pending and self._may_take_first_look(kernel):
+                self._first_seen = self.current
                 return self._time(None, self.current, queue, kernel, wait_for)
-            self._sleep(self._launches // 2)
-        elif self._learner is None:
+            self._sleep(self._launches // (16 if self._pending else 2))
+            return None
+        if self._learner is None:
             self._start_learning(queue, kernel)
-        elif self._learner.ratio is None:
-            return self._try_next(self._learner, queue, kernel, wait_for)
-        elif self._can_pay(figures.STORING_SECONDS):
-            self._settle(self._learner, self._learner.ratio)
+        learner = self._learner
+        if learner is not None and learner.ratio is None:
+            return self._try_next(learner, queue, kernel, wait_for)
+        if learner is not None and learner.ratio and self._can_pay(figures.STORING_SECONDS):
+            self._settle(learner, learner.ratio)
         return None
 
     def _may_take_first_look(self, kernel: cl.Kernel) -> bool:
@@ -135,7 +139,9 @@ class AdaptiveRoute(Route):
         if isinstance(self.current, TwinRoute):
             self.current.prepare(queue, kernel)
         self._routes["auto"] = self.current
-        self._learner = Learner(state.space(kernel, self.request), account)
+        is_timed = self.current is self._first_seen and not isinstance(self.current, TwinRoute)
+        seconds = account.default_seconds if is_timed else None
+        self._learner = Learner(state.space(kernel, self.request), account, seconds)
         account.pay(time.perf_counter() - started)
 
     def _try_next(

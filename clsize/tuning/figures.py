@@ -49,6 +49,7 @@ FINALIST_GAP = 0.12
 
 # The race.
 LEAST_GAIN = 0.01
+PLAIN_GAIN = 0.5  # a default that is so far behind is left out
 CONFIDENCE = 3.0  # standard errors
 DROPPING_SHARE = 0.5  # of that margin, by which a rival must trail to be dropped
 LEAST_ROUNDS = 3

@@ -8,6 +8,7 @@ it, but nothing may exceed the share of the process as a whole.
 
 from collections.abc import Callable
 from math import ceil
+from typing import Any
 
 from clsize.model import Shape
 from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
@@ -67,7 +68,8 @@ class Account:
 class Learner:
     """Ask `next_trial` before a launch, and `report` each trial, in any order and at any time."""
 
-    def __init__(self, space: Space, account: Account) -> None:
+    def __init__(self, space: Space, account: Account, seconds: float | None = None) -> None:
+        """`seconds` is the default's time on the device, if that is known."""
         self.space = space
         self.search = Search(space, paired=True)
         self.ratio: float | None = None
@@ -76,11 +78,14 @@ class Learner:
         self._compiled = self._sizes("auto")
         self._compile_seconds = SPECIALISATION_SECONDS
         self._has_twin = space.auto.needs_twin
+        if seconds is not None:
+            self.search.samples["auto"].append(space.with_overheads(seconds, "auto"))
         self._steps = self._all_steps()
         self._timings: Timings[Choice] = {}
-        self._unsent = list(next(self._steps))
-        self._round_price = figures.TIMING_SECONDS
+        self._unsent: list[Choice] = []
+        self._round_price = 0.0
         self._awaited = 0
+        self._advance(None)
 
     @property
     def leader(self) -> Choice:
@@ -91,12 +96,14 @@ class Learner:
 
     def launches_to_wait(self) -> int:
         """How many launches must pass before the next trials are paid for."""
-        return self._account.launches_until(self._round_price)
+        return self._account.launches_until(self._round_price) if self._round_price else 0
 
     def next_trial(self) -> Choice | None:
         """None while timings are awaited, or while the credit is short."""
-        if not self._unsent or (not self._awaited and self.launches_to_wait()):
+        if not self._unsent or self.launches_to_wait():
             return None
+        # A round that has begun is finished, or what it has cost would be wasted.
+        self._round_price = 0.0
         self._awaited += 1
         return self._unsent.pop(0)
 
@@ -106,7 +113,7 @@ class Learner:
         if seconds is not None:
             self._book(choice, self.space.with_overheads(seconds, choice), delay)
         if not self._awaited and not self._unsent:
-            self._advance()
+            self._advance(self._timings)
 
     def _book(self, choice: Choice, seconds: float, delay: float) -> None:
         excess = max(seconds - self._account.leader_seconds, 0)
@@ -122,18 +129,17 @@ class Learner:
             if self.space.may_hide_compiling(choice, excess):
                 del self._timings[choice]
                 self._unsent.append(choice)
-                self._round_price = 0.0
 
-    def _advance(self) -> None:
-        timings, self._timings = self._timings, {}
+    def _advance(self, timings: Any) -> None:
+        self._timings = {}
         try:
             self._unsent = list(self._steps.send(timings))
         except StopIteration as end:
             self.ratio = end.value
-        gained = -self.search.levels[self.leader]
-        self._account.may_borrow = max(self.search.hope, gained) >= figures.BOLD_HOPE
         samples = self.search.samples[self.leader]
         if samples:
+            has_gained = self.search.levels[self.leader] < -figures.PLAIN_GAIN
+            self._account.may_borrow = has_gained or self.search.hope >= figures.BOLD_HOPE
             seconds = min(samples[-2:])
             ratio = self.ratio or self.search.slowest_likely(self.leader)
             self._account.leader_seconds = seconds

@@ -60,7 +60,8 @@ class Search:
         return [choice for choice, origin in self.origins.items() if origin not in GENERATED]
 
     def begin(self) -> Steps[None]:
-        yield from self._time([self.default])
+        if not self.samples[self.default]:
+            yield from self._time([self.default])
 
     def screen(self, may_go_on: Callable[[], bool], least_hope: float) -> Steps[None]:
         """Time candidates while one is expected to save `least_hope`, as a share of the time."""
@@ -87,15 +88,20 @@ class Search:
         """Race the best few, which decides `leader`. Returns its time over the default's."""
         near = min(self.levels.values()) + figures.FINALIST_GAP
         ranked = sorted(self.levels, key=self.levels.__getitem__)
-        rivals = [each for each in ranked if each != self.default and self.levels[each] < near]
-        rounds = race(self.default, rivals[: figures.FINALISTS], self._shuffler, may_go_on)
+        # A default that is far behind has lost beyond doubt, and is the dearest to run again.
+        is_beaten = self._lead() > figures.PLAIN_GAIN
+        holder = self.leader if is_beaten else self.default
+        head_start = math.exp(self.levels[holder])
+        rivals = [each for each in ranked if each != holder and self.levels[each] < near]
+        rounds = race(holder, rivals[: figures.FINALISTS], self._shuffler, may_go_on)
         try:
             wanted = next(rounds)
             while True:
                 wanted = rounds.send((yield from self._time(wanted)))
         except StopIteration as end:
-            self.leader, ratio = end.value
-            return float(ratio)
+            winner, ratio = end.value
+        self.leader = winner if winner in self.levels else self.default
+        return head_start * float(ratio) if self.leader != self.default else 1.0
 
     def reject(self, choice: Choice) -> None:
         if choice != self.default:
@@ -111,7 +117,14 @@ class Search:
         if choice in self.levels:
             return math.exp(self.levels[choice])
         index = self._index[choice]
-        return math.exp(self._surrogate.mean[index] + 2 * self._surrogate.deviation[index])
+        # The doubt of a bold trial is mostly about how much it gains.
+        deviations = 1 if self.hope >= figures.BOLD_HOPE else 2
+        return math.exp(self._surrogate.mean[index] + deviations * self._surrogate.deviation[index])
+
+    def _lead(self) -> float:
+        """By how much the leader's slowest timing beats the default's fastest."""
+        ours, theirs = self.samples[self.leader], self.samples[self.default]
+        return math.log(min(theirs) / max(ours)) if len(ours) > 1 and len(theirs) > 2 else 0.0
 
     def _hopeless(self) -> "np.typing.NDArray[np.bool_]":
         best = min(self.samples[self.leader], default=math.inf)
@@ -132,8 +145,7 @@ class Search:
         # The very first timing is often slow.
         if len(self.samples[leader]) < 2 and not self._paired:
             yield from self._time([leader])
-        pair = [choice, leader]
-        gap = math.inf
+        pair, feared = [choice, leader], math.log(self.slowest_likely(choice))
         for attempt in range(2):
             self._shuffler.shuffle(pair)
             timings = yield from self._time(pair if attempt or self._paired else [choice])
@@ -141,13 +153,11 @@ class Search:
                 return
             # Noise only ever adds time, so the least of the latest few is nearest the truth.
             gap = math.log(min(self.samples[choice]) / min(self.samples[leader][-2:]))
-            is_surprise = self.levels[leader] + gap > math.log(self.slowest_likely(choice))
-            if gap > figures.SECOND_LOOK_GAP and not is_surprise:
+            self.levels[choice] = self.levels[leader] + gap
+            self.leader = choice if gap < -figures.LEAST_GAIN else leader
+            if gap > figures.SECOND_LOOK_GAP and self.levels[choice] <= feared:
                 break
-        self.levels[choice] = self.levels[leader] + gap
         self._surrogate.observe(index, self.levels[choice])
-        if gap < -figures.LEAST_GAIN:
-            self.leader = choice
 
     def seconds(self, choice: Choice) -> float | None:
         return median(self.samples[choice]) if self.samples[choice] else None

@@ -77,7 +77,7 @@ def test_trials_keep_their_place_and_never_make_the_host_wait(
         copied.wait()
         assert (seen == step + 3).all()
         assert all(event.command_queue == on for event in events)
-    assert len(trials) > 8
+    assert len(trials) > 4
 
 
 def test_threads_share_one_search(queue, kernel_named, favour, rich):
