@@ -139,6 +139,10 @@ def test_results_return_to_the_pool_only_when_every_view_is_gone(rig):
 def test_a_mapped_result_is_not_reused(rig):
     x = rig.put(np.ones(100, np.float32))
     mapped = ops.add(x, x).map_to_host()
+    other = rig.put(np.ones(1, np.float32))
+    with other.map_to_host().base:
+        if not other.data.map_count:
+            pytest.skip("the driver does not count mappings")
     ops.subtract(x, x).finish()
     assert (mapped == 2).all()
 
