@@ -18,9 +18,7 @@ from clsize.runtime.operands import (
     as_operand,
     check_out,
     choose_queue,
-    home_of,
     overlaps,
-    restrided,
     with_plain_layout,
 )
 from clsize.runtime.pool import HostPool
@@ -31,16 +29,12 @@ from clsize.runtime.views import View, c_strides, host_span, is_addressable
 __all__ = [
     "AllocationError",
     "Call",
-    "Operand",
     "as_operand",
     "check_out",
-    "choose_queue",
-    "home_of",
     "host_pool",
     "new_array",
     "overlaps",
     "record_use",
-    "restrided",
 ]
 
 _Staged = tuple[NDArray[Any], NDArray[Any]]  # a host result, and the dense array that stands in
