@@ -36,13 +36,13 @@ class CostModel:
         self._stream_share = figures.cached_share if is_cached else 1
         self.main_axis = (writes or reads or [0])[0]
         """The axis along which memory is most likely contiguous."""
+        strided: dict[int, list[float]] = {}
+        for group, cost in ((reads, figures.strided_read), (writes, figures.strided_write)):
+            for axis in group or [self.main_axis]:
+                strided.setdefault(axis, []).append(cost)
         self._streams = [
-            (self._memory_order(axis), strided)
-            for group, strided in (
-                (reads or [self.main_axis], figures.strided_read),
-                (writes or [self.main_axis], figures.strided_write),
-            )
-            for axis in group
+            (self._memory_order(axis), len(costs), sum(costs) / len(costs))
+            for axis, costs in strided.items()
         ]
 
     def seconds(self, launches: Sequence[Launch]) -> float:
@@ -60,12 +60,9 @@ class CostModel:
         figures, units = self._figures, self.limits.compute_units
         items = prod(size)
         lanes = round_up(items, self.limits.subgroup_size) if figures.lockstep else items
-        each = (
-            figures.group
-            + lanes * self._operations * figures.operation
-            + items * figures.item
-            + items * sum(self._stream(order, cost, size) for order, cost in self._streams)
-        )
+        each = figures.group + lanes * self._operations * figures.operation + items * figures.item
+        for order, count, strided in self._streams:
+            each += items * count * self._stream(order, strided, size)
         groups = prod(extents) / items
         # On average, the last unit to finish is half a group behind the others.
         shared = each * (max(groups / units, 1) + (units - 1) / units / 2)

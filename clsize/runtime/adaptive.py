@@ -118,12 +118,11 @@ class AdaptiveRoute(Route):
         costs = figures_for(state.limits)
         if account.default_seconds < max(costs.host_launch_us, costs.device_launch_us) * 1e-6:
             return self._stop(self.current)
-        if state.is_analysed:
-            axes = sum(extent > 1 for extent in self.request.extents)
-            account.may_borrow = axes > 1 and not state.traits(kernel).writes_along
+        if state.is_analysed and self._seems_to_stride(kernel):
+            account.hope = 1 - 1 / figures.SUSPECT_SLOWNESS
         # What `auto` spent on planning is part of the run that this must not be slower than.
         account.credit += figures.KERNEL_SHARE * state.take_planning_seconds()
-        price = figures.SEARCH_SECONDS * len(self.request.extents) ** 2
+        price = figures.SEARCH_SECONDS[len(self.request.extents)]
         price += 0 if state.is_analysed else ANALYSIS_SECONDS
         if isinstance(self.current, TwinRoute) and not self.current.is_built(queue):
             price += TWIN_SECONDS
@@ -143,6 +142,14 @@ class AdaptiveRoute(Route):
         seconds = account.default_seconds if is_timed else None
         self._learner = Learner(state.space(kernel, self.request), account, seconds)
         account.pay(time.perf_counter() - started)
+
+    def _seems_to_stride(self, kernel: cl.Kernel) -> bool:
+        """The contiguous axis was a guess, and the launch is far slower than if it were right."""
+        traits, extents = self._state.traits(kernel), self.request.extents
+        if traits.writes_along or sum(extent > 1 for extent in extents) < 2:
+            return False
+        expected = CostModel(self._state.limits, traits, self.request).seconds(self.plan.launches)
+        return self._account.default_seconds > figures.SUSPECT_SLOWNESS * expected
 
     def _try_next(
         self, learner: Learner, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
@@ -187,13 +194,16 @@ class AdaptiveRoute(Route):
         started = time.perf_counter()
         stopwatch.profiling_queue(queue)
         self._account.pay(time.perf_counter() - started)
+        started = time.perf_counter()
         try:
             event, timed = stopwatch.enqueue_timed(route, queue, kernel, wait_for)
         except BaseException:
             if self._learner is not None and choice is not None:
                 self._learner.report(choice, None)
             raise
-        self._account.pay(figures.TIMING_SECONDS)
+        # Much longer than usual is planning or a build that `auto` would have done too.
+        usual = figures.TIMING_SECONDS
+        self._account.pay(usual / 2 + min(time.perf_counter() - started, 4 * usual))
         self._pending.append((choice, timed))
         return event
 

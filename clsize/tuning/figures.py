@@ -24,12 +24,14 @@ class Beliefs(NamedTuple):
 
 # By whether the device is a CPU. Replaying an H100's timings, a `smooth` of 0.1 tries 3.8 plans
 # where the layout is hidden and at worst ends at 77% of the best; 0.2 tries 4.3 and ends at 99%.
-# Replaying PoCL's, a `reach` of 2 tries 8.9 plans for a mean of 89%, and 1.3 tries 10.6 for 94%.
+# Replaying PoCL's, 0.25 takes a quarter longer than 0.15 to end 0.7% nearer the best.
 BELIEFS = {
     False: Beliefs(0.8, 0.3, 0.4, 0.0, 0.04, 0.2, 2.0, 0.03, 0.01),
-    True: Beliefs(0.7, 0.3, 0.4, 0.2, 0.04, 0.25, 1.4, 0.06, 0.05),
+    True: Beliefs(0.6, 0.3, 0.4, 0.32, 0.04, 0.15, 1.4, 0.06, 0.05),
 }
-UNROLLED_ROWS = (4, 8, 16)
+# PoCL compiles such short rows differently: a kernel with a loop of uneven length gains 17%.
+UNROLLED_ROWS = (4, 8)
+# How far a measured time strays from the right layout's estimate. Unseen work only adds to it.
 SLOWER_THAN_MODEL = 1.0
 FASTER_THAN_MODEL = 0.5
 UNMODELLED_SHARE = 0.7
@@ -56,7 +58,7 @@ LEAST_ROUNDS = 3
 SURE_ROUNDS = 5
 MOST_ROUNDS = 15
 RACE_SHARE = 0.5  # of the screening's time, for rounds past the sure ones
-TIMINGS_KEPT_FOR_RACE = 10
+TIMINGS_KEPT_FOR_RACE = 4
 USUAL_NOISE = 0.02
 UNKNOWN_NOISE = 0.15
 WORST_TRADE = 1.05  # what a built-in family's new setting may cost any one workload
@@ -65,16 +67,18 @@ WORST_TRADE = 1.05  # what a built-in family's new setting may cost any one work
 BATCHED_BELOW = 200e-6
 BATCH_SECONDS = 250e-6
 
-# What `adaptive` may spend, as shares of time. The rest of 5% is left for counting launches.
+# What `adaptive` may spend, as shares of time.
 KERNEL_SHARE = 0.03
 PROCESS_SHARE = 0.04
-LOAN_SHARE = 0.5
 # On an H100's timings with the layout hidden, a first trial is expected to save 0.26 or more where
 # the rules guessed wrong, and 0.23 or less where they guessed right.
 BOLD_HOPE = 0.25
+SUSPECT_SLOWNESS = 2  # times the model's estimate, where the layout is a guess
+LOAN_HORIZON = 4  # a loan must repay itself within this many times the kernel's time so far
 ADAPTIVE_LEAST_HOPE = 0.01
 ADAPTIVE_ROUNDS = 6
 # What its steps are taken to cost, in seconds.
+COUNTING_SECONDS = 0.3e-6
 TIMING_SECONDS = 100e-6  # two markers and a second queue add 50 to 100 us on PoCL
-SEARCH_SECONDS = 0.0004  # times the square of the count of axes
+SEARCH_SECONDS = {1: 0.0005, 2: 0.002, 3: 0.01}  # by the count of axes
 STORING_SECONDS = 0.01

@@ -36,15 +36,15 @@ class Account:
     def __init__(self, purse: Purse) -> None:
         self._purse = purse
         self._spent_in_kernel = 0.0
-        self.may_borrow = False
-        """Set while a large gain is likely, or has been made."""
+        self.hope = 0.0
+        """The share of the time that the next step may save, where that warrants a loan."""
         self.credit = 0.0
         self.default_seconds = 0.0
         self.leader_seconds = 0.0
 
     def earn(self, launches: int) -> None:
         self._spent_in_kernel += launches * self.leader_seconds
-        self.credit += launches * figures.KERNEL_SHARE * self.default_seconds
+        self.credit += launches * self._share
         self.pay(-launches * self._saving)
 
     def pay(self, seconds: float) -> None:
@@ -53,11 +53,16 @@ class Account:
 
     def launches_until(self, price: float) -> int:
         """0 when `price` can be paid now."""
-        loan = figures.LOAN_SHARE * self.may_borrow
+        loan = figures.LOAN_HORIZON * self.hope
         own = price - self.credit - loan * self._spent_in_kernel
-        income = figures.KERNEL_SHARE * self.default_seconds + self._saving
+        income = self._share + self._saving
         shared = (price - self._purse.balance) / income
         return max(ceil(max(own / (income + loan * self.leader_seconds), shared)), 0)
+
+    @property
+    def _share(self) -> float:
+        share = figures.KERNEL_SHARE * self.default_seconds
+        return max(share - figures.COUNTING_SECONDS, share / 8)
 
     @property
     def _saving(self) -> float:
@@ -138,8 +143,9 @@ class Learner:
             self.ratio = end.value
         samples = self.search.samples[self.leader]
         if samples:
+            hope = self.search.hope
             has_gained = self.search.levels[self.leader] < -figures.PLAIN_GAIN
-            self._account.may_borrow = has_gained or self.search.hope >= figures.BOLD_HOPE
+            self._account.hope = hope if has_gained or hope >= figures.BOLD_HOPE else 0.0
             seconds = min(samples[-2:])
             ratio = self.ratio or self.search.slowest_likely(self.leader)
             self._account.leader_seconds = seconds

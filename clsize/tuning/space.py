@@ -1,10 +1,13 @@
 """The plans that are safe to try for one launch, each named by the local size of its bulk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
 from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from clsize.heuristics import zyx
 from clsize.model import (
@@ -129,25 +132,20 @@ class Space:
             return len(self.auto.launches) if choice == "auto" else 1
         return 1 << sum(e % size > 0 for e, size in zip(self.extents, choice, strict=True))
 
-    @cached_property
-    def models(self) -> list[CostModel]:
-        """Where the source hides which axes are contiguous, one for each guess; else the one."""
-        traits = self.traits
-        if traits.writes_along:
-            return [self.model]
-        axes = [(axis,) for axis, extent in enumerate(self.extents) if extent > 1]
-        guesses = [
-            replace(traits, reads_along=reads, writes_along=writes)
-            for reads in ([traits.reads_along] if traits.reads_along else axes)
-            for writes in axes
-        ]
-        return [CostModel(self.limits, guess, self.request) for guess in guesses] or [self.model]
+    def estimates(self, choices: Sequence[Choice]) -> NDArray[np.float64]:
+        """The cost model's seconds: a row for each choice, and a column for each likely layout.
 
-    def estimate(self, choice: Choice, model: CostModel) -> float:
-        """The cost model's seconds, quickly: edges count as launches only."""
-        device = model.device_seconds(self.extents, self.shape_of(choice))
-        edges = (self.launches_of(choice) - 1) * self._costs.device_launch_us * 1e-6
-        return self.with_overheads(device + edges, choice)
+        Edges count as launches only.
+        """
+        models, mixtures = self._layouts
+        shapes = list(map(self.shape_of, choices))
+        by_model = [[m.device_seconds(self.extents, shape) for m in models] for shape in shapes]
+        launches = np.array([self.launches_of(choice) for choice in choices])
+        device = np.einsum("ij,kj", by_model, mixtures)
+        device += launches[:, None] * self._costs.device_launch_us * 1e-6
+        host = np.array([self.with_overheads(0, choice) for choice in choices])
+        seconds: NDArray[np.float64] = np.maximum(device, host[:, None])
+        return seconds
 
     def floor(self, choice: Choice) -> float:
         """What starting its groups costs, whatever the kernel does."""
@@ -186,6 +184,25 @@ class Space:
         return shape if after <= max(before, 1) * figures.CARRY_OVER_SLACK else None
 
     @cached_property
+    def _layouts(self) -> tuple[list[CostModel], list[list[float]]]:
+        """Where the source hides the contiguous axis, a model for each; and how to mix them."""
+        traits = self.traits
+        axes = [(axis,) for axis, extent in enumerate(self.extents) if extent > 1]
+        if traits.writes_along or len(axes) < 2:
+            return [self.model], [[1.0]]
+        guesses = [
+            replace(traits, reads_along=traits.reads_along or a, writes_along=a) for a in axes
+        ]
+        # Reading along one axis and writing along another costs a part of each.
+        share = self._costs.strided_read / (self._costs.strided_read + self._costs.strided_write)
+        mixtures = [
+            [share * (axis == reads) + (1 - share) * (axis == writes) for axis in axes]
+            for writes in axes
+            for reads in ([writes] if traits.reads_along else axes)
+        ]
+        return [CostModel(self.limits, guess, self.request) for guess in guesses], mixtures
+
+    @cached_property
     def _drivers_shape(self) -> Shape:
         room, sizes = max(self.limits.max_work_group_size, self.limits.driver_row_limit), []
         for extent, most in zip(self.extents, self.limits.max_work_item_sizes, strict=False):
@@ -195,7 +212,8 @@ class Space:
 
     def _handicap(self, size: Shape) -> float:
         """Its estimate over that of `auto`, by the model that likes it best."""
-        return min(self.estimate(size, m) / self.estimate("auto", m) for m in self.models)
+        its, autos = self.estimates([size, "auto"])
+        return float(min(its / autos))
 
     def _needs_twin(self, choice: Choice) -> bool:
         return self.tiles_on_twin and self.launches_of(choice) > 1

@@ -31,8 +31,7 @@ class Surrogate:
         """`seconds` is what the default was measured to take."""
         self._beliefs = beliefs = BELIEFS[space.limits.device_type == "cpu"]
         sizes = np.array([space.shape_of(choice) for choice in choices], float)
-        estimates = np.array([[space.estimate(c, m) for m in space.models] for c in choices])
-        by_model, weights = _fitted(estimates, default, seconds)
+        by_model, weights = _fitted(space.estimates(choices), default, seconds)
         modelled = np.einsum("ij,j", by_model, weights)
         is_narrow = np.isin(sizes[:, 0], UNROLLED_ROWS) * 1.0
         parts = np.log2([space.launches_of(choice) for choice in choices])

@@ -12,7 +12,7 @@ def run(device, launches, *, age=0.0, may_borrow=False, compile_seconds=0.0):
     spent, ratios, compiled = age, [], {part.local_size for part in device.space.auto.launches}
     account = Account(Purse(lambda: spent))
     account.default_seconds = account.leader_seconds = usual
-    account.may_borrow = may_borrow
+    account.hope = 0.5 * may_borrow
     learner = Learner(device.space, account)
     for count in range(1, launches + 1):
         account.earn(1)
