@@ -2,11 +2,13 @@
  * of its tiles. The launcher defines CLSIZE_AXES, CLSIZE_SIZE_n and CLSIZE_OFFSET_n.
  *
  * The values are hidden from the optimiser behind a zero that only the launch knows. As visible
- * constants they would be folded into floating-point expressions, which can change the last bit. */
+ * constants they would be folded into floating-point expressions, which can change the last bit.
+ * Were the zero added, LLVM would prove a size positive, and slow a grid-stride loop by a fifth to
+ * count its turns. */
 
 #define CLSIZE_HIDDEN_ZERO ((size_t)(get_work_dim() - CLSIZE_AXES))
 #define CLSIZE_PICK(what, axis) \
-    (((axis) == 0 ? what##_0 : (axis) == 1 ? what##_1 : what##_2) + CLSIZE_HIDDEN_ZERO)
+    (((axis) == 0 ? what##_0 : (axis) == 1 ? what##_1 : what##_2) ^ CLSIZE_HIDDEN_ZERO)
 
 /* Every name has a prefix, as the user's options may define any other. */
 static inline size_t clsize_global_size(uint clsize_axis)
