@@ -1,6 +1,6 @@
 """`tune` and `adaptive` against the launch benchmark's exhaustive search, and Kernel Tuner.
 
-    python bench/tune.py RESULTS.json [--cases 0:12] [--parts peer,adaptive] [--hidden]
+    python bench/tune.py RESULTS.json [--cases 0:12] [--parts every,peer,adaptive] [--hidden]
     python bench/tune.py RESULTS.json --summary
 
 The cases are those of bench/launch.py in a seeded random order, so any slice is a fair sample.
@@ -9,6 +9,7 @@ Each contender gets a program of its own, which neither the driver nor clsize ha
 
 import argparse
 import json
+import math
 import os
 import random
 import re
@@ -17,7 +18,6 @@ import time
 import uuid
 import warnings
 from functools import partial
-from math import prod
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -44,30 +44,31 @@ def source_of(case):
 def fresh(bench, case):
     """A kernel with no history, and arguments that are as large as the case needs."""
     kernel, args = bench.bind(cl.Program(bench.queue.context, source_of(case)).build(), case)
-    size = 4 * prod(case.shape)
+    size = 4 * math.prod(case.shape)
     return kernel, [a.get_sub_region(0, size) if isinstance(a, cl.Buffer) else a for a in args]
 
 
-def tuned(bench, case, budget):
+def tuned(bench, case, budget, exhaustive=False):
     """`tune` on a kernel that `auto` has planned and launched, as it has before anyone tunes."""
     kernel, args = fresh(bench, case)
     queue = clsize.wrap(bench.queue)
     clsize.plan(queue, kernel, case.shape)
     kernel(queue, case.shape, None, *args).wait()
-    return clsize.tune(queue, kernel, case.shape, args, budget=budget, store=False, progress=False)
+    options = {"budget": budget, "exhaustive": exhaustive, "store": False, "progress": False}
+    return clsize.tune(queue, kernel, case.shape, args, **options)
 
 
 def kernel_tuner_best(bench, case, seconds):
     """Its best block within `seconds`. It rounds the grid up, so it is given divisors only."""
     import kernel_tuner
 
-    device, items = bench.queue.device, prod(case.shape)
+    device, items = bench.queue.device, math.prod(case.shape)
     limits = clsize.limits_of(device, bench.bind(bench.tileable, case)[0])
     sizes = {
         f"block_size_{name}": [d for d in range(1, limits.axis_limit(axis) + 1) if extent % d == 0]
         for axis, (name, extent) in enumerate(zip("xyz", case.shape, strict=False))
     }
-    source, is_large = source_of(case), prod(map(len, sizes.values())) > 40
+    source, is_large = source_of(case), math.prod(map(len, sizes.values())) > 40
     arrays = [bench.host[:items].copy() for _ in range(3)] + [np.arange(items, dtype=np.int32)]
     # It refuses a limit that is shorter than its own start-up.
     seconds = max(seconds, PEER_LEAST_SECONDS)
@@ -151,11 +152,18 @@ def measure(bench, case, parts, run_seconds):
     started = time.perf_counter()
     plans = {"best": best_found(bench, case)}
     row = {"exhaustive_s": round(time.perf_counter() - started, 4)}
-    for name, budget in (("tune", 10), ("tenth", row["exhaustive_s"] / 10)):
-        result = tuned(bench, case, budget)
+
+    def add(name, budget, exhaustive=False):
+        result = tuned(bench, case, budget, exhaustive)
         plans["auto"], plans[name] = result.default.plan.launches, result.plan.launches
         row[f"{name}_s"] = round(result.seconds, 4)
         row[f"{name}_plans"] = sum(bool(timing.samples) for timing in result.timings)
+
+    add("tune", 10)
+    add("tenth", row["exhaustive_s"] / 10)
+    if "every" in parts:
+        add("every", math.inf, exhaustive=True)
+        add("tenth_of_every", row["every_s"] / 10)
     if "peer" in parts and case.kernel != "image_read":
         size, seconds, row["peer_plans"] = kernel_tuner_best(bench, case, row["tune_s"])
         plans["peer"], row["peer_s"] = [(case.shape, size, None)], round(seconds, 4)
@@ -178,6 +186,8 @@ def summarise(rows):
         ("auto", "auto", "auto"),
         ("tune", "tune", "tune"),
         ("tune, given a tenth", "tenth", "tenth"),
+        ("tune, exhaustive=True", "every", "every"),
+        ("tune, given a tenth of that", "tenth_of_every", "every"),
         ("tune, on Kernel Tuner's cases", "tune", "peer"),
         ("Kernel Tuner", "peer", "peer"),
     ):
@@ -205,7 +215,7 @@ def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("--cases", default=":")
-    parser.add_argument("--parts", default="peer,adaptive")
+    parser.add_argument("--parts", default="every,peer,adaptive")
     parser.add_argument("--hidden", action="store_true", help="kernels with strides as arguments")
     parser.add_argument("--run-seconds", type=float, default=2, help="the longest adaptive run")
     parser.add_argument("--summary", action="store_true")
