@@ -73,6 +73,11 @@ def power_of_two_below(value: int) -> int:
     return 1 << max(value.bit_length() - 1, 0)
 
 
+def power_of_two_over(value: int) -> int:
+    """The smallest power of two that is no smaller than `value`."""
+    return 1 << (max(value, 1) - 1).bit_length()
+
+
 def as_count(value: Any, what: str, minimum: int = 0) -> int:
     """`value` as a plain integer of at least `minimum`; errors call it `what`."""
     try:
@@ -220,8 +225,13 @@ def check_launch(limits: Limits, launch: Launch, required_size: Shape | None = N
             f"the offset {offset} is above {limits.max_global_offset}, the largest for which "
             "this device gives right ids"
         )
-    if local_size is None:
-        return
+    if local_size is not None:
+        _check_local_size(limits, global_size, local_size, required_size)
+
+
+def _check_local_size(
+    limits: Limits, global_size: Shape, local_size: Shape, required_size: Shape | None
+) -> None:
     if len(local_size) != len(global_size):
         raise LaunchError(f"the local size {local_size} and the range {global_size} differ in axes")
     if required_size and (*local_size, 1, 1)[:3] != required_size:

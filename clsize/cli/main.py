@@ -11,7 +11,7 @@ from types import ModuleType
 import clsize
 from clsize.cli.scripts import INTERRUPTED
 
-_COMMANDS = ("cache", "demo", "devices", "doctor", "explain", "run", "tune")
+COMMANDS = ("cache", "demo", "devices", "doctor", "explain", "run", "tune")
 _EPILOG = """examples:
   clsize demo
   clsize explain 1920x1080 filters.cl blur
@@ -25,7 +25,7 @@ _PIPE_CLOSED = 141  # as a shell reports that signal
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Loading only the command in hand keeps `clsize run` from slowing a short script.
-    parser = _parser([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS)
+    parser = _parser([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
     is_script = list(arguments[:1]) == ["run"]  # Its arguments and output are its own affair.
     options = (
         _command("run").parse(parser, arguments) if is_script else parser.parse_args(arguments)

@@ -1,10 +1,9 @@
 """The arguments of a call to the driver, as a Launch."""
 
-from itertools import zip_longest
-from math import prod
 from typing import Any
 
 from clsize.model import Error, Launch, as_shape
+from clsize.runtime.driver import in_work_items
 
 Sizes = tuple[Any, Any, Any]
 """The range, local size and offset, as a caller gave them."""
@@ -21,6 +20,5 @@ def as_launch(
     except Error:
         return None
     if size and g_times_l:
-        pairs = list(zip_longest(extents, size, fillvalue=1))
-        extents, size = tuple(map(prod, pairs)), tuple(length for _, length in pairs)
+        extents, size = in_work_items(extents, size)
     return Launch(extents, size, start or (0,) * len(extents))

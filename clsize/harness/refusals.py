@@ -13,7 +13,7 @@ from clsize.harness.profiles import DeviceProfile
 from clsize.harness.sites import call_site
 from clsize.model import Launch, LaunchError, Limits, Shape, check_launch
 from clsize.planning.shapes import largest_divisor_shape
-from clsize.runtime.devices import limits_of, work_group_info
+from clsize.runtime.devices import is_rusticl, limits_of, work_group_info
 from clsize.runtime.driver import IllegalLaunchError
 from clsize.runtime.hook import Enqueue
 from clsize.runtime.inspection import declared_traits
@@ -115,7 +115,7 @@ def _check(
 
 def _local_bytes(kernel: cl.Kernel, device: cl.Device) -> int:
     stated: int = work_group_info(kernel, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
-    counts_twice = device.driver_version.startswith("22.") and device.platform.name == "rusticl"
+    counts_twice = is_rusticl(device) and device.driver_version.startswith("22.")
     return stated // 2 if counts_twice else stated
 
 

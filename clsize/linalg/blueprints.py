@@ -76,10 +76,6 @@ class Blueprint(NamedTuple):
 Planner = Callable[[Hardware, Problem], Blueprint]
 
 
-def power_of_two_over(value: int) -> int:
-    return 1 << (max(value, 1) - 1).bit_length()
-
-
 def planned_group(
     hardware: Hardware,
     problem: Problem,

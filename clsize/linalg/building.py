@@ -13,7 +13,7 @@ from clsize.linalg.blueprints import Blueprint, Hardware, Planner, Problem
 from clsize.linalg.layouts import Layout, lay_out
 from clsize.linalg.llvmpipe import check_loops
 from clsize.model import Launch, Shape
-from clsize.runtime.devices import is_pocl
+from clsize.runtime.devices import is_llvmpipe, is_pocl
 from clsize.runtime.programs import Kernel, load_kernel
 from clsize.runtime.targets import Target
 from clsize.runtime.views import View
@@ -61,7 +61,7 @@ def prepare(
             break
         # A kernel's own limit is only known once it is built.
         hardware = replace(hardware, limits=replace(hardware.limits, max_work_group_size=allowed))
-    if "llvmpipe" in target.device.name:
+    if is_llvmpipe(target.device):
         check_loops(problem, blueprint)
     return Prepared(
         kernel,

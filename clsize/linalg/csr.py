@@ -11,7 +11,7 @@ from pyopencl.array import to_device
 
 from clsize.linalg.operands import INT32, working_type
 from clsize.model import ArgumentError, ArgumentTypeError
-from clsize.runtime.operands import choose_queue
+from clsize.runtime.operands import Operand, choose_queue
 from clsize.runtime.targets import target_of
 
 
@@ -19,7 +19,7 @@ class CsrMatrix:
     """A SciPy sparse matrix, checked and copied to a device once, for many `sparse_matvec`s."""
 
     def __init__(self, matrix: Any, *, queue: cl.CommandQueue | None = None) -> None:
-        shape, (starts, indices, values) = checked_csr(matrix)
+        shape, (starts, indices, values) = _checked_parts(matrix)
         self.shape: tuple[int, int] = shape
         self.dtype = working_type(a=values)
         self.queue = choose_queue(queue, ())
@@ -34,8 +34,15 @@ class CsrMatrix:
         return f"<CsrMatrix of {rows} x {columns} {self.dtype}, {self._parts[2].size} stored>"
 
 
-def checked_csr(matrix: Any) -> tuple[tuple[int, int], tuple[NDArray[Any], ...]]:
-    """The shape, and the row starts, columns and values. The kernel trusts what passes here."""
+def csr_parts(matrix: Any) -> tuple[tuple[int, int], tuple[Operand, ...]]:
+    """The shape, and the row starts, columns and values, of a CsrMatrix or one of SciPy's."""
+    if isinstance(matrix, CsrMatrix):
+        return matrix.shape, matrix._parts
+    return _checked_parts(matrix)
+
+
+def _checked_parts(matrix: Any) -> tuple[tuple[int, int], tuple[NDArray[Any], ...]]:
+    """The kernel trusts what passes here."""
     if not hasattr(matrix, "tocsr"):
         raise ArgumentTypeError(
             f"expected a SciPy sparse matrix or array, not {type(matrix).__name__}"

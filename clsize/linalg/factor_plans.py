@@ -17,13 +17,12 @@ from clsize.linalg.blueprints import (
     Problem,
     grid,
     planned_group,
-    power_of_two_over,
     staged_words,
     whole_teams,
     worker_count,
 )
 from clsize.linalg.tuned import Figures
-from clsize.model import KernelType, ceil_div
+from clsize.model import KernelType, ceil_div, power_of_two_over
 
 _WARP = 32
 _REGISTER_BYTES = 4 * 144  # of a work-item's 255 registers, what a matrix may take

@@ -18,10 +18,10 @@ from clsize.linalg.errors import Complaint, first_failure
 from clsize.linalg.layouts import Slices, as_single, slice_columns
 from clsize.linalg.operands import INT32
 from clsize.model import Shape
-from clsize.ops.calls import strategy_for
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Call
+from clsize.runtime.call import Call
+from clsize.runtime.launching import strategy_for
 from clsize.runtime.operands import Operand
 from clsize.runtime.replay import Launched, listener
 from clsize.runtime.stored import built_in_entries

@@ -17,14 +17,13 @@ from clsize.linalg.blueprints import (
     whole_teams,
     worker_count,
 )
-from clsize.linalg.csr import CsrMatrix, checked_csr
+from clsize.linalg.csr import CsrMatrix, csr_parts
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
 from clsize.linalg.operands import vectors, working_type
 from clsize.linalg.tuned import Figures
 from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand
 from clsize.runtime.targets import target_of
 
 _INDICES = {4: "int", 8: "long"}
@@ -98,12 +97,7 @@ def sparse_matvec(
 
     `a` is a `CsrMatrix` or any SciPy sparse matrix or array with two axes.
     """
-    parts: tuple[Operand, ...]
-    if isinstance(a, CsrMatrix):
-        (rows, columns), parts = a.shape, a._parts
-    else:
-        (rows, columns), parts = checked_csr(a)
-    starts, indices, values = parts
+    (rows, columns), (starts, indices, values) = csr_parts(a)
     x = vectors(x, "x")
     if x.shape[-1] != columns:
         raise ArgumentError(

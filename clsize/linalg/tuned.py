@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from math import inf
 
-from clsize.linalg.blueprints import Hardware, power_of_two_over
+from clsize.linalg.blueprints import Hardware
+from clsize.model import power_of_two_over
 from clsize.tuning.knobs import order_class, stored_knobs
 
 

@@ -14,7 +14,7 @@ from pyopencl.array import Array
 from clsize.ops.operations import Job
 from clsize.ops.running import run
 from clsize.ops.tuning import memory_of
-from clsize.planning.strategies import Strategy, checked_strategy
+from clsize.planning.strategies import Strategy
 from clsize.runtime import launching
 from clsize.runtime.operands import check_out, choose_queue
 from clsize.runtime.replay import Key, Launched, Replay, describe_call, listener
@@ -49,12 +49,6 @@ def call(
     return _check_and_run(check, options, values, out, queue, strategy, key)
 
 
-def strategy_for(queue: cl.CommandQueue, strategy: Strategy | None) -> Strategy:
-    if strategy is None:
-        strategy = getattr(queue, "_clsize_strategy", launching.installed_strategy)
-    return checked_strategy(strategy)
-
-
 def _check_and_run(
     check: Check,
     options: tuple[Any, ...],
@@ -68,8 +62,8 @@ def _check_and_run(
     if out is not None:
         check_out(out, job.result_shape)
     queue = choose_queue(queue, (*inputs, out))
-    result, launch = run(job, inputs, out, queue, strategy_for(queue, strategy))
-    launched = Launched(*launch) if launch and job.count_ and job.divisor else None
+    result, launch = run(job, inputs, out, queue, launching.strategy_for(queue, strategy))
+    launched = Launched(*launch) if launch and job.term_count and job.divisor else None
     if listener.heard is not None:
         listener.heard.append(launched)
     if isinstance(result, np.ndarray):

@@ -23,7 +23,8 @@ from clsize.ops.profiles import Profile
 from clsize.ops.stages import Stage
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Call
+from clsize.runtime.call import Call
+from clsize.runtime.devices import is_llvmpipe
 from clsize.runtime.programs import Kernel, load_kernel, read_source
 from clsize.runtime.targets import Target
 from clsize.runtime.views import View
@@ -107,7 +108,7 @@ def _prepare(
     operation = job.operation
     for dtype in (*dtypes, operation.value, operation.term, operation.result):
         target.check_dtype(dtype)
-    if operation.pads_state and "llvmpipe" in target.device.name:
+    if operation.pads_state and is_llvmpipe(target.device):
         raise DeviceError(
             f"llvmpipe gives wrong results for this operation on {operation.value}; use PoCL, or "
             "a real type of 32 bits"
@@ -159,6 +160,6 @@ def _build(
     kernel = load_kernel(target, file, job.family, signature, defines, headers, exact_division=True)
     launches: tuple[tuple[Launch, tuple[Any, ...]], ...] = stage.launches
     if job.family == "reduce":
-        launches = ((launches[0][0], (job.count_, operation.divisor.type(job.divisor))),)
+        launches = ((launches[0][0], (job.term_count, operation.divisor.type(job.divisor))),)
     clears = bool(defines.get("CHAINED"))
     return _Step(kernel, launches, layout, states_bytes, stage.shared_bytes, clears)

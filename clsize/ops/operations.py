@@ -106,7 +106,8 @@ class Job(NamedTuple):
     result_shape: Shape
     position_strides: Shape
     """All 0 unless the operation looks at positions."""
-    count_: int = 1
+    term_count: int = 1
+    """How many elements a reduction makes one result of."""
     divisor: float = 1
     order: str = "K"
     """Of a new result: "C", "F", or "K" to follow the inputs."""

@@ -72,7 +72,7 @@ def check_reduction(
     x = as_operand(values[0])
     job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
     if not job.divisor and 0 not in job.result_shape:
-        cause = f"{job.count_} elements" + (f" with ddof={ddof}" if ddof else "")
+        cause = f"{job.term_count} elements" + (f" with ddof={ddof}" if ddof else "")
         warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
     return job, (x,)
 

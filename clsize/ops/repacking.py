@@ -12,7 +12,7 @@ from clsize.model import KernelType, ceil_div
 from clsize.ops.dtypes import part_of, supported
 from clsize.ops.stages import grid
 from clsize.planning.strategies import group_size
-from clsize.runtime.arrays import Call
+from clsize.runtime.call import Call
 from clsize.runtime.programs import load_kernel
 
 

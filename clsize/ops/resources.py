@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pyopencl as cl
 
-from clsize.runtime.arrays import host_pool
+from clsize.runtime.call import host_pool
 from clsize.runtime.operands import choose_queue
 from clsize.runtime.programs import read_source
 from clsize.runtime.targets import target_of

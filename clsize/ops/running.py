@@ -16,7 +16,7 @@ from clsize.ops.launching import OnlyLaunch, launch_job
 from clsize.ops.operations import Job, copy_job
 from clsize.ops.repacking import repack
 from clsize.planning.strategies import Strategy
-from clsize.runtime.arrays import Call
+from clsize.runtime.call import Call
 from clsize.runtime.operands import Operand, as_operand, home_of, overlaps, restrided
 from clsize.runtime.views import c_strides, is_addressable
 

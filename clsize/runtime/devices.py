@@ -9,7 +9,8 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.model import ArgumentTypeError, DeviceError, Limits
+from clsize.model import DeviceError, Limits
+from clsize.runtime.driver import check_type
 
 INSTALL_ADVICE = (
     "Install your GPU's OpenCL driver, or PoCL for the CPU: `apt install pocl-opencl-icd` on "
@@ -64,6 +65,15 @@ def is_pocl(device: cl.Device) -> bool:
     return device.platform.name == "Portable Computing Language"
 
 
+def is_rusticl(device: cl.Device) -> bool:
+    return device.platform.name == "rusticl"
+
+
+def is_llvmpipe(device: cl.Device) -> bool:
+    """Mesa's software device, which rusticl offers on a CPU."""
+    return "llvmpipe" in device.name
+
+
 def device_type(device: cl.Device) -> str:
     return next((name for bit, name in _TYPE_NAMES.items() if device.type & bit), "other")
 
@@ -75,14 +85,12 @@ def work_group_info(kernel: cl.Kernel, name: int, device: cl.Device) -> Any:
 
 def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
     """What the device allows, narrowed to what it allows for `kernel` when that is given."""
-    if not isinstance(device, cl.Device):
-        raise ArgumentTypeError(f"expected a pyopencl.Device, not {type(device).__name__}")
+    check_type(device, cl.Device)
     kind = device_type(device)
     group = device.max_work_group_size
     subgroup = 32 if kind == "gpu" else device.native_vector_width_float
     if kernel is not None:
-        if not isinstance(kernel, cl.Kernel):
-            raise ArgumentTypeError(f"expected a pyopencl.Kernel, not {type(kernel).__name__}")
+        check_type(kernel, cl.Kernel)
         if device not in kernel.context.devices:
             raise DeviceError(f"{kernel.function_name!r} was not built for {device.name}")
         info = cl.kernel_work_group_info

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.resources import files
+from itertools import zip_longest
 
 import pyopencl as cl
 
-from clsize.model import LaunchError
+from clsize.model import ArgumentTypeError, LaunchError, Shape
 
 enqueue: Callable[..., cl.Event] = cl._cl.enqueue_nd_range_kernel
 """What the hook displaced. Look it up here at each call."""
@@ -27,6 +29,21 @@ def launch_errors(kernel: cl.Kernel) -> Iterator[None]:
         raise IllegalLaunchError(f"kernel {kernel.function_name!r}: {error}") from None
 
 
+def check_type(value: object, expected: type) -> None:
+    """`expected` is one of PyOpenCL's classes."""
+    if not isinstance(value, expected):
+        raise ArgumentTypeError(
+            f"expected a pyopencl.{expected.__name__}, not {type(value).__name__}"
+        )
+
+
+def in_work_items(group_counts: Shape, local_size: Shape) -> tuple[Shape, Shape]:
+    """The range and the local size that PyOpenCL makes of a launch with `g_times_l`."""
+    pairs = list(zip_longest(group_counts, local_size, fillvalue=1))
+    return tuple(count * size for count, size in pairs), tuple(size for _, size in pairs)
+
+
+@cache
 def shipped_source(name: str) -> bytes:
     return files("clsize.kernels").joinpath(name).read_bytes()
 

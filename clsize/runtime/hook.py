@@ -9,7 +9,6 @@ from types import ModuleType
 
 import pyopencl as cl
 
-from clsize.model import ArgumentTypeError
 from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime import arguments, driver, launching, siblings, sources
 from clsize.runtime.patches import Patches
@@ -50,8 +49,7 @@ class Installation:
 def wrap(queue: cl.CommandQueue, *, strategy: Strategy = "auto") -> cl.CommandQueue:
     """A queue equal to `queue` on which null local sizes are resolved. `queue` is unchanged."""
     strategy = checked_strategy(strategy)
-    if not isinstance(queue, cl.CommandQueue):
-        raise ArgumentTypeError(f"expected a pyopencl.CommandQueue, not {type(queue).__name__}")
+    driver.check_type(queue, cl.CommandQueue)
     repair(queue.device)
     alias = cl.CommandQueue.from_int_ptr(queue.int_ptr)
     lease = _Lease()

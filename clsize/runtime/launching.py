@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from itertools import zip_longest
 from typing import Any
 
 import pyopencl as cl
@@ -149,8 +148,7 @@ def plan(
 ) -> Plan:
     """How this launch runs from now on. Any analysis or rebuild that it needs is done here."""
     _check_types(queue, kernel)
-    if strategy is None:
-        strategy = getattr(queue, "_clsize_strategy", installed_strategy)
+    strategy = strategy_for(queue, strategy)
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size, None, strategy, kernel_type, coverage)
         state = state_of(queue, kernel)
@@ -160,6 +158,13 @@ def plan(
     if note_promise is not None:
         note_promise(kernel, request.extents)
     return state.as_launched(route.plan)
+
+
+def strategy_for(queue: cl.CommandQueue, strategy: Strategy | None) -> Strategy:
+    """`strategy`, or else the queue's own, the installed one or "auto"."""
+    if strategy is None:
+        strategy = getattr(queue, "_clsize_strategy", installed_strategy)
+    return checked_strategy(strategy)
 
 
 def choices_of(queue: Any, choices: Any) -> tuple[Any, ...]:
@@ -191,11 +196,9 @@ def _enqueue_empty(
     return driver.enqueue(queue, kernel, size, local_size, None, wait_for, False, allowed)
 
 
-def _check_types(queue: object, kernel: object) -> None:
-    if not isinstance(queue, cl.CommandQueue):
-        raise ArgumentTypeError(f"expected a pyopencl.CommandQueue, not {type(queue).__name__}")
-    if not isinstance(kernel, cl.Kernel):
-        raise ArgumentTypeError(f"expected a pyopencl.Kernel, not {type(kernel).__name__}")
+def _check_types(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
+    driver.check_type(queue, cl.CommandQueue)
+    driver.check_type(kernel, cl.Kernel)
     if queue.context != kernel.context:
         error = driver.IllegalLaunchError(f"{kernel.function_name!r} belongs to another context")
         error.code = cl.status_code.INVALID_CONTEXT
@@ -224,8 +227,7 @@ def _enqueue_explicit(
     """The driver judges first, as it accepts more than it states. A refusal is then explained."""
     extents = request.extents
     if g_times_l:
-        pairs = zip_longest(extents, size, fillvalue=1)
-        extents, size = zip(*((count * length, length) for count, length in pairs), strict=True)
+        extents, size = driver.in_work_items(extents, size)
     elif request.coverage != "exact" and len(size) == len(extents):
         extents = tuple(map(round_up, extents, size))
     offset = request.offset if any(request.offset) else None

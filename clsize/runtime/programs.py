@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -147,12 +145,8 @@ def read_source(file: str, headers: Mapping[str, str] | None = None) -> str:
     """
     if headers and file in headers:
         return headers[file]
-    return _INCLUDE.sub(lambda match: read_source(match[1], headers), _read_file(file))
-
-
-@cache
-def _read_file(file: str) -> str:
-    return files("clsize.kernels").joinpath(file).read_text(encoding="utf-8")
+    text = driver.shipped_source(file).decode()
+    return _INCLUDE.sub(lambda match: read_source(match[1], headers), text)
 
 
 def _shelf_of(target: Target) -> _Shelf:

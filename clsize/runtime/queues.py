@@ -6,9 +6,10 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.model import ArgumentTypeError, DeviceError
+from clsize.model import DeviceError
 from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime.devices import INSTALL_ADVICE, candidate_devices, known_fault
+from clsize.runtime.driver import check_type
 from clsize.runtime.hook import wrap
 
 _default_queue: cl.CommandQueue | None = None
@@ -22,8 +23,8 @@ def create_queue(
 ) -> cl.CommandQueue:
     """A wrapped queue in a new context, on `device` or else on the best device that works."""
     strategy = checked_strategy(strategy)
-    if device is not None and not isinstance(device, cl.Device):
-        raise ArgumentTypeError(f"expected a pyopencl.Device, not {type(device).__name__}")
+    if device is not None:
+        check_type(device, cl.Device)
     check_not_forked()
     flags: Any = properties or 0
     faults = []

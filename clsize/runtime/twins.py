@@ -11,7 +11,7 @@ from clsize.model import LaunchError, Plan, Shape, check_launch
 from clsize.runtime import driver
 from clsize.runtime.arguments import ask_for_record
 from clsize.runtime.bounded import BoundedDict
-from clsize.runtime.devices import limits_of
+from clsize.runtime.devices import is_rusticl, limits_of
 from clsize.runtime.routes import Route, Substitutes, WaitList
 from clsize.runtime.sources import ProgramText
 
@@ -29,7 +29,7 @@ class _Slot:
         self.tried = False
         self.twin: cl.Kernel | None = None
         self.argument_count = kernel.num_args
-        self.holds_buffers = queue.device.platform.name == "rusticl"
+        self.holds_buffers = is_rusticl(queue.device)
         self.lock = threading.Lock()
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import clsize
 from clsize.cli import doctor
-from clsize.cli.main import _COMMANDS, main
+from clsize.cli.main import COMMANDS, main
 from clsize.cli.table import format_table
 from clsize.runtime.devices import is_pocl
 from clsize.runtime.stored import built_in_key
@@ -163,7 +163,7 @@ def test_importing_says_which_tunings_match_no_device(queue, tmp_path, monkeypat
     assert unused.endswith(f"match: 1 entry for {here.device}; older")
 
 
-@pytest.mark.parametrize("command", _COMMANDS)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_examples(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])

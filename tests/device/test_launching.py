@@ -12,6 +12,7 @@ from pyopencl import enqueue_nd_range_kernel
 import clsize
 from clsize.planning.strategies import STRATEGIES
 from clsize.runtime import driver
+from clsize.runtime.devices import is_llvmpipe
 
 PRIME = 1_000_003
 PROPERTIES = cl.command_queue_properties
@@ -283,7 +284,7 @@ def test_no_usable_device(monkeypatch):
 
 @pytest.mark.parametrize("order", [0, PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE])
 def test_a_tiled_launch_is_one_event(queue, program, monkeypatch, order):
-    if order & ~queue.device.queue_properties or "llvmpipe" in queue.device.name:
+    if order & ~queue.device.queue_properties or is_llvmpipe(queue.device):
         pytest.skip("the device has no such queue, or no profile")
     timed = clsize.wrap(cl.CommandQueue(queue.context, None, order | PROPERTIES.PROFILING_ENABLE))
     out = zeros(queue, PRIME)

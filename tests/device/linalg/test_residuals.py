@@ -5,6 +5,7 @@ import pytest
 from residuals import CHECKS, Rig
 
 import clsize
+from clsize.runtime.devices import is_llvmpipe
 
 # One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
 ORDERS = (3, 21)
@@ -45,7 +46,7 @@ def test_order_one(queue, name):
 
 @pytest.mark.parametrize("name", LARGE)
 def test_large_orders(queue, name):
-    if "llvmpipe" in queue.device.name and name == "qr":
+    if is_llvmpipe(queue.device) and name == "qr":
         with pytest.raises(clsize.Error, match="too large for llvmpipe"):
             CHECKS[name](Rig(queue, count=13), LARGE[name])
     else:
@@ -75,7 +76,7 @@ def test_every_band_of_sizes(double_queue, name, n, dtype):
 
 def test_a_tall_column_is_summed_without_drift(queue):
     """Term by term, the first entry of R would be 2.5e-4 out."""
-    if "llvmpipe" in queue.device.name:
+    if is_llvmpipe(queue.device):
         pytest.skip("llvmpipe cuts such long loops short")
     r = clsize.linalg.qr(np.full((65_536, 2), 0.1, np.float32), "r", queue=queue)
     np.testing.assert_allclose(r[0], -25.6, 2e-5)
