@@ -11,6 +11,7 @@ import pytest
 import clsize
 
 ROOT = Path(clsize.__file__).parent
+CHECKOUT = Path(__file__).parents[2]
 LAYERS = (
     ("__main__", "cli", "pytest_plugin"),
     ("__init__",),
@@ -67,6 +68,20 @@ def test_parts_of_one_layer_form_no_cycle():
 @pytest.mark.parametrize("part", [part for part in DEPTHS if DEPTHS[part] > DEPTHS["runtime"]])
 def test_nothing_below_the_runtime_knows_pyopencl(part):
     assert [name for name in IMPORTS[part] if name.startswith("pyopencl")] == []
+
+
+@pytest.mark.parametrize("folder", ["bench", "examples"])
+def test_programs_use_only_exported_names(folder):
+    names = {name for path in (CHECKOUT / folder).glob("*.py") for name in imported_names(path)}
+    ours = {name for name in names if name.startswith("clsize.")}
+    assert names and ours <= {f"clsize.{name}" for name in clsize.__all__}
+
+
+def test_the_wheel_is_told_of_every_package():
+    """setuptools drops an unlisted one without a word."""
+    settings = (CHECKOUT / "pyproject.toml").read_text(encoding="utf-8")
+    packages = [path.parent.name for path in CHECKOUT.glob("clsize/*/__init__.py")]
+    assert packages and [name for name in packages if f'"clsize.{name}",' not in settings] == []
 
 
 def test_exported_names_are_imported_on_first_use():

@@ -1,0 +1,72 @@
+"""What has been released stays: names, signatures, fields and command-line options.
+
+Running this file prints today's interface, in the form of tests/data/public_api.txt.
+"""
+
+import argparse
+import inspect
+from enum import Enum
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+
+import clsize
+from clsize import pytest_plugin
+from clsize.cli.main import COMMANDS
+
+RELEASED = Path(__file__).parents[1] / "data" / "public_api.txt"
+
+
+def bare_signature(function):
+    signature = inspect.signature(function)
+    parameters = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return inspect.Signature(parameters)
+
+
+def exports(name, value):
+    if inspect.ismodule(value):
+        for member in value.__all__:
+            yield from exports(f"{name}.{member}", getattr(value, member))
+    elif inspect.isclass(value):
+        yield name if issubclass(value, Enum | Exception) else f"{name}{bare_signature(value)}"
+        for member in vars(value):
+            if not member.startswith("_"):
+                yield from exports(f"{name}.{member}", getattr(value, member))
+    else:
+        yield f"{name}{bare_signature(value)}" if inspect.isfunction(value) else name
+
+
+def options(command, parser):
+    for action in parser._actions:
+        if isinstance(action.choices, dict):
+            for name, subparser in action.choices.items():
+                yield from options(f"{command} {name}", subparser)
+        else:
+            for flag in action.option_strings or [f"<{action.dest}>"]:
+                if flag not in ("-h", "--help"):
+                    yield f"{command} {flag}"
+            for choice in action.choices or ():
+                yield f"{command} {action.option_strings[0]}={choice}"
+
+
+def interface():
+    yield from exports("clsize", clsize)
+    for name in COMMANDS:
+        parser = argparse.ArgumentParser(add_help=False)
+        import_module(f"clsize.cli.{name}").add_arguments(parser)
+        yield f"clsize {name}"
+        yield from options(f"clsize {name}", parser)
+    parser = argparse.ArgumentParser(add_help=False)
+    group = SimpleNamespace(addoption=parser.add_argument)
+    pytest_plugin.pytest_addoption(SimpleNamespace(getgroup=lambda *_: group))
+    yield from options("pytest", parser)
+
+
+def test_nothing_released_is_gone_or_changed():
+    released = RELEASED.read_text(encoding="utf-8").splitlines()
+    assert "clsize.wrap(queue, *, strategy='auto')" in released
+    assert set(released) - set(interface()) == set()
+
+
+if __name__ == "__main__":
+    print(*sorted(interface()), sep="\n")
