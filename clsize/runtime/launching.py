@@ -27,6 +27,8 @@ from clsize.runtime.resolver import state_of
 from clsize.runtime.routes import Route, WaitList
 from clsize.runtime.twins import TwinRoute
 
+_USUAL_SEQUENCES = (list, tuple)
+
 logger = logging.getLogger("clsize")
 
 installed_strategy: Strategy | None = None
@@ -206,6 +208,13 @@ def _check_types(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
 
 
 def _set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> None:
+    # Unpacked, a lone device array would make a view of each element before it was refused.
+    if args.__class__ not in _USUAL_SEQUENCES and (
+        hasattr(args, "base_data") or isinstance(args, cl.MemoryObjectHolder)
+    ):
+        raise ArgumentTypeError(
+            f"args must be a list or tuple of the kernel's arguments, not {type(args).__name__}"
+        )
     try:
         kernel.set_args(*args)
     except (AttributeError, TypeError) as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.model import DeviceError
+from clsize.model import ArgumentTypeError, DeviceError
 from clsize.planning.strategies import Strategy, checked_strategy
 from clsize.runtime.devices import INSTALL_ADVICE, candidate_devices, known_fault
 from clsize.runtime.driver import check_type
@@ -26,18 +26,26 @@ def create_queue(
     if device is not None:
         check_type(device, cl.Device)
     check_not_forked()
-    flags: Any = properties or 0
     faults = []
     for candidate in candidate_devices() if device is None else [device]:
         fault = known_fault(candidate)
         if fault is None:
             try:
-                queue = cl.CommandQueue(cl.Context([candidate]), candidate, flags)
-                return wrap(queue, strategy=strategy)
+                return wrap(_new_queue(candidate, properties), strategy=strategy)
             except cl.Error as error:
-                fault = str(error)
+                fault = f"{error}, with properties={properties!r}" if properties else str(error)
         faults.append(f"{candidate.name}: {fault}.")
     raise DeviceError(" ".join(["No usable OpenCL device.", *(faults or [INSTALL_ADVICE])]))
+
+
+def _new_queue(device: cl.Device, properties: Any) -> cl.CommandQueue:
+    context = cl.Context([device])
+    try:
+        return cl.CommandQueue(context, device, properties or 0)
+    except (RuntimeError, TypeError):  # The binding's own; the driver's are cl.Errors.
+        raise ArgumentTypeError(
+            f"properties must be flags of pyopencl.command_queue_properties, not {properties!r}"
+        ) from None
 
 
 def default_queue() -> cl.CommandQueue:

@@ -253,6 +253,20 @@ def test_an_explicit_size_that_does_not_divide(queue, program):
     assert not out.get().any()
 
 
+def test_a_lone_array_or_buffer_is_not_taken_for_the_arguments(queue, program):
+    out = zeros(queue, PRIME)
+    for lone in (out, out.data):
+        with pytest.raises(TypeError, match="list or tuple") as caught:
+            clsize.enqueue_auto(queue, program.count, out.shape, args=lone)
+        assert isinstance(caught.value, clsize.Error)
+
+
+@pytest.mark.parametrize("properties", ["profiling", 1.5, -1])
+def test_bad_properties_are_named(queue, properties):
+    with pytest.raises(clsize.Error, match="properties"):
+        clsize.create_queue(queue.device, properties=properties)
+
+
 def test_a_kernel_of_another_context(queue, program):
     with pytest.raises(cl.LogicError, match="another context"):
         clsize.enqueue_auto(clsize.create_queue(queue.device), program.count, (8,))
