@@ -31,7 +31,7 @@ def create_queue(
         fault = known_fault(candidate)
         if fault is None:
             try:
-                return wrap(_new_queue(candidate, properties), strategy=strategy)
+                return wrap(_new_queue(candidate, properties or 0), strategy=strategy)
             except cl.Error as error:
                 fault = f"{error}, with properties={properties!r}" if properties else str(error)
         faults.append(f"{candidate.name}: {fault}.")
@@ -41,7 +41,7 @@ def create_queue(
 def _new_queue(device: cl.Device, properties: Any) -> cl.CommandQueue:
     context = cl.Context([device])
     try:
-        return cl.CommandQueue(context, device, properties or 0)
+        return cl.CommandQueue(context, device, properties)
     except (RuntimeError, TypeError):  # The binding's own; the driver's are cl.Errors.
         raise ArgumentTypeError(
             f"properties must be flags of pyopencl.command_queue_properties, not {properties!r}"
