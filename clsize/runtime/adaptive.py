@@ -48,15 +48,15 @@ class AdaptiveRoute(Route):
         self._pending: list[tuple[Choice | None, cl.Event]] = []
         """The trials under way. None is the first look, before there is a learner."""
         self._first_seen: Route | None = None
-        self._due: Choice | None = None
+        self._put_off: Choice | None = None
         self._began = time.perf_counter()
         self._launches = 0
-        self._rest = self._rested = 2
+        self._sleep(2)
         self._use(auto)
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        self._rest -= 1
-        if self._rest <= 0 and self._lock.acquire(blocking=False):
+        self._nap_left -= 1
+        if self._nap_left <= 0 and self._lock.acquire(blocking=False):
             try:
                 event = self._step(queue, kernel, wait_for)
             finally:
@@ -76,7 +76,7 @@ class AdaptiveRoute(Route):
         self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
     ) -> cl.Event | None:
         """Returns the event if this launch was a trial, and None if it is still to be made."""
-        launches = self._rested - self._rest
+        launches = self._nap - self._nap_left
         self._launches += launches
         self._account.earn(launches)
         self._sleep(1)
@@ -87,7 +87,7 @@ class AdaptiveRoute(Route):
             self._sleep(self._launches)
         if self._learner is None:
             self._use(self._state.route(kernel, self.request))
-        if self._rest > 1:
+        if self._nap_left > 1:
             return None
         if not self._account.default_seconds:
             if not self._pending and self._may_take_first_look(kernel):
@@ -96,7 +96,7 @@ class AdaptiveRoute(Route):
             self._sleep(self._launches // (16 if self._pending else 2))
             return None
         if self._learner is None:
-            self._start_learning(queue, kernel)
+            self._learn_if_paid_for(queue, kernel)
         learner = self._learner
         if learner is not None and learner.ratio is None:
             return self._try_next(learner, queue, kernel, wait_for)
@@ -113,7 +113,7 @@ class AdaptiveRoute(Route):
         passed = max(time.perf_counter() - self._began, self._launches * least)
         return passed * figures.KERNEL_SHARE >= figures.TIMING_SECONDS
 
-    def _start_learning(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
+    def _learn_if_paid_for(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
         state, account = self._state, self._account
         costs = figures_for(state.limits)
         if account.default_seconds < max(costs.host_launch_us, costs.device_launch_us) * 1e-6:
@@ -128,12 +128,19 @@ class AdaptiveRoute(Route):
             price += TWIN_SECONDS
         if not self._can_pay(price):
             # `auto` may do some of this at its own expense before then.
-            return self._sleep(min(self._rest, self._launches // 4))
+            return self._sleep(min(self._nap_left, self._launches // 4))
+        return self._start_learning(queue, kernel)
 
+    def _start_learning(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
+        state, account = self._state, self._account
         started = time.perf_counter()
+        # Another range or offset may have settled meanwhile. Its plan must not pass for the rules'.
+        is_known = state.choice_in_force(kernel, self.request) != "auto"
+        if is_known:
+            state.forget_routes(self.request.extents)
         self._use(state.settle(kernel, self.request))
         state.take_planning_seconds()
-        if state.traits(kernel).observes >= Observes.GROUPS:
+        if is_known or state.traits(kernel).observes >= Observes.GROUPS:
             return self._stop(self.current)
         if isinstance(self.current, TwinRoute):
             self.current.prepare(queue, kernel)
@@ -154,8 +161,8 @@ class AdaptiveRoute(Route):
     def _try_next(
         self, learner: Learner, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
     ) -> cl.Event | None:
-        was_put_off = self._due is not None
-        choice, self._due = self._due or learner.next_trial(), None
+        was_put_off = self._put_off is not None
+        choice, self._put_off = self._put_off or learner.next_trial(), None
         if choice is None:
             # Timings are asked after less and less often, as each question costs a call.
             self._sleep(self._launches // 64 if self._pending else learner.launches_to_wait())
@@ -165,7 +172,7 @@ class AdaptiveRoute(Route):
         if isinstance(route, TwinRoute) and choice != "auto":
             has_arguments = len(ask_for_record(kernel).values) == kernel.num_args
             if not has_arguments and not was_put_off:
-                self._due = choice
+                self._put_off = choice
                 return None
             route = route if has_arguments and route.prepare(queue, kernel) else None
         self._account.pay(time.perf_counter() - started)
@@ -251,7 +258,8 @@ class AdaptiveRoute(Route):
         return not launches
 
     def _sleep(self, launches: int) -> None:
-        self._rest = self._rested = max(launches, 1)
+        """The next step is taken after this many launches."""
+        self._nap_left = self._nap = max(launches, 1)
 
     def _use(self, route: Route) -> None:
         self.current, self.plan = route, route.plan

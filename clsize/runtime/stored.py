@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import pyopencl as cl
@@ -15,6 +16,7 @@ from clsize.runtime.sources import ProgramText
 from clsize.runtime.targets import Target, target_of
 from clsize.tuning import location
 from clsize.tuning.entries import BUILT_IN, Entry, Program, is_shape, now, size_class
+from clsize.tuning.figures import NEIGHBOURS_TRIED
 from clsize.tuning.space import Choice, Space
 
 _PYOPENCL_FOLDER = os.path.dirname(cl.__file__)
@@ -76,9 +78,10 @@ class StoredTunings:
     ) -> tuple[Choice, Plan | None]:
         """The nearest measurement that is still legal and safe. No plan if that is `auto`'s."""
         digest = _includes_digest(includes)
-        for entry in self.near(space.extents):
+        current = (e for e in self.near(space.extents) if e.choice.get("includes") == digest)
+        for entry in islice(current, NEIGHBOURS_TRIED):
             choice = choice_in(entry)
-            if choice is None or entry.choice.get("includes") != digest:
+            if choice is None:
                 continue
             if choice == "auto":
                 break

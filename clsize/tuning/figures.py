@@ -40,6 +40,7 @@ UNMODELLED_SHARE = 0.7
 SMALLEST_GROUP = 16
 TINY_EDGE_SHARE = 0.001  # such an edge runs in groups of one, which saves PoCL a compile
 LARGEST_PROBE_STEP = 8  # so copies of a buffer are at most this many times its size
+NEIGHBOURS_TRIED = 4  # stored ranges; refitting each takes a plan of its own
 CARRY_OVER_SLACK = 1.1  # how much worse the model may find a size on a neighbouring range
 
 # Screening.
@@ -77,6 +78,11 @@ SUSPECT_SLOWNESS = 2  # times the model's estimate, where the layout is a guess
 LOAN_HORIZON = 4  # a loan must repay itself within this many times the kernel's time so far
 ADAPTIVE_LEAST_HOPE = 0.01
 ADAPTIVE_ROUNDS = 6
+# A winner is timed on this many launches in a row, which spans work that repeats every 2, 3 or 6.
+BLOCK_LAUNCHES = 6
+STEADY_GAIN = (
+    1.5  # times the widest spread of one plan's timings; a smaller gain is raced in blocks
+)
 # What its steps are taken to cost, in seconds.
 COUNTING_SECONDS = 0.3e-6
 TIMING_SECONDS = 100e-6  # two markers and a second queue add 50 to 100 us on PoCL

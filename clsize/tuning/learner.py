@@ -1,19 +1,22 @@
 """`adaptive` without the device: which launches are trials, and what the trials may cost.
 
-A launch earns a share of the default's time as credit, plus all that the leader saves on it. Each
+A launch earns a share of the default's time as credit, plus half of what the leader saves. Each
 step of the search is paid from that credit before it is taken. So a run may stop at any launch,
 and has then lost no more than that share. A trial that is likely to save much may borrow beyond
 it, but nothing may exceed the share of the process as a whole.
 """
 
+import random
+from collections import defaultdict
 from collections.abc import Callable
-from math import ceil
+from math import ceil, log
+from statistics import fmean
 from typing import Any
 
 from clsize.model import Shape
 from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
 from clsize.tuning import figures
-from clsize.tuning.race import Timings
+from clsize.tuning.race import Timings, race, relay
 from clsize.tuning.search import Search, Steps
 from clsize.tuning.space import Choice, Space
 
@@ -87,6 +90,7 @@ class Learner:
             self.search.samples["auto"].append(space.with_overheads(seconds, "auto"))
         self._steps = self._all_steps()
         self._timings: Timings[Choice] = {}
+        self._history: dict[Choice, list[float]] = defaultdict(list)
         self._unsent: list[Choice] = []
         self._round_price = 0.0
         self._awaited = 0
@@ -96,8 +100,12 @@ class Learner:
     def leader(self) -> Choice:
         """What launches run between trials: the default, until another is clearly better."""
         search = self.search
-        is_clear = self.ratio or search.levels[search.leader] < -figures.SECOND_LOOK_GAP
-        return search.leader if is_clear else "auto"
+        if self.ratio or search.leader == "auto":
+            return search.leader
+        # The search goes by the least timing, which flatters a plan that suits only some launches.
+        lately = fmean(self._history[search.leader][-figures.BLOCK_LAUNCHES :])
+        is_clear = search.levels[search.leader] < -figures.SECOND_LOOK_GAP
+        return search.leader if is_clear and lately < fmean(search.samples["auto"]) else "auto"
 
     def launches_to_wait(self) -> int:
         """How many launches must pass before the next trials are paid for."""
@@ -123,7 +131,6 @@ class Learner:
     def _book(self, choice: Choice, seconds: float, delay: float) -> None:
         excess = max(seconds - self._account.leader_seconds, 0)
         self._account.pay(excess)
-        self._timings[choice] = seconds
         self._has_twin = self._has_twin or self.space.sketch(choice).needs_twin
         new = self._sizes(choice) - self._compiled
         self._compiled |= new
@@ -132,8 +139,9 @@ class Learner:
             # With the driver's disk cache warm, a new size costs next to nothing.
             self._compile_seconds = max(delay, self._compile_seconds / 4)
             if self.space.may_hide_compiling(choice, excess):
-                del self._timings[choice]
-                self._unsent.append(choice)
+                return self._unsent.append(choice)
+        self._timings[choice] = seconds
+        self._history[choice].append(seconds)
 
     def _advance(self, timings: Any) -> None:
         self._timings = {}
@@ -155,7 +163,27 @@ class Learner:
     def _all_steps(self) -> Steps[float]:
         yield from self.search.begin()
         yield from self.search.screen(lambda: True, figures.ADAPTIVE_LEAST_HOPE)
-        return (yield from self.search.final(lambda rounds: rounds < figures.ADAPTIVE_ROUNDS))
+        ratio = yield from self.search.final(_may_race)
+        return ratio if self.search.leader == "auto" else (yield from self._confirm(ratio))
+
+    def _confirm(self, ratio: float) -> Steps[float]:
+        """The winner may only have met lighter launches, unless its gain dwarfs how they vary."""
+        winner = self.search.leader
+        yield from self._time_blocks([winner])
+        spread = max(log(max(times) / min(times)) for times in self._history.values() if times)
+        if -log(ratio) > figures.STEADY_GAIN * spread:
+            return ratio
+        rounds = race("auto", [winner], random.Random(0), _may_race)
+        confirmed, ratio = yield from relay(rounds, self._time_blocks)
+        if confirmed != winner:
+            self.search.reject(winner)
+        return ratio
+
+    def _time_blocks(self, choices: list[Choice]) -> Steps[Timings[Choice]]:
+        """The mean time of each, over successive launches."""
+        starts = {choice: len(self._history[choice]) for choice in choices}
+        timed = yield [choice for choice in choices for _ in range(figures.BLOCK_LAUNCHES)]
+        return {choice: fmean(self._history[choice][starts[choice] :]) for choice in timed}
 
     def _price(self, choice: Choice) -> float:
         account = self._account
@@ -170,3 +198,7 @@ class Learner:
 
     def _sizes(self, choice: Choice) -> set[Shape | None]:
         return {launch.local_size for launch in self.space.sketch(choice).launches}
+
+
+def _may_race(rounds: int) -> bool:
+    return rounds < figures.ADAPTIVE_ROUNDS

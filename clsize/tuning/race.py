@@ -30,6 +30,22 @@ def drive(
         return result
 
 
+def relay(
+    steps: Generator[list[Candidate], Timings[Candidate], Result],
+    time: Callable[
+        [list[Candidate]], Generator[list[Candidate], Timings[Candidate], Timings[Candidate]]
+    ],
+) -> Generator[list[Candidate], Timings[Candidate], Result]:
+    """`steps`, with each of its rounds timed by the steps of `time`."""
+    try:
+        wanted = next(steps)
+        while True:
+            wanted = steps.send((yield from time(wanted)))
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+
+
 def race(
     default: Candidate,
     rivals: Iterable[Candidate],

@@ -15,7 +15,7 @@ from typing import TypeVar
 import numpy as np
 
 from clsize.tuning import figures
-from clsize.tuning.race import Timings, race
+from clsize.tuning.race import Timings, race, relay
 from clsize.tuning.space import GENERATED, Choice, Space
 from clsize.tuning.surrogate import Surrogate
 
@@ -94,19 +94,17 @@ class Search:
         head_start = math.exp(self.levels[holder])
         rivals = [each for each in ranked if each != holder and self.levels[each] < near]
         rounds = race(holder, rivals[: figures.FINALISTS], self._shuffler, may_go_on)
-        try:
-            wanted = next(rounds)
-            while True:
-                wanted = rounds.send((yield from self._time(wanted)))
-        except StopIteration as end:
-            winner, ratio = end.value
+        winner, ratio = yield from relay(rounds, self._time)
         self.leader = winner if winner in self.levels else self.default
-        return head_start * float(ratio) if self.leader != self.default else 1.0
+        return head_start * ratio if self.leader != self.default else 1.0
 
     def reject(self, choice: Choice) -> None:
         if choice != self.default:
             self.levels.pop(choice, None)
             self.leader = self.default if choice == self.leader else self.leader
+
+    def seconds(self, choice: Choice) -> float | None:
+        return median(self.samples[choice]) if self.samples[choice] else None
 
     def is_hopeless(self, choice: Choice) -> bool:
         """Its groups are so many that starting them takes far longer than the leader does."""
@@ -158,6 +156,3 @@ class Search:
             if gap > figures.SECOND_LOOK_GAP and self.levels[choice] <= feared:
                 break
         self._surrogate.observe(index, self.levels[choice])
-
-    def seconds(self, choice: Choice) -> float | None:
-        return median(self.samples[choice]) if self.samples[choice] else None

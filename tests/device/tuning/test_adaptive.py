@@ -80,6 +80,25 @@ def test_trials_keep_their_place_and_never_make_the_host_wait(
     assert len(trials) > 4
 
 
+@pytest.mark.parametrize(("size", "offset"), [(N + 12, None), (N, (1,))])
+def test_a_plan_learnt_meanwhile_is_not_taken_for_the_rules(
+    queue, kernel_named, favour, rich, restart, launches, size, offset
+):
+    favour((16,))
+    on, kernel = learning_queue(queue), kernel_named("count")
+    data = cla.zeros(on, 2 * N, np.int32)
+    other = (size,), None, data.data
+    kernel(on, *other, global_offset=offset).wait()
+    for _ in range(50):
+        kernel(on, (N,), None, data.data).wait()
+    for _ in range(50):
+        launches.clear()
+        kernel(on, *other, global_offset=offset).wait()
+    assert launches[0][1] == (16,)
+    restart()
+    assert [entry.choice["local_size"] for entry in location.user_store().read()] == [[16]]
+
+
 def test_threads_share_one_search(queue, kernel_named, favour, rich):
     favour((16,), (32,))
 
