@@ -8,6 +8,38 @@ from clsize.tuning.search import Search
 from clsize.tuning.space import Choice
 
 
+class _Schedule:
+    """What timings have cost on the clock, and so whether there is time for more."""
+
+    def __init__(self, search: Search, clock: Callable[[], float], deadline: float) -> None:
+        self._search, self._clock, self._deadline = search, clock, deadline
+        self._started = self._round_started = self._race_ends = clock()
+        self.costs: list[float] = []
+
+    def may_screen(self) -> bool:
+        # The first timing pays for much that later ones do not, such as a compile or a twin.
+        first, *later = self.costs
+        step = max(later[-4:], default=first)
+        least = min(later, default=self._search.seconds(self._search.default) or first)
+        return self._has_time_for(step + figures.TIMINGS_KEPT_FOR_RACE * least)
+
+    def may_race(self, rounds: int) -> bool:
+        now = self._clock()
+        last_round, self._round_started = now - self._round_started, now
+        if not rounds:
+            self._race_ends = now + figures.RACE_SHARE * (now - self._started)
+            # What looks like a gain gets one round even when time is up, or it would be lost.
+            return self._search.leader != self._search.default or self._has_time_for(0)
+        # Past a few rounds, precision is bought only while it is a small part of the whole.
+        is_cheap = now < self._race_ends and rounds < figures.MOST_ROUNDS
+        return (rounds < figures.SURE_ROUNDS or is_cheap) and self._has_time_for(last_round)
+
+    def _has_time_for(self, seconds: float) -> bool:
+        fits = self._clock() + seconds <= self._deadline
+        self._search.is_cut_short |= not fits
+        return fits
+
+
 def run_search(
     search: Search,
     time: Callable[[Choice], float | None],
@@ -17,33 +49,14 @@ def run_search(
     exhaustive: bool = False,
 ) -> float:
     """Leaves the winner in `search.leader`, and returns its time over the default's."""
-    started = clock()
-    costs: list[float] = [0.0]
+    schedule = _Schedule(search, clock, deadline)
+    may_screen = schedule.may_screen
 
     def timed(choice: Choice) -> float | None:
         before = clock()
         seconds = time(choice)
-        costs.append(clock() - before)
+        schedule.costs.append(clock() - before)
         return seconds
-
-    def has_time_for(seconds: float) -> bool:
-        if clock() + seconds > deadline:
-            search.is_cut_short = True
-        return clock() + seconds <= deadline
-
-    def may_screen() -> bool:
-        # The first timing pays for much that later ones do not.
-        step = max(costs[2:][-4:], default=costs[-1])
-        return has_time_for(step + figures.TIMINGS_KEPT_FOR_RACE * min(costs[1:]))
-
-    def may_race(rounds: int) -> bool:
-        # What looks like a gain gets one round even when time is up, or it would be thrown away.
-        if not rounds and search.leader != search.default:
-            return True
-        a_round = sum(costs[-3:])
-        # Past a few rounds, precision is bought only while it is a small part of the whole.
-        is_cheap = clock() < race_ends and rounds < figures.MOST_ROUNDS
-        return (rounds < figures.SURE_ROUNDS or is_cheap) and has_time_for(a_round * (rounds > 0))
 
     drive(search.begin(), timed)
     drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
@@ -51,8 +64,7 @@ def run_search(
     while True:
         # A rule's size may have shown the way to others, or the winner may have been rejected.
         drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
-        race_ends = clock() + figures.RACE_SHARE * (clock() - started)
-        ratio = drive(search.final(may_race), timed)
+        ratio = drive(search.final(schedule.may_race), timed)
         if search.leader == search.default or matches(search.leader):
             return ratio
         search.reject(search.leader)

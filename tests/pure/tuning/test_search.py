@@ -6,6 +6,7 @@ from statistics import geometric_mean, mean
 
 import pytest
 
+from clsize.tuning import figures
 from clsize.tuning.race import drive, race
 
 ROWS = "blend_rows 2003x1999"
@@ -78,6 +79,50 @@ def test_a_large_gain_found_as_time_runs_out_is_kept(recordings, replay):
     device.time = time_with_a_long_compile
     search, ratio = device.tune(deadline=5)
     assert search.is_cut_short and ratio < 0.5
+
+
+def test_a_long_first_build_leaves_the_rest_of_the_budget_to_the_search(recordings, replay):
+    device = replay(recordings["h100"][ROWS], hide_layout=True)
+    time = device.time
+
+    def time_with_a_long_build(choice):
+        device.now += 3 * (not device.timed)
+        return time(choice)
+
+    device.time = time_with_a_long_build
+    search, ratio = device.tune(deadline=10)
+    assert ratio < 0.5 and not search.is_cut_short
+
+
+@pytest.mark.parametrize("launches", range(20, 60, 3))
+def test_a_race_of_many_starts_no_round_that_it_cannot_finish(recordings, replay, launches):
+    device = replay(recordings["pocl"]["transpose 2003x1999"], 0.1)
+    device.truth = lambda choice: 1.0
+    device.tune(deadline=launches)
+    assert device.now < launches + 2
+
+
+def test_a_default_that_is_far_behind_is_left_out_of_the_race(recordings, replay):
+    device = replay(recordings["h100"][ROWS], 0.005, hide_layout=True)
+    search, ratio = device.tune()
+    assert device.timed.count("auto") == 3
+    assert ratio == pytest.approx(device.truth(search.leader) / device.truth("auto"), rel=0.03)
+
+
+def test_a_cpu_search_tries_an_unrolled_row_early(recordings, replay):
+    device = replay(recordings["pocl"]["hash 1000000"])
+    device.truth = lambda choice: 0.05
+    device.tune()
+    first_few = list(dict.fromkeys(device.timed))[1:4]
+    assert {choice[0] for choice in first_few} & set(figures.UNROLLED_ROWS)
+
+
+def test_each_hidden_layout_favours_its_own_axis(recordings, replay):
+    shapes = [(256, 1), (1, 256)]
+    assert replay(recordings["h100"][ROWS]).space.estimates(shapes).shape == (2, 1)
+    along_0, along_1 = replay(recordings["h100"][ROWS], hide_layout=True).space.estimates(shapes)
+    assert along_0[0] < along_1[0] and along_1[-1] < along_0[-1]
+    assert all(along_0[0] < mixed < along_0[-1] for mixed in along_0[1:-1])
 
 
 def races(truths, noise, drift=0.0):
