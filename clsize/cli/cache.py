@@ -20,6 +20,7 @@ from clsize.runtime.devices import all_devices
 from clsize.runtime.stored import built_in_key
 from clsize.tuning import location
 from clsize.tuning.entries import BUILT_IN, Entry, Program, from_export, is_shape, to_export
+from clsize.tuning.knobs import describe
 from clsize.tuning.result import format_seconds
 
 
@@ -31,9 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     importing = actions.add_parser("import", help="add those of an exported file")
     importing.add_argument("file", help="- for standard input")
     clearing = actions.add_parser("clear", help="remove them")
-    for action in (listing, exporting, importing, clearing):
-        action.add_argument("--kernel", metavar="NAME", help="only those of this kernel")
-    parser.set_defaults(kernel=None)
+    for each in (parser, listing, exporting, importing, clearing):
+        # An action's own default would overwrite a name that was given before it.
+        default = None if each is parser else argparse.SUPPRESS
+        each.add_argument(
+            "--kernel", metavar="NAME", default=default, help="only those of this kernel"
+        )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -98,7 +102,7 @@ def _show(entries: list[Entry], path: Path) -> None:
             entry.kernel,
             "built in" if source == BUILT_IN else source[:8],
             format_shape(entry.extents),
-            _describe(entry),
+            _choice_of(entry),
             format_seconds(entry.seconds),
             f"{entry.default_seconds / entry.seconds:.2f}",
             entry.method,
@@ -113,10 +117,10 @@ def _device_of(program: Program) -> str:
     return printable(f"{program.device}; {program.driver}")
 
 
-def _describe(entry: Entry) -> str:
+def _choice_of(entry: Entry) -> str:
     size = entry.choice.get("local_size")
     if size is None:
-        return ", ".join(f"{name} {value}" for name, value in entry.choice.items()) or "default"
+        return describe(entry.choice)
     return format_shape(size) if is_shape(size) else str(size)
 
 

@@ -27,10 +27,10 @@ from clsize.runtime.stored import built_in_key, use_built_in_entries
 from clsize.runtime.tuner import checked_budget
 from clsize.tuning import location
 from clsize.tuning.entries import Entry, now
-from clsize.tuning.knobs import Setting, descend
+from clsize.tuning.knobs import Setting, descend, describe
 from clsize.tuning.result import format_seconds
 
-_ELEMENTS = {"cpu": 2**22}
+_ELEMENTS_ON_A_CPU = 2**22
 _ELEMENTS_ELSEWHERE = 2**24
 _BATCH_SECONDS = 0.001
 # Sums are rounded in another order when the vectors change.
@@ -51,12 +51,8 @@ def run(options: argparse.Namespace) -> int:
     from clsize.cli.workloads import subjects
 
     deadline = time.perf_counter() + checked_budget(options.budget)
-    if options.elements is not None and options.elements < 1:
-        raise ArgumentError(f"--elements must be at least 1, not {options.elements}")
     queue = clsize.create_queue()
-    usual = _ELEMENTS.get(clsize.limits_of(queue.device).device_type, _ELEMENTS_ELSEWHERE)
-    elements = options.elements or min(usual, queue.device.max_mem_alloc_size // 16)
-    chosen = _named(list(subjects(queue, elements)), options.names)
+    chosen = _named(list(subjects(queue, _elements(queue.device, options.elements))), options.names)
     store = location.user_store()
     # A store that cannot be written says so now, and not after minutes of work.
     store.write([])
@@ -100,7 +96,6 @@ class _Trial:
         self._queue, self._subject, self._line, self._title = queue, subject, line, title
         self._calls = subject.make_calls()
         self._checked: set[Setting] = set()
-        self._is_complete = True
         line.show(title)
         _apply(queue, ())
         self._expected = [call().get() for call in self._calls]
@@ -109,26 +104,29 @@ class _Trial:
     def run(self, deadline: float) -> Entry | None:
         """None if time ran out before anything was gained, so that an earlier result stays."""
 
+        is_complete = True
+
         def has_time() -> bool:
-            self._is_complete = time.perf_counter() < deadline
-            return self._is_complete
+            nonlocal is_complete
+            is_complete = time.perf_counter() < deadline
+            return is_complete
 
         best, ratio = descend(self._subject.options, self._time, has_time)
-        if not best and not self._is_complete:
+        if not best and not is_complete:
             self.problems.append("the budget ran out")
             return None
         usual = geometric_mean(self._usual)
         return self._entry(best, usual * ratio, usual)
 
     def _time(self, setting: Setting) -> Sequence[float] | None:
-        self._line.show(f"{self._title}: {_describe(dict(setting))}")
+        self._line.show(f"{self._title}: {describe(dict(setting))}")
         _apply(self._queue, (self._entry(setting, 1, 1),))
         try:
             # This also builds and plans, which is not to be timed.
             results = [call() for call in self._calls]
             if setting not in self._checked:
                 if not all(map(_agrees, results, self._expected)):
-                    self.problems.append(f"{_describe(dict(setting))} gave another result")
+                    self.problems.append(f"{describe(dict(setting))} gave another result")
                     return None
                 self._checked.add(setting)
             del results
@@ -140,7 +138,7 @@ class _Trial:
             if not setting:
                 raise
             cause = str(error).splitlines()[0]
-            self.problems.append(f"{_describe(dict(setting))} failed: {cause}")
+            self.problems.append(f"{describe(dict(setting))} failed: {cause}")
             return None
         if not setting:
             self._usual = times
@@ -160,6 +158,16 @@ class _Trial:
             *(program, subject.kernel, subject.size_class, subject.extents, dict(setting)),
             *(seconds, default_seconds, "tune", now()),
         )
+
+
+def _elements(device: cl.Device, wanted: int | None) -> int:
+    most = device.max_mem_alloc_size // 4
+    if wanted is None:
+        is_cpu = clsize.limits_of(device).device_type == "cpu"
+        return min(_ELEMENTS_ON_A_CPU if is_cpu else _ELEMENTS_ELSEWHERE, most // 4)
+    if not 1 <= wanted <= most:
+        raise ArgumentError(f"--elements must be from 1 to {most} on this device, not {wanted}")
+    return wanted
 
 
 def _named(subjects: list[Any], names: list[str]) -> list[Any]:
@@ -189,9 +197,5 @@ def _agrees(result: Any, expected: Any) -> bool:
 
 def _row(entry: Entry, operations: Sequence[str]) -> tuple[str, ...]:
     gain = f"{entry.default_seconds / entry.seconds:.2f}"
-    figures = _describe(entry.choice), format_seconds(entry.seconds), gain
+    figures = describe(entry.choice), format_seconds(entry.seconds), gain
     return entry.kernel, entry.size_class, ", ".join(operations), *figures
-
-
-def _describe(choice: dict[str, Any]) -> str:
-    return ", ".join(f"{name} {value}" for name, value in choice.items()) or "as shipped"

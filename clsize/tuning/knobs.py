@@ -25,6 +25,10 @@ def order_class(order: int) -> str:
     return f"up to {1 << (order - 1).bit_length()}"
 
 
+def describe(knobs: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in knobs.items()) or "as shipped"
+
+
 def stored_knobs(
     entries: Iterable[Entry], kernel: str, size_class: str, names: Collection[str] = VALUES
 ) -> dict[str, int]:

@@ -45,7 +45,7 @@ def recall(program: Program) -> tuple[Entry, ...]:
     try:
         return _read(store_path(), program)
     except StoreError as error:
-        logger.warning("%s", error)
+        _warn_once(str(error))
         _is_usable[store_path()] = False
         return ()
 
@@ -55,7 +55,7 @@ def remember(entries: list[Entry]) -> str | None:
     try:
         user_store().write(entries)
     except StoreError as error:
-        logger.warning("%s", error)
+        _warn_once(str(error))
         return str(error)
     look_again()
     return None
@@ -65,6 +65,11 @@ def look_again() -> None:
     """Call after changing the store."""
     _is_usable.clear()
     _read.cache_clear()
+
+
+@functools.lru_cache(16)
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 @functools.cache

@@ -88,7 +88,8 @@ class Store:
         check_version(version, str(self.path))
         if not version and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             return []
-        query = "SELECT CAST(record AS BLOB) FROM tunings"
+        # A damaged index would hide whole records in silence.
+        query = "SELECT CAST(record AS BLOB) FROM tunings NOT INDEXED"
         if program is not None:
             rows = database.execute(f"{query} WHERE program = ?", [_digest(program)]).fetchall()
         else:
@@ -139,12 +140,18 @@ class Store:
             check_version(int.from_bytes(data[60:64], "big"), str(self.path))
         return _latest(intact_records(data))
 
-    def _open(self, mode: str, wait: float = _PATIENCE_SECONDS) -> closing[sqlite3.Connection]:
+    @contextmanager
+    def _open(self, mode: str, wait: float = _PATIENCE_SECONDS) -> Iterator[sqlite3.Connection]:
         # Readers too ask to write, to undo a killed writer's half. SQLite settles for less.
         uri = f"{self.path.as_uri()}?mode={mode}"
         database = sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True)
-        database.text_factory = bytes
-        return closing(database)
+        with closing(database):
+            database.text_factory = bytes
+            try:
+                yield database
+            except UnicodeDecodeError:
+                # SQLite's complaint quotes the damaged bytes, and Python cannot decode it.
+                raise sqlite3.DatabaseError("malformed database schema") from None
 
     @contextmanager
     def _errors(self, verb: str) -> Iterator[None]:

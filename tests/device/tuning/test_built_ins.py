@@ -82,7 +82,9 @@ def test_the_command_names_what_it_cannot_tune(monkeypatch, capsys):
     assert "up to 64: too large" in printed and "Nothing was stored" in printed
 
 
-@pytest.mark.parametrize("words", [["nothing"], ["--budget", "0"], ["--elements", "0"]])
+@pytest.mark.parametrize(
+    "words", [["nothing"], ["--budget", "0"], ["--elements", "0"], ["--elements", "9" * 15]]
+)
 def test_the_command_refuses_bad_input(capsys, words):
     assert main(["tune", *words]) == 2
     assert words[-1] in capsys.readouterr().err

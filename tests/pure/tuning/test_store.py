@@ -202,6 +202,33 @@ def test_damage_loses_only_the_records_that_it_hit(store, seed):
     assert [kept.read_bytes() for kept in store.path.parent.glob("*.damaged-*")] == [data]
 
 
+@pytest.mark.parametrize("part", ["schema", "index"])
+def test_one_bad_byte_outside_the_records_costs_a_launch_nothing(store, part):
+    entries = list(map(entry, range(3)))
+    store.write(entries)
+    data = bytearray(store.path.read_bytes())
+    # The index is the third page, and the fifth byte of a page counts its rows.
+    at, value = (data.index(b"CREATE TABLE"), 0xFF) if part == "schema" else (2 * 4096 + 4, 1)
+    data[at] = value
+    store.path.write_bytes(data)
+    assert list(location.recall(PROGRAM)) == entries
+    assert location.remember([entry(3)]) is None
+    assert store.read() == [*entries, entry(3)]
+
+
+def test_a_store_that_stays_unwritable_is_warned_of_once(store, caplog):
+    store.path.mkdir(parents=True)
+    assert all(location.remember([entry(number)]) for number in range(3))
+    assert len(caplog.records) == 1
+
+
+@pytest.mark.parametrize("words", [["--kernel", "k0001", "clear"], ["clear", "--kernel", "k0001"]])
+def test_a_kernel_may_be_named_before_or_after_the_action(store, words):
+    store.write([entry(0), entry(1)])
+    assert main(["cache", *words]) == 0
+    assert store.read() == [entry(0)]
+
+
 def test_rubbish_in_the_lock_file_stops_no_writer(store):
     store.write([entry(0)])
     store.path.with_suffix(".lock").write_bytes(b"rubbish" * 100)
