@@ -20,6 +20,7 @@ class Use(NamedTuple):
     may_read: bool = True
     may_write: bool = True
     may_be_local: bool = True
+    is_constant: bool = False
 
 
 def uses_of(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> list[Use]:
@@ -60,7 +61,7 @@ def _uses(kernel: "Node") -> list[Use]:
         is_const = re.match(r"(const\b|__constant\b)[^*]*\*[^*]*$", kind) is not None
         only_loaded = not found or (is_const and found <= loads) or "__read_only image" in kind
         only_stored = found <= stores or "__write_only image" in kind
-        uses.append(Use(not only_stored, not only_loaded, "__local" in kind))
+        uses.append(Use(not only_stored, not only_loaded, "__local" in kind, "__constant" in kind))
     return uses
 
 

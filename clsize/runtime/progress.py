@@ -1,10 +1,12 @@
 """One line of progress on a terminal, which is gone when the work is."""
 
-import shutil
+import os
 import sys
 import time
+from contextlib import suppress
 
 _REDRAW_SECONDS = 0.1
+_USUAL_COLUMNS = 80
 
 
 class Progress:
@@ -26,7 +28,13 @@ class Progress:
     def show(self, text: str) -> None:
         if self._enabled and time.monotonic() >= self._next_draw:
             self._next_draw = time.monotonic() + _REDRAW_SECONDS
-            self._draw(text[: shutil.get_terminal_size().columns - 1])
+            self._draw(text[: self._columns() - 1])
+
+    def _columns(self) -> int:
+        """Of this stream's terminal, as standard output may be going to a file."""
+        with suppress(AttributeError, OSError, ValueError):
+            return os.get_terminal_size(self._stream.fileno()).columns or _USUAL_COLUMNS
+        return _USUAL_COLUMNS
 
     def _draw(self, text: str) -> None:
         self._stream.write(f"\r{text:<{self._width}}\r")

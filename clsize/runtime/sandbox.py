@@ -23,30 +23,33 @@ _COMPARED_AT_ONCE = 1 << 20
 class _BufferCopy:
     """The part of one buffer that the arguments reach, so that they overlap as they did."""
 
-    def __init__(self, queue: cl.CommandQueue, root: Any, members: list[Any], headroom: int):
+    def __init__(self, queue: cl.CommandQueue, members: list[Any], use: Use, headroom: int):
         spans = [_span(member) for member in members]
-        self._queue, self._root = queue, root
+        self._queue, self._root = queue, _root(members[0])
         self._start = min(start for start, _ in spans)
         self._used = max(end for _, end in spans) - self._start
         self._size = self._used
         if headroom > 1:
             self._size = round_up(self._used * headroom, 4)
+            if use.is_constant:
+                self._size = max(min(self._size, queue.device.max_constant_buffer_size), self._used)
+        # Old contents that equal the result would hide a slot that fewer groups leave unwritten.
+        self._is_blanked = headroom > 1 and not use.may_read
         self._copy = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self._size)
 
     def stand_in_for(self, memory: Any) -> Any:
         if _is_image(memory):
-            pitches = (memory.row_pitch,) if memory.height else None
-            return _image_like(memory, pitches=pitches, buffer=self.stand_in_for(_parent(memory)))
+            return _image_like(memory, buffer=self.stand_in_for(_parent(memory)))
         start = _span(memory)[0] - self._start
         return self._copy.get_sub_region(start, self._size - start) if start else self._copy
 
     def reset(self, queue: cl.CommandQueue) -> None:
-        if self._size > self._used:
-            spare = self._used // 4 * 4
+        kept = 0 if self._is_blanked else self._used
+        if self._size > kept:
+            spare = kept // 4 * 4
             cl.enqueue_fill_buffer(queue, self._copy, _SPARE_WORD, spare, self._size - spare)
-        cl.enqueue_copy(
-            queue, self._copy, self._root, byte_count=self._used, src_offset=self._start
-        )
+        if kept:
+            cl.enqueue_copy(queue, self._copy, self._root, byte_count=kept, src_offset=self._start)
 
     def read(self) -> Contents:
         contents = np.empty(self._size, np.uint8)
@@ -137,14 +140,15 @@ class Sandbox:
         """`family` are the arguments that share one allocation."""
         members = [_memory_of(self.args[index]) for index in family]
         root = _root(members[0])
-        is_read, is_written = any(u.may_read for u in uses), any(u.may_write for u in uses)
+        use = Use(*map(any, zip(*uses, strict=True)))
+        is_read, is_written = use.may_read, use.may_write
         copy: _BufferCopy | _ImageCopy
         if _is_image(root):
             if not is_written:
                 return
             copy = _ImageCopy(self._queue, root)
         elif is_written or (is_read and headroom > 1):
-            copy = _BufferCopy(self._queue, root, members, headroom)
+            copy = _BufferCopy(self._queue, members, use, headroom)
         else:
             return
         copy.reset(self._queue)
@@ -207,10 +211,10 @@ def _image_shape(image: Any) -> tuple[int, ...]:
     return tuple(getattr(image, name) for name in ("width", *later_axes.get(image.type, ())))
 
 
-def _image_like(image: Any, **more: Any) -> cl.Image:
+def _image_like(image: Any, buffer: Any = None) -> cl.Image:
     flags, shape = image.flags & _ACCESS, _image_shape(image)
     return cl.create_image(
-        image.context, flags, image.format, shape, is_array=image.type in _ARRAYS, **more
+        image.context, flags, image.format, shape, is_array=image.type in _ARRAYS, buffer=buffer
     )
 
 

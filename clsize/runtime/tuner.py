@@ -1,6 +1,7 @@
 """`clsize.tune`: the fastest plan for one launch, measured on copies of its arguments."""
 
 import math
+import struct
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -114,7 +115,7 @@ def _checked_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Any) -> list[
     check_copyable(listed)
     try:
         launching._set_args(queue, kernel, listed)
-    except cl.Error as error:
+    except (cl.Error, RuntimeError, OverflowError, struct.error) as error:
         raise ArgumentTypeError(
             f"cannot set the arguments of {kernel.function_name!r}: {error}"
         ) from None

@@ -10,7 +10,9 @@ import pytest
 
 import clsize
 from clsize.runtime import driver
-from clsize.runtime.parameters import uses_of
+from clsize.runtime.parameters import Use, uses_of
+from clsize.runtime.progress import Progress
+from clsize.runtime.sandbox import Sandbox
 from clsize.runtime.sources import text_of
 from clsize.tuning import location
 
@@ -167,9 +169,6 @@ def test_a_kernel_never_sees_its_own_output(queue, kernel_named, favour):
 
 
 def test_arguments_that_overlap_still_do(queue, kernel_named):
-    from clsize.runtime.parameters import Use
-    from clsize.runtime.sandbox import Sandbox
-
     data = numbers(queue, 3 * N)
     middle, tail = (data.data.get_sub_region(4 * N * i, 4 * N * (3 - i)) for i in (1, 2))
     sandbox = Sandbox(queue, [tail, middle], [Use(False, True), Use(True, False)])
@@ -212,6 +211,34 @@ def test_a_faster_candidate_with_another_output_is_reported(queue, kernel_named,
     assert [timing.label for timing in result.mismatches] == [str(size // 2)]
     assert "depends on its groups" in str(result)
     assert not any(timing.samples for timing in result.timings if timing.label == str(size // 8))
+
+
+def test_slots_that_larger_groups_leave_unwritten_are_seen(queue, kernel_named):
+    """The buffer already holds per_group's results, which are zeros."""
+    sandbox = Sandbox(queue, [cla.zeros(queue, N // 8, np.int32).data], [Use(False)], headroom=2)
+    kernel_named("per_group")(queue, (N,), (8,), *sandbox.args)
+    expected = sandbox.output()
+    for size in (8, 16):
+        sandbox.reset()
+        kernel_named("per_group")(queue, (N,), (size,), *sandbox.args)
+        assert sandbox.holds(expected) == (size == 8)
+
+
+def test_spare_room_leaves_a_constant_buffer_legal(queue):
+    text = "kernel void k(global int *o, constant int *c) { o[0] = c[0]; }"
+    kernel, most = cl.Program(queue.context, text).build().k, queue.device.max_constant_buffer_size
+    if most > 2**26:
+        pytest.skip("the device's limit is too large to reach")
+    args = [cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size) for size in (64, most // 2)]
+    uses = uses_of(kernel, queue.device, text_of(kernel, queue.device))
+    assert [copy.size for copy in Sandbox(queue, args, uses, headroom=8).args] == [512, most]
+
+
+def test_a_value_that_its_declared_type_cannot_hold_is_refused(queue, kernel_named):
+    kernel = kernel_named("width")
+    kernel.set_scalar_arg_dtypes([None, np.int32])
+    with pytest.raises(clsize.Error, match="cannot set the arguments of 'width'"):
+        clsize.tune(queue, kernel, (N,), [numbers(queue).data, "two"])
 
 
 def test_local_memory_sized_by_plan_is_always_enough(
@@ -284,6 +311,16 @@ def test_progress_is_shown_on_a_terminal_only(queue, kernel_named, monkeypatch):
         clsize.tune(queue, kernel_named("needs_64"), (N,), [numbers(queue).data])
         assert ("tuning needs_64" in stream.getvalue()) == is_terminal
     assert not stream.getvalue().split("\r")[-2].strip()
+
+
+def test_progress_fits_the_terminal_that_it_is_shown_on(monkeypatch):
+    termios, fcntl = pytest.importorskip("termios"), pytest.importorskip("fcntl")
+    master, slave = os.openpty()
+    fcntl.ioctl(slave, termios.TIOCSWINSZ, np.uint16([24, 30, 0, 0]).tobytes())
+    with open(master, "rb", 0) as screen, open(slave, "w") as terminal:
+        monkeypatch.setattr(sys, "stderr", terminal)
+        Progress().show("x" * 99)
+        assert screen.read(999).count(b"x") == 29
 
 
 def test_the_result_plots(queue, kernel_named, favour):
