@@ -10,6 +10,7 @@ import pyopencl as cl
 
 from clsize.ops.profiles import Profile, Tuning, default_profile
 from clsize.runtime.bounded import BoundedDict
+from clsize.runtime.devices import is_llvmpipe
 from clsize.runtime.stored import built_in_entries
 from clsize.runtime.targets import Target, target_of
 from clsize.tuning.knobs import stored_knobs
@@ -46,7 +47,7 @@ def use_profile(queue: cl.CommandQueue, profile: Profile | None) -> None:
 def is_tunable(target: Target) -> bool:
     """llvmpipe runs work-items in vector lanes as a GPU does, and silently ends a work-item's
     loops after 65,535 turns, so it keeps to settings that are known to be right."""
-    return "llvmpipe" not in target.device.name
+    return not is_llvmpipe(target.device)
 
 
 def _device_profile(target: Target) -> Profile:

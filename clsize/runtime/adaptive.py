@@ -165,7 +165,9 @@ class AdaptiveRoute(Route):
         choice, self._put_off = self._put_off or learner.next_trial(), None
         if choice is None:
             # Timings are asked after less and less often, as each question costs a call.
-            self._sleep(self._launches // 64 if self._pending else learner.launches_to_wait())
+            # The process may grow richer sooner than this kernel's own launches would make it.
+            wait = min(learner.launches_to_wait(), self._launches // 4)
+            self._sleep(self._launches // 64 if self._pending else wait)
             return None
         started = time.perf_counter()
         route = self._route_of(learner, choice, kernel)

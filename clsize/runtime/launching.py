@@ -58,7 +58,7 @@ def enqueue_auto(
     to the installed one, then to "auto". The one event returned stands for the whole launch.
     """
     if args is not None:
-        _set_args(queue, kernel, args)
+        set_args(queue, kernel, args)
     if local_work_size is not None:
         request = checked_request(
             global_work_size, global_work_offset, strategy, kernel_type, coverage
@@ -149,7 +149,7 @@ def plan(
     coverage: Coverage = "exact",
 ) -> Plan:
     """How this launch runs from now on. Any analysis or rebuild that it needs is done here."""
-    _check_types(queue, kernel)
+    check_types(queue, kernel)
     strategy = strategy_for(queue, strategy)
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size, None, strategy, kernel_type, coverage)
@@ -177,7 +177,7 @@ def choices_of(queue: Any, choices: Any) -> tuple[Any, ...]:
 
 
 def _first_route(queue: Any, kernel: Any, size: Any, offset: Any, choices: Any) -> Route:
-    _check_types(queue, kernel)
+    check_types(queue, kernel)
     with driver.launch_errors(kernel):
         request = checked_request(size, offset, *choices_of(queue, choices))
         state = state_of(queue, kernel)
@@ -198,7 +198,7 @@ def _enqueue_empty(
     return driver.enqueue(queue, kernel, size, local_size, None, wait_for, False, allowed)
 
 
-def _check_types(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
+def check_types(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
     driver.check_type(queue, cl.CommandQueue)
     driver.check_type(kernel, cl.Kernel)
     if queue.context != kernel.context:
@@ -207,7 +207,7 @@ def _check_types(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
         raise error
 
 
-def _set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> None:
+def set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> None:
     # Unpacked, a lone device array would make a view of each element before it was refused.
     if args.__class__ not in _USUAL_SEQUENCES and (
         hasattr(args, "base_data") or isinstance(args, cl.MemoryObjectHolder)
@@ -218,7 +218,7 @@ def _set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) ->
     try:
         kernel.set_args(*args)
     except (AttributeError, TypeError) as error:
-        _check_types(queue, kernel)
+        check_types(queue, kernel)
         raise ArgumentTypeError(
             f"cannot set the arguments of {kernel.function_name!r}: {error}"
         ) from None
@@ -247,7 +247,7 @@ def _enqueue_explicit(
     except driver.IllegalLaunchError:  # From an emulated device, which has said why.
         raise
     except (cl.Error, TypeError):
-        _check_types(queue, kernel)
+        check_types(queue, kernel)
         launch = Launch(extents, size, offset or (0,) * len(extents))
         required = declared_traits(kernel, queue.device).required_size
         with driver.launch_errors(kernel):

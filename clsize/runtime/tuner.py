@@ -47,7 +47,7 @@ def tune(
     """
     started = time.perf_counter()
     deadline = started + checked_budget(budget)
-    launching._check_types(queue, kernel)
+    launching.check_types(queue, kernel)
     args = _checked_args(queue, kernel, args)
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size)
@@ -114,7 +114,7 @@ def _checked_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Any) -> list[
     listed = list(args)
     check_copyable(listed)
     try:
-        launching._set_args(queue, kernel, listed)
+        launching.set_args(queue, kernel, listed)
     except (cl.Error, RuntimeError, OverflowError, struct.error) as error:
         raise ArgumentTypeError(
             f"cannot set the arguments of {kernel.function_name!r}: {error}"

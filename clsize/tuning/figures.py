@@ -34,7 +34,9 @@ UNROLLED_ROWS = (4, 8)
 # How far a measured time strays from the right layout's estimate. Unseen work only adds to it.
 SLOWER_THAN_MODEL = 1.0
 FASTER_THAN_MODEL = 0.5
+STRIDE_DOUBT = 0.3  # more, as a share of what the model puts down to strides
 UNMODELLED_SHARE = 0.7
+RARE_LAYOUT_ODDS = 0.4  # of a transpose, and of a contiguous middle axis
 
 # Candidates.
 SMALLEST_GROUP = 16
@@ -70,9 +72,9 @@ BATCH_SECONDS = 250e-6
 
 # What `adaptive` may spend, as shares of time.
 KERNEL_SHARE = 0.03
-PROCESS_SHARE = 0.04
-# On an H100's timings with the layout hidden, a first trial is expected to save 0.26 or more where
-# the rules guessed wrong, and 0.23 or less where they guessed right.
+PROCESS_SHARE = 0.045
+# On an H100's timings with the layout hidden, a first trial is expected to save 0.24 or less where
+# the rules guessed right, and mostly 0.4 or more where they guessed wrong.
 BOLD_HOPE = 0.25
 SUSPECT_SLOWNESS = 2  # times the model's estimate, where the layout is a guess
 LOAN_HORIZON = 4  # a loan must repay itself within this many times the kernel's time so far
@@ -80,9 +82,8 @@ ADAPTIVE_LEAST_HOPE = 0.01
 ADAPTIVE_ROUNDS = 6
 # A winner is timed on this many launches in a row, which spans work that repeats every 2, 3 or 6.
 BLOCK_LAUNCHES = 6
-STEADY_GAIN = (
-    1.5  # times the widest spread of one plan's timings; a smaller gain is raced in blocks
-)
+# A gain under this many times the widest spread of one plan's timings is raced in blocks.
+STEADY_GAIN = 1.5
 # What its steps are taken to cost, in seconds.
 COUNTING_SECONDS = 0.3e-6
 TIMING_SECONDS = 100e-6  # two markers and a second queue add 50 to 100 us on PoCL

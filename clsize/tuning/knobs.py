@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from statistics import geometric_mean, median
 
 from clsize.heuristics import zyx
+from clsize.model import power_of_two_over
 from clsize.tuning import figures
 from clsize.tuning.entries import Entry
 from clsize.tuning.race import drive, race
@@ -22,7 +23,7 @@ VALUES: Mapping[str, Sequence[int]] = {
 
 def order_class(order: int) -> str:
     """The matrices that a measurement stands for: those of order 9 to 16 are in "up to 16"."""
-    return f"up to {1 << (order - 1).bit_length()}"
+    return f"up to {power_of_two_over(order)}"
 
 
 def describe(knobs: Mapping[str, object]) -> str:

@@ -51,7 +51,7 @@ class Search:
 
     @cached_property
     def _surrogate(self) -> Surrogate:
-        seconds = min(self.samples[self.default])
+        seconds = self._least(self.default)
         return Surrogate(self.space, self._choices, self._index[self.default], seconds)
 
     @property
@@ -63,11 +63,19 @@ class Search:
         if not self.samples[self.default]:
             yield from self._time([self.default])
 
-    def screen(self, may_go_on: Callable[[], bool], least_hope: float) -> Steps[None]:
+    def screen(
+        self,
+        may_go_on: Callable[[], bool],
+        least_hope: float,
+        seconds_left: Callable[[], float] = lambda: math.inf,
+    ) -> Steps[None]:
         """Time candidates while one is expected to save `least_hope`, as a share of the time."""
         while self.samples[self.default] and may_go_on():
             gains = self._surrogate.expected_gains(self.levels[self.leader]) / self._prices
-            gains[~self._untried | self._hopeless()] = -math.inf
+            # A wrong guess at the layout can be fifty times slower than the default.
+            feared = np.exp(self._surrogate.mean + self._surrogate.deviation)
+            is_too_long = feared * self._least(self.default) > seconds_left()
+            gains[~self._untried | self._hopeless() | is_too_long] = -math.inf
             index = int(gains.argmax())
             if gains[index] < least_hope:
                 break
@@ -125,8 +133,10 @@ class Search:
         return math.log(min(theirs) / max(ours)) if len(ours) > 1 and len(theirs) > 2 else 0.0
 
     def _hopeless(self) -> "np.typing.NDArray[np.bool_]":
-        best = min(self.samples[self.leader], default=math.inf)
-        return self._floors > figures.HOPELESS * best
+        return self._floors > figures.HOPELESS * self._least(self.leader)
+
+    def _least(self, choice: Choice) -> float:
+        return min(self.samples[choice], default=math.inf)
 
     def _time(self, wanted: list[Choice]) -> Steps[Timings[Choice]]:
         timings = yield wanted

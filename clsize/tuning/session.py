@@ -58,12 +58,15 @@ def run_search(
         schedule.costs.append(clock() - before)
         return seconds
 
+    def screen() -> None:
+        drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE, lambda: deadline - clock()), timed)
+
     drive(search.begin(), timed)
-    drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
+    screen()
     drive(search.survey(search.origins if exhaustive else search.named, may_screen), timed)
     while True:
         # A rule's size may have shown the way to others, or the winner may have been rejected.
-        drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE), timed)
+        screen()
         ratio = drive(search.final(schedule.may_race), timed)
         if search.leader == search.default or matches(search.leader):
             return ratio

@@ -147,6 +147,12 @@ class Space:
         seconds: NDArray[np.float64] = np.maximum(device, host[:, None])
         return seconds
 
+    @property
+    def layout_odds(self) -> list[float]:
+        """For each column of `estimates`, how common its layout is."""
+        rare = figures.RARE_LAYOUT_ODDS
+        return [rare ** ((max(mix) < 0.999) + any(mix[1:-1])) for mix in self._layouts[1]]
+
     def floor(self, choice: Choice) -> float:
         """What starting its groups costs, whatever the kernel does."""
         groups = prod(self.extents) / prod(self.shape_of(choice))

@@ -10,13 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clsize.tuning.figures import (
-    BELIEFS,
-    FASTER_THAN_MODEL,
-    SLOWER_THAN_MODEL,
-    UNMODELLED_SHARE,
-    UNROLLED_ROWS,
-)
+from clsize.tuning import figures
 from clsize.tuning.space import Choice, Space
 
 Vector = NDArray[np.float64]
@@ -29,11 +23,13 @@ class Surrogate:
         self, space: Space, choices: Sequence[Choice], default: int, seconds: float
     ) -> None:
         """`seconds` is what the default was measured to take."""
-        self._beliefs = beliefs = BELIEFS[space.limits.device_type == "cpu"]
+        self._beliefs = beliefs = figures.BELIEFS[space.limits.device_type == "cpu"]
         sizes = np.array([space.shape_of(choice) for choice in choices], float)
         by_model, weights = _fitted(space.estimates(choices), default, seconds)
+        weights *= space.layout_odds
+        weights /= weights.sum()
         modelled = np.einsum("ij,j", by_model, weights)
-        is_narrow = np.isin(sizes[:, 0], UNROLLED_ROWS) * 1.0
+        is_narrow = np.isin(sizes[:, 0], figures.UNROLLED_ROWS) * 1.0
         parts = np.log2([space.launches_of(choice) for choice in choices])
 
         self._places = np.log2(sizes) / beliefs.reach
@@ -82,11 +78,20 @@ class Surrogate:
 
 
 def _fitted(estimates: Vector, default: int, seconds: float) -> tuple[Vector, Vector]:
-    """Each model's logarithms of time over the default's, and how well it explains `seconds`."""
-    surprise = np.log(seconds / estimates[default])
+    """Each layout's logarithms of time over the default's, and how well it explains `seconds`."""
+    usual = estimates[default]
+    surprise = np.log(seconds / usual)
     # Time that a model misses is partly a slower device, and partly work that no shape changes.
-    unmodelled = estimates[default] * np.expm1(UNMODELLED_SHARE * np.maximum(surprise, 0))
-    by_model = np.log(estimates + unmodelled)
-    misfit = (surprise / np.where(surprise > 0, SLOWER_THAN_MODEL, FASTER_THAN_MODEL)) ** 2
-    weights = np.exp((misfit.min() - misfit) / 2)
-    return by_model - by_model[default], weights / weights.sum()
+    unmodelled = usual * np.expm1(figures.UNMODELLED_SHARE * np.maximum(surprise, 0))
+    by_model = np.log((estimates + unmodelled) / (usual + unmodelled))
+    # A launch that is faster than the model pays less for its strides, and has less to gain.
+    promise = np.log(usual / estimates.min(0))
+    left = np.maximum(promise + surprise + figures.FASTER_THAN_MODEL, 0)
+    by_model *= np.minimum(left / np.maximum(promise, 1e-9), 1) ** (promise > figures.PLAIN_GAIN)
+    doubt = np.where(
+        surprise > 0,
+        figures.SLOWER_THAN_MODEL,
+        figures.FASTER_THAN_MODEL + figures.STRIDE_DOUBT * promise,
+    )
+    misfit = (surprise / doubt) ** 2
+    return by_model, np.exp((misfit.min() - misfit) / 2)

@@ -147,3 +147,10 @@ def test_a_gain_beyond_the_noise_is_taken():
 
 def test_a_gain_too_small_to_matter_is_not():
     assert set(races([1, 0.995], 0.0001)) == {0}
+
+
+def test_a_layout_too_slow_for_the_budget_is_not_tried(recordings, replay):
+    device = replay(recordings["pocl"]["strided_columns 2003x1999"])
+    once = device.truth("auto")
+    device.tune(deadline=12 * once)
+    assert max(map(device.truth, device.timed)) < 12 * once
