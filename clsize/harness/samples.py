@@ -15,12 +15,10 @@ import pyopencl as cl
 from clsize.harness.launches import Sizes, as_launch
 from clsize.model import Launch
 from clsize.runtime import stopwatch
+from clsize.runtime.events import busy_seconds
 from clsize.runtime.hook import Enqueue
 
 _COMPLETE = cl.command_execution_status.COMPLETE
-_TIMES = cl.profiling_info
-# PyOpenCL's own, as clsize makes the profile of a launch's last part span them all.
-_read: Callable[[cl.Event, int], Any] = cl.Event.get_profiling_info
 # Old versions of rusticl answer the four profiling queries with 0, 1, 2 and 3.
 _LAST_MADE_UP_TIME = 3
 
@@ -117,8 +115,4 @@ class Readings:
                 if any(map(_is_running, parts)):
                     self._waiting.append((parts, deliver))
                 elif parts[-1].profile.end > _LAST_MADE_UP_TIME:
-                    deliver(_seconds(parts))
-
-
-def _seconds(parts: list[cl.Event]) -> float:
-    return 1e-9 * int(sum(_read(part, _TIMES.END) - _read(part, _TIMES.START) for part in parts))
+                    deliver(busy_seconds(parts))

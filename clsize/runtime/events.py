@@ -1,13 +1,14 @@
 """Makes the event of a launch's last part give a profile that spans all its parts.
 
-PyOpenCL's events can be neither subclassed in place nor given attributes, so the first part's
-event is kept in a table that Event.get_profiling_info consults.
+PyOpenCL's events can be neither subclassed in place nor given attributes, so the parts'
+events are kept in a table that Event.get_profiling_info consults.
 """
 
 import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyopencl as cl
 
@@ -16,13 +17,14 @@ from clsize.runtime.patches import Patches
 _OF_FIRST_PART = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, cl.profiling_info.START)
 
 # By the last part's handle. Holding that event too keeps its handle from being reused.
-_spans: dict[int, tuple[cl.Event, cl.Event]] = {}
+_spans: dict[int, list[cl.Event]] = {}
 _sweep_at = 0
 _lock = threading.Lock()
 _patches = Patches()
+_read_own: Callable[[cl.Event, int], Any] = cl.Event.get_profiling_info
 
 
-def span(first: cl.Event, last: cl.Event) -> None:
+def span(parts: list[cl.Event]) -> None:
     with _lock:
         if not _patches:
             _patches.wrap(cl.Event, "get_profiling_info", _spanning)
@@ -30,13 +32,23 @@ def span(first: cl.Event, last: cl.Event) -> None:
             gc.callbacks.append(_sweep_after_collection)
         if len(_spans) >= _sweep_at:
             _sweep()
-        _spans[last.int_ptr] = (first, last)
+        _spans[parts[-1].int_ptr] = parts
+
+
+def parts_of(event: cl.Event) -> list[cl.Event]:
+    return _spans.get(event.int_ptr, [event])
+
+
+def busy_seconds(parts: Sequence[cl.Event]) -> float:
+    """Without the gaps between them, in which the device waited for the host or a compile."""
+    times = cl.profiling_info
+    return 1e-9 * int(sum(_read_own(p, times.END) - _read_own(p, times.START) for p in parts))
 
 
 def _sweep() -> None:
     global _sweep_at
     # Two references, the table's and the argument's, mean that the user has let go.
-    for handle in [h for h, pair in _spans.items() if sys.getrefcount(pair[1]) <= 2]:
+    for handle in [h for h, parts in _spans.items() if sys.getrefcount(parts[-1]) <= 2]:
         del _spans[handle]
     _sweep_at = 2 * len(_spans)
 

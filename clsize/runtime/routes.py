@@ -49,16 +49,17 @@ class Route:
         if len(parts) == 1:
             return first
 
-        last, properties = first, queue.properties
+        launched, properties = [first], queue.properties
         for index in range(1, len(parts)):
             if properties & _OUT_OF_ORDER:
-                wait_for = [last]
+                wait_for = launched[-1:]
             try:
                 last = driver.enqueue(queue, kernel, *parts[index], wait_for)
             except cl.Error as error:
                 last = self.retry(index, error, queue, kernel, wait_for)
+            launched.append(last)
         if properties & _PROFILING:
-            events.span(first, last)
+            events.span(launched)
         return last
 
     def retry(

@@ -4,6 +4,7 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.runtime import events
 from clsize.runtime.routes import Route, WaitList
 from clsize.runtime.twins import share_twins
 
@@ -53,14 +54,11 @@ def enqueue_timed(
 
 
 def device_seconds(event: cl.Event) -> float:
-    return _between(event, cl.profiling_info.START, cl.profiling_info.END)
+    return max(events.busy_seconds(events.parts_of(event)), 1e-9)
 
 
 def delay_seconds(event: cl.Event) -> float:
-    """From being ready to starting, which on PoCL is the time to compile for a new local size."""
-    return _between(event, cl.profiling_info.SUBMIT, cl.profiling_info.START)
-
-
-def _between(event: Any, first: int, last: int) -> float:
-    nanoseconds: int = event.get_profiling_info(last) - event.get_profiling_info(first)
-    return max(nanoseconds, 1) * 1e-9
+    """From being ready to the end, less the work. On PoCL that is compiling for new local sizes."""
+    profile = event.profile
+    whole = 1e-9 * (profile.end - profile.submit)
+    return max(whole - events.busy_seconds(events.parts_of(event)), 0)

@@ -94,7 +94,7 @@ class Trials:
             and not self._sandbox.feeds_back
         ):
             return self._time_batch(choice, ceil(figures.BATCH_SECONDS / self._overall(usual)))
-        if choice in self.samples or self._space.may_hide_compiling(choice, seconds - usual):
+        if choice in self.samples or self._space.may_hide_compiling(seconds - usual):
             self._sandbox.rewind()
             self._run(choice)
         return self._space.with_overheads(self._on_device[choice], choice)

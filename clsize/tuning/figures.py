@@ -76,6 +76,7 @@ PROCESS_SHARE = 0.045
 # On an H100's timings with the layout hidden, a first trial is expected to save 0.24 or less where
 # the rules guessed right, and mostly 0.4 or more where they guessed wrong.
 BOLD_HOPE = 0.25
+FAIR_HOPE = 0.05  # enough for a loan once a large gain has been made
 SUSPECT_SLOWNESS = 2  # times the model's estimate, where the layout is a guess
 LOAN_HORIZON = 4  # a loan must repay itself within this many times the kernel's time so far
 ADAPTIVE_LEAST_HOPE = 0.01

@@ -9,7 +9,7 @@ it, but nothing may exceed the share of the process as a whole.
 import random
 from collections import defaultdict
 from collections.abc import Callable
-from math import ceil, log
+from math import ceil, exp, log
 from statistics import fmean
 from typing import Any
 
@@ -138,7 +138,7 @@ class Learner:
             self._account.pay(delay)
             # With the driver's disk cache warm, a new size costs next to nothing.
             self._compile_seconds = max(delay, self._compile_seconds / 4)
-            if self.space.may_hide_compiling(choice, excess):
+            if self.space.may_hide_compiling(excess):
                 return self._unsent.append(choice)
         self._timings[choice] = seconds
         self._history[choice].append(seconds)
@@ -151,14 +151,19 @@ class Learner:
             self.ratio = end.value
         samples = self.search.samples[self.leader]
         if samples:
-            hope = self.search.hope
-            has_gained = self.search.levels[self.leader] < -figures.PLAIN_GAIN
-            self._account.hope = hope if has_gained or hope >= figures.BOLD_HOPE else 0.0
+            self._account.hope = self._hope_for_loan()
             seconds = min(samples[-2:])
             ratio = self.ratio or self.search.slowest_likely(self.leader)
             self._account.leader_seconds = seconds
             self._account.default_seconds = seconds / ratio
         self._round_price = sum(map(self._price, self._unsent))
+
+    def _hope_for_loan(self) -> float:
+        hope, level = self.search.hope, self.search.levels[self.leader]
+        if level < -figures.PLAIN_GAIN and hope >= figures.FAIR_HOPE:
+            # The gain that has been made will repay the loan that found it.
+            return hope + 1 - exp(level)
+        return hope if hope >= figures.BOLD_HOPE else 0.0
 
     def _all_steps(self) -> Steps[float]:
         yield from self.search.begin()

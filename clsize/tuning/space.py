@@ -161,14 +161,13 @@ class Space:
     def with_overheads(self, device: float, choice: Choice) -> float:
         """The time of one launch among many, from its time on the device."""
         # A twin's arguments are set for each launch, which takes about as long as one.
-        calls = (self.launches_of(choice) + 1) / 2 + self._needs_twin(choice)
-        costs = self._costs
-        return max(device + costs.device_launch_us * 1e-6, calls * costs.host_launch_us * 1e-6)
+        parts, costs = self.launches_of(choice), self._costs
+        host = ((parts + 1) / 2 + self._needs_twin(choice)) * costs.host_launch_us
+        return max(device + parts * costs.device_launch_us * 1e-6, host * 1e-6)
 
-    def may_hide_compiling(self, choice: Choice, excess: float) -> bool:
+    def may_hide_compiling(self, excess: float) -> bool:
         """Whether a first timing, `excess` seconds over the usual, should be taken again."""
-        is_suspect = self.launches_of(choice) > 1 or excess > SPECIALISATION_SECONDS / 4
-        return is_suspect and self.limits.compiles_each_local_size
+        return excess > SPECIALISATION_SECONDS / 4 and self.limits.compiles_each_local_size
 
     def carried_over(self, size: Shape, measured: "Space") -> Shape | None:
         """What `size`, found best on a neighbouring range, becomes here; None if it may not do."""

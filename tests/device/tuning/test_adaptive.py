@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,8 +9,11 @@ import pyopencl.array as cla
 import pytest
 
 import clsize
-from clsize.runtime import adaptive, stopwatch
+from clsize.model import Launch, Plan
+from clsize.runtime import adaptive, driver, stopwatch
+from clsize.runtime.devices import is_llvmpipe
 from clsize.runtime.resolver import state_of
+from clsize.runtime.routes import Route
 from clsize.tuning import figures, location
 from clsize.tuning.learner import Purse
 
@@ -156,3 +160,25 @@ def test_install_and_run_take_it(queue, kernel_named, tmp_path):
     )
     command = [sys.executable, "-m", "clsize", "run", "--strategy", "adaptive", "script.py"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "adaptive\n"
+
+
+def test_a_gap_between_the_parts_of_a_trial_is_not_its_time(queue, kernel_named, monkeypatch):
+    if is_llvmpipe(queue.device):
+        pytest.skip("the device has no profile")
+    native = driver.enqueue
+
+    def enqueue_and_idle(*arguments):
+        event = native(*arguments)
+        event.wait()
+        time.sleep(0.02)
+        return event
+
+    on, kernel = stopwatch.profiling_queue(cl.CommandQueue(queue.context)), kernel_named("count")
+    data = cla.zeros(on, N, np.int32)
+    kernel.set_args(data.data)
+    parts = Launch((N - 3,), (16,), (0,)), Launch((3,), (1,), (N - 3,))
+    monkeypatch.setattr(driver, "enqueue", enqueue_and_idle)
+    event = Route(Plan(parts, "two parts"), (0,), None).enqueue(on, kernel, None)
+    whole = 1e-9 * (event.profile.end - event.profile.start)
+    assert 0 < stopwatch.device_seconds(event) < whole - 0.015
+    assert stopwatch.delay_seconds(event) > 0.015
