@@ -8,6 +8,7 @@ Each contender gets a program of its own, which neither the driver nor clsize ha
 """
 
 import argparse
+import gc
 import json
 import math
 import os
@@ -132,6 +133,9 @@ def whole_runs(bench, case, run_seconds):
         runs[name] = queue, kernel, args
     # Building, planning and the first launch are the same work for all, but vary by far over 5%.
     spent = dict.fromkeys(runs, min(start_ups))
+    # A full collection takes over 10 ms once Kernel Tuner is loaded, and would fall on one side.
+    gc.collect()
+    gc.freeze()
     for launches in range(10, CHECKPOINTS[-1] + 1, 10):
         for name in random.sample(list(runs), len(runs)):
             queue, kernel, args = runs[name]

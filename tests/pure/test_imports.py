@@ -80,7 +80,7 @@ def test_programs_use_only_exported_names(folder):
 def test_the_wheel_is_told_of_every_package():
     """setuptools drops an unlisted one without a word."""
     settings = (CHECKOUT / "pyproject.toml").read_text(encoding="utf-8")
-    packages = [path.parent.name for path in CHECKOUT.glob("clsize/*/__init__.py")]
+    packages = [path.parent.name for path in ROOT.glob("*/__init__.py")]
     assert packages and [name for name in packages if f'"clsize.{name}",' not in settings] == []
 
 

@@ -46,11 +46,14 @@ def test_order_one(queue, name):
 
 @pytest.mark.parametrize("name", LARGE)
 def test_large_orders(queue, name):
-    if is_llvmpipe(queue.device) and name == "qr":
-        with pytest.raises(clsize.Error, match="too large for llvmpipe"):
-            CHECKS[name](Rig(queue, count=13), LARGE[name])
-    else:
-        CHECKS[name](Rig(queue, count=13), LARGE[name])
+    CHECKS[name](Rig(queue, count=13), LARGE[name])
+
+
+def test_llvmpipe_refuses_what_it_would_cut_short(queue):
+    if not is_llvmpipe(queue.device):
+        pytest.skip("only llvmpipe limits loops")
+    with pytest.raises(clsize.Error, match="too large for llvmpipe"):
+        clsize.linalg.qr(np.eye(200, dtype=np.float32), queue=queue)
 
 
 @pytest.mark.parametrize(("name", "n", "options"), OTHER_SHAPES, ids=str)

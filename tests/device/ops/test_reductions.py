@@ -6,6 +6,7 @@ from hypothesis.extra import numpy as hnp
 
 import clsize
 from clsize import ops
+from clsize.runtime.devices import is_llvmpipe
 
 NAMES = ["sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all"]
 nan, inf = np.nan, np.inf
@@ -135,6 +136,8 @@ def test_empty_arrays(rig, device):
 
 @pytest.mark.parametrize("name", ["sum", "mean"])
 def test_negative_zeros_add_up_to_zero(rig, name):
+    if is_llvmpipe(rig.queue.device):
+        pytest.skip("llvmpipe ignores the sign of zero")
     assert not np.signbit(rig.run(name, f32([-0.0] * 3)))
 
 
