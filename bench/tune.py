@@ -197,12 +197,14 @@ def summarise(rows):
     ):
         if subset := having(among):
             spent = [row.get(f"{name}_s", 0) for row in subset]
-            of_exhaustive = sum(spent) / sum(row["exhaustive_s"] for row in subset)
+            wholes = [sum(row.get(f"{s}_s", 0) for row in subset) for s in ("exhaustive", "every")]
+            shares = [f"{sum(spent) / whole:.0%}" if whole else None for whole in wholes]
             plans = median(row.get(f"{name}_plans", 0) for row in subset)
-            cost = f"{median(spent) * 1e3:.0f}", f"{of_exhaustive:.0%}", f"{plans:g}"
+            cost = f"{median(spent) * 1e3:.0f}", *shares, f"{plans:g}"
             table.append((title, len(subset), *share(name, subset), *cost))
     speed = ("Speed, share of best", "Worst")
-    print_table(("", "Cases", *speed, "Median, ms", "Time, share of exhaustive", "Plans"), table)
+    cost = ("Median, ms", "Time, share of ladder's", "Of exhaustive=True", "Plans")
+    print_table(("", "Cases", *speed, *cost), table)
 
     table = []
     for count in CHECKPOINTS:
