@@ -150,8 +150,11 @@ class Space:
     @property
     def layout_odds(self) -> list[float]:
         """For each column of `estimates`, how common its layout is."""
-        rare = figures.RARE_LAYOUT_ODDS
-        return [rare ** ((max(mix) < 0.999) + any(mix[1:-1])) for mix in self._layouts[1]]
+        odds = []
+        for shares in self._layouts[1]:
+            is_transpose, is_along_middle = sum(map(bool, shares)) > 1, any(shares[1:-1])
+            odds.append(figures.RARE_LAYOUT_ODDS ** (is_transpose + is_along_middle))
+        return odds
 
     def floor(self, choice: Choice) -> float:
         """What starting its groups costs, whatever the kernel does."""
