@@ -22,6 +22,7 @@ import pyopencl as cl
 import clsize
 from clsize.cli.table import format_table
 from clsize.model import ArgumentError, DeviceError
+from clsize.runtime.devices import device_type
 from clsize.runtime.progress import Progress
 from clsize.runtime.stored import built_in_key, use_built_in_entries
 from clsize.runtime.tuner import checked_budget
@@ -163,7 +164,7 @@ class _Trial:
 def _elements(device: cl.Device, wanted: int | None) -> int:
     most = device.max_mem_alloc_size // 4
     if wanted is None:
-        is_cpu = clsize.limits_of(device).device_type == "cpu"
+        is_cpu = device_type(device) == "cpu"
         return min(_ELEMENTS_ON_A_CPU if is_cpu else _ELEMENTS_ELSEWHERE, most // 4)
     if not 1 <= wanted <= most:
         raise ArgumentError(f"--elements must be from 1 to {most} on this device, not {wanted}")
@@ -183,12 +184,10 @@ def _named(subjects: list[Any], names: list[str]) -> list[Any]:
 
 
 def _apply(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
-    from clsize.linalg.launching import forget_plans
     from clsize.ops.tuning import use_profile
 
     use_built_in_entries(queue, entries)
     use_profile(queue, None)
-    forget_plans()
 
 
 def _agrees(result: Any, expected: Any) -> bool:

@@ -29,11 +29,6 @@ from clsize.runtime.targets import Target
 from clsize.runtime.views import View, c_strides, is_addressable
 
 
-def forget_plans() -> None:
-    """Call after a change to the tuned figures."""
-    replay.era += 1
-
-
 def hardware_of(target: Target) -> Hardware:
     return Hardware(target.limits, target.vector_bytes, target.is_nvidia, built_in_entries(target))
 
@@ -101,7 +96,7 @@ class BatchCall(Call):
         batch = self.batch if batch is None else batch
         plans = memory_of(self.target).plans
         forms = [view[1:] for view in stacks.values()]
-        key = (replay.era, self._strategy, operation, sizes, options, batch, *forms)
+        key = (self._strategy, operation, sizes, options, batch, *forms)
         prepared = plans.get(key)
         if prepared is None:
             problem = Problem(operation, sizes, self.dtype.itemsize, 0, (), self._strategy)

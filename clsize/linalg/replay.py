@@ -21,9 +21,6 @@ _Result = TypeVar("_Result")
 
 _OPTIONS = frozenset((bool, int, float, str, type(None)))
 
-era = 0
-"""Part of the key of every plan and recipe, so a new one leaves them all behind."""
-
 
 class _Recipe(NamedTuple):
     replay: Replay
@@ -46,7 +43,7 @@ def replayed(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, 
         key, queue = describe_call(key, arrays, out, options.get("queue"))
         if key is None or queue is None:
             return function(*args, **options)
-        key += (function, era, launching.installed_strategy, *options)
+        key += (function, launching.installed_strategy, *options)
         recipes = memory_of(target_of(queue)).replays
         if key in recipes:  # as None, if such a call takes more than one launch
             recipe = recipes.get(key)

@@ -40,7 +40,7 @@ def profile_of(queue: cl.CommandQueue) -> Profile:
 
 
 def use_profile(queue: cl.CommandQueue, profile: Profile | None) -> None:
-    """Plan by `profile` on this queue object. None has the device's own looked up again."""
+    """Drop this queue object's plans, linalg's too, and plan by `profile` or the device's own."""
     target_of(queue).ops_memory = None if profile is None else Memory(profile)
 
 

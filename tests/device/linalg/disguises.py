@@ -7,6 +7,7 @@ from unittest.mock import patch
 from clsize import Limits
 from clsize.linalg import launching, tuned
 from clsize.linalg.blueprints import Hardware
+from clsize.ops.tuning import use_profile
 
 
 def hardware(kind, largest_group, local_bytes):
@@ -27,7 +28,7 @@ def disguised(queue, kind, largest_group=256):
         figures = figures_for(hardware, family, size)
         return replace(figures, unrolled=False) if family.endswith("_rows") else figures
 
-    launching.forget_plans()
+    use_profile(queue, None)
     try:
         with (
             patch.object(launching, "hardware_of", lambda target: pretence),
@@ -35,4 +36,4 @@ def disguised(queue, kind, largest_group=256):
         ):
             yield
     finally:
-        launching.forget_plans()
+        use_profile(queue, None)

@@ -14,13 +14,6 @@ from clsize.tuning import location
 from clsize.tuning.entries import Entry, now
 
 
-@pytest.fixture(autouse=True)
-def no_plans_left():
-    launching.forget_plans()
-    yield
-    launching.forget_plans()
-
-
 @pytest.fixture
 def tunable(queue):
     if not is_tunable(target_of(queue)):
