@@ -6,15 +6,13 @@ from clsize.model import KernelType, ceil_div, round_up
 from clsize.ops import profiles as tuned
 from clsize.ops.cpu_tasks import (
     MOST_LANES,
-    first_of,
     is_tidy,
     lanes_for,
     launch_for,
-    longest,
     streams_output,
     unroll_for,
 )
-from clsize.ops.problems import Axis, Problem, extent_of, without
+from clsize.ops.problems import Axis, Problem, extent_of, first_of, longest, without
 from clsize.ops.profiles import Profile
 from clsize.ops.stages import (
     Layout,

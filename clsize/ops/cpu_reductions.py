@@ -8,19 +8,17 @@ from clsize.ops.cpu_tasks import (
     are_packed,
     cached_length,
     column_tiles,
-    first_of,
     grid_for,
     group_for,
     is_tidy,
     items_for,
     lanes_for,
     launch_for,
-    longest,
     outgrows_cache,
     streams_output,
     unroll_for,
 )
-from clsize.ops.problems import OUTPUT, Axis, Problem, extent_of, without
+from clsize.ops.problems import OUTPUT, Axis, Problem, extent_of, first_of, longest, without
 from clsize.ops.profiles import Profile
 from clsize.ops.stages import (
     MOST_UNROLL,

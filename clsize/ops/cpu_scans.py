@@ -8,7 +8,6 @@ from clsize.ops.cpu_tasks import (
     are_packed,
     cached_length,
     column_tiles,
-    first_of,
     grid_for,
     group_for,
     is_tidy,
@@ -16,7 +15,7 @@ from clsize.ops.cpu_tasks import (
     streams_output,
     unroll_for,
 )
-from clsize.ops.problems import POSITION, Axis, Problem, extent_of, without
+from clsize.ops.problems import POSITION, Axis, Problem, extent_of, first_of, without
 from clsize.ops.profiles import Profile
 from clsize.ops.stages import (
     Cuts,

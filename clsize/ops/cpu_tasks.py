@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from clsize.model import KernelType, Launch, ceil_div, power_of_two_below, round_up
 from clsize.ops import profiles as tuned
 from clsize.ops.problems import OUTPUT, Axis, Problem
@@ -22,14 +20,6 @@ def lanes_for(problem: Problem, tuning: Tuning) -> int:
 
 def unroll_for(tuning: Tuning, times: int = 1) -> int:
     return min(times * tuning.unroll, MOST_UNROLL)
-
-
-def first_of(axes: Sequence[Axis], least_extent: int) -> Axis | None:
-    return next((axis for axis in axes if axis.extent >= least_extent), None)
-
-
-def longest(axes: Sequence[Axis], problem: Problem) -> Axis:
-    return max(axes, key=lambda axis: axis.extent, default=problem.unit_axis)
 
 
 def are_packed(along: Axis, across: Axis, operands: slice) -> bool:

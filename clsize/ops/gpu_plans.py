@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from clsize.model import KernelType, ceil_div, power_of_two_below, round_up
 from clsize.ops import profiles as tuned
-from clsize.ops.problems import ALIGNMENT, OUTPUT, Axis, Problem, extent_of, without
+from clsize.ops.problems import (
+    ALIGNMENT,
+    OUTPUT,
+    Axis,
+    Problem,
+    extent_of,
+    first_of,
+    longest,
+    without,
+)
 from clsize.ops.profiles import Family, Profile, Tuning
 from clsize.ops.stages import (
     MOST_UNROLL,
@@ -144,9 +153,7 @@ def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
 
 def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Family) -> _Teams:
     # An axis of a few elements cannot occupy a team, so a longer one goes first.
-    along = next((axis for axis in problem.reduced if axis.extent >= 8), None) or max(
-        problem.reduced, key=lambda axis: axis.extent, default=problem.unit_axis
-    )
+    along = first_of(problem.reduced, 8) or longest(problem.reduced, problem)
     budget = _budget(problem, profile, strategy, family)
     if is_small(problem, profile):
         team = _divisor(budget.group, along.extent // _WARP, among=(1, _WARP))

@@ -81,6 +81,14 @@ def without(axes: Sequence[Axis], *chosen: Axis | None) -> tuple[Axis, ...]:
     return tuple(axis for axis in axes if not any(axis is other for other in chosen))
 
 
+def first_of(axes: Sequence[Axis], least_extent: int) -> Axis | None:
+    return next((axis for axis in axes if axis.extent >= least_extent), None)
+
+
+def longest(axes: Sequence[Axis], problem: Problem) -> Axis:
+    return max(axes, key=lambda axis: axis.extent, default=problem.unit_axis)
+
+
 def arrange(
     axes: Iterable[Axis], item_sizes: Shape, *, by_output: bool = False, may_flip: bool = True
 ) -> tuple[tuple[Axis, ...], Shape]:
