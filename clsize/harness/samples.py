@@ -15,10 +15,9 @@ import pyopencl as cl
 from clsize.harness.launches import Sizes, as_launch
 from clsize.model import Launch
 from clsize.runtime import stopwatch
-from clsize.runtime.events import busy_seconds
+from clsize.runtime.events import busy_seconds, is_over
 from clsize.runtime.hook import Enqueue
 
-_COMPLETE = cl.command_execution_status.COMPLETE
 # Old versions of rusticl answer the four profiling queries with 0, 1, 2 and 3.
 _LAST_MADE_UP_TIME = 3
 
@@ -69,7 +68,7 @@ class Sample:
 def _adds_no_order(queue: cl.CommandQueue) -> bool:
     """The detour is in order, so an out-of-order queue sends one launch through it at a time."""
     last = vars(queue).get("_clsize_last_timed")
-    return last is None or not _is_running(last)
+    return last is None or is_over(last)
 
 
 def _waits(queue: cl.CommandQueue, wait_for: Any) -> list[cl.Event]:
@@ -78,12 +77,8 @@ def _waits(queue: cl.CommandQueue, wait_for: Any) -> list[cl.Event]:
         return waits
     # With nothing to wait for, the detour's marker would wait for every earlier command.
     done = cl.UserEvent(queue.context)
-    done.set_status(_COMPLETE)
+    done.set_status(cl.command_execution_status.COMPLETE)
     return [done]
-
-
-def _is_running(event: cl.Event) -> bool:
-    return bool(event.command_execution_status > _COMPLETE)
 
 
 class Readings:
@@ -112,7 +107,7 @@ class Readings:
         waiting, self._waiting = self._waiting, []
         for parts, deliver in waiting:
             with suppress(cl.Error):
-                if any(map(_is_running, parts)):
+                if not all(map(is_over, parts)):
                     self._waiting.append((parts, deliver))
                 elif parts[-1].profile.end > _LAST_MADE_UP_TIME:
                     deliver(busy_seconds(parts))

@@ -18,6 +18,7 @@ from clsize.planning.payoff import NEVER
 from clsize.planning.request import Request
 from clsize.runtime import driver, stopwatch
 from clsize.runtime.arguments import ask_for_record
+from clsize.runtime.events import is_over
 from clsize.runtime.routes import Route, WaitList
 from clsize.runtime.twins import TwinRoute
 from clsize.tuning import figures, location
@@ -26,8 +27,6 @@ from clsize.tuning.space import Choice
 
 if TYPE_CHECKING:
     from clsize.runtime.resolver import KernelState
-
-_COMPLETE = cl.command_execution_status.COMPLETE
 
 # The process is at least as old as this thread has been busy.
 _born = time.perf_counter() - time.thread_time()
@@ -80,7 +79,7 @@ class AdaptiveRoute(Route):
         self._launches += launches
         self._account.earn(launches)
         self._sleep(1)
-        if self._pending and self._pending[-1][1].command_execution_status <= _COMPLETE:
+        if self._pending and is_over(self._pending[-1][1]):
             self._collect()
         # Launches that overlap cannot be timed.
         if not stopwatch.is_in_order(queue):
@@ -164,10 +163,12 @@ class AdaptiveRoute(Route):
         was_put_off = self._put_off is not None
         choice, self._put_off = self._put_off or learner.next_trial(), None
         if choice is None:
-            # Timings are asked after less and less often, as each question costs a call.
-            # The process may grow richer sooner than this kernel's own launches would make it.
-            wait = min(learner.launches_to_wait(), self._launches // 4)
-            self._sleep(self._launches // 64 if self._pending else wait)
+            if self._pending:
+                # Timings are asked after less and less often, as each question costs a call.
+                self._sleep(self._launches // 64)
+            else:
+                # The process may grow richer sooner than this kernel's own launches would make it.
+                self._sleep(min(learner.launches_to_wait(), self._launches // 4))
             return None
         started = time.perf_counter()
         route = self._route_of(learner, choice, kernel)
@@ -221,7 +222,7 @@ class AdaptiveRoute(Route):
         learner, account = self._learner, self._account
         for trial in list(self._pending):
             choice, event = trial
-            if event.command_execution_status > _COMPLETE:
+            if not is_over(event):
                 continue
             self._pending.remove(trial)
             try:

@@ -11,6 +11,7 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from clsize.model import Shape
+from clsize.runtime.events import is_over
 from clsize.runtime.targets import Target
 
 _lock = threading.Lock()
@@ -55,12 +56,8 @@ def record_use(
                 events.append(event)  # first, so that other threads never see it without either
                 for old in events[:-1]:
                     # Dropping the event of a copy from or to the host waits for that copy.
-                    if old in awaited and (type(old) is not cl.NannyEvent or _is_over(old)):
+                    if old in awaited and (type(old) is not cl.NannyEvent or is_over(old)):
                         try:  # noqa: SIM105 (suppress costs a microsecond)
                             events.remove(old)
                         except ValueError:  # Array.finish, on another thread
                             pass
-
-
-def _is_over(event: cl.Event) -> bool:
-    return event.command_execution_status <= cl.command_execution_status.COMPLETE

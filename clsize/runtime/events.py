@@ -35,6 +35,11 @@ def span(parts: list[cl.Event]) -> None:
         _spans[parts[-1].int_ptr] = parts
 
 
+def is_over(event: cl.Event) -> bool:
+    """It has completed, or failed."""
+    return event.command_execution_status <= cl.command_execution_status.COMPLETE
+
+
 def parts_of(event: cl.Event) -> list[cl.Event]:
     return _spans.get(event.int_ptr, [event])
 
