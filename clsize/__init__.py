@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from clsize import heuristics, linalg, ops
+    from clsize.device.devices import limits_of
+    from clsize.device.queues import create_queue
+    from clsize.launch.hook import install, uninstall, wrap
+    from clsize.launch.launching import enqueue_auto, plan
+    from clsize.launch.measuring.tuner import tune
     from clsize.model import Error, KernelType, Launch, Limits, Plan
-    from clsize.runtime.devices import limits_of
-    from clsize.runtime.hook import install, uninstall, wrap
-    from clsize.runtime.launching import enqueue_auto, plan
-    from clsize.runtime.queues import create_queue
-    from clsize.runtime.tuner import tune
     from clsize.tuning.result import TuneResult
 
 __version__ = "0.1.0"
@@ -44,14 +44,14 @@ _HOMES = {
     "Limits": "model",
     "Plan": "model",
     "TuneResult": "tuning.result",
-    "create_queue": "runtime.queues",
-    "enqueue_auto": "runtime.launching",
-    "install": "runtime.hook",
-    "limits_of": "runtime.devices",
-    "plan": "runtime.launching",
-    "tune": "runtime.tuner",
-    "uninstall": "runtime.hook",
-    "wrap": "runtime.hook",
+    "create_queue": "device.queues",
+    "enqueue_auto": "launch.launching",
+    "install": "launch.hook",
+    "limits_of": "device.devices",
+    "plan": "launch.launching",
+    "tune": "launch.measuring.tuner",
+    "uninstall": "launch.hook",
+    "wrap": "launch.hook",
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name

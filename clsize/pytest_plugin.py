@@ -16,8 +16,8 @@ import pytest
 if TYPE_CHECKING:
     import pyopencl as cl
 
-    from clsize.harness.session import Session
-    from clsize.harness.shuffling import Shuffler
+    from clsize.diagnostics.session import Session
+    from clsize.diagnostics.shuffling import Shuffler
 
 _ACTIVE = "clsize-session"
 
@@ -86,7 +86,7 @@ def _start(config: pytest.Config, options: Namespace) -> None:
     wanted = options.clsize, options.clsize_device, options.clsize_shuffle
     if wanted == (None, None, None) or config.pluginmanager.has_plugin(_ACTIVE):
         return
-    from clsize.harness.session import Session
+    from clsize.diagnostics.session import Session
     from clsize.model import Error
 
     try:
@@ -115,7 +115,7 @@ class _Active:
         return "clsize: " + ", ".join(fact for fact in facts if fact)
 
     def pytest_runtest_logstart(self) -> None:
-        from clsize.runtime import hook, launching
+        from clsize.launch import hook, launching
 
         session = self._session
         # An earlier test may have called clsize.uninstall().

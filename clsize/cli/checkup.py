@@ -11,9 +11,9 @@ import pyopencl as cl
 import pyopencl.array as cla
 
 import clsize
-from clsize.runtime.devices import all_devices, candidate_devices
-from clsize.runtime.driver import build_quietly, shipped_source
-from clsize.runtime.pocl_wheel import is_affected
+from clsize.device.devices import all_devices, candidate_devices
+from clsize.device.driver import build_quietly, shipped_source
+from clsize.device.pocl_wheel import is_affected
 
 
 def check(device: cl.Device) -> str:

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 
 import clsize
 from clsize.cli.table import format_table
+from clsize.device.driver import shipped_source
 from clsize.model import Shape
-from clsize.runtime.driver import shipped_source
 
 _ITEMS = 8_000_009
 _IMAGE = (2003, 1999)

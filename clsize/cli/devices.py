@@ -17,15 +17,15 @@ from dataclasses import asdict
 import pyopencl as cl
 
 from clsize.cli.table import format_table
-from clsize.harness.profiles import DeviceProfile, shipped_json, shipped_profiles
-from clsize.model import DeviceError, format_shape
-from clsize.runtime.devices import (
+from clsize.device.devices import (
     INSTALL_ADVICE,
     all_devices,
     candidate_devices,
     device_type,
     known_fault,
 )
+from clsize.diagnostics.profiles import DeviceProfile, shipped_json, shipped_profiles
+from clsize.model import DeviceError, format_shape
 
 _LIMITS = ("type", "units", "group", "axes", "local")
 

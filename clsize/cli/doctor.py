@@ -16,8 +16,8 @@ import signal
 import subprocess
 import sys
 
+from clsize.device.devices import INSTALL_ADVICE
 from clsize.model import ArgumentError
-from clsize.runtime.devices import INSTALL_ADVICE
 
 _CURES = (
     (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clsize.cli.table import format_table, printable
-from clsize.harness.advice import counted
+from clsize.diagnostics.advice import counted
 from clsize.model import Shape
 from clsize.tuning.result import format_seconds
 

@@ -23,8 +23,8 @@ from pathlib import Path
 from clsize.cli import report
 from clsize.cli.scripts import run_script
 from clsize.cli.table import printable
-from clsize.harness.recording import Recorder
-from clsize.harness.session import Session
+from clsize.diagnostics.recording import Recorder
+from clsize.diagnostics.session import Session
 from clsize.model import ArgumentError
 from clsize.planning.strategies import STRATEGIES
 

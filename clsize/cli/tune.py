@@ -21,11 +21,11 @@ import pyopencl as cl
 
 import clsize
 from clsize.cli.table import format_table
+from clsize.device.devices import device_type
+from clsize.launch.measuring.progress import Progress
+from clsize.launch.measuring.tuner import checked_budget
+from clsize.launch.resolving.stored import built_in_key, use_built_in_entries
 from clsize.model import ArgumentError, DeviceError
-from clsize.runtime.devices import device_type
-from clsize.runtime.progress import Progress
-from clsize.runtime.stored import built_in_key, use_built_in_entries
-from clsize.runtime.tuner import checked_budget
 from clsize.tuning import location
 from clsize.tuning.entries import Entry, now
 from clsize.tuning.knobs import Setting, descend, describe

@@ -9,11 +9,11 @@ import pyopencl as cl
 from pyopencl.array import to_device
 
 from clsize import linalg, ops
+from clsize.compute.targets import target_of
 from clsize.linalg import tuned
 from clsize.linalg.blueprints import Hardware
 from clsize.ops.profiles import default_profile
 from clsize.ops.tuning import is_tunable
-from clsize.runtime.targets import target_of
 from clsize.tuning.knobs import VALUES, order_class
 
 Call = Callable[[], Any]

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import pyopencl as cl
 
+from clsize.compute.programs import Kernel, load_kernel
+from clsize.compute.targets import Target
+from clsize.compute.views import View
+from clsize.device.devices import is_llvmpipe, is_pocl
 from clsize.linalg.blueprints import Blueprint, Hardware, Planner, Problem
 from clsize.linalg.layouts import Layout, lay_out
 from clsize.linalg.llvmpipe import check_loops
 from clsize.model import Launch, Shape
-from clsize.runtime.devices import is_llvmpipe, is_pocl
-from clsize.runtime.programs import Kernel, load_kernel
-from clsize.runtime.targets import Target
-from clsize.runtime.views import View
 
 ALARM_SLOT = 2
 """Of a kernel's arguments, as in kernels/linalg/stack.h."""

@@ -9,10 +9,10 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import to_device
 
+from clsize.compute.operands import Operand, choose_queue
+from clsize.compute.targets import target_of
 from clsize.linalg.operands import INT32, working_type
 from clsize.model import ArgumentError, ArgumentTypeError
-from clsize.runtime.operands import Operand, choose_queue
-from clsize.runtime.targets import target_of
 
 
 class CsrMatrix:

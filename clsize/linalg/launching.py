@@ -11,6 +11,13 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from clsize import ops
+from clsize.compute.call import Call
+from clsize.compute.operands import Operand
+from clsize.compute.replay import Launched, listener
+from clsize.compute.targets import Target
+from clsize.compute.views import View, c_strides, is_addressable
+from clsize.launch.launching import strategy_for
+from clsize.launch.resolving.stored import built_in_entries
 from clsize.linalg import replay
 from clsize.linalg.blueprints import Hardware, Planner, Problem
 from clsize.linalg.building import ALARM_SLOT, Options, Prepared, prepare
@@ -20,13 +27,6 @@ from clsize.linalg.operands import INT32
 from clsize.model import Shape
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
-from clsize.runtime.call import Call
-from clsize.runtime.launching import strategy_for
-from clsize.runtime.operands import Operand
-from clsize.runtime.replay import Launched, listener
-from clsize.runtime.stored import built_in_entries
-from clsize.runtime.targets import Target
-from clsize.runtime.views import View, c_strides, is_addressable
 
 
 def hardware_of(target: Target) -> Hardware:

@@ -7,8 +7,8 @@ from enum import IntEnum
 from itertools import product
 from typing import NamedTuple
 
+from clsize.compute.views import View
 from clsize.model import Shape, ceil_div
-from clsize.runtime.views import View
 
 MOST_AXES = 4
 """The batch axes that one launch can walk."""

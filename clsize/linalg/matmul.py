@@ -8,6 +8,8 @@ import numpy as np
 import pyopencl as cl
 
 from clsize import ops
+from clsize.compute.operands import Operand, check_out, overlaps
+from clsize.compute.views import View, is_addressable
 from clsize.linalg import tuned
 from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_row, as_single, transposed
@@ -18,8 +20,6 @@ from clsize.linalg.restriding import rearranged
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.dtypes import supported
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand, check_out, overlaps
-from clsize.runtime.views import View, is_addressable
 
 _FEW_ENTRIES = 64
 _LONG_SUM = 4096

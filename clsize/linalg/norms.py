@@ -13,6 +13,8 @@ import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from clsize import ops
+from clsize.compute.operands import Operand, as_operand
+from clsize.compute.programs import read_source
 from clsize.linalg.eigh import svdvals
 from clsize.linalg.operands import matrices, working_type
 from clsize.linalg.replay import replayed
@@ -21,8 +23,6 @@ from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand, as_operand
-from clsize.runtime.programs import read_source
 
 # The functions of kernels/linalg/norms.h: combination, its identity, term and finish.
 _VECTOR_NORMS: dict[float, tuple[str, float, str, str]] = {

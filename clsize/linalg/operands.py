@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from clsize.compute.operands import Operand, as_operand
 from clsize.linalg.errors import LinAlgError
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import broadcast
-from clsize.runtime.operands import Operand, as_operand
 
 LARGEST_ORDER = 256
 """Of a matrix to factorise, or the smaller side of one that is not square."""

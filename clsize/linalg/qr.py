@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
+from clsize.compute.views import View
 from clsize.linalg.errors import LinAlgError
 from clsize.linalg.factor_plans import plan_factorisation
 from clsize.linalg.launching import BatchCall, unwrapped
@@ -18,7 +19,6 @@ from clsize.linalg.replay import replayed
 from clsize.linalg.systems import widest_right_side
 from clsize.model import ArgumentError, Shape
 from clsize.planning.strategies import Strategy
-from clsize.runtime.views import View
 
 _MODES = ("reduced", "complete", "r", "raw")
 

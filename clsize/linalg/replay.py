@@ -1,4 +1,4 @@
-"""Puts clsize.runtime.replay in front of a function, whatever its arguments and results."""
+"""Puts clsize.compute.replay in front of a function, whatever its arguments and results."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from clsize.compute.replay import Key, Launched, Replay, describe_call, is_buffer, listener
+from clsize.compute.targets import target_of
+from clsize.launch import launching
 from clsize.ops.tuning import memory_of
-from clsize.runtime import launching
-from clsize.runtime.replay import Key, Launched, Replay, describe_call, is_buffer, listener
-from clsize.runtime.targets import target_of
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from pyopencl.array import Array
 
-from clsize.runtime.operands import Operand, restrided
+from clsize.compute.operands import Operand, restrided
 
 
 def rearranged(x: Operand, axes: Sequence[int | None]) -> Operand:

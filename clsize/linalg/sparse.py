@@ -6,6 +6,7 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.compute.targets import target_of
 from clsize.linalg import tuned
 from clsize.linalg.blueprints import (
     WORKSPACE_BUDGET,
@@ -24,7 +25,6 @@ from clsize.linalg.operands import vectors, working_type
 from clsize.linalg.tuned import Figures
 from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
-from clsize.runtime.targets import target_of
 
 _INDICES = {4: "int", 8: "long"}
 _FEWEST_LANES = 4

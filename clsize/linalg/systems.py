@@ -7,6 +7,8 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.compute.operands import Operand
+from clsize.compute.views import View
 from clsize.linalg.building import Options
 from clsize.linalg.errors import singular
 from clsize.linalg.factor_plans import plan_factorisation
@@ -15,8 +17,6 @@ from clsize.linalg.layouts import as_column, as_row, transposed
 from clsize.linalg.operands import common_batch, right_sides, working_type
 from clsize.model import ArgumentError, Shape
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand
-from clsize.runtime.views import View
 
 _FEWEST_COLUMNS = 4
 

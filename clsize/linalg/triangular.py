@@ -8,13 +8,13 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from clsize.compute.operands import as_operand
 from clsize.linalg.operands import square_matrices, vectors
 from clsize.linalg.replay import replayed
 from clsize.linalg.systems import is_transposing, solve_systems
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.dtypes import c_name
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import as_operand
 
 
 @replayed

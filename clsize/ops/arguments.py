@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from clsize.compute.operands import as_operand, check_out_type
 from clsize.model import ArgumentError, ArgumentTypeError, Error, Shape
 from clsize.ops.dtypes import DType
-from clsize.runtime.operands import as_operand, check_out_type
 
 Axes = int | tuple[int, ...] | None
 

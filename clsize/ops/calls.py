@@ -11,14 +11,14 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from clsize.compute.operands import check_out, choose_queue
+from clsize.compute.replay import Key, Launched, Replay, describe_call, listener
+from clsize.compute.targets import target_of
+from clsize.launch import launching
 from clsize.ops.operations import Job
 from clsize.ops.running import run
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
-from clsize.runtime import launching
-from clsize.runtime.operands import check_out, choose_queue
-from clsize.runtime.replay import Key, Launched, Replay, describe_call, listener
-from clsize.runtime.targets import target_of
 
 Queue = cl.CommandQueue | None
 Check = Callable[..., tuple[Job, Sequence[Any]]]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from clsize.compute.operands import Operand
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     Axes,
@@ -28,7 +29,6 @@ from clsize.ops.operations import Job, Operation
 from clsize.ops.reduction_jobs import reduction_job
 from clsize.ops.user_source import UserSource
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _POSITION = re.compile(r"\bi\b")

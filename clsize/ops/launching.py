@@ -6,6 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from clsize.compute.call import Call
+from clsize.compute.programs import Kernel, load_kernel, read_source
+from clsize.compute.targets import Target
+from clsize.compute.views import View
+from clsize.device.devices import is_llvmpipe
 from clsize.model import ArgumentError, DeviceError, Launch, Shape
 from clsize.ops import cpu_maps, cpu_reductions, cpu_scans, gpu_plans
 from clsize.ops.dtypes import DType
@@ -23,11 +28,6 @@ from clsize.ops.profiles import Profile
 from clsize.ops.stages import Stage
 from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
-from clsize.runtime.call import Call
-from clsize.runtime.devices import is_llvmpipe
-from clsize.runtime.programs import Kernel, load_kernel, read_source
-from clsize.runtime.targets import Target
-from clsize.runtime.views import View
 
 PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] = {
     ("cpu", "map"): cpu_maps.plan_map,

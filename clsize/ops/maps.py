@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from clsize.compute.operands import Operand, as_operand, check_out_type, restrided
+from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     broadcast,
@@ -21,8 +23,6 @@ from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand, as_operand, check_out_type, restrided
-from clsize.runtime.views import c_strides
 
 # An input's type and shape. A Python number has its class for a type, and gives way in promotion.
 Form = tuple[DType | type, Shape]

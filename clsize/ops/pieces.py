@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clsize.compute.targets import Target
+from clsize.compute.views import is_addressable, reach
 from clsize.model import Shape, ceil_div
 from clsize.ops.operations import Job, copy_job
-from clsize.runtime.targets import Target
-from clsize.runtime.views import is_addressable, reach
 
 RunPiece = Callable[[Job, Sequence[Any], NDArray[Any], int], None]
 """Runs a job, given its inputs, its output and the position of its first element."""

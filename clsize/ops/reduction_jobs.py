@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from clsize.compute.operands import Operand, as_operand, restrided
+from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     Axes,
@@ -22,8 +24,6 @@ from clsize.ops.arguments import (
 )
 from clsize.ops.dtypes import DType, check_cast, part_of, supported
 from clsize.ops.operations import Job, Operation
-from clsize.runtime.operands import Operand, as_operand, restrided
-from clsize.runtime.views import c_strides
 
 _BOOL, _INT32, _INT64, _FLOAT64 = map(np.dtype, ("?", "i4", "i8", "f8"))
 _REDUCERS = {

@@ -6,12 +6,12 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from clsize.compute.operands import Operand
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axes, as_axis, as_optional_axis
 from clsize.ops.calls import Queue, call
 from clsize.ops.reduction_jobs import check_reduction, check_vecdot
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand
 
 
 def sum(

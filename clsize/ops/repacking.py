@@ -8,12 +8,12 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from clsize.compute.call import Call
+from clsize.compute.programs import load_kernel
 from clsize.model import KernelType, ceil_div
 from clsize.ops.dtypes import part_of, supported
 from clsize.ops.stages import grid
 from clsize.planning.strategies import group_size
-from clsize.runtime.call import Call
-from clsize.runtime.programs import load_kernel
 
 
 def repack(queue: cl.CommandQueue, source: Array, target: Any = None) -> Array:

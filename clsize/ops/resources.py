@@ -6,10 +6,10 @@ from importlib.resources import files
 
 import pyopencl as cl
 
-from clsize.runtime.call import host_pool
-from clsize.runtime.operands import choose_queue
-from clsize.runtime.programs import read_source
-from clsize.runtime.targets import target_of
+from clsize.compute.call import host_pool
+from clsize.compute.operands import choose_queue
+from clsize.compute.programs import read_source
+from clsize.compute.targets import target_of
 
 
 def header() -> str:

@@ -10,15 +10,15 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from clsize.compute.call import Call
+from clsize.compute.operands import Operand, as_operand, home_of, overlaps, restrided
+from clsize.compute.views import c_strides, is_addressable
 from clsize.ops import pieces
 from clsize.ops.dtypes import DType, supported
 from clsize.ops.launching import OnlyLaunch, launch_job
 from clsize.ops.operations import Job, copy_job
 from clsize.ops.repacking import repack
 from clsize.planning.strategies import Strategy
-from clsize.runtime.call import Call
-from clsize.runtime.operands import Operand, as_operand, home_of, overlaps, restrided
-from clsize.runtime.views import c_strides, is_addressable
 
 
 def run(

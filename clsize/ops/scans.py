@@ -8,6 +8,8 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from clsize.compute.operands import Operand, as_operand, restrided
+from clsize.compute.views import c_strides
 from clsize.model import Shape
 from clsize.ops.arguments import as_optional_axis, dtype_of_out, one_axis, remembered
 from clsize.ops.calls import Queue, call
@@ -15,8 +17,6 @@ from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
 from clsize.ops.reduction_jobs import accumulator
 from clsize.planning.strategies import Strategy
-from clsize.runtime.operands import Operand, as_operand, restrided
-from clsize.runtime.views import c_strides
 
 
 def cumsum(

@@ -8,11 +8,11 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.compute.targets import Target, target_of
+from clsize.device.bounded import BoundedDict
+from clsize.device.devices import is_llvmpipe
+from clsize.launch.resolving.stored import built_in_entries
 from clsize.ops.profiles import Profile, Tuning, default_profile
-from clsize.runtime.bounded import BoundedDict
-from clsize.runtime.devices import is_llvmpipe
-from clsize.runtime.stored import built_in_entries
-from clsize.runtime.targets import Target, target_of
 from clsize.tuning.knobs import stored_knobs
 
 _FIRST_WITH_FORWARD_PROGRESS = 7  # Volta's compute capability

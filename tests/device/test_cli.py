@@ -13,8 +13,8 @@ import clsize
 from clsize.cli import doctor
 from clsize.cli.main import COMMANDS, main
 from clsize.cli.table import format_table
-from clsize.runtime.devices import is_pocl
-from clsize.runtime.stored import built_in_key
+from clsize.device.devices import is_pocl
+from clsize.launch.resolving.stored import built_in_key
 from clsize.tuning.entries import Entry, now, to_export
 
 OWN_CONTEXT = Path(__file__).parents[1] / "data/own_context.py"

@@ -10,9 +10,9 @@ import pytest
 from pyopencl import enqueue_nd_range_kernel
 
 import clsize
+from clsize.device import driver
+from clsize.device.devices import is_llvmpipe
 from clsize.planning.strategies import STRATEGIES
-from clsize.runtime import driver
-from clsize.runtime.devices import is_llvmpipe
 
 PRIME = 1_000_003
 PROPERTIES = cl.command_queue_properties

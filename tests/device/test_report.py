@@ -9,8 +9,8 @@ import pytest
 
 import clsize
 from clsize.cli.report import as_text
-from clsize.harness import advice, recording
-from clsize.harness.session import Session
+from clsize.diagnostics import advice, recording
+from clsize.diagnostics.session import Session
 from clsize.planning.request import checked_request
 
 PRIME = 1_000_003

@@ -122,11 +122,11 @@ def test_builds_that_hit_the_binary_cache(queue, tmp_path, monkeypatch):
 
 
 def test_hidden_options_are_never_guessed_wrong(queue, monkeypatch):
-    monkeypatch.setattr(clsize.runtime.sources, "_reported_options", lambda *_: None)
+    monkeypatch.setattr(clsize.launch.capture.sources, "_reported_options", lambda *_: None)
     source = f"#ifdef G\n#define VALUE {ID_BY_GROUP}\n#else\n#define VALUE {ID}\n#endif\n{BODY}"
     for options, parts in (("-DG", 1), ("", 2)):
         kernel = cl.Program(queue.context, source).build(options).k
-        clsize.runtime.sources.forget_builds()
+        clsize.launch.capture.sources.forget_builds()
         assert parts_when_run(queue, kernel) == parts
 
 

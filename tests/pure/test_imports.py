@@ -15,8 +15,8 @@ CHECKOUT = Path(__file__).parents[2]
 LAYERS = (
     ("__main__", "cli", "pytest_plugin"),
     ("__init__",),
-    ("harness", "linalg", "ops"),
-    ("runtime",),
+    ("diagnostics", "linalg", "ops"),
+    ("compute", "launch", "device"),
     ("analysis", "planning", "tuning"),
     ("heuristics",),
     ("model",),
@@ -65,7 +65,7 @@ def test_parts_of_one_layer_form_no_cycle():
     assert set(TopologicalSorter(graph).static_order()) == DEPTHS.keys()
 
 
-@pytest.mark.parametrize("part", [part for part in DEPTHS if DEPTHS[part] > DEPTHS["runtime"]])
+@pytest.mark.parametrize("part", [part for part in DEPTHS if DEPTHS[part] > DEPTHS["device"]])
 def test_nothing_below_the_runtime_knows_pyopencl(part):
     assert [name for name in IMPORTS[part] if name.startswith("pyopencl")] == []
 
@@ -90,7 +90,7 @@ import sys, clsize
 assert "numpy" not in sys.modules and "pyopencl" not in sys.modules
 assert set(clsize.__all__) <= set(dir(clsize)) and not hasattr(clsize, "missing")
 from clsize import *
-assert plan is sys.modules["clsize.runtime.launching"].plan and ops is sys.modules["clsize.ops"]
+assert plan is sys.modules["clsize.launch.launching"].plan and ops is sys.modules["clsize.ops"]
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import clsize
 from clsize import KernelType, Limits
-from clsize.harness.profiles import shipped_profiles
+from clsize.diagnostics.profiles import shipped_profiles
 from clsize.heuristics import batchlas, rusticl, vkml
 from clsize.model import COVERAGES, KernelTraits, Observes
 from clsize.planning.auto import frugal_plan

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clsize
-from clsize.harness.profiles import find_profile, shipped_json, shipped_profiles
-from clsize.harness.shuffling import varied_sizes
-from clsize.harness.tallies import Tally
+from clsize.diagnostics.profiles import find_profile, shipped_json, shipped_profiles
+from clsize.diagnostics.shuffling import varied_sizes
+from clsize.diagnostics.tallies import Tally
 from clsize.model import Launch, check_launch
 
 OWN = {"id": "0:0", "name": "Radeon\N{TRADE MARK SIGN}", "max_work_group_size": 256}

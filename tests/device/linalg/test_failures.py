@@ -9,7 +9,7 @@ import scipy.sparse
 
 import clsize
 from clsize import linalg
-from clsize.runtime.call import Call
+from clsize.compute.call import Call
 
 
 def ones(*shape, dtype=np.float32):

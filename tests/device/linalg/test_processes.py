@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from clsize import linalg
-from clsize.runtime.queues import default_queue
+from clsize.device.queues import default_queue
 
 FORK = """
 import multiprocessing, numpy as np, clsize

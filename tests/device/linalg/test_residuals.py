@@ -5,7 +5,7 @@ import pytest
 from residuals import CHECKS, Rig
 
 import clsize
-from clsize.runtime.devices import is_llvmpipe
+from clsize.device.devices import is_llvmpipe
 
 # One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
 ORDERS = (3, 21)

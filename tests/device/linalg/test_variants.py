@@ -5,7 +5,7 @@ import pytest
 from disguises import disguised
 from residuals import CHECKS, Rig
 
-from clsize.runtime.devices import is_llvmpipe
+from clsize.device.devices import is_llvmpipe
 
 IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), ("slogdet", 9)]
 ON_ANY_GPU = [

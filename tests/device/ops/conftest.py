@@ -6,10 +6,10 @@ import pyopencl.array as cla
 import pytest
 
 from clsize import ops
+from clsize.compute.targets import target_of
 from clsize.model import DeviceError
 from clsize.ops import profiles
 from clsize.ops.tuning import profile_of, use_profile
-from clsize.runtime.targets import target_of
 
 
 class Rig:

@@ -8,7 +8,7 @@ import pytest
 
 import clsize
 from clsize import ops
-from clsize.runtime import driver
+from clsize.device import driver
 
 COMPLETE = cl.command_execution_status.COMPLETE
 

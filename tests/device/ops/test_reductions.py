@@ -6,7 +6,7 @@ from hypothesis.extra import numpy as hnp
 
 import clsize
 from clsize import ops
-from clsize.runtime.devices import is_llvmpipe
+from clsize.device.devices import is_llvmpipe
 
 NAMES = ["sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all"]
 nan, inf = np.nan, np.inf

@@ -4,7 +4,8 @@ import threading
 import pyopencl as cl
 import pytest
 
-from clsize.runtime import driver, resolver
+from clsize.device import driver
+from clsize.launch.resolving import resolver
 from clsize.tuning import location
 
 SOURCE = """
@@ -100,8 +101,8 @@ def launches(queue, monkeypatch):
 @pytest.fixture
 def favour(monkeypatch):
     """Leave only a few candidates, and make the device's clock say that the first is fastest."""
-    from clsize.runtime import stopwatch
-    from clsize.runtime.routes import Route
+    from clsize.device.routes import Route
+    from clsize.launch.measuring import stopwatch
     from clsize.tuning import figures
     from clsize.tuning.space import Space
 

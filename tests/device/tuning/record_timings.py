@@ -15,8 +15,8 @@ from pathlib import Path
 import pyopencl as cl
 
 import clsize
+from clsize.launch.resolving.resolver import state_of
 from clsize.planning.request import checked_request
-from clsize.runtime.resolver import state_of
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "bench"))
 from launch_cases import HIDDEN_LAYOUTS, Bench, cases

@@ -9,11 +9,12 @@ import pyopencl.array as cla
 import pytest
 
 import clsize
+from clsize.device import driver
+from clsize.device.devices import is_llvmpipe
+from clsize.device.routes import Route
+from clsize.launch.measuring import adaptive, stopwatch
+from clsize.launch.resolving.resolver import state_of
 from clsize.model import Launch, Plan
-from clsize.runtime import adaptive, driver, stopwatch
-from clsize.runtime.devices import is_llvmpipe
-from clsize.runtime.resolver import state_of
-from clsize.runtime.routes import Route
 from clsize.tuning import figures, location
 from clsize.tuning.learner import Purse
 
@@ -156,7 +157,7 @@ def test_install_and_run_take_it(queue, kernel_named, tmp_path):
         kernel(plain, (N,), None, data.data)
     assert is_learning(plain, kernel)
     (tmp_path / "script.py").write_text(
-        "from clsize.runtime import launching\nprint(launching.installed_strategy)"
+        "from clsize.launch import launching\nprint(launching.installed_strategy)"
     )
     command = [sys.executable, "-m", "clsize", "run", "--strategy", "adaptive", "script.py"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "adaptive\n"

@@ -5,11 +5,11 @@ import pytest
 import clsize
 from clsize.cli import tune, workloads
 from clsize.cli.main import main
+from clsize.compute.targets import target_of
+from clsize.launch.resolving.stored import built_in_key
 from clsize.linalg import launching, tuned
 from clsize.model import DeviceError
 from clsize.ops.tuning import is_tunable, profile_of
-from clsize.runtime.stored import built_in_key
-from clsize.runtime.targets import target_of
 from clsize.tuning import location
 from clsize.tuning.entries import Entry, now
 

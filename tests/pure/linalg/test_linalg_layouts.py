@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
+from clsize.compute.views import View
 from clsize.linalg.layouts import MOST_AXES, Kind, lay_out, slice_columns
-from clsize.runtime.views import View
 
 
 def view_of(positions):

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clsize.compute.views import c_strides
 from clsize.model import Limits, check_launch
 from clsize.ops.launching import PLANNERS
 from clsize.ops.operations import Job, Operation
 from clsize.ops.problems import Axis, arrange, problem_of, split_problem
 from clsize.ops.profiles import Tuning, default_profile
-from clsize.runtime.views import c_strides
 
 FLOAT = np.dtype(np.float32)
 H100 = Limits(max_work_group_size=1024, compute_units=132, local_mem_size=49152)

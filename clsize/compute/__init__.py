@@ -1,0 +1,1 @@
+"""The executor of built-in kernels: operands, memory, builds and replays."""

@@ -1,0 +1,1 @@
+"""What is known of drivers: devices, their quirks, builds, events and PyOpenCL's private names."""

@@ -1,0 +1,79 @@
+"""Making queues, and the one queue a process falls back on."""
+
+import os
+import threading
+from typing import Any
+
+import pyopencl as cl
+
+from clsize.device.devices import INSTALL_ADVICE, candidate_devices, known_fault
+from clsize.device.driver import check_type
+from clsize.launch.hook import wrap
+from clsize.model import ArgumentTypeError, DeviceError
+from clsize.planning.strategies import Strategy, checked_strategy
+
+_default_queue: cl.CommandQueue | None = None
+_default_queue_lock = threading.Lock()
+_used_opencl = False
+_forked_after_use = False
+
+
+def create_queue(
+    device: cl.Device | None = None, *, strategy: Strategy = "auto", properties: int | None = None
+) -> cl.CommandQueue:
+    """A wrapped queue in a new context, on `device` or else on the best device that works."""
+    strategy = checked_strategy(strategy)
+    if device is not None:
+        check_type(device, cl.Device)
+    check_not_forked()
+    faults = []
+    for candidate in candidate_devices() if device is None else [device]:
+        fault = known_fault(candidate)
+        if fault is None:
+            try:
+                return wrap(_new_queue(candidate, properties or 0), strategy=strategy)
+            except cl.Error as error:
+                fault = f"{error}, with properties={properties!r}" if properties else str(error)
+        faults.append(f"{candidate.name}: {fault}.")
+    raise DeviceError(" ".join(["No usable OpenCL device.", *(faults or [INSTALL_ADVICE])]))
+
+
+def _new_queue(device: cl.Device, properties: Any) -> cl.CommandQueue:
+    context = cl.Context([device])
+    try:
+        return cl.CommandQueue(context, device, properties)
+    except (RuntimeError, TypeError):  # The binding's own; the driver's are cl.Errors.
+        raise ArgumentTypeError(
+            f"properties must be flags of pyopencl.command_queue_properties, not {properties!r}"
+        ) from None
+
+
+def default_queue() -> cl.CommandQueue:
+    """The queue for calls that are given none: one a process, made on first use."""
+    global _default_queue
+    check_not_forked()
+    if _default_queue is None:
+        with _default_queue_lock:
+            if _default_queue is None:
+                _default_queue = create_queue()
+    return _default_queue
+
+
+def check_not_forked() -> None:
+    """Call before using OpenCL. A driver's threads do not survive a fork, so a child hangs."""
+    global _used_opencl
+    if _forked_after_use:
+        raise DeviceError(
+            "this process was forked from one that had already used OpenCL, and drivers do not "
+            "survive a fork; start workers with the 'spawn' or 'forkserver' method"
+        )
+    _used_opencl = True
+
+
+def _note_fork() -> None:
+    global _forked_after_use
+    _forked_after_use = _used_opencl
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)

@@ -1,0 +1,1 @@
+"""Users' kernels: intercepting their launches, resolving local sizes, twins and measuring."""

@@ -1,0 +1,1 @@
+"""What OpenCL cannot be asked for later: a kernel's arguments, source and build options."""

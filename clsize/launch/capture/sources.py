@@ -1,0 +1,149 @@
+"""Finding the source and the options that a kernel was built from."""
+
+import functools
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import pyopencl as cl
+
+from clsize.analysis.preprocessor import FileStamp, may_include
+from clsize.device.bounded import BoundedDict
+from clsize.device.pocl_wheel import repair
+from clsize.launch.capture.siblings import forget_siblings
+
+_PYOPENCL_HEADERS = os.path.join(os.path.dirname(cl.__file__), "cl")
+
+
+class Build(NamedTuple):
+    """A call of Program.build that the hook saw."""
+
+    source: str | bytes | None
+    options: str
+    started_ns: int
+    folder: str
+
+
+class ProgramText(NamedTuple):
+    """Two kernels of one name with equal texts were compiled from the same code."""
+
+    source: str | bytes
+    options: str
+    options_guessed: bool = False
+    origin: Build | int | None = None
+    """Which build or program it was, where included files or a guess could make a difference."""
+
+    @property
+    def text(self) -> str:
+        source = self.source
+        return source if isinstance(source, str) else source.decode(errors="replace")
+
+
+_builds: BoundedDict[int, Build] = BoundedDict(1024)
+
+
+def noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program]:
+    """Program.build, made to repair the PoCL wheel and to keep what the binary cache hides."""
+
+    @functools.wraps(build)
+    def build_and_note(self: cl.Program, options: Any = None, *args: Any, **kwargs: Any) -> Any:
+        context = vars(self).get("_context") or self.context
+        for device in context.devices:
+            repair(device)
+        if not isinstance(options, str | bytes | None):
+            options = list(options)
+        forget_siblings(self)
+        started_ns = time.time_ns()
+        result = build(self, options, *args, **kwargs)
+        source = vars(self).get("_source")
+        _builds.put(
+            self.int_ptr, Build(source, _all_options(context, options), started_ns, _folder())
+        )
+        return result
+
+    return build_and_note
+
+
+def forget_builds() -> None:
+    """Call when builds stop being noted, as handles are reused."""
+    _builds.clear()
+    forget_siblings()
+
+
+def text_of(kernel: cl.Kernel, device: cl.Device) -> ProgramText | None:
+    """None for programs made from binaries or by linking."""
+    program = kernel.program
+    source = _source_of(kernel, program)
+    if not source:
+        return None
+    build = _builds.get(program.int_ptr)
+    if build is not None and build.source != source:
+        build = None
+    options = _reported_options(program, device) or (build.options if build else None)
+    if options is None:
+        fingerprint = hash(_binaries(program))
+        return ProgramText(source, _all_options(kernel.context, None), True, fingerprint)
+    text = ProgramText(source, options)
+    if may_include(text.text, options):
+        return text._replace(origin=build or program.int_ptr)
+    return text
+
+
+def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Iterable[FileStamp]) -> bool:
+    """Whether `text`, with these files as they are now, is what `kernel` was compiled from."""
+    changeable = [file for file in includes if not file.path.startswith(_PYOPENCL_HEADERS)]
+    if not changeable and not text.options_guessed:
+        return True
+    build = text.origin
+    # File times come from a coarse clock, so a change just after the build can look earlier.
+    if (
+        isinstance(build, Build)
+        and build.folder == _folder()
+        and all(file.changed_ns < build.started_ns - 20_000_000 for file in changeable)
+    ):
+        return True
+    context = kernel.context
+    own_options = text.options.removesuffix(_all_options(context, None)).strip()
+    with suppress(cl.Error), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        again = cl.Program(context, text.source).build([own_options] if own_options else None)
+        return all(_binaries(again)) and _binaries(again) == _binaries(kernel.program)
+    return False
+
+
+def _binaries(program: Any) -> tuple[bytes, ...]:
+    return tuple(program.binaries)
+
+
+def _source_of(kernel: cl.Kernel, program: Any) -> str | bytes | None:
+    # PyOpenCL's copy survives its binary cache; it raises TypeError where there is none.
+    with suppress(AttributeError, TypeError):
+        source = kernel._source  # type: ignore[attr-defined]
+        if isinstance(source, str | bytes):
+            return source
+    with suppress(cl.Error, TypeError, ValueError):
+        return str(program.source)
+    return None
+
+
+def _reported_options(program: Any, device: cl.Device) -> str | None:
+    with suppress(cl.Error, TypeError, ValueError):
+        options = str(program.get_build_info(device, cl.program_build_info.OPTIONS))
+        # PyOpenCL adds its headers to every build, so without them these are not the real ones.
+        if _PYOPENCL_HEADERS in options:
+            return options
+    return None
+
+
+def _all_options(context: cl.Context, options: Any) -> str:
+    return os.fsdecode(cl.Program._process_build_options(context, options)[0])
+
+
+def _folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""

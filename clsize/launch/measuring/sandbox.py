@@ -1,0 +1,228 @@
+"""Copies of a kernel's arguments for the tuner to run on. The user's own are only ever read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+from pyopencl.array import Array
+
+from clsize.launch.resolving.parameters import Use
+from clsize.model import ArgumentTypeError, DeviceError, round_up
+
+Contents = NDArray[np.uint8]
+
+_ACCESS = cl.mem_flags.READ_ONLY | cl.mem_flags.WRITE_ONLY | cl.mem_flags.READ_WRITE
+_ARRAYS = (cl.mem_object_type.IMAGE1D_ARRAY, cl.mem_object_type.IMAGE2D_ARRAY)
+# Fills spare room. It is harmless as an index, and unlike zero it is seldom a result.
+_SPARE_WORD = np.array([7], np.uint32)
+_COMPARED_AT_ONCE = 1 << 20
+
+
+class _BufferCopy:
+    """The part of one buffer that the arguments reach, so that they overlap as they did."""
+
+    def __init__(self, queue: cl.CommandQueue, members: list[Any], use: Use, headroom: int):
+        spans = [_span(member) for member in members]
+        self._queue, self._root = queue, _root(members[0])
+        self._start = min(start for start, _ in spans)
+        self._used = max(end for _, end in spans) - self._start
+        self._size = self._used
+        if headroom > 1:
+            self._size = round_up(self._used * headroom, 4)
+            if use.is_constant:
+                self._size = max(min(self._size, queue.device.max_constant_buffer_size), self._used)
+        # Old contents that equal the result would hide a slot that fewer groups leave unwritten.
+        self._is_blanked = headroom > 1 and not use.may_read
+        self._copy = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self._size)
+
+    def stand_in_for(self, memory: Any) -> Any:
+        if _is_image(memory):
+            return _image_like(memory, buffer=self.stand_in_for(_parent(memory)))
+        start = _span(memory)[0] - self._start
+        return self._copy.get_sub_region(start, self._size - start) if start else self._copy
+
+    def reset(self, queue: cl.CommandQueue) -> None:
+        kept = 0 if self._is_blanked else self._used
+        if self._size > kept:
+            spare = kept // 4 * 4
+            cl.enqueue_fill_buffer(queue, self._copy, _SPARE_WORD, spare, self._size - spare)
+        if kept:
+            cl.enqueue_copy(queue, self._copy, self._root, byte_count=kept, src_offset=self._start)
+
+    def read(self) -> Contents:
+        contents = np.empty(self._size, np.uint8)
+        cl.enqueue_copy(self._queue, contents, self._copy)
+        return contents
+
+    def holds(self, expected: Contents) -> bool:
+        if not self._queue.device.type & cl.device_type.CPU:
+            return _equal(self.read(), expected)
+        mapping: Any = cl.enqueue_map_buffer(
+            self._queue, self._copy, cl.map_flags.READ, 0, (self._size,), expected.dtype
+        )
+        mapped, _ = mapping
+        try:
+            return _equal(mapped, expected)
+        finally:
+            mapped.base.release(self._queue).wait()
+
+
+class _ImageCopy:
+    def __init__(self, queue: cl.CommandQueue, image: Any) -> None:
+        self._queue, self._image = queue, image
+        self._region = _image_shape(image)
+        self._origin = (0,) * len(self._region)
+        self._copy = _image_like(image)
+
+    def stand_in_for(self, memory: Any) -> Any:
+        return self._copy
+
+    def reset(self, queue: cl.CommandQueue) -> None:
+        at = self._origin
+        cl.enqueue_copy(
+            queue, self._copy, self._image, src_origin=at, dest_origin=at, region=self._region
+        )
+
+    def read(self) -> Contents:
+        contents = np.zeros(self._image.element_size * int(np.prod(self._region)), np.uint8)
+        cl.enqueue_copy(self._queue, contents, self._copy, origin=self._origin, region=self._region)
+        return contents
+
+    def holds(self, expected: Contents) -> bool:
+        return _equal(self.read(), expected)
+
+
+class Sandbox:
+    """With `headroom` above 1, every buffer is copied into one that many times its size."""
+
+    def __init__(
+        self, queue: cl.CommandQueue, args: Sequence[Any], uses: Sequence[Use], headroom: int = 1
+    ) -> None:
+        self.args = list(args)
+        self._queue = queue
+        self._written: list[_BufferCopy | _ImageCopy] = []
+        self._fed_back: list[_BufferCopy | _ImageCopy] = []
+        families: dict[int, list[int]] = {}
+        for index, arg in enumerate(args):
+            if _memory_of(arg) is not None:
+                families.setdefault(_root(_memory_of(arg)).int_ptr, []).append(index)
+        try:
+            for family in families.values():
+                self._copy(family, [uses[index] for index in family], headroom)
+            queue.finish()
+        except cl.Error as error:
+            raise DeviceError(
+                f"tuning runs on copies of the arguments, and they could not be made: {error}"
+            ) from error
+
+    @property
+    def feeds_back(self) -> bool:
+        """Whether the kernel may read what it writes, so that each run needs `rewind` first."""
+        return bool(self._fed_back)
+
+    def rewind(self) -> None:
+        for copy in self._fed_back:
+            copy.reset(self._queue)
+
+    def reset(self) -> None:
+        for copy in self._written:
+            copy.reset(self._queue)
+
+    def output(self) -> list[Contents]:
+        return [copy.read() for copy in self._written]
+
+    def holds(self, output: list[Contents]) -> bool:
+        return all(copy.holds(part) for copy, part in zip(self._written, output, strict=True))
+
+    def _copy(self, family: list[int], uses: list[Use], headroom: int) -> None:
+        """`family` are the arguments that share one allocation."""
+        members = [_memory_of(self.args[index]) for index in family]
+        root = _root(members[0])
+        use = Use(*map(any, zip(*uses, strict=True)))
+        is_read, is_written = use.may_read, use.may_write
+        copy: _BufferCopy | _ImageCopy
+        if _is_image(root):
+            if not is_written:
+                return
+            copy = _ImageCopy(self._queue, root)
+        elif is_written or (is_read and headroom > 1):
+            copy = _BufferCopy(self._queue, members, use, headroom)
+        else:
+            return
+        copy.reset(self._queue)
+        if is_written:
+            self._written.append(copy)
+        if is_written and is_read:
+            self._fed_back.append(copy)
+        for index, member in zip(family, members, strict=True):
+            arg, stand_in = self.args[index], copy.stand_in_for(member)
+            if isinstance(arg, Array):
+                layout: Any = {"strides": arg.strides, "offset": arg.offset}
+                stand_in = Array(arg.queue, arg.shape, arg.dtype, data=stand_in, **layout)
+            self.args[index] = stand_in
+
+
+def check_copyable(args: Sequence[Any]) -> None:
+    for index, arg in enumerate(args):
+        data = arg.base_data if isinstance(arg, Array) else arg
+        if hasattr(data, "svm_ptr") or isinstance(data, getattr(cl, "Pipe", ())):
+            raise ArgumentTypeError(
+                f"argument {index} is shared virtual memory or a pipe, which cannot be copied for "
+                'tuning; pass a buffer, or launch with strategy="adaptive"'
+            )
+
+
+def _memory_of(arg: Any) -> Any:
+    data = arg.base_data if isinstance(arg, Array) else arg
+    return data if isinstance(data, cl.MemoryObjectHolder) else None
+
+
+def _is_image(memory: Any) -> bool:
+    return bool(memory.get_info(cl.mem_info.TYPE) != cl.mem_object_type.BUFFER)
+
+
+def _parent(memory: Any) -> Any:
+    return memory.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
+
+
+def _root(memory: Any) -> Any:
+    parent = _parent(memory)
+    return memory if parent is None else _root(parent)
+
+
+def _span(memory: Any) -> tuple[int, int]:
+    """Its bytes within its root."""
+    if _is_image(memory):
+        return _span(_parent(memory))
+    start = 0 if _parent(memory) is None else memory.get_info(cl.mem_info.OFFSET)
+    return start, start + memory.get_info(cl.mem_info.SIZE)
+
+
+def _image_shape(image: Any) -> tuple[int, ...]:
+    kinds = cl.mem_object_type
+    later_axes = {
+        kinds.IMAGE2D: ("height",),
+        kinds.IMAGE3D: ("height", "depth"),
+        kinds.IMAGE1D_ARRAY: ("array_size",),
+        kinds.IMAGE2D_ARRAY: ("height", "array_size"),
+    }
+    return tuple(getattr(image, name) for name in ("width", *later_axes.get(image.type, ())))
+
+
+def _image_like(image: Any, buffer: Any = None) -> cl.Image:
+    flags, shape = image.flags & _ACCESS, _image_shape(image)
+    return cl.create_image(
+        image.context, flags, image.format, shape, is_array=image.type in _ARRAYS, buffer=buffer
+    )
+
+
+def _equal(these: Contents, those: Contents) -> bool:
+    whole = these.size // 8 * 8
+    words, others = these[:whole].view(np.uint64), those[:whole].view(np.uint64)
+    step = _COMPARED_AT_ONCE
+    return np.array_equal(these[whole:], those[whole:]) and all(
+        np.array_equal(words[at : at + step], others[at : at + step])
+        for at in range(0, words.size, step)
+    )

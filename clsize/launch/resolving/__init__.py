@@ -1,0 +1,1 @@
+"""From a kernel and a range to the route that its launches take."""

@@ -1,0 +1,119 @@
+"""A compiled kernel's traits: what the driver reports, and what its source shows."""
+
+import functools
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyopencl as cl
+
+from clsize.device import driver
+from clsize.device.bounded import BoundedDict
+from clsize.device.devices import work_group_info
+from clsize.launch.capture.sources import ProgramText, is_what_was_built
+from clsize.model import KernelTraits, Observes, Shape
+
+if TYPE_CHECKING:
+    from clsize.analysis.traits import Analysis
+
+_REPORT_BYTES = 1 << 16
+_HINT = re.compile(r"work_group_size_hint\s*\(\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)")
+# NVIDIA reports a few bytes of local memory for every kernel.
+_INCIDENTAL_LOCAL_BYTES = 16
+
+_device_macros: BoundedDict[tuple[int, str, frozenset[str]], dict[str, str | None]] = BoundedDict(
+    256
+)
+
+
+def declared_traits(kernel: cl.Kernel, device: cl.Device) -> KernelTraits:
+    """What the kernel's attributes say, which costs no analysis."""
+    info = cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE
+    required: Shape = tuple(work_group_info(kernel, info, device))
+    hint = _HINT.search(kernel.attributes)
+    return KernelTraits(
+        required_size=required if all(required) else None,
+        size_hint=tuple(map(int, hint.groups())) if hint else None,
+    )
+
+
+def seems_to_see_groups(kernel: cl.Kernel, device: cl.Device, text: ProgramText) -> bool:
+    """A guess from one parse, without asking the device anything."""
+    return _analyse(kernel, device, text, proving=False).traits.observes >= Observes.GROUPS
+
+
+def inspect(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> "Analysis | None":
+    """The proven traits of a kernel, or None when there is no source."""
+    if text is None:
+        return None
+    analysis = _analyse(kernel, device, text, proving=True)
+    if analysis.traits.observes < Observes.GROUPS and not is_what_was_built(
+        kernel, text, analysis.includes
+    ):
+        evidence = (
+            "its build options are not known"
+            if text.options_guessed
+            else "a file that it includes has changed since the build"
+        )
+        traits = replace(analysis.traits, observes=Observes.GROUPS, evidence=evidence)
+        return analysis._replace(traits=traits)
+    return analysis
+
+
+def with_local_memory(traits: KernelTraits, kernel: cl.Kernel, device: cl.Device) -> KernelTraits:
+    """Where the source leaves doubt, the driver still tells whether there are local arrays."""
+    if traits.observes != Observes.GROUPS:
+        return traits
+    # A new kernel, so that the answer does not depend on which arguments have been set.
+    unset = cl.Kernel(kernel.program, kernel.function_name)
+    size = work_group_info(unset, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
+    if size <= _INCIDENTAL_LOCAL_BYTES:
+        return traits
+    return replace(
+        traits,
+        observes=Observes.COOPERATION,
+        evidence=f"it uses {size} bytes of local memory",
+        local_array_items=size // 4,
+    )
+
+
+def _analyse(kernel: cl.Kernel, device: cl.Device, text: ProgramText, proving: bool) -> "Analysis":
+    # Loading libclang takes tens of milliseconds, which most small scripts never need.
+    from clsize.analysis.traits import analyse
+
+    ask = functools.partial(ask_device, kernel.context, device, text.options) if proving else None
+    return analyse(text.text, text.options, kernel.function_name, ask, device.address_bits)
+
+
+def ask_device(
+    context: cl.Context, device: cl.Device, options: str, names: frozenset[str]
+) -> dict[str, str | None] | None:
+    """The device's own definitions of these macros, from a kernel that copies them out."""
+    key = (device.int_ptr, options, names)
+    if key in _device_macros:
+        return _device_macros[key]
+    ordered = sorted(names)
+    questions = "".join(
+        f'#ifdef {name}\nCLSIZE_TEXT(({name}))\n#endif\n"\\n"\n' for name in ordered
+    )
+    source = driver.shipped_source("macro_probe.cl").replace(
+        b"CLSIZE_QUESTIONS", questions.encode()
+    )
+    report = np.zeros(_REPORT_BYTES, np.uint8)
+    try:
+        probe = driver.build_quietly(context, device, source, options, "clsize_copy_report")
+        # Not the user's queue, which may be busy or waiting for an event.
+        queue = cl.CommandQueue(context, device)
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=report)
+        probe.set_args(buffer, np.uint32(report.size))
+        driver.enqueue(queue, probe, (1,), (1,))
+        cl.enqueue_copy(queue, report, buffer)
+    except cl.Error:
+        return None
+    *answers, _ = report.tobytes().decode(errors="replace").split("\n")
+    if len(answers) != len(ordered):
+        return None
+    # PoCL renames each built-in function through a macro; the parser knows only the real name.
+    texts = [answer[1:-1].removeprefix("_cl_") if answer else None for answer in answers]
+    return _device_macros.put(key, dict(zip(ordered, texts, strict=True)))

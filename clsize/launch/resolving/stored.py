@@ -1,0 +1,150 @@
+"""Stored tunings as the runtime sees them: the keys of real kernels, and the entries that apply."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import pyopencl as cl
+
+from clsize.analysis.preprocessor import FileStamp
+from clsize.compute.targets import Target, target_of
+from clsize.launch.capture.sources import ProgramText
+from clsize.model import LaunchError, Plan, Shape, format_shape
+from clsize.tuning import location
+from clsize.tuning.entries import BUILT_IN, Entry, Program, is_shape, now, size_class
+from clsize.tuning.figures import NEIGHBOURS_TRIED
+from clsize.tuning.space import Choice, Space
+
+_PYOPENCL_FOLDER = os.path.dirname(cl.__file__)
+
+logger = logging.getLogger("clsize")
+
+
+def program_key(device: cl.Device, source: str, options: str = "") -> Program:
+    """The count of units is part of the name, as a CPU or a card can be given out in shares."""
+    name = f"{device.name.strip()}, {device.max_compute_units} units"
+    driver = f"{device.platform.name.strip()} {device.driver_version.strip()}"
+    return Program(name, driver, source, options)
+
+
+def built_in_key(device: cl.Device) -> Program:
+    return program_key(device, BUILT_IN)
+
+
+def built_in_entries(target: Target) -> tuple[Entry, ...]:
+    """What `clsize tune` found for the built-in operations, oldest first. Read once a queue."""
+    entries: tuple[Entry, ...] | None = vars(target).get("built_in_entries")
+    if entries is None:
+        recalled = location.recall(built_in_key(target.device)) if location.has_store() else ()
+        entries = tuple(sorted(recalled, key=lambda entry: entry.measured_at))
+        vars(target)["built_in_entries"] = entries
+    return entries
+
+
+def use_built_in_entries(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
+    """Stand in for the store on this queue object; None has it read again."""
+    vars(target_of(queue))["built_in_entries"] = entries
+
+
+class StoredTunings:
+    """One kernel's entries. They are read once, so no other process changes a plan in use."""
+
+    def __init__(self, device: cl.Device, name: str, text: ProgramText | None) -> None:
+        self._device, self._name, self._text = device, name, text
+        self._entries: list[Entry] | None = None
+
+    def near(self, extents: Shape) -> list[Entry]:
+        """Those of this size class, the nearest range first."""
+        if self._entries is None:
+            has_any = self._text is not None and location.has_store()
+            recalled = location.recall(self._program()) if has_any else ()
+            self._entries = [entry for entry in recalled if entry.kernel == self._name]
+        if not self._entries:
+            return []
+        wanted = size_class(extents)
+        return sorted(
+            (e for e in self._entries if e.size_class == wanted and len(e.extents) == len(extents)),
+            key=lambda entry: sum(
+                abs(a - b) / b for a, b in zip(entry.extents, extents, strict=True)
+            ),
+        )
+
+    def plan_within(
+        self, space: Space, includes: Iterable[FileStamp], space_of: Callable[[Shape], Space]
+    ) -> tuple[Choice, Plan | None]:
+        """The nearest measurement that is still legal and safe. No plan if that is `auto`'s."""
+        digest = _includes_digest(includes)
+        current = (e for e in self.near(space.extents) if e.choice.get("includes") == digest)
+        for entry in islice(current, NEIGHBOURS_TRIED):
+            choice = choice_in(entry)
+            if choice is None:
+                continue
+            if choice == "auto":
+                break
+            gain = entry.default_seconds / entry.seconds
+            reason = f"auto: measured at {gain:.2f} times the speed of the rules' plan"
+            with suppress(LaunchError):
+                if entry.extents != space.extents:
+                    # Only on its own range was the output of a kernel that sees groups checked.
+                    if isinstance(choice, str) or not space.may_tile:
+                        continue
+                    choice = space.carried_over(choice, space_of(entry.extents))
+                    reason += f", on {format_shape(entry.extents)}"
+                if choice is not None:
+                    return choice, space.plan(choice, reason)
+            logger.info("%s: a stored plan does not suit %s", self._name, space.extents)
+        return "auto", None
+
+    def add(
+        self,
+        extents: Shape,
+        choice: Choice,
+        includes: Iterable[FileStamp],
+        seconds: float,
+        default_seconds: float,
+        method: str,
+    ) -> Entry:
+        """A new entry, for this process alone until it is given to `location.remember`."""
+        details = {
+            "local_size": choice if isinstance(choice, str) else list(choice),
+            "includes": _includes_digest(includes),
+        }
+        entry = Entry(
+            *(self._program(), self._name, size_class(extents), extents, details),
+            *(seconds, default_seconds, method, now()),
+        )
+        self.near(extents)
+        self._entries = [entry, *(old for old in self._entries or () if old.key != entry.key)]
+        return entry
+
+    def _program(self) -> Program:
+        if self._text is None:
+            return program_key(self._device, "")
+        source = self._text.source
+        data = source.encode(errors="surrogatepass") if isinstance(source, str) else source
+        # Without the place where PyOpenCL is installed, so that tunings can be moved.
+        options = self._text.options.replace(_PYOPENCL_FOLDER, "pyopencl").strip()
+        return program_key(self._device, hashlib.sha256(data).hexdigest(), options)
+
+
+def choice_in(entry: Entry) -> Choice | None:
+    """None for anything that this release does not understand."""
+    size = entry.choice.get("local_size")
+    if size in ("auto", "driver"):
+        return "auto" if size == "auto" else "driver"
+    return tuple(size) if isinstance(size, list) and is_shape(size) else None
+
+
+def _includes_digest(includes: Iterable[FileStamp]) -> str:
+    """Of the files' contents, wherever they lie; empty if there are none."""
+    digests = []
+    for file in includes:
+        try:
+            digests.append(hashlib.sha256(Path(file.path).read_bytes()).digest())
+        except OSError:
+            digests.append(b"")
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest() if digests else ""

@@ -1,1 +1,0 @@
-"""Everything that touches OpenCL: a Plan goes in and an Event comes out."""
