@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from clsize import heuristics, linalg, ops
-    from clsize.device.devices import limits_of
-    from clsize.device.queues import create_queue
-    from clsize.launch.hook import install, uninstall, wrap
+    from clsize.device.description import limits_of
+    from clsize.launch.hook import create_queue, install, uninstall, wrap
     from clsize.launch.launching import enqueue_auto, plan
     from clsize.launch.measuring.tuner import tune
     from clsize.model import Error, KernelType, Launch, Limits, Plan
@@ -44,10 +43,10 @@ _HOMES = {
     "Limits": "model",
     "Plan": "model",
     "TuneResult": "tuning.result",
-    "create_queue": "device.queues",
+    "create_queue": "launch.hook",
     "enqueue_auto": "launch.launching",
     "install": "launch.hook",
-    "limits_of": "device.devices",
+    "limits_of": "device.description",
     "plan": "launch.launching",
     "tune": "launch.measuring.tuner",
     "uninstall": "launch.hook",

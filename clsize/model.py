@@ -125,6 +125,8 @@ class Limits:
     """True on PoCL, which generates code again for every new local size."""
     driver_row_limit: int = 0
     """The longest row that the driver makes one group of, even past the kernel's stated maximum."""
+    vendor: str = ""
+    """One of "nvidia", "amd" and "intel"; empty for any other."""
 
     def __post_init__(self) -> None:
         for name in ("max_work_group_size", "subgroup_size", "compute_units", "address_bits"):
@@ -146,6 +148,35 @@ class Limits:
         return min(self.max_work_item_sizes[axis], self.max_work_group_size)
 
 
+class Quirk(Enum):
+    """What one driver does that the specification does not lead one to expect."""
+
+    COMPILES_EACH_LOCAL_SIZE = "generates code again for every new local size"
+    RELOADS_AFTER_BARRIER = "may repeat a load from local memory after a barrier"
+    NEEDS_LINKER = "links each kernel by running ld, and aborts the process when it cannot"
+    KEEPS_ARGUMENTS_ALIVE = "holds a buffer for as long as it is a kernel's argument"
+    COUNTS_LOCAL_MEMORY_TWICE = "reports twice the local memory that a kernel uses"
+    ENDS_LONG_LOOPS = "ends a work-item's loops, silently, after 65,535 turns in all"
+    SIGNED_OFFSETS = "gives wrong ids, silently, at a global offset of 2**31 or more"
+    WIDE_DEFAULT_GROUPS = "makes groups of its own that exceed the kernel's stated maximum"
+    INLINE_PTX = "accepts NVIDIA's assembly language in a kernel"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceDescription:
+    """All that plans may depend on. The vendor and type in `limits` select the tuned figures."""
+
+    limits: Limits
+    name: str = ""
+    quirks: frozenset[Quirk] = frozenset()
+    vector_bytes: int = 4
+    """The width of a native vector."""
+    cache_bytes: int = 0
+    has_float64: bool = True
+    compute_capability: int = 0
+    """NVIDIA's major number, where the driver takes inline PTX."""
+
+
 class Observes(IntEnum):
     """The most that a kernel, helpers included, can tell about how it was launched."""
 
@@ -162,6 +193,8 @@ class KernelTraits:
     observes: Observes = Observes.GROUPS
     evidence: str = "its source is not known"
     """Why `observes` is what it is, as a clause: "it calls get_group_id"."""
+    reads_group_ids: bool = False
+    """It asks for a group or local id or size, rather than just being in doubt."""
     required_size: Shape | None = None
     size_hint: Shape | None = None
     local_array_shape: Shape | None = None

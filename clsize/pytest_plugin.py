@@ -115,11 +115,12 @@ class _Active:
         return "clsize: " + ", ".join(fact for fact in facts if fact)
 
     def pytest_runtest_logstart(self) -> None:
-        from clsize.launch import hook, launching
+        from clsize.device import state
+        from clsize.launch import hook
 
         session = self._session
         # An earlier test may have called clsize.uninstall().
-        if session.strategy and launching.installed_strategy is None:
+        if session.strategy and state.installed_strategy is None:
             hook.install(session.strategy)
 
 

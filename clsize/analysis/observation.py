@@ -59,6 +59,15 @@ def observation(syntax: Syntax, kernel: str) -> Finding:
     return level, evidence
 
 
+def reads_group_ids(syntax: Syntax, kernel: str) -> bool:
+    reached = _reached(syntax, kernel)
+    return any(
+        node.name in _GROUP_QUERIES
+        for _, nodes in reached
+        for node in {*nodes} - _unread_ids(nodes)
+    )
+
+
 def private_bytes(syntax: Syntax, kernel: str) -> int:
     """The size of the arrays and structures that one work-item keeps."""
     sizes = (

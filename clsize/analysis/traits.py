@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from clang.cindex import TranslationUnitLoadError
 
 from clsize.analysis.access import Walk, contiguous_axes, local_array_bounds
-from clsize.analysis.observation import observation, private_bytes
+from clsize.analysis.observation import observation, private_bytes, reads_group_ids
 from clsize.analysis.preprocessor import FileStamp, deciding_names, parser_flags, unchanged
 from clsize.analysis.syntax import LANGUAGE_MACRO, Macros, Syntax
 from clsize.model import KernelTraits
@@ -109,7 +109,10 @@ def _parse_once(
 def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
     observes, evidence = observation(syntax, kernel)
     traits = KernelTraits(
-        observes=observes, evidence=evidence, private_bytes=private_bytes(syntax, kernel)
+        observes=observes,
+        evidence=evidence,
+        reads_group_ids=reads_group_ids(syntax, kernel),
+        private_bytes=private_bytes(syntax, kernel),
     )
     for definition in syntax.definitions(kernel):
         try:

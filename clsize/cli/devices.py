@@ -17,13 +17,8 @@ from dataclasses import asdict
 import pyopencl as cl
 
 from clsize.cli.table import format_table
-from clsize.device.devices import (
-    INSTALL_ADVICE,
-    all_devices,
-    candidate_devices,
-    device_type,
-    known_fault,
-)
+from clsize.device.description import device_type
+from clsize.device.devices import INSTALL_ADVICE, all_devices, candidate_devices, known_fault
 from clsize.diagnostics.profiles import DeviceProfile, shipped_json, shipped_profiles
 from clsize.model import DeviceError, format_shape
 

@@ -21,7 +21,7 @@ import pyopencl as cl
 
 import clsize
 from clsize.cli.table import format_table
-from clsize.device.devices import device_type
+from clsize.device.description import device_type
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.tuner import checked_budget
 from clsize.launch.resolving.stored import built_in_key, use_built_in_entries

@@ -14,7 +14,7 @@ import pyopencl as cl
 from clsize.compute.targets import Target
 from clsize.device import driver
 from clsize.device.bounded import BoundedDict
-from clsize.device.devices import limits_of
+from clsize.device.description import limits_of
 from clsize.device.pocl_wheel import repair
 from clsize.model import DeviceError, Launch, check_launch
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from clsize.compute.pool import BufferPool
-from clsize.device.devices import limits_of
+from clsize.device.description import limits_of
 from clsize.model import ArgumentTypeError, DeviceError
 
 _POOL_SHARE = 8  # idle blocks hold at most this fraction of the device's memory

@@ -8,9 +8,10 @@ from itertools import zip_longest
 
 import pyopencl as cl
 
+from clsize.device import private
 from clsize.model import ArgumentTypeError, LaunchError, Shape
 
-enqueue: Callable[..., cl.Event] = cl._cl.enqueue_nd_range_kernel
+enqueue: Callable[..., cl.Event] = private.bindings.enqueue_nd_range_kernel
 """What the hook displaced. Look it up here at each call."""
 
 
@@ -52,6 +53,6 @@ def build_quietly(
     context: cl.Context, device: cl.Device, source: bytes, options: str, name: str
 ) -> cl.Kernel:
     """One kernel, built with exactly these options, past PyOpenCL's cache and its warnings."""
-    program = cl._cl._Program(context, source)
-    program._build(options=options.encode(), devices=[device])
+    program = private.bare_program(context, source)
+    private.build_bare(program, device, options)
     return cl.Kernel(program, name)

@@ -8,9 +8,7 @@ import pyopencl as cl
 
 from clsize.device.devices import INSTALL_ADVICE, candidate_devices, known_fault
 from clsize.device.driver import check_type
-from clsize.launch.hook import wrap
 from clsize.model import ArgumentTypeError, DeviceError
-from clsize.planning.strategies import Strategy, checked_strategy
 
 _default_queue: cl.CommandQueue | None = None
 _default_queue_lock = threading.Lock()
@@ -18,11 +16,8 @@ _used_opencl = False
 _forked_after_use = False
 
 
-def create_queue(
-    device: cl.Device | None = None, *, strategy: Strategy = "auto", properties: int | None = None
-) -> cl.CommandQueue:
-    """A wrapped queue in a new context, on `device` or else on the best device that works."""
-    strategy = checked_strategy(strategy)
+def new_queue(device: cl.Device | None = None, properties: int | None = None) -> cl.CommandQueue:
+    """A plain queue in a new context, on `device` or else on the best device that works."""
     if device is not None:
         check_type(device, cl.Device)
     check_not_forked()
@@ -31,14 +26,14 @@ def create_queue(
         fault = known_fault(candidate)
         if fault is None:
             try:
-                return wrap(_new_queue(candidate, properties or 0), strategy=strategy)
+                return _queue_on(candidate, properties or 0)
             except cl.Error as error:
                 fault = f"{error}, with properties={properties!r}" if properties else str(error)
         faults.append(f"{candidate.name}: {fault}.")
     raise DeviceError(" ".join(["No usable OpenCL device.", *(faults or [INSTALL_ADVICE])]))
 
 
-def _new_queue(device: cl.Device, properties: Any) -> cl.CommandQueue:
+def _queue_on(device: cl.Device, properties: Any) -> cl.CommandQueue:
     context = cl.Context([device])
     try:
         return cl.CommandQueue(context, device, properties)
@@ -55,7 +50,7 @@ def default_queue() -> cl.CommandQueue:
     if _default_queue is None:
         with _default_queue_lock:
             if _default_queue is None:
-                _default_queue = create_queue()
+                _default_queue = new_queue()
     return _default_queue
 
 

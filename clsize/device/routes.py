@@ -2,6 +2,7 @@
 
 import logging
 from math import prod
+from typing import Any
 
 import pyopencl as cl
 
@@ -86,6 +87,20 @@ class Route:
             self.only_part = self.only_part and self._parts[0]
             return event
         raise error
+
+
+class GivenRoute(Route):
+    """The caller's own values, passed on unchecked."""
+
+    __slots__ = ("_flags", "_sizes")
+
+    def __init__(
+        self, extents: Any, size: Any, offset: Any, g_times_l: bool = False, empty: bool = False
+    ) -> None:
+        self._sizes, self._flags = (extents, size, offset), (g_times_l, empty)
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        return driver.enqueue(queue, kernel, *self._sizes, wait_for, *self._flags)
 
 
 def substituted(size: Shape | None, substitutes: Substitutes | None) -> Shape | None:

@@ -6,7 +6,7 @@ from math import prod
 
 import pyopencl as cl
 
-from clsize.device.devices import limits_of
+from clsize.device.description import limits_of
 from clsize.diagnostics import advice
 from clsize.launch.resolving.deferral import ProvisionalRoute
 from clsize.launch.resolving.inspection import declared_traits

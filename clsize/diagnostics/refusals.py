@@ -8,14 +8,15 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.device.devices import is_rusticl, limits_of, work_group_info
+from clsize.device.description import limits_of, quirks_of
 from clsize.device.driver import IllegalLaunchError
+from clsize.device.private import work_group_info
 from clsize.diagnostics.launches import as_launch
 from clsize.diagnostics.profiles import DeviceProfile
 from clsize.diagnostics.sites import call_site
 from clsize.launch.hook import Enqueue
 from clsize.launch.resolving.inspection import declared_traits
-from clsize.model import Launch, LaunchError, Limits, Shape, check_launch
+from clsize.model import Launch, LaunchError, Limits, Quirk, Shape, check_launch
 from clsize.planning.shapes import largest_divisor_shape
 
 _STATUS = cl.status_code
@@ -115,7 +116,7 @@ def _check(
 
 def _local_bytes(kernel: cl.Kernel, device: cl.Device) -> int:
     stated: int = work_group_info(kernel, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
-    counts_twice = is_rusticl(device) and device.driver_version.startswith("22.")
+    counts_twice = Quirk.COUNTS_LOCAL_MEMORY_TWICE in quirks_of(device)
     return stated // 2 if counts_twice else stated
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.device import state
 from clsize.diagnostics.launches import Sizes
 from clsize.diagnostics.tallies import Tally
-from clsize.launch import launching
 from clsize.launch.hook import Enqueue
 
 _KINDS_OF_LAUNCH = 4096
@@ -41,7 +41,7 @@ def kind_of(queue: Any, kernel: Any, sizes: Sizes, g_times_l: bool, choices: Any
     extents, size, offset = sizes
     if size is not None:
         return kernel._clsize_name, extents, size, g_times_l
-    choices = choices or getattr(queue, "_clsize_strategy", launching.installed_strategy)
+    choices = choices or getattr(queue, "_clsize_strategy", state.installed_strategy)
     try:
         return kernel._clsize_states[queue._clsize_device].routes[extents, offset, choices]
     except (AttributeError, KeyError):
@@ -74,7 +74,7 @@ def counting_repeats(
             if offset is not None:
                 offset = tuple(offset)
             if size is None:
-                how = _choices or getattr(queue, "_clsize_strategy", launching.installed_strategy)
+                how = _choices or getattr(queue, "_clsize_strategy", state.installed_strategy)
                 route = kernel._clsize_states[queue._clsize_device].routes[extents, offset, how]
                 depth, tallies = repeats[route]
             else:

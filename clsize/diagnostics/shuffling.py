@@ -10,7 +10,7 @@ from typing import Any
 import pyopencl as cl
 
 from clsize.device.bounded import BoundedDict
-from clsize.device.devices import limits_of
+from clsize.device.description import limits_of
 from clsize.device.patches import Patches
 from clsize.diagnostics.sites import call_site
 from clsize.launch import launching

@@ -9,9 +9,10 @@ from types import ModuleType
 
 import pyopencl as cl
 
-from clsize.device import driver
+from clsize.device import driver, state
 from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
+from clsize.device.queues import new_queue
 from clsize.launch import launching
 from clsize.launch.capture import arguments, siblings, sources
 from clsize.planning.strategies import Strategy, checked_strategy
@@ -53,29 +54,36 @@ def wrap(queue: cl.CommandQueue, *, strategy: Strategy = "auto") -> cl.CommandQu
     strategy = checked_strategy(strategy)
     driver.check_type(queue, cl.CommandQueue)
     repair(queue.device)
-    alias = cl.CommandQueue.from_int_ptr(queue.int_ptr)
-    lease = _Lease()
-    vars(alias).update(vars(queue), _clsize_strategy=strategy, _clsize_lease=lease)
+    alias, lease = state.alias_of(queue, strategy), _Lease()
+    vars(alias).update(_clsize_strategy=strategy, _clsize_lease=lease)
     with _lock:
         _leases.add(lease)
         _apply_patches()
     return alias
 
 
+def create_queue(
+    device: cl.Device | None = None, *, strategy: Strategy = "auto", properties: int | None = None
+) -> cl.CommandQueue:
+    """A wrapped queue in a new context, on `device` or else on the best device that works."""
+    strategy = checked_strategy(strategy)
+    return wrap(new_queue(device, properties), strategy=strategy)
+
+
 def install(strategy: Strategy = "auto") -> Installation:
     """Resolve null local sizes on every queue of the process. Also a context manager."""
     strategy = checked_strategy(strategy)
     with _lock:
-        installation = Installation(launching.installed_strategy)
+        installation = Installation(state.installed_strategy)
         _apply_patches()
-        launching.installed_strategy = strategy
+        state.installed_strategy = strategy
     return installation
 
 
 def uninstall() -> None:
     """Undo `install`. Wrapped queues go on working; with none left, PyOpenCL is as it was."""
     with _lock:
-        launching.installed_strategy = None
+        state.installed_strategy = None
         _undo_unused_patches()
 
 
@@ -129,7 +137,7 @@ def _rebind(patches: Patches, old: Enqueue, new: Enqueue) -> None:
 
 
 def _undo_unused_patches() -> None:
-    if not _leases and launching.installed_strategy is None:
+    if not _leases and state.installed_strategy is None:
         _launch_patches.undo()
         _program_patches.undo()
         arguments.stop_recording()

@@ -7,8 +7,10 @@ from typing import Any
 import pyopencl as cl
 
 from clsize.device import driver
-from clsize.device.devices import limits_of
+from clsize.device import state as queue_state
+from clsize.device.description import limits_of
 from clsize.device.routes import Route, WaitList
+from clsize.device.state import strategy_for
 from clsize.launch.resolving.deferral import ProvisionalRoute
 from clsize.launch.resolving.inspection import declared_traits
 from clsize.launch.resolving.resolver import state_of
@@ -31,8 +33,6 @@ _USUAL_SEQUENCES = (list, tuple)
 
 logger = logging.getLogger("clsize")
 
-installed_strategy: Strategy | None = None
-"""What `install` set: the strategy of every queue that has none of its own."""
 note_promise: Callable[[cl.Kernel, Shape], None] | None = None
 """When set, it is told of each range for which `plan` has given an answer."""
 
@@ -69,7 +69,7 @@ def enqueue_auto(
         )
     choices: Any
     if strategy is None:
-        choices = getattr(queue, "_clsize_strategy", installed_strategy) or "auto"
+        choices = getattr(queue, "_clsize_strategy", queue_state.installed_strategy) or "auto"
     else:
         choices = checked_strategy(strategy)
     if kernel_type is not None or coverage != "exact":
@@ -102,7 +102,7 @@ def enqueue_nd_range_kernel(
     # Every launch passes here, and each Python call costs a tenth of a launch. So a repeat is
     # one look-up by the caller's own values, with no checks and no further call.
     if local_work_size is None and _choices is None:
-        _choices = getattr(queue, "_clsize_strategy", installed_strategy)
+        _choices = getattr(queue, "_clsize_strategy", queue_state.installed_strategy)
     if _choices is None:
         return driver.enqueue(
             queue,
@@ -162,17 +162,10 @@ def plan(
     return state.as_launched(route.plan)
 
 
-def strategy_for(queue: cl.CommandQueue, strategy: Strategy | None) -> Strategy:
-    """`strategy`, or else the queue's own, the installed one or "auto"."""
-    if strategy is None:
-        strategy = getattr(queue, "_clsize_strategy", installed_strategy)
-    return checked_strategy(strategy)
-
-
 def choices_of(queue: Any, choices: Any) -> tuple[Any, ...]:
     """The strategy of a null launch on `queue`, then its kernel type and coverage if it has any."""
     if choices is None:
-        choices = getattr(queue, "_clsize_strategy", installed_strategy)
+        choices = getattr(queue, "_clsize_strategy", queue_state.installed_strategy)
     return choices if type(choices) is tuple else (choices,)
 
 

@@ -9,11 +9,11 @@ import pyopencl as cl
 from clsize.analysis.preprocessor import FileStamp, unchanged
 from clsize.device import driver
 from clsize.device.bounded import BoundedDict
-from clsize.device.devices import is_rusticl, limits_of
+from clsize.device.description import limits_of, quirks_of
 from clsize.device.routes import Route, Substitutes, WaitList
 from clsize.launch.capture.arguments import ask_for_record
 from clsize.launch.capture.sources import ProgramText
-from clsize.model import LaunchError, Plan, Shape, check_launch
+from clsize.model import LaunchError, Plan, Quirk, Shape, check_launch
 
 _TWINS_A_QUEUE = 64
 _BYTE_ORDER_MARK = "\ufeff".encode()
@@ -29,7 +29,7 @@ class _Slot:
         self.tried = False
         self.twin: cl.Kernel | None = None
         self.argument_count = kernel.num_args
-        self.holds_buffers = is_rusticl(queue.device)
+        self.holds_buffers = Quirk.KEEPS_ARGUMENTS_ALIVE in quirks_of(queue.device)
         self.lock = threading.Lock()
 
 

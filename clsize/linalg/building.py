@@ -12,11 +12,11 @@ import pyopencl as cl
 from clsize.compute.programs import Kernel, load_kernel
 from clsize.compute.targets import Target
 from clsize.compute.views import View
-from clsize.device.devices import is_llvmpipe, is_pocl
+from clsize.device.description import quirks_of
 from clsize.linalg.blueprints import Blueprint, Hardware, Planner, Problem
 from clsize.linalg.layouts import Layout, lay_out
 from clsize.linalg.llvmpipe import check_loops
-from clsize.model import Launch, Shape
+from clsize.model import Launch, Quirk, Shape
 
 ALARM_SLOT = 2
 """Of a kernel's arguments, as in kernels/linalg/stack.h."""
@@ -61,7 +61,7 @@ def prepare(
             break
         # A kernel's own limit is only known once it is built.
         hardware = replace(hardware, limits=replace(hardware.limits, max_work_group_size=allowed))
-    if is_llvmpipe(target.device):
+    if Quirk.ENDS_LONG_LOOPS in quirks_of(target.device):
         check_loops(problem, blueprint)
     return Prepared(
         kernel,
@@ -78,7 +78,7 @@ def _device_macros(target: Target, hardware: Hardware) -> dict[str, object]:
     return {
         "ROUGH": hardware.limits.device_type != "cpu",
         "NVIDIA": target.device.compute_capability_major_nv if target.is_nvidia else 0,
-        "POCL": is_pocl(target.device),
+        "POCL": Quirk.RELOADS_AFTER_BARRIER in quirks_of(target.device),
     }
 
 

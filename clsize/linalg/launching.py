@@ -16,7 +16,7 @@ from clsize.compute.operands import Operand
 from clsize.compute.replay import Launched, listener
 from clsize.compute.targets import Target
 from clsize.compute.views import View, c_strides, is_addressable
-from clsize.launch.launching import strategy_for
+from clsize.device.state import strategy_for
 from clsize.launch.resolving.stored import built_in_entries
 from clsize.linalg import replay
 from clsize.linalg.blueprints import Hardware, Planner, Problem

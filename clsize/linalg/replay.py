@@ -13,7 +13,7 @@ from pyopencl.array import Array
 
 from clsize.compute.replay import Key, Launched, Replay, describe_call, is_buffer, listener
 from clsize.compute.targets import target_of
-from clsize.launch import launching
+from clsize.device import state
 from clsize.ops.tuning import memory_of
 
 _Parameters = ParamSpec("_Parameters")
@@ -43,7 +43,7 @@ def replayed(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, 
         key, queue = describe_call(key, arrays, out, options.get("queue"))
         if key is None or queue is None:
             return function(*args, **options)
-        key += (function, launching.installed_strategy, *options)
+        key += (function, state.installed_strategy, *options)
         recipes = memory_of(target_of(queue)).replays
         if key in recipes:  # as None, if such a call takes more than one launch
             recipe = recipes.get(key)

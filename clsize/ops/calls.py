@@ -14,7 +14,7 @@ from pyopencl.array import Array
 from clsize.compute.operands import check_out, choose_queue
 from clsize.compute.replay import Key, Launched, Replay, describe_call, listener
 from clsize.compute.targets import target_of
-from clsize.launch import launching
+from clsize.device import state
 from clsize.ops.operations import Job
 from clsize.ops.running import run
 from clsize.ops.tuning import memory_of
@@ -36,7 +36,7 @@ def call(
 ) -> Any:
     """Check and run an operation; return its result, or `out`."""
     key, own_queue = describe_call(
-        (check, options, strategy, launching.installed_strategy), values, out, queue
+        (check, options, strategy, state.installed_strategy), values, out, queue
     )
     try:
         replay = own_queue._clsize_target.ops_memory.replays[key]
@@ -62,7 +62,7 @@ def _check_and_run(
     if out is not None:
         check_out(out, job.result_shape)
     queue = choose_queue(queue, (*inputs, out))
-    result, launch = run(job, inputs, out, queue, launching.strategy_for(queue, strategy))
+    result, launch = run(job, inputs, out, queue, state.strategy_for(queue, strategy))
     launched = Launched(*launch) if launch and job.term_count and job.divisor else None
     if listener.heard is not None:
         listener.heard.append(launched)

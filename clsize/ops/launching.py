@@ -10,8 +10,8 @@ from clsize.compute.call import Call
 from clsize.compute.programs import Kernel, load_kernel, read_source
 from clsize.compute.targets import Target
 from clsize.compute.views import View
-from clsize.device.devices import is_llvmpipe
-from clsize.model import ArgumentError, DeviceError, Launch, Shape
+from clsize.device.description import quirks_of
+from clsize.model import ArgumentError, DeviceError, Launch, Quirk, Shape
 from clsize.ops import cpu_maps, cpu_reductions, cpu_scans, gpu_plans
 from clsize.ops.dtypes import DType
 from clsize.ops.operations import Job
@@ -108,7 +108,7 @@ def _prepare(
     operation = job.operation
     for dtype in (*dtypes, operation.value, operation.term, operation.result):
         target.check_dtype(dtype)
-    if operation.pads_state and is_llvmpipe(target.device):
+    if operation.pads_state and Quirk.ENDS_LONG_LOOPS in quirks_of(target.device):
         raise DeviceError(
             f"llvmpipe gives wrong results for this operation on {operation.value}; use PoCL, or "
             "a real type of 32 bits"

@@ -10,8 +10,9 @@ import pyopencl as cl
 
 from clsize.compute.targets import Target, target_of
 from clsize.device.bounded import BoundedDict
-from clsize.device.devices import is_llvmpipe
+from clsize.device.description import quirks_of
 from clsize.launch.resolving.stored import built_in_entries
+from clsize.model import Quirk
 from clsize.ops.profiles import Profile, Tuning, default_profile
 from clsize.tuning.knobs import stored_knobs
 
@@ -47,7 +48,7 @@ def use_profile(queue: cl.CommandQueue, profile: Profile | None) -> None:
 def is_tunable(target: Target) -> bool:
     """llvmpipe runs work-items in vector lanes as a GPU does, and silently ends a work-item's
     loops after 65,535 turns, so it keeps to settings that are known to be right."""
-    return not is_llvmpipe(target.device)
+    return Quirk.ENDS_LONG_LOOPS not in quirks_of(target.device)
 
 
 def _device_profile(target: Target) -> Profile:

@@ -13,8 +13,9 @@ import clsize
 from clsize.cli import doctor
 from clsize.cli.main import COMMANDS, main
 from clsize.cli.table import format_table
-from clsize.device.devices import is_pocl
+from clsize.device.description import quirks_of
 from clsize.launch.resolving.stored import built_in_key
+from clsize.model import Quirk
 from clsize.tuning.entries import Entry, now, to_export
 
 OWN_CONTEXT = Path(__file__).parents[1] / "data/own_context.py"
@@ -137,7 +138,7 @@ def test_explain_goes_on_after_a_kernel_that_cannot_run_the_range(tmp_path, caps
 
 
 def test_explain_takes_a_macro_with_spaces(queue, tmp_path, capsys):
-    if not is_pocl(queue.device):
+    if Quirk.COMPILES_EACH_LOCAL_SIZE not in quirks_of(queue.device):
         pytest.skip("not every driver reads quotes in its options")
     (tmp_path / "k.cl").write_text("kernel void k(global T *o) { o[get_global_id(0)] = 1; }")
     assert main(["explain", "1000003", str(tmp_path / "k.cl"), "-D", "T=unsigned int"]) == 0

@@ -12,10 +12,11 @@ from pyopencl.scan import InclusiveScanKernel
 
 import clsize
 from clsize.device import driver
-from clsize.device.devices import is_pocl
+from clsize.device.description import quirks_of
 from clsize.diagnostics.profiles import shipped_profiles
 from clsize.diagnostics.session import Session
 from clsize.launch.resolving import stored
+from clsize.model import Quirk
 
 STATUS = cl.status_code
 OF_KERNEL = cl.kernel_work_group_info
@@ -131,7 +132,7 @@ def test_local_memory(bench, small):
     out, queue = bench.out.data, clsize.wrap(bench.queue)
     with pytest.raises(cl.Error, match=r" 240\d\d bytes of local memory, but the limit is 16384"):
         bench.program.hoard(queue, (8,), None, out)
-    if not is_pocl(queue.device):
+    if Quirk.COMPILES_EACH_LOCAL_SIZE not in quirks_of(queue.device):
         pytest.skip("not every driver counts LocalMemory arguments")
     kernel = bench.program.staged
     with pytest.raises(cl.Error, match="16388 bytes of local memory") as caught:

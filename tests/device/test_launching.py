@@ -11,7 +11,8 @@ from pyopencl import enqueue_nd_range_kernel
 
 import clsize
 from clsize.device import driver
-from clsize.device.devices import is_llvmpipe
+from clsize.device.description import quirks_of
+from clsize.model import Quirk
 from clsize.planning.strategies import STRATEGIES
 
 PRIME = 1_000_003
@@ -298,7 +299,7 @@ def test_no_usable_device(monkeypatch):
 
 @pytest.mark.parametrize("order", [0, PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE])
 def test_a_tiled_launch_is_one_event(queue, program, monkeypatch, order):
-    if order & ~queue.device.queue_properties or is_llvmpipe(queue.device):
+    if order & ~queue.device.queue_properties or Quirk.ENDS_LONG_LOOPS in quirks_of(queue.device):
         pytest.skip("the device has no such queue, or no profile")
     timed = clsize.wrap(cl.CommandQueue(queue.context, None, order | PROPERTIES.PROFILING_ENABLE))
     out = zeros(queue, PRIME)

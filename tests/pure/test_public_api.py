@@ -4,6 +4,7 @@ Running this file prints today's interface, in the form of tests/data/public_api
 """
 
 import argparse
+import ast
 import inspect
 from enum import Enum
 from importlib import import_module
@@ -62,10 +63,33 @@ def interface():
     yield from options("pytest", parser)
 
 
+def parameters(line):
+    name, _, listed = line.partition("(")
+    return name, ast.parse(f"def f({listed or ')'}: pass").body[0].args
+
+
+def extends(new, old):
+    """Whether `new` is the released signature `old`, perhaps with optional keywords added."""
+    (name, now), (old_name, before) = parameters(new), parameters(old)
+    kept = {each.arg for each in before.kwonlyargs}
+    keywords = zip(now.kwonlyargs, now.kw_defaults, strict=True)
+    needed = [(each, default) for each, default in keywords if each.arg in kept or not default]
+    now.kwonlyargs, now.kw_defaults = [each for each, _ in needed], [value for _, value in needed]
+    return name == old_name and ast.dump(now) == ast.dump(before)
+
+
 def test_nothing_released_is_gone_or_changed():
-    released = RELEASED.read_text(encoding="utf-8").splitlines()
+    released, current = RELEASED.read_text(encoding="utf-8").splitlines(), set(interface())
     assert "clsize.wrap(queue, *, strategy='auto')" in released
-    assert set(released) - set(interface()) == set()
+    by_name = {line.partition("(")[0]: line for line in current}
+    changed = {line: by_name.get(line.partition("(")[0], "") for line in set(released) - current}
+    assert [old for old, new in changed.items() if not extends(new, old)] == []
+
+
+def test_only_optional_keywords_may_be_added():
+    assert extends("f(a, *, b=1, c=2)", "f(a, *, c=2)") and extends("f(a, *, b=1)", "f(a)")
+    for new in ("f(a, *, b, c=2)", "f(a, *, c=3)", "f(a)", "f(z, *, c=2)", "g(a, *, c=2)", ""):
+        assert not extends(new, "f(a, *, c=2)")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pyopencl as cl
 
 from clsize.device import driver
 from clsize.device.bounded import BoundedDict
-from clsize.device.devices import work_group_info
+from clsize.device.private import work_group_info
 from clsize.launch.capture.sources import ProgramText, is_what_was_built
 from clsize.model import KernelTraits, Observes, Shape
 

@@ -10,7 +10,7 @@ import pyopencl as cl
 
 from clsize.analysis.preprocessor import FileStamp, unchanged
 from clsize.device.bounded import BoundedDict
-from clsize.device.devices import limits_of
+from clsize.device.description import limits_of
 from clsize.device.routes import Route, Substitutes, substituted
 from clsize.launch.capture.siblings import siblings_of
 from clsize.launch.capture.sources import ProgramText, text_of

@@ -5,7 +5,8 @@ import pytest
 from residuals import CHECKS, Rig
 
 import clsize
-from clsize.device.devices import is_llvmpipe
+from clsize.device.description import quirks_of
+from clsize.model import Quirk
 
 # One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
 ORDERS = (3, 21)
@@ -50,7 +51,7 @@ def test_large_orders(queue, name):
 
 
 def test_llvmpipe_refuses_what_it_would_cut_short(queue):
-    if not is_llvmpipe(queue.device):
+    if Quirk.ENDS_LONG_LOOPS not in quirks_of(queue.device):
         pytest.skip("only llvmpipe limits loops")
     with pytest.raises(clsize.Error, match="too large for llvmpipe"):
         clsize.linalg.qr(np.eye(200, dtype=np.float32), queue=queue)
@@ -79,7 +80,7 @@ def test_every_band_of_sizes(double_queue, name, n, dtype):
 
 def test_a_tall_column_is_summed_without_drift(queue):
     """Term by term, the first entry of R would be 2.5e-4 out."""
-    if is_llvmpipe(queue.device):
+    if Quirk.ENDS_LONG_LOOPS in quirks_of(queue.device):
         pytest.skip("llvmpipe cuts such long loops short")
     r = clsize.linalg.qr(np.full((65_536, 2), 0.1, np.float32), "r", queue=queue)
     np.testing.assert_allclose(r[0], -25.6, 2e-5)

@@ -5,7 +5,8 @@ import pytest
 from disguises import disguised
 from residuals import CHECKS, Rig
 
-from clsize.device.devices import is_llvmpipe
+from clsize.device.description import quirks_of
+from clsize.model import Quirk
 
 IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), ("slogdet", 9)]
 ON_ANY_GPU = [
@@ -30,7 +31,7 @@ def test_gpu_kernels(queue, name, n):
 
 @pytest.mark.parametrize(("kind", "name"), [(16, "solve"), (64, "eigh"), (64, "matmul")])
 def test_other_vector_widths(queue, kind, name):
-    if is_llvmpipe(queue.device):
+    if Quirk.ENDS_LONG_LOOPS in quirks_of(queue.device):
         pytest.skip("llvmpipe is never given vector kernels, and is too slow on the widest")
     with disguised(queue, kind):
         CHECKS[name](Rig(queue), 21)

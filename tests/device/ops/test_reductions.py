@@ -6,7 +6,8 @@ from hypothesis.extra import numpy as hnp
 
 import clsize
 from clsize import ops
-from clsize.device.devices import is_llvmpipe
+from clsize.device.description import quirks_of
+from clsize.model import Quirk
 
 NAMES = ["sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all"]
 nan, inf = np.nan, np.inf
@@ -136,7 +137,7 @@ def test_empty_arrays(rig, device):
 
 @pytest.mark.parametrize("name", ["sum", "mean"])
 def test_negative_zeros_add_up_to_zero(rig, name):
-    if is_llvmpipe(rig.queue.device):
+    if Quirk.ENDS_LONG_LOOPS in quirks_of(rig.queue.device):
         pytest.skip("llvmpipe ignores the sign of zero")
     assert not np.signbit(rig.run(name, f32([-0.0] * 3)))
 

@@ -10,11 +10,11 @@ import pytest
 
 import clsize
 from clsize.device import driver
-from clsize.device.devices import is_llvmpipe
+from clsize.device.description import quirks_of
 from clsize.device.routes import Route
 from clsize.launch.measuring import adaptive, stopwatch
 from clsize.launch.resolving.resolver import state_of
-from clsize.model import Launch, Plan
+from clsize.model import Launch, Plan, Quirk
 from clsize.tuning import figures, location
 from clsize.tuning.learner import Purse
 
@@ -157,14 +157,14 @@ def test_install_and_run_take_it(queue, kernel_named, tmp_path):
         kernel(plain, (N,), None, data.data)
     assert is_learning(plain, kernel)
     (tmp_path / "script.py").write_text(
-        "from clsize.launch import launching\nprint(launching.installed_strategy)"
+        "from clsize.device import state\nprint(state.installed_strategy)"
     )
     command = [sys.executable, "-m", "clsize", "run", "--strategy", "adaptive", "script.py"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "adaptive\n"
 
 
 def test_a_gap_between_the_parts_of_a_trial_is_not_its_time(queue, kernel_named, monkeypatch):
-    if is_llvmpipe(queue.device):
+    if Quirk.ENDS_LONG_LOOPS in quirks_of(queue.device):
         pytest.skip("the device has no profile")
     native = driver.enqueue
 

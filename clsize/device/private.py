@@ -1,0 +1,105 @@
+"""Every use of PyOpenCL's private names. A release that moves one is reported here, by name."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from clsize.model import DeviceError, Shape
+
+TESTED_RELEASE = "2026.1"
+
+
+def find(path: str) -> Any:
+    """The attribute of the pyopencl package at this dotted path."""
+    try:
+        return reduce(getattr, path.split("."), cl)
+    except AttributeError:
+        raise DeviceError(
+            f"clsize needs pyopencl.{path}, which PyOpenCL {cl.VERSION_TEXT} does not have; "
+            f"upgrade clsize, or run `pip install 'pyopencl=={TESTED_RELEASE}.*'`"
+        ) from None
+
+
+def _kernel_method(name: str) -> str:
+    find(f"Kernel.{name}")
+    return name
+
+
+bindings = find("_cl")
+"""The compiled module. `Kernel.__call__` looks up `enqueue_nd_range_kernel` in it at each call."""
+
+# The methods of Kernel through which `set_args` and `__call__` set arguments. The first two take
+# one tuple of indices and values in turn; the third, of indices, struct formats and values.
+SET_OBJECTS = _kernel_method("_set_arg_multi")
+SET_BYTES = _kernel_method("_set_arg_buf_multi")
+SET_PACKED = _kernel_method("_set_arg_buf_pack_multi")
+SET_ONE = tuple(
+    name for name in ("_set_arg_buf", "_set_arg_null", "_set_arg_svm") if hasattr(cl.Kernel, name)
+)
+
+# As PyOpenCL defines them, so that clsize's own calls pass by its recording of arguments.
+set_objects: Callable[[cl.Kernel, tuple[Any, ...]], None] = getattr(cl.Kernel, SET_OBJECTS)
+set_bytes: Callable[[cl.Kernel, tuple[Any, ...]], None] = getattr(cl.Kernel, SET_BYTES)
+
+work_group_info: Callable[[cl.Kernel, int, cl.Device], Any] = find(
+    "_monkeypatch.kernel_old_get_work_group_info"
+)
+"""A fresh answer. The public query is memoised, which would freeze the user's answer too."""
+
+_BareProgram = find("_cl._Program")
+_build = find("_cl._Program._build")
+_process_options = find("Program._process_build_options")
+
+
+def bare_program(context: cl.Context, source: str | bytes) -> Any:
+    """A program for `build_bare`, which `pyopencl.Kernel` accepts once it is built."""
+    return _BareProgram(context, source)
+
+
+def build_bare(program: Any, device: cl.Device, options: str) -> None:
+    """Build with exactly these options, past PyOpenCL's cache and its warning about any log."""
+    _build(program, options=os.fsencode(options), devices=[device])
+
+
+def full_options(context: cl.Context, options: Any) -> str:
+    """What `Program.build(options)` gives the driver."""
+    return os.fsdecode(_process_options(context, options)[0])
+
+
+def context_of(program: cl.Program) -> cl.Context:
+    """Asking an unbuilt program the public way would keep it out of PyOpenCL's cache."""
+    context: cl.Context = vars(program).get("_context") or program.context
+    return context
+
+
+def source_of(owner: cl.Program | cl.Kernel) -> str | bytes | None:
+    """PyOpenCL's own copy, which survives its binary cache."""
+    with suppress(AttributeError, TypeError):  # A kernel raises TypeError where there is none.
+        source = object.__getattribute__(owner, "_source")
+        if isinstance(source, str | bytes):
+            return source
+    return None
+
+
+def unchecked_array(
+    context: cl.Context | None,
+    queue: cl.CommandQueue | None,
+    data: Any,
+    offset: int,
+    shape: Shape,
+    strides: Shape,
+    dtype: np.dtype[Any],
+    size: int,
+    events: list[cl.Event],
+) -> Array:
+    """An Array by the constructor's unchecked form, which is twenty times faster."""
+    return Array(
+        None, shape, dtype, "C", None, data, offset, strides, events,
+        None, True, size, context, queue,
+    )  # fmt: skip
