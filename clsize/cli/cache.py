@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         _write_file(options.file, list(filter(is_meant, store.read())), store.path)
     else:
         _show(list(filter(is_meant, store.read())), store.path)
-    location.look_again()
+    location.invalidate()
     return 0
 
 

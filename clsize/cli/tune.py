@@ -81,7 +81,7 @@ def run(options: argparse.Namespace) -> int:
                     store.write([entry])
                     rows.append(_row(entry, subject.operations))
     finally:
-        location.look_again()
+        location.invalidate()
         _apply(queue, None)
         header = ("Family", "Size", "Timed on", "Choice", "Time", "Speed-up")
         print("\n".join([format_table(header, rows), *notes]))

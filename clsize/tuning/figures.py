@@ -31,7 +31,7 @@ BELIEFS = {
 }
 # PoCL compiles such short rows differently: a kernel with a loop of uneven length gains 17%.
 UNROLLED_ROWS = (4, 8)
-# How far a measured time strays from the right layout's estimate. Unseen work only adds to it.
+# How far a measured time may be from the right layout's estimate. Unmodelled work only adds time.
 SLOWER_THAN_MODEL = 1.0
 FASTER_THAN_MODEL = 0.5
 STRIDE_DOUBT = 0.3  # more, as a share of what the model puts down to strides
@@ -46,25 +46,25 @@ NEIGHBOURS_TRIED = 4  # stored ranges; refitting each takes a plan of its own
 CARRY_OVER_SLACK = 1.1  # how much worse the model may find a size on a neighbouring range
 
 # Screening.
-TUNE_LEAST_HOPE = 0.005  # on the H100's timings, 0.001 tries a third more plans for no gain
-HOPELESS = 3  # times the leader's whole launch, for starting the groups alone
-SECOND_LOOK_GAP = 0.1
+TUNE_MIN_EXPECTED_GAIN = 0.005  # on an H100, 0.001 tries a third more plans for no gain
+RULE_OUT_RATIO = 3  # not timed if starting its groups alone takes this many times the best launch
+RETIME_GAP = 0.1  # a candidate within this of the leader is timed twice
 FINALISTS = 4
-FINALIST_GAP = 0.12
+FINALIST_GAP = 0.12  # behind the fastest
 
 # The race.
-LEAST_GAIN = 0.01
-PLAIN_GAIN = 0.5  # a default that is so far behind is left out
+MIN_GAIN = 0.01
+DECISIVE_GAIN = 0.5  # a default that is this far behind is left out of the race
 CONFIDENCE = 3.0  # standard errors
 DROPPING_SHARE = 0.5  # of that margin, by which a rival must trail to be dropped
-LEAST_ROUNDS = 3
-SURE_ROUNDS = 5
-MOST_ROUNDS = 15
-RACE_SHARE = 0.5  # of the screening's time, for rounds past the sure ones
+MIN_ROUNDS = 3
+USUAL_ROUNDS = 5
+MAX_ROUNDS = 15
+RACE_SHARE = 0.5  # of the screening's time, for rounds past the usual ones
 TIMINGS_KEPT_FOR_RACE = 4
 USUAL_NOISE = 0.02
 UNKNOWN_NOISE = 0.15
-WORST_TRADE = 1.05  # what a built-in family's new setting may cost any one workload
+MAX_WORKLOAD_SLOWDOWN = 1.05  # of any one workload, under a built-in family's new setting
 
 # Shorter launches are timed in batches, by the host's clock.
 BATCHED_BELOW = 200e-6
@@ -75,11 +75,11 @@ KERNEL_SHARE = 0.03
 PROCESS_SHARE = 0.045
 # On an H100's timings with the layout hidden, a first trial is expected to save 0.24 or less where
 # the rules guessed right, and mostly 0.4 or more where they guessed wrong.
-BOLD_HOPE = 0.25
-FAIR_HOPE = 0.05  # enough for a loan once a large gain has been made
+LARGE_EXPECTED_GAIN = 0.25
+MODERATE_EXPECTED_GAIN = 0.05  # enough for a loan once a large gain has been made
 SUSPECT_SLOWNESS = 2  # times the model's estimate, where the layout is a guess
 LOAN_HORIZON = 4  # a loan must repay itself within this many times the kernel's time so far
-ADAPTIVE_LEAST_HOPE = 0.01
+ADAPTIVE_MIN_EXPECTED_GAIN = 0.01
 ADAPTIVE_ROUNDS = 6
 # A winner is timed on this many launches in a row, which spans work that repeats every 2, 3 or 6.
 BLOCK_LAUNCHES = 6

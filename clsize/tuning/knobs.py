@@ -8,7 +8,7 @@ from clsize.heuristics import zyx
 from clsize.model import power_of_two_over
 from clsize.tuning import figures
 from clsize.tuning.entries import Entry
-from clsize.tuning.race import drive, race
+from clsize.tuning.race import race, run_steps
 
 Setting = tuple[tuple[str, int], ...]
 """Knobs and their values, by name. Those left out keep their shipped value."""
@@ -63,8 +63,8 @@ def descend(
         return geometric_mean(times)
 
     def contest(default: Setting, rivals: list[Setting]) -> tuple[Setting, float]:
-        rounds = race(default, rivals, shuffler, lambda rounds: rounds < figures.MOST_ROUNDS)
-        return drive(rounds, score)
+        rounds = race(default, rivals, shuffler, lambda rounds: rounds < figures.MAX_ROUNDS)
+        return run_steps(rounds, score)
 
     best: Setting = ()
     for name, values in options.items():
@@ -74,6 +74,6 @@ def descend(
     if best:
         recent = zip(samples[best][::-1], samples[()][::-1], strict=False)
         ratios = [[new / old for new, old in zip(*pair, strict=True)] for pair in recent]
-        if max(map(median, zip(*ratios, strict=True))) > figures.WORST_TRADE:
+        if max(map(median, zip(*ratios, strict=True))) > figures.MAX_WORKLOAD_SLOWDOWN:
             return (), 1.0
     return best, ratio

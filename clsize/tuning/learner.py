@@ -16,7 +16,7 @@ from typing import Any
 from clsize.model import Shape
 from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
 from clsize.tuning import figures
-from clsize.tuning.race import Timings, race, relay
+from clsize.tuning.race import Timings, nest_steps, race
 from clsize.tuning.search import Search, Steps
 from clsize.tuning.space import Choice, Space
 
@@ -39,7 +39,7 @@ class Account:
     def __init__(self, purse: Purse) -> None:
         self._purse = purse
         self._spent_in_kernel = 0.0
-        self.hope = 0.0
+        self.expected_gain = 0.0
         """The share of the time that the next step may save, where that warrants a loan."""
         self.credit = 0.0
         self.default_seconds = 0.0
@@ -56,7 +56,7 @@ class Account:
 
     def launches_until(self, price: float) -> int:
         """0 when `price` can be paid now."""
-        loan = figures.LOAN_HORIZON * self.hope
+        loan = figures.LOAN_HORIZON * self.expected_gain
         own = price - self.credit - loan * self._spent_in_kernel
         income = self._share + self._saving
         shared = (price - self._purse.balance) / income
@@ -104,7 +104,7 @@ class Learner:
             return search.leader
         # The search goes by the least timing, which flatters a plan that suits only some launches.
         lately = fmean(self._history[search.leader][-figures.BLOCK_LAUNCHES :])
-        is_clear = search.levels[search.leader] < -figures.SECOND_LOOK_GAP
+        is_clear = search.log_ratios[search.leader] < -figures.RETIME_GAP
         return search.leader if is_clear and lately < fmean(search.samples["auto"]) else "auto"
 
     def launches_to_wait(self) -> int:
@@ -131,7 +131,7 @@ class Learner:
     def _book(self, choice: Choice, seconds: float, delay: float) -> None:
         excess = max(seconds - self._account.leader_seconds, 0)
         self._account.pay(excess)
-        self._has_twin = self._has_twin or self.space.sketch(choice).needs_twin
+        self._has_twin = self._has_twin or self.space.unchecked_plan(choice).needs_twin
         new = self._sizes(choice) - self._compiled
         self._compiled |= new
         if new and self.space.limits.compiles_each_local_size:
@@ -151,24 +151,24 @@ class Learner:
             self.ratio = end.value
         samples = self.search.samples[self.leader]
         if samples:
-            self._account.hope = self._hope_for_loan()
+            self._account.expected_gain = self._gain_for_loan()
             seconds = min(samples[-2:])
-            ratio = self.ratio or self.search.slowest_likely(self.leader)
+            ratio = self.ratio or self.search.pessimistic_ratio(self.leader)
             self._account.leader_seconds = seconds
             self._account.default_seconds = seconds / ratio
         self._round_price = sum(map(self._price, self._unsent))
 
-    def _hope_for_loan(self) -> float:
-        hope, level = self.search.hope, self.search.levels[self.leader]
-        if level < -figures.PLAIN_GAIN and hope >= figures.FAIR_HOPE:
+    def _gain_for_loan(self) -> float:
+        expected_gain, level = self.search.expected_gain, self.search.log_ratios[self.leader]
+        if level < -figures.DECISIVE_GAIN and expected_gain >= figures.MODERATE_EXPECTED_GAIN:
             # The gain that has been made will repay the loan that found it.
-            return hope + 1 - exp(level)
-        return hope if hope >= figures.BOLD_HOPE else 0.0
+            return expected_gain + 1 - exp(level)
+        return expected_gain if expected_gain >= figures.LARGE_EXPECTED_GAIN else 0.0
 
     def _all_steps(self) -> Steps[float]:
         yield from self.search.begin()
-        yield from self.search.screen(lambda: True, figures.ADAPTIVE_LEAST_HOPE)
-        ratio = yield from self.search.final(_may_race)
+        yield from self.search.screen(lambda: True, figures.ADAPTIVE_MIN_EXPECTED_GAIN)
+        ratio = yield from self.search.race_finalists(_may_race)
         return ratio if self.search.leader == "auto" else (yield from self._confirm(ratio))
 
     def _confirm(self, ratio: float) -> Steps[float]:
@@ -179,7 +179,7 @@ class Learner:
         if -log(ratio) > figures.STEADY_GAIN * spread:
             return ratio
         rounds = race("auto", [winner], random.Random(0), _may_race)
-        confirmed, ratio = yield from relay(rounds, self._time_blocks)
+        confirmed, ratio = yield from nest_steps(rounds, self._time_blocks)
         if confirmed != winner:
             self.search.reject(winner)
         return ratio
@@ -192,7 +192,7 @@ class Learner:
 
     def _price(self, choice: Choice) -> float:
         account = self._account
-        seconds = account.default_seconds * self.search.slowest_likely(choice)
+        seconds = account.default_seconds * self.search.pessimistic_ratio(choice)
         price = figures.TIMING_SECONDS + max(seconds - account.leader_seconds, 0)
         if self.space.limits.compiles_each_local_size:
             price += self._compile_seconds * len(self._sizes(choice) - self._compiled)
@@ -202,7 +202,7 @@ class Learner:
         return price
 
     def _sizes(self, choice: Choice) -> set[Shape | None]:
-        return {launch.local_size for launch in self.space.sketch(choice).launches}
+        return {launch.local_size for launch in self.space.unchecked_plan(choice).launches}
 
 
 def _may_race(rounds: int) -> bool:

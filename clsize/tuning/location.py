@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from clsize.tuning.store import Store
 
 # A launch waits no longer than this for another process's commit.
-_LAUNCH_PATIENCE_SECONDS = 0.5
+_LAUNCH_TIMEOUT_SECONDS = 0.5
 
 logger = logging.getLogger("clsize")
 
@@ -31,14 +31,14 @@ def user_store() -> "Store":
 
 
 def has_store() -> bool:
-    """Costs a process one stat."""
+    """Whether a usable store exists. The file is looked for once in a process."""
     path = store_path()
     if path not in _is_usable:
         _is_usable[path] = os.path.isfile(path)
     return _is_usable[path]
 
 
-def recall(program: Program) -> tuple[Entry, ...]:
+def load(program: Program) -> tuple[Entry, ...]:
     """The program's entries. A store that cannot be read has none, and is not tried again."""
     if not has_store():
         return ()
@@ -50,19 +50,19 @@ def recall(program: Program) -> tuple[Entry, ...]:
         return ()
 
 
-def remember(entries: list[Entry]) -> str | None:
-    """Returns why they could not be stored, or None."""
+def save(entries: list[Entry]) -> str | None:
+    """Write to the store. Returns None, or the reason why that failed."""
     try:
         user_store().write(entries)
     except StoreError as error:
         _warn_once(str(error))
         return str(error)
-    look_again()
+    invalidate()
     return None
 
 
-def look_again() -> None:
-    """Call after changing the store."""
+def invalidate() -> None:
+    """Forget what was read. Call after changing the store."""
     _is_usable.clear()
     _read.cache_clear()
 
@@ -82,4 +82,4 @@ def _path_for(folder: str | None) -> str:
 def _read(path: str, program: Program) -> tuple[Entry, ...]:
     from clsize.tuning.store import Store
 
-    return tuple(Store(path).read(program, _LAUNCH_PATIENCE_SECONDS))
+    return tuple(Store(path).read(program, _LAUNCH_TIMEOUT_SECONDS))

@@ -15,7 +15,7 @@ Timings = dict[Candidate, float]
 """The answer to a list of candidates: the seconds of each. One that failed is left out."""
 
 
-def drive(
+def run_steps(
     steps: Generator[list[Candidate], Timings[Candidate], Result],
     time: Callable[[Candidate], float | None],
 ) -> Result:
@@ -30,13 +30,13 @@ def drive(
         return result
 
 
-def relay(
+def nest_steps(
     steps: Generator[list[Candidate], Timings[Candidate], Result],
     time: Callable[
         [list[Candidate]], Generator[list[Candidate], Timings[Candidate], Timings[Candidate]]
     ],
 ) -> Generator[list[Candidate], Timings[Candidate], Result]:
-    """`steps`, with each of its rounds timed by the steps of `time`."""
+    """Like `run_steps`, but as a generator: `time` yields its own requests to time each round."""
     try:
         wanted = next(steps)
         while True:
@@ -74,16 +74,16 @@ def race(
         best = min(running, key=behind.__getitem__)
         noise = _noise([logs[each] for each in running])
         margin = figures.CONFIDENCE * noise / math.sqrt(rounds)
-        is_clear = -behind[best] > max(margin, figures.LEAST_GAIN)
+        is_clear = -behind[best] > max(margin, figures.MIN_GAIN)
         leader, gain = (best, behind[best]) if is_clear else (default, 0.0)
-        if rounds < figures.LEAST_ROUNDS:
+        if rounds < figures.MIN_ROUNDS:
             continue
         # A rival stays while it might still be usefully better than the leader.
-        hope = margin * figures.DROPPING_SHARE - figures.LEAST_GAIN
+        max_lag = margin * figures.DROPPING_SHARE - figures.MIN_GAIN
         running = [
             each
             for each in running
-            if each in (default, leader) or median(_differences(logs[each], logs[leader])) < hope
+            if each in (default, leader) or median(_differences(logs[each], logs[leader])) < max_lag
         ]
         if is_clear and len(running) == 2 and -gain > 1.5 * margin:
             break
@@ -106,5 +106,5 @@ def _noise(series: list[list[float]]) -> float:
         for step in _differences(gaps[1:], gaps[:-1])
     ]
     # Few timings can agree by chance, so the usual noise counts as one more of them.
-    measured = median(steps) / 0.954
+    measured = median(steps) / 0.954  # the median of |a - b| for unit normal a and b
     return math.sqrt((len(steps) * measured**2 + figures.USUAL_NOISE**2) / (len(steps) + 1))

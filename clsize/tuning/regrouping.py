@@ -1,4 +1,4 @@
-"""Finding out, without harm, whether a kernel that sees its groups may have others.
+"""Safely finding out whether a kernel that sees its groups can run with another local size.
 
 Such a kernel may index a buffer by group or by local id, and then more groups, or larger ones,
 overrun it. So each way of changing the group is first tried by the smallest step, on buffers with

@@ -39,25 +39,35 @@ class Timing(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class TuneResult:
+    """What `tune` found. Printing it gives a table of the candidates.
+
+    Attributes:
+        kernel, global_size: The kernel's name and the range that was tuned.
+        plan: How this launch runs from now on.
+        speedup: The default's time over the chosen plan's; 1 if the default was kept.
+        default: The timing of the plan that was in force before.
+        timings: The candidates that were timed or ruled out, fastest first. Each has `origin`,
+            `plan`, `samples`, `seconds` (their median) and `verdict`.
+        untried: How many other candidates there were.
+        seconds: How long tuning took.
+        stored: Whether the result was written to the tuning store.
+        notes: Remarks, such as that the budget ran out.
+    """
+
     kernel: str
     global_size: Shape
     plan: Plan
-    """How this launch runs from now on."""
     speedup: float
-    """Over the default, which is the plan that was in force before; 1 if that was kept."""
     default: Timing
     timings: tuple[Timing, ...]
-    """The candidates that were tried or ruled out, fastest first."""
     untried: int
-    """How many more there were."""
     seconds: float
-    """What tuning took."""
     stored: bool
     notes: tuple[str, ...]
 
     @property
     def mismatches(self) -> tuple[Timing, ...]:
-        """The candidates whose output was not the default's."""
+        """The candidates that were rejected because their output differed from the default's."""
         return tuple(timing for timing in self.timings if timing.verdict == DIFFERS)
 
     def __repr__(self) -> str:
@@ -86,7 +96,17 @@ class TuneResult:
         return "\n".join([heading, "", *table, "", str(self.plan), *self.notes])
 
     def plot(self, axes: Any = None) -> Any:
-        """A bar for each of the fastest candidates and a dot for each sample. Returns the axes."""
+        """Draw a bar for each of the fastest candidates, and a dot for each sample.
+
+        Args:
+            axes: The matplotlib axes to draw on. By default, those of a new figure.
+
+        Returns:
+            The axes.
+
+        Raises:
+            ImportError: No axes were given and matplotlib is not installed.
+        """
         if axes is None:
             try:
                 from matplotlib import pyplot

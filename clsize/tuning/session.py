@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from clsize.tuning import figures
-from clsize.tuning.race import drive
+from clsize.tuning.race import run_steps
 from clsize.tuning.search import Search
 from clsize.tuning.space import Choice
 
@@ -30,9 +30,9 @@ class _Schedule:
             self._race_ends = now + figures.RACE_SHARE * (now - self._started)
             # What looks like a gain gets one round even when time is up, or it would be lost.
             return self._search.leader != self._search.default or self._has_time_for(0)
-        # Past a few rounds, precision is bought only while it is a small part of the whole.
-        is_cheap = now < self._race_ends and rounds < figures.MOST_ROUNDS
-        return (rounds < figures.SURE_ROUNDS or is_cheap) and self._has_time_for(last_round)
+        # Further rounds run only while they are a small part of the whole search.
+        is_cheap = now < self._race_ends and rounds < figures.MAX_ROUNDS
+        return (rounds < figures.USUAL_ROUNDS or is_cheap) and self._has_time_for(last_round)
 
     def _has_time_for(self, seconds: float) -> bool:
         fits = self._clock() + seconds <= self._deadline
@@ -59,15 +59,18 @@ def run_search(
         return seconds
 
     def screen() -> None:
-        drive(search.screen(may_screen, figures.TUNE_LEAST_HOPE, lambda: deadline - clock()), timed)
+        run_steps(
+            search.screen(may_screen, figures.TUNE_MIN_EXPECTED_GAIN, lambda: deadline - clock()),
+            timed,
+        )
 
-    drive(search.begin(), timed)
+    run_steps(search.begin(), timed)
     screen()
-    drive(search.survey(search.origins if exhaustive else search.named, may_screen), timed)
+    run_steps(search.try_each(search.origins if exhaustive else search.named, may_screen), timed)
     while True:
         # A rule's size may have shown the way to others, or the winner may have been rejected.
         screen()
-        ratio = drive(search.final(schedule.may_race), timed)
+        ratio = run_steps(search.race_finalists(schedule.may_race), timed)
         if search.leader == search.default or matches(search.leader):
             return ratio
         search.reject(search.leader)

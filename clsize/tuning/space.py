@@ -57,17 +57,17 @@ class Space:
         self.tiles_on_twin = traits.observes == Observes.RANGE
         self._cooperates = traits.observes == Observes.COOPERATION
 
-        self._most_items = self.model.largest_safe
+        self._max_items = self.model.largest_safe
         caps = [self.extents, limits.max_work_item_sizes, group_cap or self.extents]
         if self._cooperates and traits.local_array_items:
-            self._most_items = min(self._most_items, traits.local_array_items)
+            self._max_items = min(self._max_items, traits.local_array_items)
             caps.append(traits.local_array_shape or self.extents)
-        self._most = [min(self._most_items, *sizes) for sizes in zip(*caps, strict=False)]
+        self._max_sizes = [min(self._max_items, *sizes) for sizes in zip(*caps, strict=False)]
         # A driver knows nothing of the kernel's arrays, and may pick any size that it allows.
         self._trusts_driver = (
             not self._cooperates
             and group_cap is None
-            and self._most_items == limits.max_work_group_size
+            and self._max_items == limits.max_work_group_size
         )
 
     def allows(self, choice: Choice) -> bool:
@@ -81,8 +81,8 @@ class Space:
             return self._trusts_driver
         return (
             len(choice) == len(self.extents)
-            and prod(choice) <= self._most_items
-            and all(size <= most for size, most in zip(choice, self._most, strict=True))
+            and prod(choice) <= self._max_items
+            and all(size <= most for size, most in zip(choice, self._max_sizes, strict=True))
             and (self.may_tile or self._divides(choice))
             # Tree reductions are often right for powers of two alone.
             and (not self._cooperates or prod(choice).bit_count() == 1)
@@ -92,12 +92,12 @@ class Space:
         """Raises LaunchError unless `choice` is both safe and legal."""
         if not self.allows(choice):
             raise LaunchError(f"the local size {choice} is not known to be safe for this kernel")
-        plan = self.sketch(choice, reason)
+        plan = self.unchecked_plan(choice, reason)
         check_plan(self.limits, self.traits, plan, self.request.offset)
         return plan
 
-    def sketch(self, choice: Choice, reason: str = "a candidate") -> Plan:
-        """The plan, unchecked."""
+    def unchecked_plan(self, choice: Choice, reason: str = "a candidate") -> Plan:
+        """Like `plan`, without the checks of safety and legality."""
         if choice == "auto":
             return self.auto
         if choice == "driver":
@@ -156,7 +156,7 @@ class Space:
             odds.append(figures.RARE_LAYOUT_ODDS ** (is_transpose + is_along_middle))
         return odds
 
-    def floor(self, choice: Choice) -> float:
+    def group_overhead(self, choice: Choice) -> float:
         """What starting its groups costs, whatever the kernel does."""
         groups = prod(self.extents) / prod(self.shape_of(choice))
         return groups * self._costs.group * 1e-9 / self.limits.compute_units
@@ -173,12 +173,12 @@ class Space:
         return excess > SPECIALISATION_SECONDS / 4 and self.limits.compiles_each_local_size
 
     def carried_over(self, size: Shape, measured: "Space") -> Shape | None:
-        """What `size`, found best on a neighbouring range, becomes here; None if it may not do."""
+        """What `size`, found best on a neighbouring range, becomes here; None if it fits badly."""
         if len(size) != len(self.extents) or not measured.allows(size):
             return None
         fitted = []
         for length, old, new, most in zip(
-            size, measured.extents, self.extents, self._most, strict=True
+            size, measured.extents, self.extents, self._max_sizes, strict=True
         ):
             # A whole row stays a whole row, and a near divisor saves an edge.
             length = min(new if length == old else length, most)
@@ -188,7 +188,7 @@ class Space:
         shape = tuple(fitted)
         if not self.allows(shape):
             return None
-        before, after = measured._handicap(size), self._handicap(shape)
+        before, after = measured._estimate_over_auto(size), self._estimate_over_auto(shape)
         return shape if after <= max(before, 1) * figures.CARRY_OVER_SLACK else None
 
     @cached_property
@@ -218,8 +218,8 @@ class Space:
             room //= sizes[-1]
         return tuple(sizes)
 
-    def _handicap(self, size: Shape) -> float:
-        """Its estimate over that of `auto`, by the model that likes it best."""
+    def _estimate_over_auto(self, size: Shape) -> float:
+        """Its estimated time over `auto`'s, for the layout where that ratio is lowest."""
         its, autos = self.estimates([size, "auto"])
         return float(min(its / autos))
 
@@ -234,9 +234,9 @@ class Space:
             return
         yield "driver", "driver"
         if self.limits.device_type == "cpu":
-            # So often a CPU's best that no model is trusted to rule it out.
+            # A whole row is so often best on a CPU that it is always tried.
             axis = next((a for a in self.traits.writes_along if a < len(self.extents)), 0)
-            row = largest_divisor(self.extents[axis], self._most[axis])
+            row = largest_divisor(self.extents[axis], self._max_sizes[axis])
             yield tuple(row if other == axis else 1 for other in range(len(self.extents))), "row"
         for rule in _RULES:
             plan = make_plan(self.limits, self.traits, self.request._replace(strategy=rule))
@@ -247,7 +247,7 @@ class Space:
             return
         splits = self._zyx_splits()
         shapes: list[Shape] = [()]
-        for extent, most in zip(self.extents, self._most, strict=True):
+        for extent, most in zip(self.extents, self._max_sizes, strict=True):
             sizes = {size for size in powers_of_two(most) if self.may_tile or extent % size == 0}
             if not self._cooperates:
                 sizes.update(useful_divisors(extent, most))
@@ -255,7 +255,7 @@ class Space:
                 (*shape, size)
                 for shape in shapes
                 for size in sorted(sizes)
-                if prod(shape) * size <= self._most_items
+                if prod(shape) * size <= self._max_items
             ]
         least = min(max(map(prod, shapes)) // 8, figures.SMALLEST_GROUP)
         for shape in shapes:
@@ -264,7 +264,7 @@ class Space:
                 yield shape, "zyx" if shape in splits else kind
 
     def _zyx_splits(self) -> set[Shape]:
-        limits = replace(self.limits, max_work_group_size=power_of_two_below(self._most_items))
+        limits = replace(self.limits, max_work_group_size=power_of_two_below(self._max_items))
         found = latest = {(1,) * len(self.extents)}
         for _ in self.extents:
             latest = {
@@ -276,12 +276,12 @@ class Space:
         return found
 
     def _edge_size(self, box: Shape, bulk: Shape) -> Shape:
-        """The bulk's shape cut to the edge, then grown again: what was measured, not modelled."""
+        """The bulk's local size, clipped to the edge and then grown back along other axes."""
         is_tiny = prod(box) < figures.TINY_EDGE_SHARE * prod(self.extents)
         if is_tiny and self.limits.compiles_each_local_size:
             return (1,) * len(box)
         size = list(map(min, box, bulk))
         for axis in sorted(range(len(box)), key=lambda axis: -bulk[axis]):
-            room = min(prod(bulk) // prod(size), self._most[axis] // size[axis])
+            room = min(prod(bulk) // prod(size), self._max_sizes[axis] // size[axis])
             size[axis] *= divisors(box[axis] // size[axis], room)[-1]
         return tuple(size)

@@ -32,7 +32,7 @@ _TABLE = """CREATE TABLE IF NOT EXISTS tunings (
 )"""
 _APPLICATION_ID = int.from_bytes(b"clsz", "big")
 _MAGIC = b"SQLite format 3\0"
-_PATIENCE_SECONDS = 30.0
+_TIMEOUT_SECONDS = 30.0
 
 logger = logging.getLogger("clsize")
 
@@ -43,8 +43,8 @@ class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
 
-    def read(self, program: Program | None = None, wait: float = _PATIENCE_SECONDS) -> list[Entry]:
-        """The entries of one program, or all. Of a damaged file, those that are still whole."""
+    def read(self, program: Program | None = None, wait: float = _TIMEOUT_SECONDS) -> list[Entry]:
+        """The entries of one program, or all. Of a damaged file, those that are intact."""
         with self._errors("read"):
             if not self.path.exists():
                 return []
@@ -75,7 +75,7 @@ class Store:
         return len(entries)
 
     def remove(self, is_unwanted: Callable[[Entry], bool]) -> int:
-        """Returns how many entries went."""
+        """Returns how many entries were removed."""
         if not os.path.exists(self.path):
             return 0
         with self._changing() as database:
@@ -88,7 +88,7 @@ class Store:
         check_version(version, str(self.path))
         if not version and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             return []
-        # A damaged index would hide whole records in silence.
+        # A damaged index would silently hide intact records.
         query = "SELECT CAST(record AS BLOB) FROM tunings NOT INDEXED"
         if program is not None:
             rows = database.execute(f"{query} WHERE program = ?", [_digest(program)]).fetchall()
@@ -99,18 +99,18 @@ class Store:
 
     @contextmanager
     def _changing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, on a file that is whole."""
+        """One transaction, after repairing the file if it is damaged."""
         with self._errors("change"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            # Mending replaces the file, which SQLite's lock on that same file cannot guard.
+            # Repairing replaces the file, which SQLite's lock on that same file cannot guard.
             lock_path = self.path.with_suffix(".lock")
-            with closing(sqlite3.connect(lock_path, timeout=_PATIENCE_SECONDS)) as lock:
-                _take(lock, lock_path)
-                self._mend_if_damaged()
+            with closing(sqlite3.connect(lock_path, timeout=_TIMEOUT_SECONDS)) as lock:
+                _acquire(lock, lock_path)
+                self._repair_if_damaged()
                 with self._open("rwc") as database, _transaction(database):
                     yield database
 
-    def _mend_if_damaged(self) -> None:
+    def _repair_if_damaged(self) -> None:
         """The damaged file is kept beside the new one."""
         try:
             with self._open("rwc") as database:
@@ -123,12 +123,12 @@ class Store:
                 raise
             cause = error
         entries = self._salvage()
-        mended = Store(self.path.with_suffix(".mending"))
-        mended.path.unlink(missing_ok=True)
-        with mended._open("rwc") as database, _transaction(database):
+        repaired = Store(self.path.with_suffix(".mending"))
+        repaired.path.unlink(missing_ok=True)
+        with repaired._open("rwc") as database, _transaction(database):
             _insert(database, entries)
         kept = shutil.copy(self.path, self.path.with_suffix(f".damaged-{time.time_ns()}"))
-        os.replace(mended.path, self.path)
+        os.replace(repaired.path, self.path)
         logger.warning(
             "%s was damaged (%s); %d entries were recovered, and the old file is now %s",
             *(self.path, cause, len(entries), kept),
@@ -141,8 +141,9 @@ class Store:
         return _latest(intact_records(data))
 
     @contextmanager
-    def _open(self, mode: str, wait: float = _PATIENCE_SECONDS) -> Iterator[sqlite3.Connection]:
-        # Readers too ask to write, to undo a killed writer's half. SQLite settles for less.
+    def _open(self, mode: str, wait: float = _TIMEOUT_SECONDS) -> Iterator[sqlite3.Connection]:
+        # Readers open for writing too, to roll back a killed writer's transaction. On a read-only
+        # file SQLite falls back to reading.
         uri = f"{self.path.as_uri()}?mode={mode}"
         database = sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True)
         with closing(database):
@@ -150,7 +151,7 @@ class Store:
             try:
                 yield database
             except UnicodeDecodeError:
-                # SQLite's complaint quotes the damaged bytes, and Python cannot decode it.
+                # SQLite's message quotes the damaged bytes, and Python cannot decode it.
                 raise sqlite3.DatabaseError("malformed database schema") from None
 
     @contextmanager
@@ -163,7 +164,7 @@ class Store:
             raise StoreError(f"cannot {verb} the tuning store {self.path}: {error}") from None
 
 
-def _take(lock: sqlite3.Connection, path: Path) -> None:
+def _acquire(lock: sqlite3.Connection, path: Path) -> None:
     """The system drops this lock when its holder dies."""
     # SQLite would refuse to lock a file that something has written rubbish into.
     if path.stat().st_size:

@@ -17,7 +17,7 @@ Vector = NDArray[np.float64]
 
 
 class Surrogate:
-    """Candidates go by their place in `choices`. It avoids BLAS, whose threads upset timings."""
+    """Candidates are indices into `choices`. It avoids BLAS, whose threads disturb timings."""
 
     def __init__(
         self, space: Space, choices: Sequence[Choice], default: int, seconds: float
@@ -32,7 +32,7 @@ class Surrogate:
         is_narrow = np.isin(sizes[:, 0], figures.UNROLLED_ROWS) * 1.0
         parts = np.log2([space.launches_of(choice) for choice in choices])
 
-        self._places = np.log2(sizes) / beliefs.reach
+        self._coordinates = np.log2(sizes) / beliefs.reach
         self._trends = np.column_stack(
             [
                 np.ones(len(choices)),
@@ -50,7 +50,7 @@ class Surrogate:
 
     def observe(self, index: int, log_ratio: float) -> None:
         beliefs = self._beliefs
-        distances = np.sqrt(((self._places - self._places[index]) ** 2).sum(1))
+        distances = np.sqrt(((self._coordinates - self._coordinates[index]) ** 2).sum(1))
         covariance = beliefs.smooth**2 * (1 + distances) * np.exp(-distances)
         covariance += np.einsum("ij,j", self._trends, self._trends[index])
         covariance[index] += beliefs.rough**2
@@ -80,18 +80,20 @@ class Surrogate:
 def _fitted(estimates: Vector, default: int, seconds: float) -> tuple[Vector, Vector]:
     """Each layout's logarithms of time over the default's, and how well it explains `seconds`."""
     usual = estimates[default]
-    surprise = np.log(seconds / usual)
-    # Time that a model misses is partly a slower device, and partly work that no shape changes.
-    unmodelled = usual * np.expm1(figures.UNMODELLED_SHARE * np.maximum(surprise, 0))
+    residual = np.log(seconds / usual)
+    # Time beyond the estimate is partly a slower device, and partly work that no shape changes.
+    unmodelled = usual * np.expm1(figures.UNMODELLED_SHARE * np.maximum(residual, 0))
     by_model = np.log((estimates + unmodelled) / (usual + unmodelled))
     # A launch that is faster than the model pays less for its strides, and has less to gain.
-    promise = np.log(usual / estimates.min(0))
-    left = np.maximum(promise + surprise + figures.FASTER_THAN_MODEL, 0)
-    by_model *= np.minimum(left / np.maximum(promise, 1e-9), 1) ** (promise > figures.PLAIN_GAIN)
-    doubt = np.where(
-        surprise > 0,
-        figures.SLOWER_THAN_MODEL,
-        figures.FASTER_THAN_MODEL + figures.STRIDE_DOUBT * promise,
+    headroom = np.log(usual / estimates.min(0))
+    left = np.maximum(headroom + residual + figures.FASTER_THAN_MODEL, 0)
+    by_model *= np.minimum(left / np.maximum(headroom, 1e-9), 1) ** (
+        headroom > figures.DECISIVE_GAIN
     )
-    misfit = (surprise / doubt) ** 2
+    deviation = np.where(
+        residual > 0,
+        figures.SLOWER_THAN_MODEL,
+        figures.FASTER_THAN_MODEL + figures.STRIDE_DOUBT * headroom,
+    )
+    misfit = (residual / deviation) ** 2
     return by_model, np.exp((misfit.min() - misfit) / 2)

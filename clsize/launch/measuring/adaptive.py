@@ -119,7 +119,7 @@ class AdaptiveRoute(Route):
         if account.default_seconds < max(costs.host_launch_us, costs.device_launch_us) * 1e-6:
             return self._stop(self.current)
         if state.is_analysed and self._seems_to_stride(kernel):
-            account.hope = 1 - 1 / figures.SUSPECT_SLOWNESS
+            account.expected_gain = 1 - 1 / figures.SUSPECT_SLOWNESS
         # What `auto` spent on planning is part of the run that this must not be slower than.
         account.credit += figures.KERNEL_SHARE * state.take_planning_seconds()
         price = figures.SEARCH_SECONDS[len(self.request.extents)]
@@ -252,7 +252,7 @@ class AdaptiveRoute(Route):
             # No launch waits for the disk. Python starts no thread while it shuts down.
             with suppress(RuntimeError):
                 threading.Thread(
-                    None, location.remember, "clsize-store", [[entry]], daemon=False
+                    None, location.save, "clsize-store", [[entry]], daemon=False
                 ).start()
 
     def _can_pay(self, price: float) -> bool:

@@ -160,7 +160,7 @@ def _keep(state: KernelState, search: Search, ratio: float, store: bool, notes: 
     state.forget_routes(extents)
     if not store:
         return False
-    problem = location.remember([entry]) if entry.program.source else "its source is not known"
+    problem = location.save([entry]) if entry.program.source else "its source is not known"
     if problem:
         notes.append(f"Only this process keeps the result: {problem}.")
     return not problem
@@ -192,11 +192,13 @@ def _timing(search: Search, trials: Trials, choice: Choice) -> Timing:
         verdict = CHOSEN
     elif choice in trials.failures:
         verdict = trials.failures[choice]
-    elif not samples and search.is_hopeless(choice):
-        verdict = f"not run: over {format_seconds(search.space.floor(choice))} for its groups"
+    elif not samples and search.is_ruled_out(choice):
+        verdict = (
+            f"not run: over {format_seconds(search.space.group_overhead(choice))} for its groups"
+        )
     elif not samples:
         verdict = "not run: no time left"
-    plan = search.space.sketch(choice)
+    plan = search.space.unchecked_plan(choice)
     if samples:
         with suppress(LaunchError):
             plan = trials.plan(choice)

@@ -39,7 +39,7 @@ def built_in_entries(target: Target) -> tuple[Entry, ...]:
     """What `clsize tune` found for the built-in operations, oldest first. Read once a queue."""
     entries: tuple[Entry, ...] | None = vars(target).get("built_in_entries")
     if entries is None:
-        recalled = location.recall(built_in_key(target.device)) if location.has_store() else ()
+        recalled = location.load(built_in_key(target.device)) if location.has_store() else ()
         entries = tuple(sorted(recalled, key=lambda entry: entry.measured_at))
         vars(target)["built_in_entries"] = entries
     return entries
@@ -61,7 +61,7 @@ class StoredTunings:
         """Those of this size class, the nearest range first."""
         if self._entries is None:
             has_any = self._text is not None and location.has_store()
-            recalled = location.recall(self._program()) if has_any else ()
+            recalled = location.load(self._program()) if has_any else ()
             self._entries = [entry for entry in recalled if entry.kernel == self._name]
         if not self._entries:
             return []
@@ -108,7 +108,7 @@ class StoredTunings:
         default_seconds: float,
         method: str,
     ) -> Entry:
-        """A new entry, for this process alone until it is given to `location.remember`."""
+        """A new entry, for this process alone until it is given to `location.save`."""
         details = {
             "local_size": choice if isinstance(choice, str) else list(choice),
             "includes": _includes_digest(includes),

@@ -61,7 +61,7 @@ def restart():
             if thread.name == "clsize-store":
                 thread.join()
         resolver._states.clear()
-        location.look_again()
+        location.invalidate()
 
     return forget
 
@@ -124,7 +124,7 @@ def favour(monkeypatch):
         monkeypatch.setattr(Route, "enqueue", enqueue_and_note)
         monkeypatch.setattr(Space, "choices", few)
         monkeypatch.setattr(stopwatch, "device_seconds", lambda event: seconds[event.int_ptr])
-        for hope in ("TUNE_LEAST_HOPE", "ADAPTIVE_LEAST_HOPE"):
-            monkeypatch.setattr(figures, hope, -1)
+        for threshold in ("TUNE_MIN_EXPECTED_GAIN", "ADAPTIVE_MIN_EXPECTED_GAIN"):
+            monkeypatch.setattr(figures, threshold, -1)
 
     return rig

@@ -33,7 +33,9 @@ def record(bench, case):
     runs = {c: partial(route.enqueue, queue, kernel, None) for c, route in routes.items()}
     # The first run compiles and fills the caches, so it only sizes the batches.
     best = min(seconds(queue, runs["auto"], 1) for _ in range(3))
-    samples = {c: [space.floor(c)] if space.floor(c) > 10 * best else [] for c in runs}
+    samples = {
+        c: [space.group_overhead(c)] if space.group_overhead(c) > 10 * best else [] for c in runs
+    }
     repeats = {
         choice: int(6e-4 / min(seconds(queue, run, 1) for _ in range(1 + (best < 0.003)))) + 1
         for choice, run in runs.items()

@@ -22,7 +22,7 @@ def tunable(queue):
 
 def queue_after_storing(queue, kernel, size_class, **choice):
     key = (built_in_key(queue.device), kernel, size_class, (1,))
-    location.remember([Entry(*key, choice, 1.0, 2.0, "tune", now())])
+    location.save([Entry(*key, choice, 1.0, 2.0, "tune", now())])
     return cl.CommandQueue(queue.context)
 
 

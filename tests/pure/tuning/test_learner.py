@@ -15,7 +15,7 @@ def run(device, launches, *, age=0.0, may_borrow=False, compile_seconds=0.0):
     spent, ratios, compiled = age, [], {part.local_size for part in device.space.auto.launches}
     account = Account(Purse(lambda: spent))
     account.default_seconds = account.leader_seconds = usual
-    account.hope = 0.5 * may_borrow
+    account.expected_gain = 0.5 * may_borrow
     learner = Learner(device.space, account)
     for count in range(1, launches + 1):
         account.earn(1)
@@ -142,19 +142,19 @@ def test_a_large_gain_is_used_after_one_pair_and_a_begun_round_is_finished(recor
 def test_only_a_wrong_guess_at_the_layout_warrants_a_loan(recordings, replay):
     for case, recording in recordings["h100"].items():
         device = replay(recording, hide_layout=True)
-        hope = rich_learner(device, device.truth("auto"))._account.hope
+        expected_gain = rich_learner(device, device.truth("auto"))._account.expected_gain
         gain = device.truth("auto") / device.best
-        assert bool(hope) == (gain > 1.25) or 1.1 < gain < 1.25, case
+        assert bool(expected_gain) == (gain > 1.25) or 1.1 < gain < 1.25, case
 
 
 def test_a_loan_follows_the_hope_and_stays_within_the_purse():
-    def launches_until_paid(hope, age):
+    def launches_until_paid(expected_gain, age):
         account = Account(Purse(lambda: age))
         account.default_seconds = account.leader_seconds = 0.001
-        account.hope = hope
+        account.expected_gain = expected_gain
         return account.launches_until(0.04)
 
-    none, some, much = (launches_until_paid(hope, 100) for hope in (0, 0.3, 0.9))
+    none, some, much = (launches_until_paid(expected_gain, 100) for expected_gain in (0, 0.3, 0.9))
     assert none > 1000 and 50 > some > 2 * much
     assert launches_until_paid(0.9, 0) == none
 

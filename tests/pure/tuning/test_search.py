@@ -7,7 +7,7 @@ from statistics import geometric_mean, mean
 import pytest
 
 from clsize.tuning import figures
-from clsize.tuning.race import drive, race
+from clsize.tuning.race import race, run_steps
 
 ROWS = "blend_rows 2003x1999"
 
@@ -32,11 +32,11 @@ def test_it_nears_the_best_with_few_candidates(
     assert tried < 0.2 * sum(each.candidates for each in replays)
 
 
-def test_an_exhaustive_search_times_all_but_the_hopeless(recordings, replay):
+def test_an_exhaustive_search_times_all_that_are_not_ruled_out(recordings, replay):
     device = replay(recordings["h100"][ROWS], hide_layout=True)
     search, ratio = device.tune(exhaustive=True)
-    assert all((choice in device.timed) != search.is_hopeless(choice) for choice in search.named)
-    assert all(choice in device.timed or search.is_hopeless(choice) for choice in search.origins)
+    assert all((choice in device.timed) != search.is_ruled_out(choice) for choice in search.named)
+    assert all(choice in device.timed or search.is_ruled_out(choice) for choice in search.origins)
     assert device.truth(search.leader) <= 1.01 * device.best
     assert ratio == pytest.approx(device.truth(search.leader) / device.truth("auto"))
     assert device.timed != sorted(device.timed, key=list(search.origins).index)
@@ -133,7 +133,7 @@ def races(truths, noise, drift=0.0):
         def time(candidate, rng=rng, clock=clock):
             return truths[candidate] * math.exp(rng.gauss(0, noise) + drift * next(clock))
 
-        yield drive(race(0, range(1, len(truths)), rng, lambda rounds: rounds < 15), time)[0]
+        yield run_steps(race(0, range(1, len(truths)), rng, lambda rounds: rounds < 15), time)[0]
 
 
 @pytest.mark.parametrize(("noise", "drift"), [(0.005, 0), (0.05, 0), (0.2, 0), (0.02, -0.005)])

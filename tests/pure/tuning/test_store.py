@@ -64,7 +64,7 @@ def entry(number, **changes):
 def store(tmp_path, monkeypatch):
     folder = tmp_path / "a folder?#%20"
     monkeypatch.setenv("CLSIZE_CACHE_DIR", str(folder))
-    location.look_again()
+    location.invalidate()
     return Store(folder / "tunings.sqlite3")
 
 
@@ -72,7 +72,7 @@ def test_format_1_store_opens_whole_and_takes_more(store):
     store.path.parent.mkdir()
     shutil.copy(FORMAT_1 / "tunings.sqlite3", store.path)
     assert store.read() == FORMAT_1_ENTRIES
-    assert list(location.recall(PROGRAM)) == FORMAT_1_ENTRIES[:3]
+    assert list(location.load(PROGRAM)) == FORMAT_1_ENTRIES[:3]
     store.write([entry(1)])
     assert [held for held in store.read() if held != entry(1)] == FORMAT_1_ENTRIES
 
@@ -105,7 +105,7 @@ def test_a_range_is_replaced_and_its_neighbour_kept(store):
 def test_reading_makes_no_file(store):
     assert store.read() == []
     assert store.remove(lambda entry: True) == 0
-    assert location.recall(PROGRAM) == ()
+    assert location.load(PROGRAM) == ()
     assert not store.path.parent.exists()
 
 
@@ -120,8 +120,8 @@ def test_a_newer_store_is_left_as_it_is(store, capsys, also_damaged):
     for act in (store.read, lambda: store.write([entry(1)]), lambda: store.remove(bool)):
         with pytest.raises(NewerFormatError, match="format 2"):
             act()
-    assert location.recall(PROGRAM) == ()
-    assert "Upgrade" in location.remember([entry(1)])
+    assert location.load(PROGRAM) == ()
+    assert "Upgrade" in location.save([entry(1)])
     assert main(["cache", "clear"]) == 1
     assert "format 2" in capsys.readouterr().err
     assert store.path.read_bytes() == before
@@ -175,7 +175,7 @@ def test_a_kill_in_mid_write_loses_nothing(store):
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_WRITE, store.path])
     assert killed.returncode == -signal.SIGKILL
     assert store.path.read_bytes() != before
-    assert list(location.recall(PROGRAM)) == entries
+    assert list(location.load(PROGRAM)) == entries
     store.write([entry(300)])
     assert store.read() == [*entries, entry(300)]
 
@@ -196,7 +196,7 @@ def test_damage_loses_only_the_records_that_it_hit(store, seed):
     whole = [each for each in entries if to_record(each).encode() in data]
 
     assert store.read() == whole
-    assert all(each in entries for each in location.recall(PROGRAM))
+    assert all(each in entries for each in location.load(PROGRAM))
     store.write([entry(60)])
     assert store.read(PROGRAM) == [*whole, entry(60)]
     assert [kept.read_bytes() for kept in store.path.parent.glob("*.damaged-*")] == [data]
@@ -211,14 +211,14 @@ def test_one_bad_byte_outside_the_records_costs_a_launch_nothing(store, part):
     at, value = (data.index(b"CREATE TABLE"), 0xFF) if part == "schema" else (2 * 4096 + 4, 1)
     data[at] = value
     store.path.write_bytes(data)
-    assert list(location.recall(PROGRAM)) == entries
-    assert location.remember([entry(3)]) is None
+    assert list(location.load(PROGRAM)) == entries
+    assert location.save([entry(3)]) is None
     assert store.read() == [*entries, entry(3)]
 
 
 def test_a_store_that_stays_unwritable_is_warned_of_once(store, caplog):
     store.path.mkdir(parents=True)
-    assert all(location.remember([entry(number)]) for number in range(3))
+    assert all(location.save([entry(number)]) for number in range(3))
     assert len(caplog.records) == 1
 
 
@@ -245,8 +245,8 @@ def test_a_read_only_store_is_read_and_refuses_changes(store, monkeypatch):
         return connect(str(path).replace("mode=rwc", "mode=ro"), *args, **options)
 
     monkeypatch.setattr(sqlite3, "connect", read_only)
-    assert "readonly" in location.remember([entry(1)])
-    assert location.recall(PROGRAM) == (entry(0),)
+    assert "readonly" in location.save([entry(1)])
+    assert location.load(PROGRAM) == (entry(0),)
 
 
 def test_a_folder_that_cannot_be_made_is_named(store):
@@ -254,15 +254,15 @@ def test_a_folder_that_cannot_be_made_is_named(store):
     with pytest.raises(StoreError, match="a folder") as caught:
         store.write([entry(0)])
     assert isinstance(caught.value, clsize.Error)
-    assert location.recall(PROGRAM) == ()
+    assert location.load(PROGRAM) == ()
 
 
 def test_a_locked_store_holds_a_launch_up_once_and_briefly(store, monkeypatch):
-    monkeypatch.setattr(location, "_LAUNCH_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(location, "_LAUNCH_TIMEOUT_SECONDS", 0.01)
     store.write([entry(0)])
     with closing(sqlite3.connect(store.path)) as other:
         other.execute("BEGIN EXCLUSIVE")
-        assert location.recall(PROGRAM) == ()
+        assert location.load(PROGRAM) == ()
         assert not location.has_store()
     assert store.read() == [entry(0)]
 
