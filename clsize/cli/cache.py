@@ -16,7 +16,7 @@ from pathlib import Path
 
 from clsize.cli.table import format_table, printable
 from clsize.device.devices import all_devices
-from clsize.launch.resolving.stored import built_in_key
+from clsize.device.store_keys import built_in_key
 from clsize.model import ArgumentError, format_shape
 from clsize.tuning import location
 from clsize.tuning.entries import BUILT_IN, Entry, Program, from_export, is_shape, to_export

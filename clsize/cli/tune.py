@@ -22,9 +22,9 @@ import pyopencl as cl
 import clsize
 from clsize.cli.table import format_table
 from clsize.device.description import device_type
+from clsize.device.store_keys import built_in_key
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.tuner import checked_budget
-from clsize.launch.resolving.stored import built_in_key, use_built_in_entries
 from clsize.model import ArgumentError, DeviceError
 from clsize.tuning import location
 from clsize.tuning.entries import Entry, now
@@ -184,9 +184,10 @@ def _named(subjects: list[Any], names: list[str]) -> list[Any]:
 
 
 def _apply(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
+    from clsize.compute.targets import target_of
     from clsize.ops.tuning import use_profile
 
-    use_built_in_entries(queue, entries)
+    target_of(queue).entries = entries
     use_profile(queue, None)
 
 

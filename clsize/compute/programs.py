@@ -11,10 +11,12 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pyopencl as cl
 
+from clsize.compute.operation import active
 from clsize.compute.targets import Target
-from clsize.device import driver
+from clsize.device import driver, private
 from clsize.device.bounded import BoundedDict
 from clsize.device.description import limits_of
+from clsize.device.observing import enqueue_built_in
 from clsize.device.pocl_wheel import repair
 from clsize.model import DeviceError, Launch, check_launch
 
@@ -55,11 +57,10 @@ class Kernel:
             if len(self._checked) >= _CHECKED_LAUNCHES:
                 self._checked.clear()
             self._checked.add(launch)
-        global_size, local_size, offset = launch
         with self._lock:  # a kernel's arguments are shared state until it is enqueued
             self._args = None
             self._kernel.set_args(*args)
-            return driver.enqueue(queue, self._kernel, global_size, local_size, offset, wait_for)
+            return enqueue_built_in(queue, self._kernel, launch, wait_for, active.operation)
 
     def enqueue_again(
         self,
@@ -79,10 +80,10 @@ class Kernel:
             if self._args is not args:
                 kernel.set_args(*args)
                 self._args = args
-            kernel._set_arg_multi(buffers)
+            private.set_objects(kernel, buffers)
             if values:
-                kernel._set_arg_buf_multi(values)
-            return driver.enqueue(queue, kernel, launch[0], launch[1], None, wait_for)
+                private.set_bytes(kernel, values)
+            return enqueue_built_in(queue, kernel, launch, wait_for, active.operation)
 
 
 class _Recipe(NamedTuple):
@@ -166,16 +167,16 @@ def _build(target: Target, recipe: _Recipe) -> Any:
         f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
         for name, value in defines
     )
-    options = b"-w"
+    options = "-w"
     if (
         exact_division
         and device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
     ):
-        options += b" -cl-fp32-correctly-rounded-divide-sqrt"
+        options += " -cl-fp32-correctly-rounded-divide-sqrt"
     # cl.Program.build turns any log into a warning, and NVIDIA's log is never empty.
-    program = cl._cl._Program(context, macros + read_source(file, dict(headers)))
+    program = private.bare_program(context, macros + read_source(file, dict(headers)))
     try:
-        program._build(options=options, devices=[device])
+        private.build_bare(program, device, options)
     except cl.Error as error:
         log = program.get_build_info(device, cl.program_build_info.LOG)
         raise BuildError(f"{file} does not compile on {device.name!r}: {error}\n{log}") from None

@@ -9,7 +9,10 @@ import pyopencl as cl
 
 from clsize.compute.pool import BufferPool
 from clsize.device.description import limits_of
+from clsize.device.store_keys import built_in_key
 from clsize.model import ArgumentTypeError, DeviceError
+from clsize.tuning import location
+from clsize.tuning.entries import Entry
 
 _POOL_SHARE = 8  # idle blocks hold at most this fraction of the device's memory
 
@@ -36,6 +39,7 @@ class Target:
         self.pool = BufferPool(
             self.context, self.max_allocation, device.global_mem_size // _POOL_SHARE
         )
+        self.entries: tuple[Entry, ...] | None = None
         self.shelf: Any = None
         """The kernels built so far; see clsize.compute.programs."""
         self.ops_memory: Any = None
@@ -64,3 +68,11 @@ def target_of(queue: cl.CommandQueue) -> Target:
             ) from None
         target = queue._clsize_target = Target(queue)  # type: ignore[attr-defined]
     return target
+
+
+def built_in_entries(target: Target) -> tuple[Entry, ...]:
+    """What `clsize tune` found for the built-in operations, oldest first. Read once a queue."""
+    if target.entries is None:
+        recalled = location.load(built_in_key(target.device)) if location.has_store() else ()
+        target.entries = tuple(sorted(recalled, key=lambda entry: entry.measured_at))
+    return target.entries

@@ -8,11 +8,11 @@ from typing import Any
 import pyopencl as cl
 import pyopencl.cache
 
+from clsize.device import store_keys
 from clsize.device.patches import Patches
 from clsize.diagnostics.profiles import DeviceProfile
 from clsize.diagnostics.refusals import locating_errors, refusing
 from clsize.launch.hook import interposed
-from clsize.launch.resolving import stored
 from clsize.tuning.entries import Program
 
 _OF_KERNEL = cl.kernel_work_group_info
@@ -69,7 +69,7 @@ def _separate_caches(patches: Patches, profile: DeviceProfile) -> None:
 
         return program_key
 
-    patches.wrap(stored, "program_key", marking)
+    patches.wrap(store_keys, "program_key", marking)
     # PyOpenCL keeps generated scans, group size and all, under this key.
     patches.wrap(
         pyopencl.cache,

@@ -14,10 +14,9 @@ from clsize import ops
 from clsize.compute.call import Call
 from clsize.compute.operands import Operand
 from clsize.compute.replay import Launched, listener
-from clsize.compute.targets import Target
+from clsize.compute.targets import Target, built_in_entries
 from clsize.compute.views import View, c_strides, is_addressable
 from clsize.device.state import strategy_for
-from clsize.launch.resolving.stored import built_in_entries
 from clsize.linalg import replay
 from clsize.linalg.blueprints import Hardware, Planner, Problem
 from clsize.linalg.building import ALARM_SLOT, Options, Prepared, prepare

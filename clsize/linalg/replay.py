@@ -11,6 +11,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+from clsize.compute.operation import operation
 from clsize.compute.replay import Key, Launched, Replay, describe_call, is_buffer, listener
 from clsize.compute.targets import target_of
 from clsize.device import state
@@ -57,7 +58,7 @@ def replayed(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, 
         recipes.put(key, _write_recipe(heard, arrays, result))
         return result
 
-    return call
+    return operation(call)
 
 
 def _split(values: Iterable[Any], arrays: list[Array]) -> Key | None:

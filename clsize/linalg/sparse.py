@@ -6,6 +6,7 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.compute.operation import operation
 from clsize.compute.targets import target_of
 from clsize.linalg import tuned
 from clsize.linalg.blueprints import (
@@ -85,6 +86,7 @@ def _plan_rows(hardware: Hardware, problem: Problem, figures: Figures) -> Bluepr
     return Blueprint("sparse", defines, KernelType.SPARSE, launch, rounds, 0, (rows,))
 
 
+@operation
 def sparse_matvec(
     a: Any,
     x: Any,

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize.compute.operands import Operand
+from clsize.compute.operation import operation as built_in
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     Axes,
@@ -42,6 +43,7 @@ class Elementwise:
     source: UserSource
     dtype: DType | None
 
+    @built_in
     def __call__(
         self,
         *inputs: Any,
@@ -59,6 +61,7 @@ class Reduction:
     source: UserSource
     dtype: DType | None
 
+    @built_in
     def __call__(
         self,
         *inputs: Any,

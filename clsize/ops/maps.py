@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize.compute.operands import Operand, as_operand, check_out_type, restrided
+from clsize.compute.operation import operation as built_in
 from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
@@ -30,6 +31,7 @@ Form = tuple[DType | type, Shape]
 _PYTHON_NUMBERS = (int, float, complex)
 
 
+@built_in
 def add(
     x1: Any,
     x2: Any,
@@ -43,6 +45,7 @@ def add(
     return call(_check, ("add", dtype), (x1, x2), out, queue, strategy)
 
 
+@built_in
 def subtract(
     x1: Any,
     x2: Any,
@@ -56,6 +59,7 @@ def subtract(
     return call(_check, ("subtract", dtype), (x1, x2), out, queue, strategy)
 
 
+@built_in
 def multiply(
     x1: Any,
     x2: Any,
@@ -69,6 +73,7 @@ def multiply(
     return call(_check, ("multiply", dtype), (x1, x2), out, queue, strategy)
 
 
+@built_in
 def divide(
     x1: Any,
     x2: Any,
@@ -82,6 +87,7 @@ def divide(
     return call(_check, ("divide", dtype), (x1, x2), out, queue, strategy)
 
 
+@built_in
 def axpy(
     a: Any,
     x: Any,
@@ -95,6 +101,7 @@ def axpy(
     return call(_check, ("axpy", None), (a, x, y), out, queue, strategy)
 
 
+@built_in
 def copy(
     x: Any,
     order: str = "K",
@@ -114,6 +121,7 @@ def copy(
     return np.asarray(result) if isinstance(result, np.generic) else result
 
 
+@built_in
 def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """`out[...] = value`, and return `out`."""
     check_out_type(out)

@@ -73,7 +73,7 @@ def check_reduction(
     job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
     if not job.divisor and 0 not in job.result_shape:
         cause = f"{job.term_count} elements" + (f" with ddof={ddof}" if ddof else "")
-        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
+        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=6)
     return job, (x,)
 
 

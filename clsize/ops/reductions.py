@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from clsize.compute.operands import Operand
+from clsize.compute.operation import operation as built_in
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axes, as_axis, as_optional_axis
 from clsize.ops.calls import Queue, call
@@ -14,6 +15,7 @@ from clsize.ops.reduction_jobs import check_reduction, check_vecdot
 from clsize.planning.strategies import Strategy
 
 
+@built_in
 def sum(
     x: Any,
     axis: Axes = None,
@@ -29,6 +31,7 @@ def sum(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def prod(
     x: Any,
     axis: Axes = None,
@@ -44,6 +47,7 @@ def prod(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def mean(
     x: Any,
     axis: Axes = None,
@@ -59,6 +63,7 @@ def mean(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def var(
     x: Any,
     axis: Axes = None,
@@ -76,6 +81,7 @@ def var(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def std(
     x: Any,
     axis: Axes = None,
@@ -93,6 +99,7 @@ def std(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def min(
     x: Any,
     axis: Axes = None,
@@ -107,6 +114,7 @@ def min(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def max(
     x: Any,
     axis: Axes = None,
@@ -121,6 +129,7 @@ def max(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def argmin(
     x: Any,
     axis: int | None = None,
@@ -135,6 +144,7 @@ def argmin(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def argmax(
     x: Any,
     axis: int | None = None,
@@ -149,6 +159,7 @@ def argmax(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def any(
     x: Any,
     axis: Axes = None,
@@ -163,6 +174,7 @@ def any(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def all(
     x: Any,
     axis: Axes = None,
@@ -177,6 +189,7 @@ def all(
     return call(check_reduction, options, (x,), out, queue, strategy)
 
 
+@built_in
 def vecdot(
     x1: Any,
     x2: Any,

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from clsize.compute.operands import Operand, as_operand, restrided
+from clsize.compute.operation import operation as built_in
 from clsize.compute.views import c_strides
 from clsize.model import Shape
 from clsize.ops.arguments import as_optional_axis, dtype_of_out, one_axis, remembered
@@ -19,6 +20,7 @@ from clsize.ops.reduction_jobs import accumulator
 from clsize.planning.strategies import Strategy
 
 
+@built_in
 def cumsum(
     x: Any,
     axis: int | None = None,
@@ -32,6 +34,7 @@ def cumsum(
     return call(_check, ("sum", as_optional_axis(axis), dtype), (x,), out, queue, strategy)
 
 
+@built_in
 def cumprod(
     x: Any,
     axis: int | None = None,

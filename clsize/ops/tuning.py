@@ -8,10 +8,9 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.compute.targets import Target, target_of
+from clsize.compute.targets import Target, built_in_entries, target_of
 from clsize.device.bounded import BoundedDict
 from clsize.device.description import quirks_of
-from clsize.launch.resolving.stored import built_in_entries
 from clsize.model import Quirk
 from clsize.ops.profiles import Profile, Tuning, default_profile
 from clsize.tuning.knobs import stored_knobs

@@ -14,7 +14,7 @@ from clsize.cli import doctor
 from clsize.cli.main import COMMANDS, main
 from clsize.cli.table import format_table
 from clsize.device.description import quirks_of
-from clsize.launch.resolving.stored import built_in_key
+from clsize.device.store_keys import built_in_key
 from clsize.model import Quirk
 from clsize.tuning.entries import Entry, now, to_export
 

@@ -11,11 +11,10 @@ import pytest
 from pyopencl.scan import InclusiveScanKernel
 
 import clsize
-from clsize.device import driver
+from clsize.device import driver, store_keys
 from clsize.device.description import quirks_of
 from clsize.diagnostics.profiles import shipped_profiles
 from clsize.diagnostics.session import Session
-from clsize.launch.resolving import stored
 from clsize.model import Quirk
 
 STATUS = cl.status_code
@@ -178,9 +177,9 @@ def test_pyopencls_scan_is_not_taken_from_its_cache_for_the_real_device(queue):
 
 
 def test_tunings_of_an_emulated_device_are_kept_apart(bench, small):
-    emulated = stored.built_in_key(bench.queue.device)
+    emulated = store_keys.built_in_key(bench.queue.device)
     small.close()
-    real = stored.built_in_key(bench.queue.device)
+    real = store_keys.built_in_key(bench.queue.device)
     assert emulated.device == f"{real.device}, as small"
 
 

@@ -11,43 +11,17 @@ from pathlib import Path
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import FileStamp
-from clsize.compute.targets import Target, target_of
+from clsize.device import store_keys
 from clsize.launch.capture.sources import ProgramText
 from clsize.model import LaunchError, Plan, Shape, format_shape
 from clsize.tuning import location
-from clsize.tuning.entries import BUILT_IN, Entry, Program, is_shape, now, size_class
+from clsize.tuning.entries import Entry, Program, is_shape, now, size_class
 from clsize.tuning.figures import NEIGHBOURS_TRIED
 from clsize.tuning.space import Choice, Space
 
 _PYOPENCL_FOLDER = os.path.dirname(cl.__file__)
 
 logger = logging.getLogger("clsize")
-
-
-def program_key(device: cl.Device, source: str, options: str = "") -> Program:
-    """The count of units is part of the name, as a CPU or a card can be given out in shares."""
-    name = f"{device.name.strip()}, {device.max_compute_units} units"
-    driver = f"{device.platform.name.strip()} {device.driver_version.strip()}"
-    return Program(name, driver, source, options)
-
-
-def built_in_key(device: cl.Device) -> Program:
-    return program_key(device, BUILT_IN)
-
-
-def built_in_entries(target: Target) -> tuple[Entry, ...]:
-    """What `clsize tune` found for the built-in operations, oldest first. Read once a queue."""
-    entries: tuple[Entry, ...] | None = vars(target).get("built_in_entries")
-    if entries is None:
-        recalled = location.load(built_in_key(target.device)) if location.has_store() else ()
-        entries = tuple(sorted(recalled, key=lambda entry: entry.measured_at))
-        vars(target)["built_in_entries"] = entries
-    return entries
-
-
-def use_built_in_entries(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
-    """Stand in for the store on this queue object; None has it read again."""
-    vars(target_of(queue))["built_in_entries"] = entries
 
 
 class StoredTunings:
@@ -123,12 +97,12 @@ class StoredTunings:
 
     def _program(self) -> Program:
         if self._text is None:
-            return program_key(self._device, "")
+            return store_keys.program_key(self._device, "")
         source = self._text.source
         data = source.encode(errors="surrogatepass") if isinstance(source, str) else source
         # Without the place where PyOpenCL is installed, so that tunings can be moved.
         options = self._text.options.replace(_PYOPENCL_FOLDER, "pyopencl").strip()
-        return program_key(self._device, hashlib.sha256(data).hexdigest(), options)
+        return store_keys.program_key(self._device, hashlib.sha256(data).hexdigest(), options)
 
 
 def choice_in(entry: Entry) -> Choice | None:

@@ -6,7 +6,7 @@ import clsize
 from clsize.cli import tune, workloads
 from clsize.cli.main import main
 from clsize.compute.targets import target_of
-from clsize.launch.resolving.stored import built_in_key
+from clsize.device.store_keys import built_in_key
 from clsize.linalg import launching, tuned
 from clsize.model import DeviceError
 from clsize.ops.tuning import is_tunable, profile_of
