@@ -14,7 +14,7 @@ import warnings
 from functools import partial
 from math import prod
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import geometric_mean, median
 
 import numpy as np
 import pyopencl as cl
@@ -77,9 +77,8 @@ def measure(bench, case, best):
         return interleaved({name: (calls[name], plain.finish) for name in names}, **effort)
 
     rules = timed(("driver", *RULES), rounds=5, seconds=0.1, batch_seconds=0.001)
-    seconds = timed(main, rounds=21, seconds=0.4, batch_seconds=0.001)
-    if seconds["driver"] < 0.95 * seconds["auto"]:  # A second, longer look tells loss from noise.
-        seconds = timed(main, rounds=101, seconds=2, batch_seconds=0.001)
+    # Every case gets the long timing: giving it to losses alone would bias the means upward.
+    seconds = timed(main, rounds=101, seconds=2, batch_seconds=0.001)
     speedups = {name: rules["driver"] / rules[name] for name in RULES}
     speedups |= {name: seconds["driver"] / seconds[name] for name in main[1:]}
     return {
@@ -103,11 +102,9 @@ def summarise(results):
         if rows:
             means = {name: geometric_mean(row["speedup"][name] for row in rows) for name in names}
             share = f"{means['auto'] / means['best']:.0%}"
-            plain_mean = f"{mean(row['speedup']['auto'] for row in rows):.1f}"
-            table.append(
-                (title, len(rows), *(f"{v:.2f}" for v in means.values()), share, plain_mean)
-            )
-    header = ("Sizes", "Cases", *names, "auto / best", "auto, arithmetic mean")
+            middle = f"{median(row['speedup']['auto'] for row in rows):.2f}"
+            table.append((title, len(rows), *(f"{v:.2f}" for v in means.values()), share, middle))
+    header = ("Sizes", "Cases", *names, "auto / best", "auto, median")
     print_table(header, table)
     losses = [
         (case, row["driver_us"], row["speedup"]["auto"])

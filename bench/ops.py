@@ -87,7 +87,7 @@ def is_cpu(queue):
 
 
 def copies(queue, x, y):
-    """The yardsticks: the driver's copy and a plain kernel. On a CPU, also a copy whose stores
+    """The baselines: the driver's copy and a plain kernel. On a CPU, also a copy whose stores
     skip the cache, and a kernel that only reads."""
     source = ("#define CPU\n" if is_cpu(queue) else "") + COPY_KERNELS
     program = cl.Program(queue.context, source).build("-w")
@@ -101,7 +101,7 @@ def copies(queue, x, y):
         return found | {"copy": kernel("copy_gpu", x.size // 4, 256)}
     items = 4 * queue.device.max_compute_units
     names = {"copy": "copy_cpu", "streamed": "stream_cpu", "read": "read_cpu"}
-    return found | {yardstick: kernel(name, items, 1) for yardstick, name in names.items()}
+    return found | {baseline: kernel(name, items, 1) for baseline, name in names.items()}
 
 
 def apply(library, name, x, y, axis):
@@ -170,7 +170,7 @@ def measure(queue, options):
     n = 2**options.log2_size
     flat_host = random_pair(n)
     flat_device = [cla.to_device(queue, each) for each in flat_host]
-    yardsticks = copies(queue, flat_device[0], cla.empty_like(flat_device[0]))
+    baselines = copies(queue, flat_device[0], cla.empty_like(flat_device[0]))
     if options.peers and not is_cpu(queue):
         import torch
 
@@ -184,32 +184,32 @@ def measure(queue, options):
                 check(name, result.get(), host, axis)
             del result
             ours = (partial(apply, ops, name, *device, axis), queue.finish)
-            contenders = {"clsize": ours, **yardsticks}
+            contenders = {"clsize": ours, **baselines}
             if options.peers and is_cpu(queue):
                 contenders |= cpu_peers(queue, name, host, device, axis)
             elif options.peers:
                 contenders |= gpu_peers(name, shaped(flat_tensors, shape), axis)
             times = interleaved(contenders, seconds=options.seconds)
-            traffic = dict.fromkeys(yardsticks, 8 * n) | {"read": 4 * n}
+            traffic = dict.fromkeys(baselines, 8 * n) | {"read": 4 * n}
             yield name, label, {k: traffic.get(k, moved) / t / 1e9 for k, t in times.items()}
 
 
 def bandwidth(queue, options):
     peers = ("NumPy", "pyopencl.array") if is_cpu(queue) else ("PyTorch", "CuPy")
     peers = peers if options.peers else ()
-    yardsticks = ("copy", "streamed") if is_cpu(queue) else ("copy",)
+    baselines = ("copy", "streamed") if is_cpu(queue) else ("copy",)
     rows, seen = [], {}
     for name, label, speeds in measure(queue, options):
         speeds["copy"] = max(speeds["copy"], speeds["driver copy"])
-        shares = [f"{speeds['clsize'] / speeds[yardstick]:.0%}" for yardstick in yardsticks]
+        shares = [f"{speeds['clsize'] / speeds[baseline]:.0%}" for baseline in baselines]
         others = [f"{speeds[peer]:.1f}" if peer in speeds else None for peer in peers]
         rows.append([f"{name}, {label}", f"{speeds['clsize']:.1f}", *shares, *others])
         print(*rows[-1], file=sys.stderr)
-        for yardstick in {"copy", "streamed", "read"} & set(speeds):
-            seen.setdefault(yardstick, []).append(speeds[yardstick])
-    print_table(["GB/s", "clsize", *(f"of {yardstick}" for yardstick in yardsticks), *peers], rows)
-    for yardstick, speeds in sorted(seen.items()):
-        print(f"{yardstick}: {statistics.median(speeds):.1f} GB/s (median)")
+        for baseline in {"copy", "streamed", "read"} & set(speeds):
+            seen.setdefault(baseline, []).append(speeds[baseline])
+    print_table(["GB/s", "clsize", *(f"of {baseline}" for baseline in baselines), *peers], rows)
+    for baseline, speeds in sorted(seen.items()):
+        print(f"{baseline}: {statistics.median(speeds):.1f} GB/s (median)")
 
 
 def host(queue, options):

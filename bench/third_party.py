@@ -80,9 +80,11 @@ def whole_script(name, with_clsize):
 def main(names):
     rows = []
     for name in names:
-        first, *warm = [[whole_script(name, ours) for ours in (False, True)] for _ in range(6)]
-        digests = {digest for pair in (first, *warm) for _, digest in pair}
-        plain, ours = (median(pair[side][0] for pair in warm) for side in (0, 1))
+        # Each side goes first in turn. The first pair only fills the driver's cache.
+        orders = [(False, True), *[(False, True), (True, False)] * 3]
+        first, *warm = [{ours: whole_script(name, ours) for ours in order} for order in orders]
+        digests = {digest for pair in (first, *warm) for _, digest in pair.values()}
+        plain, ours = (median(pair[side][0] for pair in warm) for side in (False, True))
         verdict = "identical" if len(digests) == 1 else "DIFFERENT"
         rows.append((name, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.2f}", verdict))
     print_table(("Script", "PyOpenCL, s", "clsize run, s", "Speed-up", "Output"), rows)

@@ -1,4 +1,4 @@
-"""Time rivals side by side, and print the figures as a Markdown table."""
+"""Time contenders side by side, and print the figures as a Markdown table."""
 
 import random
 import statistics
@@ -10,7 +10,7 @@ def interleaved(contenders, *, rounds=7, seconds=2.0, batch_seconds=0.003):
 
     `wait` returns when the device has finished. Each contender is warmed up, then all run in a
     new order each round, so that drift falls on all alike. Short calls are timed in batches.
-    After three rounds, a contender that has used its share of `seconds` sits out.
+    After three rounds, a contender that has used its share of `seconds` is not timed again.
     """
     pairs = {
         name: entry if isinstance(entry, tuple) else (entry, lambda: None)
