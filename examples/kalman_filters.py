@@ -17,7 +17,7 @@ SENSOR = np.eye(2, 4, dtype=np.float32)
 
 
 def track(readings, sensor_noise, la, arithmetic, send):
-    """The same text runs on clsize and on NumPy."""
+    """The same code runs on clsize and on NumPy."""
     motion, motion_noise, sensor, sensor_noise = map(
         send, (MOTION, MOTION_NOISE, SENSOR, sensor_noise)
     )
@@ -29,12 +29,12 @@ def track(readings, sensor_noise, la, arithmetic, send):
             la.matmul(la.matmul(motion, covariance), motion.T), motion_noise
         )
 
-        seen = la.matmul(sensor, covariance)
-        spread = arithmetic.add(la.matmul(seen, sensor.T), sensor_noise)
-        gain = la.solve(spread, seen).transpose((0, 2, 1))
-        surprise = arithmetic.subtract(send(reading), la.matmul(sensor, state))
-        state = arithmetic.add(state, la.matmul(gain, surprise))
-        covariance = arithmetic.subtract(covariance, la.matmul(gain, seen))
+        projected = la.matmul(sensor, covariance)
+        innovation_covariance = arithmetic.add(la.matmul(projected, sensor.T), sensor_noise)
+        gain = la.solve(innovation_covariance, projected).transpose((0, 2, 1))
+        innovation = arithmetic.subtract(send(reading), la.matmul(sensor, state))
+        state = arithmetic.add(state, la.matmul(gain, innovation))
+        covariance = arithmetic.subtract(covariance, la.matmul(gain, projected))
     return state
 
 
