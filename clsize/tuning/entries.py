@@ -1,6 +1,6 @@
-"""What is remembered of a tuning, and its two written forms: a record and an exported file.
+"""What is stored for a tuning, and its two written forms: a record and an exported file.
 
-Users keep both, so every later release must read format 1 whole. A release may add names inside
+Users keep both, so every later release must read all of format 1. A release may add names inside
 `choice`, and kinds of `source`: those it does not know it keeps and does not use. Any other change
 needs a new VERSION, with a reader for each older one.
 """
@@ -84,7 +84,7 @@ def intact_records(data: bytes) -> Iterator[Entry]:
 
 
 def to_export(entries: Iterable[Entry]) -> str:
-    """JSON with an entry a line, so that files under version control compare well."""
+    """JSON with an entry a line, which suits version control."""
     lines = ",\n".join(f"  {json.dumps(_to_fields(entry))}" for entry in entries)
     return f'{{"format": "{_EXPORT_NAME}", "version": {VERSION}, "entries": [\n{lines}\n]}}\n'
 

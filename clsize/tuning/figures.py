@@ -39,7 +39,6 @@ UNMODELLED_SHARE = 0.7
 RARE_LAYOUT_ODDS = 0.4  # of a transpose, and of a contiguous middle axis
 
 # Candidates.
-SMALLEST_GROUP = 16
 TINY_EDGE_SHARE = 0.001  # such an edge runs in groups of one, which saves PoCL a compile
 LARGEST_PROBE_STEP = 8  # so copies of a buffer are at most this many times its size
 NEIGHBOURS_TRIED = 4  # stored ranges; refitting each takes a plan of its own

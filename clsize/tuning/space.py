@@ -18,14 +18,13 @@ from clsize.model import (
     Observes,
     Plan,
     Shape,
-    divisors,
     power_of_two_below,
 )
+from clsize.planning import shapes
 from clsize.planning.cost import CostModel
 from clsize.planning.figures import SPECIALISATION_SECONDS, figures_for
 from clsize.planning.planner import check_plan, make_plan
 from clsize.planning.request import Request
-from clsize.planning.shapes import largest_divisor, powers_of_two, split, useful_divisors, whole
 from clsize.tuning import figures
 
 Choice = Shape | Literal["auto", "driver"]
@@ -101,8 +100,8 @@ class Space:
         if choice == "auto":
             return self.auto
         if choice == "driver":
-            return Plan((whole(self.extents, None),), reason)
-        (bulk, origin), *edges = split(self.extents, choice)
+            return Plan((shapes.whole(self.extents, None),), reason)
+        (bulk, origin), *edges = shapes.split(self.extents, choice)
         parts = [Launch(box, self._edge_size(box, choice), offset) for box, offset in edges]
         return Plan((Launch(bulk, choice, origin), *parts), reason, self._needs_twin(choice))
 
@@ -138,8 +137,8 @@ class Space:
         Edges count as launches only.
         """
         models, mixtures = self._layouts
-        shapes = list(map(self.shape_of, choices))
-        by_model = [[m.device_seconds(self.extents, shape) for m in models] for shape in shapes]
+        sizes = list(map(self.shape_of, choices))
+        by_model = [[m.device_seconds(self.extents, shape) for m in models] for shape in sizes]
         launches = np.array([self.launches_of(choice) for choice in choices])
         device = np.einsum("ij,kj", by_model, mixtures)
         device += launches[:, None] * self._costs.device_launch_us * 1e-6
@@ -182,7 +181,7 @@ class Space:
         ):
             # A whole row stays a whole row, and a near divisor saves an edge.
             length = min(new if length == old else length, most)
-            divisor = largest_divisor(new, length)
+            divisor = shapes.largest_divisor(new, length)
             is_aligned = length.bit_count() == 1 and self.limits.device_type != "cpu"
             fitted.append(divisor if divisor >= 0.75 * length and not is_aligned else length)
         shape = tuple(fitted)
@@ -214,7 +213,7 @@ class Space:
     def _drivers_shape(self) -> Shape:
         room, sizes = max(self.limits.max_work_group_size, self.limits.driver_row_limit), []
         for extent, most in zip(self.extents, self.limits.max_work_item_sizes, strict=False):
-            sizes.append(largest_divisor(extent, min(room, most)))
+            sizes.append(shapes.largest_divisor(extent, min(room, most)))
             room //= sizes[-1]
         return tuple(sizes)
 
@@ -236,7 +235,7 @@ class Space:
         if self.limits.device_type == "cpu":
             # A whole row is so often best on a CPU that it is always tried.
             axis = next((a for a in self.traits.writes_along if a < len(self.extents)), 0)
-            row = largest_divisor(self.extents[axis], self._max_sizes[axis])
+            row = shapes.largest_divisor(self.extents[axis], self._max_sizes[axis])
             yield tuple(row if other == axis else 1 for other in range(len(self.extents))), "row"
         for rule in _RULES:
             plan = make_plan(self.limits, self.traits, self.request._replace(strategy=rule))
@@ -246,22 +245,17 @@ class Space:
         if self.traits.required_size:
             return
         splits = self._zyx_splits()
-        shapes: list[Shape] = [()]
+        by_axis = []
         for extent, most in zip(self.extents, self._max_sizes, strict=True):
-            sizes = {size for size in powers_of_two(most) if self.may_tile or extent % size == 0}
+            sizes = {
+                size for size in shapes.powers_of_two(most) if self.may_tile or extent % size == 0
+            }
             if not self._cooperates:
-                sizes.update(useful_divisors(extent, most))
-            shapes = [
-                (*shape, size)
-                for shape in shapes
-                for size in sorted(sizes)
-                if prod(shape) * size <= self._max_items
-            ]
-        least = min(max(map(prod, shapes)) // 8, figures.SMALLEST_GROUP)
-        for shape in shapes:
-            if prod(shape) >= least:
-                kind = "divisor" if self._divides(shape) else "tiling"
-                yield shape, "zyx" if shape in splits else kind
+                sizes.update(shapes.useful_divisors(extent, most))
+            by_axis.append(sorted(sizes))
+        for shape in shapes.combinations(by_axis, self._max_items):
+            kind = "divisor" if self._divides(shape) else "tiling"
+            yield shape, "zyx" if shape in splits else kind
 
     def _zyx_splits(self) -> set[Shape]:
         limits = replace(self.limits, max_work_group_size=power_of_two_below(self._max_items))
@@ -283,5 +277,5 @@ class Space:
         size = list(map(min, box, bulk))
         for axis in sorted(range(len(box)), key=lambda axis: -bulk[axis]):
             room = min(prod(bulk) // prod(size), self._max_sizes[axis] // size[axis])
-            size[axis] *= divisors(box[axis] // size[axis], room)[-1]
+            size[axis] *= shapes.largest_divisor(box[axis] // size[axis], room)
         return tuple(size)
