@@ -16,7 +16,10 @@ DEVICE_TYPES = ("gpu", "cpu", "accelerator", "other")
 
 
 class Error(Exception):
-    """The base of every error that clsize raises."""
+    """The base of every error that clsize raises.
+
+    Each is also the class that a PyOpenCL or NumPy user would catch, such as `ValueError`.
+    """
 
 
 class ArgumentError(Error, ValueError):
@@ -36,7 +39,11 @@ class DeviceError(Error, RuntimeError):
 
 
 class KernelType(Enum):
-    """What a kernel mostly does. The lower-case names are accepted wherever a member is."""
+    """What a kernel mostly does, as a hint for choosing its group size.
+
+    A lower-case name, such as "reduction", is accepted wherever a member is. An unknown one raises
+    `ValueError`.
+    """
 
     ELEMENTWISE = "elementwise"
     REDUCTION = "reduction"
@@ -107,26 +114,38 @@ def as_shape(sizes: Any, what: str = "the range", minimum: int = 0) -> Shape:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """What a device, or one compiled kernel on it, allows."""
+    """What a device, or one compiled kernel on it, allows. `limits_of` reads a real device's.
+
+    Args:
+        max_work_group_size: The most work-items in a group.
+        max_work_item_sizes: The most on each axis; by default, `max_work_group_size`. Axes left
+            off a shorter tuple allow 1.
+        subgroup_size: The preferred multiple of the group size, such as a warp's width.
+        compute_units, local_mem_size, address_bits: As OpenCL reports them.
+        device_type: "gpu", "cpu", "accelerator" or "other".
+        max_global_offset: The largest offset that gives right ids. The default is NVIDIA's.
+        max_group_counts: The most groups on each axis of clsize's own grids. The default is CUDA's.
+        compiles_each_local_size: Whether each new local size costs a compile, as on PoCL.
+        driver_row_limit: The longest row that the driver itself makes into one group, if that can
+            exceed the kernel's stated maximum.
+        vendor: "nvidia", "amd" or "intel"; empty for any other.
+
+    Raises:
+        ValueError, TypeError: A size is not a positive integer, or the device type is unknown.
+    """
 
     max_work_group_size: int = 256
     max_work_item_sizes: Shape = ()
-    """One limit an axis. Left out, each is `max_work_group_size`; axes not listed allow 1."""
     subgroup_size: int = 32
     compute_units: int = 1
     device_type: str = "gpu"
     local_mem_size: int = 32768
     address_bits: int = 64
     max_global_offset: int = 2**31 - 1
-    """NVIDIA's driver gives wrong ids, silently, past the default."""
     max_group_counts: Shape = (2**31 - 1, 65535, 65535)
-    """OpenCL has no query for this, so the default is CUDA's. It bounds clsize's own grids."""
     compiles_each_local_size: bool = False
-    """True on PoCL, which generates code again for every new local size."""
     driver_row_limit: int = 0
-    """The longest row that the driver makes one group of, even past the kernel's stated maximum."""
     vendor: str = ""
-    """One of "nvidia", "amd" and "intel"; empty for any other."""
 
     def __post_init__(self) -> None:
         for name in ("max_work_group_size", "subgroup_size", "compute_units", "address_bits"):
@@ -144,7 +163,7 @@ class Limits:
             )
 
     def axis_limit(self, axis: int) -> int:
-        """The largest local size along one axis; some devices list more than a group holds."""
+        """The largest local size on `axis` (0 to 2), which never exceeds the group limit."""
         return min(self.max_work_item_sizes[axis], self.max_work_group_size)
 
 
@@ -194,7 +213,7 @@ class KernelTraits:
     evidence: str = "its source is not known"
     """Why `observes` is what it is, as a clause: "it calls get_group_id"."""
     reads_group_ids: bool = False
-    """It asks for a group or local id or size, rather than just being in doubt."""
+    """It is known to ask for a group or local id or size, and not merely assumed to."""
     required_size: Shape | None = None
     size_hint: Shape | None = None
     local_array_shape: Shape | None = None
@@ -210,24 +229,33 @@ class KernelTraits:
 
 
 class Launch(NamedTuple):
-    """One call of clEnqueueNDRangeKernel. `offset` is relative to the caller's own."""
+    """One call of clEnqueueNDRangeKernel.
+
+    A `local_size` of None is the driver's choice. `offset` is added to the caller's global offset.
+    """
 
     global_size: Shape
     local_size: Shape | None
     offset: Shape
 
     def moved_by(self, offset: Shape) -> Launch:
+        """A copy with `offset` added to its own, axis by axis."""
         return self._replace(offset=tuple(map(operator.add, self.offset, offset)))
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The launches that run one range, and why they were chosen."""
+    """How one range is run, as `clsize.plan` returns it. Printing it gives a summary.
+
+    Attributes:
+        launches: The bulk, then any edges. Together they run each work-item once.
+        reason: Why they were chosen, for people to read.
+        needs_twin: Whether they run on a rebuild of the kernel that reports the whole range.
+    """
 
     launches: tuple[Launch, ...]
     reason: str
     needs_twin: bool = False
-    """The launches run a rebuilt kernel whose range built-ins report the original range."""
 
     def __str__(self) -> str:
         lines = [self.reason]

@@ -49,7 +49,16 @@ class MatrixDecomposition(NamedTuple):
 
 
 def work_group_size(limits: Limits, kernel_type: KernelType | str, problem_size: int = 0) -> int:
-    """The group size for this kind of kernel; a `problem_size` of 0 sets no cap."""
+    """The number of work-items in a group for this kind of kernel.
+
+    Args:
+        limits: The device's or kernel's `Limits`.
+        kernel_type: A `KernelType` or its name.
+        problem_size: An upper bound on the result; 0 for none.
+
+    Raises:
+        ValueError, TypeError: The kernel type is unknown, or a count is not an integer >= 0.
+    """
     kernel_type = KernelType(kernel_type)
     problem_size = as_count(problem_size, "problem_size")
     bases = {"gpu": 256, "cpu": min(64, 2 * limits.compute_units), "accelerator": 128}
@@ -65,7 +74,11 @@ def work_group_size(limits: Limits, kernel_type: KernelType | str, problem_size:
 def nd_range(
     limits: Limits, kernel_type: KernelType | str, total_work: int, preferred: int | None = None
 ) -> NdRange:
-    """A padded grid for `total_work` items; above 2**30 - 1 the kernel must stride."""
+    """A 1-D grid for `total_work` items, rounded up to whole groups.
+
+    Above 2**30 - 1 items the grid is smaller than the work, and the kernel must loop over it.
+    `preferred` replaces the rule's group size. Other arguments and errors: see `work_group_size`.
+    """
     total_work = as_count(total_work, "total_work")
     local = _local_size(limits, kernel_type, total_work, preferred)
     if total_work > _LARGEST_UNSTRIDED:
@@ -81,7 +94,11 @@ def batched_nd_range(
     preferred: int | None = None,
     total_work: int | None = None,
 ) -> BatchedNdRange:
-    """A padded grid for a batch of equal problems, and whether the kernel must stride."""
+    """A 1-D grid for `batch_size` problems of `problem_size` items each.
+
+    `total_work` defaults to their product. If the result's `use_grid_stride` is set, the kernel
+    must loop over the grid. Other arguments and errors: see `nd_range`.
+    """
     batch_size = as_count(batch_size, "batch_size")
     problem_size = as_count(problem_size, "problem_size")
     total = batch_size * problem_size if total_work is None else as_count(total_work, "total_work")
@@ -103,7 +120,11 @@ def matrix_decomposition(
     elements_per_matrix: int,
     preferred: int | None = None,
 ) -> MatrixDecomposition:
-    """One group a matrix, or several when the batch alone cannot fill the device."""
+    """A 1-D grid for `batch_size` matrices of `elements_per_matrix` entries each.
+
+    Each gets one group, or several when the batch alone cannot fill the device, as the result's
+    `groups_per_matrix` says. Other arguments and errors: see `nd_range`.
+    """
     batch_size = as_count(batch_size, "batch_size")
     elements = as_count(elements_per_matrix, "elements_per_matrix")
     local = _local_size(limits, kernel_type, elements, preferred)

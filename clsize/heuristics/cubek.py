@@ -8,7 +8,15 @@ __all__ = ["spread"]
 
 
 def spread(max_group_counts: Iterable[int], groups: int) -> tuple[int, int, int]:
-    """Group counts for three axes. Their product can exceed `groups`, so kernels must check."""
+    """Group counts for three axes. Their product can exceed `groups`, so kernels must check.
+
+    Args:
+        max_group_counts: The most groups on each axis, as in `Limits`.
+        groups: The number of groups needed.
+
+    Raises:
+        ValueError, TypeError: A count is invalid, or the groups do not fit in three axes.
+    """
     limits = (*as_shape(max_group_counts, "max_group_counts", 1), 1, 1)[:3]
     counts = [as_count(groups, "groups"), 1, 1]
     for axis in (0, 1):

@@ -1,4 +1,4 @@
-"""The rule of Mesa's rusticl driver: spend the group on each axis in turn, by gcd."""
+"""The rule of Mesa's rusticl driver: each axis takes the gcd of its extent and the room left."""
 
 from collections.abc import Iterable
 from math import gcd, prod
@@ -9,7 +9,15 @@ __all__ = ["local_size"]
 
 
 def local_size(limits: Limits, global_size: Iterable[int]) -> Shape:
-    """A legal local size that divides the range."""
+    """A legal local size that divides the range, as a tuple with one entry for each axis.
+
+    Args:
+        limits: The device's or kernel's `Limits`.
+        global_size: The range, of one to three axes.
+
+    Raises:
+        ValueError, TypeError: The range is not one to three non-negative integers.
+    """
     given = as_shape(global_size)
     extents = [max(extent, 1) for extent in (*given, 1, 1)[:3]]
     budget = limits.max_work_group_size

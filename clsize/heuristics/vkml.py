@@ -10,7 +10,15 @@ __all__ = ["local_size"]
 
 
 def local_size(limits: Limits, global_size: Iterable[int]) -> Shape:
-    """A legal local size that wastes little padding. It need not divide the range."""
+    """A local size within the limits that needs little padding. It need not divide the range.
+
+    Args:
+        limits: The device's or kernel's `Limits`.
+        global_size: The range, of one to three axes.
+
+    Raises:
+        ValueError, TypeError: The range is not one to three non-negative integers.
+    """
     extents = [max(extent, 1) for extent in as_shape(global_size)]
     budget = limits.max_work_group_size
     start = [_even_size(extent, limits.axis_limit(axis)) for axis, extent in enumerate(extents)]
@@ -39,7 +47,7 @@ def _even_size(extent: int, at_most: int) -> int:
 
 
 def _skip_ahead(extents: list[int], sizes: list[int], budget: int) -> list[int]:
-    """A late state on the rule's path, found without taking the steps before it.
+    """Sizes that the rule reaches shortly before it ends, computed without the earlier steps.
 
     The rule always takes the step that cuts the largest share of a size. So for any t it passes
     through the state in which each axis has stepped for as long as its steps cut over 1 / t.
@@ -55,7 +63,7 @@ def _skip_ahead(extents: list[int], sizes: list[int], budget: int) -> list[int]:
 
 
 def _step_while(extent: int, size: int, t: int) -> int:
-    """Where an axis stands after taking steps for as long as each cuts more than 1 / t of it."""
+    """An axis's size after shrinking it for as long as each step cuts more than 1 / t of it."""
 
     def may_stop(groups: int) -> bool:
         # One more group cuts over extent / (groups * (groups + 1)) - 1 items.

@@ -11,7 +11,16 @@ __all__ = ["local_splits", "loop_splits", "split_strides"]
 def local_splits(
     limits: Limits, global_size: Iterable[int], local_size: Iterable[int] | None = None
 ) -> list[tuple[int, int]]:
-    """Each (axis, factor) by which an axis that is not yet split can be."""
+    """Each (axis, factor) to which a local size of 1 can be raised and still divide the range.
+
+    Args:
+        limits: The device's or kernel's `Limits`.
+        global_size: The range, of one to three axes.
+        local_size: The local size so far; by default, 1 on every axis.
+
+    Raises:
+        ValueError, TypeError: A size is invalid, or the two differ in their number of axes.
+    """
     extents = as_shape(global_size)
     sizes = (1,) * len(extents) if local_size is None else as_shape(local_size, "the local size", 1)
     if len(sizes) != len(extents):
@@ -27,12 +36,18 @@ def local_splits(
 
 
 def loop_splits(length: int) -> list[int]:
-    """The unroll factors to try for a loop, most promising first."""
+    """The unroll factors to try for a loop of `length` iterations, most promising first.
+
+    A loop shorter than 16 has none. A negative length raises `ValueError`.
+    """
     length = as_count(length, "length")
     return [factor for factor in (8, 16, 4, 2) if length >= 16 and length % factor == 0]
 
 
 def split_strides(factors: Iterable[int]) -> Shape:
-    """The stride of each index when one index is split by `factors`, outermost first."""
+    """The stride of each index when one index is split by `factors`, outermost first.
+
+    For example, (2, 3, 4) gives (12, 4, 1). A factor below 1 raises `ValueError`.
+    """
     counts = [as_count(factor, "a factor", 1) for factor in factors]
     return tuple(prod(counts[index + 1 :]) for index in range(len(counts)))
