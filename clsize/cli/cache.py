@@ -41,22 +41,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    def is_meant(entry: Entry) -> bool:
+    def is_selected(entry: Entry) -> bool:
         return options.kernel in (None, entry.kernel)
 
     store = location.user_store()
     if options.action == "import":
-        entries = list(filter(is_meant, _read_file(options.file)))
+        entries = list(filter(is_selected, _read_file(options.file)))
         added = store.write(entries, keep_later=True)
         held = f"; {len(entries) - added} had the same or a later one" * (added < len(entries))
         print(f"Imported {_count(added)} into {store.path}{held}")
         _note_other_devices(entries)
     elif options.action == "clear":
-        print(f"Removed {_count(store.remove(is_meant))} from {store.path}")
+        print(f"Removed {_count(store.remove(is_selected))} from {store.path}")
     elif options.action == "export":
-        _write_file(options.file, list(filter(is_meant, store.read())), store.path)
+        _write_file(options.file, list(filter(is_selected, store.read())), store.path)
     else:
-        _show(list(filter(is_meant, store.read())), store.path)
+        _show(list(filter(is_selected, store.read())), store.path)
     location.invalidate()
     return 0
 
@@ -72,7 +72,7 @@ def _read_file(name: str) -> list[Entry]:
 
 
 def _note_other_devices(entries: list[Entry]) -> None:
-    """A new driver, or an edit of the file, would otherwise leave tunings unused in silence."""
+    """A new driver, or an edit of the file, could otherwise silently leave tunings unused."""
     here = {_device_of(built_in_key(device)) for _, device in all_devices()}
     for device, count in Counter(_device_of(entry.program) for entry in entries).items():
         if device not in here:

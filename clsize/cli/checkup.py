@@ -1,6 +1,7 @@
 """The child process of `clsize doctor`.
 
-It lists the devices, tries the one whose id it is given, or given "selected", finds PYOPENCL_CTX's.
+With no argument it lists the devices. Given an id it tests that device, and given "selected" it
+checks PYOPENCL_CTX.
 """
 
 import json

@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
         raise DeviceError(f"No OpenCL device was found. {INSTALL_ADVICE}")
     try:
         default = next((device for device in candidate_devices() if not known_fault(device)), None)
-    except DeviceError as error:  # A wrong PYOPENCL_CTX is a reason to want this list.
+    except DeviceError as error:  # The list helps to correct a wrong PYOPENCL_CTX.
         print(f"clsize devices: {error}", file=sys.stderr)
         default = None
     described = [

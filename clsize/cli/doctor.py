@@ -1,4 +1,4 @@
-"""Build and run a kernel on each device, and say how to mend what fails.
+"""Build and run a kernel on each device, and say how to fix what fails.
 
 Each device is tried in a child process, so a driver that crashes or hangs is reported too.
 The exit code is 1 if any device fails, there is none, or PYOPENCL_CTX names none.
@@ -19,7 +19,7 @@ import sys
 from clsize.device.devices import INSTALL_ADVICE
 from clsize.model import ArgumentError
 
-_CURES = (
+_FIXES = (
     (
         r"`ld`|linker|ld: |collect2",
         "Install a linker and put it on the PATH: `apt install binutils`.",
@@ -40,8 +40,8 @@ _CURES = (
     (r"no answer", "Stop other programs on the device, or raise --timeout."),
 )
 _LONGEST_TIMEOUT = 1_000_000
-_FOR_THE_LISTING = "Remove the driver that fails from /etc/OpenCL/vendors, or reinstall it."
-_FOR_A_DEVICE = "Update or remove this driver, or select another device with PYOPENCL_CTX."
+_LISTING_FIX = "Remove the driver that fails from /etc/OpenCL/vendors, or reinstall it."
+_DEVICE_FIX = "Update or remove this driver, or select another device with PYOPENCL_CTX."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
     listing, fault = _child([], options.timeout)
     if fault:
         print("FAILED  listing the devices")
-        _advise(fault, _cure(fault, _FOR_THE_LISTING))
+        _advise(fault, _fix_for(fault, _LISTING_FIX))
         return 1
     found = json.loads(listing)
     if not found:
@@ -69,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
         print(f"{'FAILED' if fault else 'ok':6}  {choice}  {name}  {note}".rstrip())
         if fault:
             faults += 1
-            _advise(fault, _cure(fault, _FOR_A_DEVICE))
+            _advise(fault, _fix_for(fault, _DEVICE_FIX))
     if os.environ.get("PYOPENCL_CTX") and (fault := _child(["selected"], options.timeout)[1]):
         faults += 1
         print("FAILED  selecting a device")
@@ -77,13 +77,13 @@ def run(options: argparse.Namespace) -> int:
     return 1 if faults else 0
 
 
-def _cure(fault: str, otherwise: str) -> str:
-    return next((cure for pattern, cure in _CURES if re.search(pattern, fault)), otherwise)
+def _fix_for(fault: str, otherwise: str) -> str:
+    return next((fix for pattern, fix in _FIXES if re.search(pattern, fault)), otherwise)
 
 
-def _advise(cause: str, cure: str) -> None:
+def _advise(cause: str, fix: str) -> None:
     print("        cause:", "\n               ".join(cause.splitlines()[-8:]))
-    print("        cure: ", cure)
+    print("        cure: ", fix)
 
 
 def _child(arguments: list[str], timeout: float) -> tuple[str, str | None]:

@@ -33,7 +33,7 @@ from clsize.planning.strategies import STRATEGIES
 _KERNEL_TYPES = [member.value for member in KernelType]
 # Until it has timed some launches, "adaptive" is "auto".
 _EXPLAINED = [strategy for strategy in STRATEGIES if strategy != "adaptive"]
-_SUPPOSED_KERNELS = (
+_KERNEL_KINDS = (
     KernelTraits(observes=Observes.GLOBAL_IDS, evidence="if the kernel sees only global ids"),
     KernelTraits(observes=Observes.GROUPS, evidence="if it reads group or local ids"),
     KernelTraits(observes=Observes.COOPERATION, evidence="if it has barriers or local memory"),
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--coverage",
         choices=COVERAGES,
         default="exact",
-        help="what you vouch for: nothing, a bounds check, or a loop over the grid",
+        help="padded if the kernel checks its bounds, grid_stride if it loops over the grid",
     )
 
 
@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> int:
     limits = clsize.limits_of(queue.device)
     for strategy in _EXPLAINED:
         request = checked_request(extents, strategy=strategy, **choices)
-        for traits in _SUPPOSED_KERNELS if strategy == "auto" else _SUPPOSED_KERNELS[:1]:
+        for traits in _KERNEL_KINDS if strategy == "auto" else _KERNEL_KINDS[:1]:
             print(make_plan(limits, traits, request))
     return 0
 
@@ -83,7 +83,7 @@ def run(options: argparse.Namespace) -> int:
 def _explain_kernel(
     queue: cl.CommandQueue, kernel: cl.Kernel, extents: Shape, choices: dict[str, Any]
 ) -> int:
-    """The exit code. A kernel that cannot run the range does not keep the others from showing."""
+    """The exit code. A kernel that cannot run the range is reported, and the rest still shown."""
     print(f"\nkernel {kernel.function_name}", flush=True)
     try:
         for strategy in _EXPLAINED:

@@ -12,7 +12,7 @@ from clsize.model import ArgumentError
 
 # What PoCL, rusticl and NVIDIA call the source in their logs.
 _SOURCE_IN_LOG = re.compile(r"\S*tempfile\S*\.cl(?=:\d)|\binput\.cl(?=:\d)|<kernel>(?=:\d)")
-_STRAY = re.compile(r"[^ -~\t-\r]")
+_NON_ASCII = re.compile(r"[^ -~\t-\r]")
 
 
 def build_kernels(
@@ -72,9 +72,9 @@ def _build_failure(path: Path, source: str, message: str) -> str:
     details = (log and log[1].strip()) or message
     lines = [f"{path} does not build:", _SOURCE_IN_LOG.sub(lambda _: str(path), details)]
     # Often invisible, as in code copied from a web page.
-    stray = _STRAY.search(code_only(source))
-    if stray:
-        name = f"U+{ord(stray[0]):04X} {unicodedata.name(stray[0], '')}".strip()
+    odd = _NON_ASCII.search(code_only(source))
+    if odd:
+        name = f"U+{ord(odd[0]):04X} {unicodedata.name(odd[0], '')}".strip()
         lines.append(
             f"Outside comments and strings, the file holds {name}, which is not printable ASCII."
         )

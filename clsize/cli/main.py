@@ -24,9 +24,9 @@ _PIPE_CLOSED = 141  # as a shell reports that signal
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    # Loading only the command in hand keeps `clsize run` from slowing a short script.
+    # Loading only the requested command keeps `clsize run` from slowing a short script.
     parser = _parser([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
-    is_script = list(arguments[:1]) == ["run"]  # Its arguments and output are its own affair.
+    is_script = list(arguments[:1]) == ["run"]  # The script owns its arguments and output.
     options = (
         _command("run").parse(parser, arguments) if is_script else parser.parse_args(arguments)
     )

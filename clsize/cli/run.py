@@ -1,4 +1,4 @@
-"""Run an unmodified Python script with every null local size resolved.
+"""Run an unmodified Python script and choose each local size that it leaves as None.
 
 The script's exit code is kept. Options after the script's name go to the script.
 
@@ -42,15 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--device",
         "--clsize-device",
         metavar="ID",
-        help="hold launches to the limits of a device: one from `clsize devices --profiles`, or a "
-        "file written by `clsize devices --json`",
+        help="check launches against a device's limits: one from `clsize devices --profiles`, or "
+        "a file written by `clsize devices --json`",
     )
     parser.add_argument(
         "--shuffle",
         "--clsize-shuffle",
         type=int,
         metavar="SEED",
-        help="give null launches varied legal sizes, the same for the same seed",
+        help="replace None by varied legal sizes, the same for the same seed",
     )
     parser.add_argument(
         "--report",
@@ -91,7 +91,7 @@ def run(options: argparse.Namespace) -> int:
     destination = _checked_destination(options.report_json, script)
     is_recorded = options.report or destination is not None
     session = Session(options.strategy, options.device, options.shuffle, is_recorded)
-    # Exit handlers run last first, so these follow the script's threads and its own handlers.
+    # Exit handlers run in reverse order, so these follow the script's threads and its own handlers.
     atexit.register(session.close)
     if session.recorder:
         atexit.register(_report, session.recorder, options.report, destination, os.getpid())
@@ -109,7 +109,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _checked_destination(name: str | None, script: str) -> str | None:
-    """A file is tried now, so that no run is wasted on a bad path."""
+    """Opens the file now, so that a bad path fails before the script has run."""
     if name is None or name == "-":
         return name
     path = Path(name).absolute()
@@ -137,7 +137,7 @@ def _print_decisions() -> None:
 def _show_sizes(session: Session) -> None:
     if session.shuffler and (sizes := session.shuffler.sizes_used()):
         heading = f"clsize: --shuffle {session.shuffler.seed} gave these local sizes"
-        _tell("\n  ".join([heading, *map(printable, sizes)]))
+        _print_error("\n  ".join([heading, *map(printable, sizes)]))
 
 
 def _report(recorder: Recorder, as_text: bool, destination: str | None, process: int) -> None:
@@ -145,7 +145,7 @@ def _report(recorder: Recorder, as_text: bool, destination: str | None, process:
         return
     document = recorder.document()
     if as_text:
-        _tell(f"\n{report.as_text(document)}")
+        _print_error(f"\n{report.as_text(document)}")
     if destination is None:
         return
     # By descriptor, as the script may have replaced or closed sys.stdout.
@@ -158,10 +158,10 @@ def _report(recorder: Recorder, as_text: bool, destination: str | None, process:
     except BrokenPipeError:
         pass
     except OSError as error:
-        _tell(f"clsize run: cannot write the report to {destination!r}: {error.strerror}")
+        _print_error(f"clsize run: cannot write the report to {destination!r}: {error.strerror}")
 
 
-def _tell(text: str) -> None:
+def _print_error(text: str) -> None:
     """On the process's own standard error, wherever the script has pointed sys.stderr."""
     with suppress(OSError, ValueError):
         print(text, file=sys.__stderr__, flush=True)

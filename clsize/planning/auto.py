@@ -32,8 +32,8 @@ from clsize.planning.shapes import (
 
 Launches = tuple[Launch, ...]
 
-# The model is rough, so a plan with more parts must promise this much more.
-_WORTH_SPLITTING = 1.05
+# The model is rough, so a plan with more parts must be estimated this much faster.
+_MIN_TILING_SPEEDUP = 1.05
 
 
 def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
@@ -51,7 +51,7 @@ def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
 
     single = (whole(extents, _best_divisor(model, extents)),)
     seconds, choice = model.seconds(single), "this is the best divisor"
-    by_driver = _wide_driver_choice(limits, extents)
+    by_driver = _oversized_driver_choice(limits, extents)
     if by_driver:
         its_seconds = model.seconds((whole(extents, by_driver),)) + DRIVER_SEARCH_SECONDS
         if its_seconds < seconds:
@@ -61,7 +61,7 @@ def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
         return Plan(single, f"auto: {traits.evidence}: one launch; {choice}")
 
     tiled = _best_tiling(model, request)
-    if tiled is None or model.seconds(tiled) * _WORTH_SPLITTING > seconds:
+    if tiled is None or model.seconds(tiled) * _MIN_TILING_SPEEDUP > seconds:
         return Plan(
             single, f"auto: {traits.evidence}: one launch; {choice}, and tiling would gain nothing"
         )
@@ -80,8 +80,8 @@ def frugal_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
     def along(size: int) -> Shape:
         return tuple(size if index == axis else 1 for index in range(len(extents)))
 
-    most = min(limits.axis_limit(axis), extents[axis], model.budget)
-    sizes = [along(size) for size in (1, 16, 256) if size <= most]
+    largest = min(limits.axis_limit(axis), extents[axis], model.budget)
+    sizes = [along(size) for size in (1, 16, 256) if size <= largest]
     options: list[Launches] = [
         (whole(extents, size),) for size in sizes if extents[axis] % size[axis] == 0
     ]
@@ -115,9 +115,9 @@ def _cooperative_plan(model: CostModel, traits: KernelTraits, request: Request) 
     if size is None and request.coverage == "exact":
         size, choice = rusticl.local_size(suggested, request.extents), "the rusticl rule"
     elif size is None:
-        roomy = tuple(power_of_two_below(2 * extent - 1) for extent in request.extents)
+        rounded = tuple(power_of_two_below(2 * extent - 1) for extent in request.extents)
         budget = power_of_two_below(min(suggested.max_work_group_size, model.budget))
-        sizes = [powers_of_two(min(e, suggested.axis_limit(a))) for a, e in enumerate(roomy)]
+        sizes = [powers_of_two(min(e, suggested.axis_limit(a))) for a, e in enumerate(rounded)]
         size, choice = _best_padded(model, request, combinations(sizes, budget)), "a power of two"
     if suggested != limits:
         choice += f", within the {suggested.max_work_group_size} that its local arrays suggest"
@@ -131,8 +131,8 @@ def _padded_plan(model: CostModel, request: Request) -> Plan:
     # vkml's rule keeps the count of groups and shares the range evenly among them.
     evened = vkml.local_size(replace(limits, max_work_item_sizes=size), extents)
     launch = covering(limits, request, _best_padded(model, request, [size, evened]))
-    promise = "checks its bounds" if request.coverage == "padded" else "strides over the grid"
-    return Plan((launch,), f"auto: the caller vouches that the kernel {promise}")
+    guarantee = "checks its bounds" if request.coverage == "padded" else "strides over the grid"
+    return Plan((launch,), f"auto: the caller guarantees that the kernel {guarantee}")
 
 
 def _best_padded(model: CostModel, request: Request, shapes: list[Shape]) -> Shape:
@@ -157,8 +157,8 @@ def _best_divisor(model: CostModel, extents: Shape) -> Shape:
     return min(shapes, key=lambda shape: model.device_seconds(extents, shape))
 
 
-def _wide_driver_choice(limits: Limits, extents: Shape) -> Shape | None:
-    """NVIDIA's own choice, where that is a row longer than we may ask for."""
+def _oversized_driver_choice(limits: Limits, extents: Shape) -> Shape | None:
+    """NVIDIA's own choice, where that is a row longer than the kernel's stated maximum."""
     if limits.driver_row_limit <= limits.max_work_group_size:
         return None
     if largest_divisor(extents[0], limits.max_work_group_size) >= limits.subgroup_size:
@@ -170,8 +170,8 @@ def _wide_driver_choice(limits: Limits, extents: Shape) -> Shape | None:
 def _all_shapes(model: CostModel, extents: Shape) -> list[Shape]:
     sizes = []
     for axis, extent in enumerate(extents):
-        most = min(extent, model.budget, model.limits.axis_limit(axis))
-        sizes.append(sorted({*powers_of_two(most), *useful_divisors(extent, most)}))
+        largest = min(extent, model.budget, model.limits.axis_limit(axis))
+        sizes.append(sorted({*powers_of_two(largest), *useful_divisors(extent, largest)}))
     return combinations(sizes, model.budget)
 
 
@@ -203,7 +203,7 @@ def _best_tiling(model: CostModel, request: Request) -> Launches | None:
 
 def _edge_size(model: CostModel, box: Shape, bulk_seconds: float) -> Shape:
     ones = (1,) * len(box)
-    # A size that every range can share saves a compile, and on a small edge costs nothing.
+    # Groups of 1 fit every edge, so they are compiled only once, and on a small edge cost nothing.
     if (
         model.limits.compiles_each_local_size
         and model.device_seconds(box, ones) < bulk_seconds / 100
@@ -213,7 +213,7 @@ def _edge_size(model: CostModel, box: Shape, bulk_seconds: float) -> Shape:
 
 
 def _mirrored(launches: Launches, extents: Shape) -> Launches:
-    """The same parts with the edges at the start, where offsets stay small."""
+    """The same launches with the edges at the start of the range, which keeps offsets small."""
     return tuple(
         launch._replace(
             offset=tuple(

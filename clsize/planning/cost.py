@@ -7,9 +7,9 @@ from clsize.model import KernelTraits, Launch, Limits, Shape, power_of_two_below
 from clsize.planning.figures import LEAST_OPERATIONS, figures_for
 from clsize.planning.request import Request
 
-_LINE_ITEMS = 16
+_CACHE_LINE_ITEMS = 16
 _SHORTEST_STREAM = 64
-_GROUPS_HANDED_SINGLY = 16
+_GROUPS_DISPATCHED_SINGLY = 16
 
 
 class CostModel:
@@ -46,14 +46,14 @@ class CostModel:
         ]
 
     def seconds(self, launches: Sequence[Launch]) -> float:
-        """The time that one launch takes among many: the host's or the device's, if longer."""
+        """The time that one launch takes among many: the longer of the host's and the device's."""
         figures = self._figures
         host = len(launches) * figures.host_launch_us * 1e-6
         device = sum(
             figures.device_launch_us * 1e-6 + self.device_seconds(extents, size or extents)
             for extents, size, _ in launches
         )
-        # The share of the shorter one ranks plans that the longer one cannot tell apart.
+        # A fraction of the shorter time breaks ties between plans.
         return max(host, device) + min(host, device) / 8
 
     def device_seconds(self, extents: Shape, size: Shape) -> float:
@@ -66,29 +66,29 @@ class CostModel:
         groups = prod(extents) / items
         # On average, the last unit to finish is half a group behind the others.
         shared = each * (max(groups / units, 1) + (units - 1) / units / 2)
-        shared += min(groups, _GROUPS_HANDED_SINGLY) * figures.handout
+        shared += min(groups, _GROUPS_DISPATCHED_SINGLY) * figures.handout
         return (each if groups <= 1 else shared) * 1e-9
 
     def _memory_order(self, axis: int) -> list[int]:
-        """The axes from the most to the least contiguous, given the most."""
+        """The axes from the most to the least contiguous, given that `axis` is the most."""
         axes = range(len(self._extents))
         return sorted(axes, key=lambda other: (abs(other - axis), other))
 
     def _stream(self, order: list[int], strided: float, size: Shape) -> float:
-        """What one stream of accesses costs an item, beyond what contiguous ones would."""
+        """One item's extra cost for a stream of accesses, over that of contiguous accesses."""
         figures = self._figures
         # A GPU coalesces within a sub-group only, which takes its items along axis 0 first.
-        together = list(size)
+        in_subgroup = list(size)
         if figures.lockstep:
             room = self.limits.subgroup_size
             for axis, length in enumerate(size):
-                together[axis] = min(length, room)
-                room = max(round(room / together[axis]), 1)
+                in_subgroup[axis] = min(length, room)
+                room = max(round(room / in_subgroup[axis]), 1)
 
         run = coalesced = 1
         for place, axis in enumerate(order):  # noqa: B007
             run *= size[axis]
-            coalesced *= together[axis]
+            coalesced *= in_subgroup[axis]
             if size[axis] < self._extents[axis]:
                 break
         later_runs = prod(size[other] for other in order[place + 1 :])
@@ -99,8 +99,8 @@ class CostModel:
         else:
             cost = strided / coalesced**figures.stride_falloff
             cost += figures.restart / max(run, _SHORTEST_STREAM)
-            if run < _LINE_ITEMS:
+            if run < _CACHE_LINE_ITEMS:
                 cost += figures.open_row * min(later_runs, 2048)
-        if self._extents[order[0]] > _LINE_ITEMS:
+        if self._extents[order[0]] > _CACHE_LINE_ITEMS:
             cost += figures.interleaving * log2(prod(size[: order[0]]))
         return float(cost * self._stream_share)

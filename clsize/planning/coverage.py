@@ -1,4 +1,4 @@
-"""The grid for a local size, given what the caller vouches for."""
+"""The grid for a local size, given the coverage that the caller guarantees."""
 
 from math import prod
 
@@ -20,7 +20,7 @@ def covering(limits: Limits, request: Request, local_size: Shape) -> Launch:
         limits.compute_units * figures.stride_groups_per_unit,
         prod(counts) // figures.most_strides,
     )
-    # The last axes give way first, so that neighbours along the first stay together.
+    # The last axes shrink first, so that neighbours along the first stay together.
     for axis in reversed(range(len(counts))):
         others = prod(counts) // counts[axis]
         counts[axis] = min(counts[axis], ceil_div(wanted, others), limits.max_group_counts[axis])

@@ -24,7 +24,7 @@ class Request(NamedTuple):
     coverage: Coverage = "exact"
 
     def without_small_offset(self) -> "Request":
-        """Such an offset changes no plan but a twin's, so launches at many offsets share one."""
+        """A small offset affects only a twin, so launches at many offsets can share one plan."""
         if max(*self.offset, *self.extents) < _SMALL_OFFSET:
             return self._replace(offset=(0,) * len(self.extents))
         return self

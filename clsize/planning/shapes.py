@@ -20,14 +20,14 @@ def powers_of_two(at_most: int) -> list[int]:
 
 
 def useful_divisors(extent: int, at_most: int) -> list[int]:
-    """A short list that stands for all divisors: the largest below each power of two."""
+    """A representative few of the divisors: mainly the largest below each power of two."""
     every = divisors(extent, at_most)
     below = {every[bisect_right(every, size) - 1] for size in powers_of_two(at_most)}
     return sorted(below | {size for size in every if size.bit_count() == 1} | {every[-1]})
 
 
 def combinations(sizes_by_axis: Sequence[Sequence[int]], budget: int) -> list[Shape]:
-    """Each choice of one size an axis that fits `budget`, but for those far below the largest."""
+    """Every shape of these sizes with at most `budget` items, except the very small ones."""
     shapes: list[tuple[Shape, int]] = [((), 1)]
     for sizes in sizes_by_axis:
         shapes = [

@@ -43,7 +43,7 @@ def strategy_name(strategy: Strategy) -> str:
 def rule_size(
     strategy: Strategy, limits: Limits, extents: Shape, kernel_type: KernelType | None
 ) -> Shape | None:
-    """What a rule asks for: within the limits, but perhaps no divisor. None leaves it open."""
+    """A rule's size, which may not divide the range; or None for the driver's choice."""
     if strategy == "rusticl":
         return rusticl.local_size(limits, extents)
     if strategy == "vkml":
