@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from clsize import heuristics, linalg, ops
     from clsize.device.description import limits_of
+    from clsize.launch.api import enqueue_auto, plan
     from clsize.launch.hook import create_queue, install, uninstall, wrap
-    from clsize.launch.launching import enqueue_auto, plan
     from clsize.launch.measuring.tuner import tune
     from clsize.model import Error, KernelType, Launch, Limits, Plan
     from clsize.tuning.result import TuneResult
@@ -44,10 +44,10 @@ _HOMES = {
     "Plan": "model",
     "TuneResult": "tuning.result",
     "create_queue": "launch.hook",
-    "enqueue_auto": "launch.launching",
+    "enqueue_auto": "launch.api",
     "install": "launch.hook",
     "limits_of": "device.description",
-    "plan": "launch.launching",
+    "plan": "launch.api",
     "tune": "launch.measuring.tuner",
     "uninstall": "launch.hook",
     "wrap": "launch.hook",

@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from itertools import zip_longest
+from typing import Any
 
 import pyopencl as cl
 
 from clsize.device import private
 from clsize.model import ArgumentTypeError, LaunchError, Shape
+
+OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 
 enqueue: Callable[..., cl.Event] = private.bindings.enqueue_nd_range_kernel
 """What the hook displaced. Look it up here at each call."""
@@ -18,16 +22,20 @@ enqueue: Callable[..., cl.Event] = private.bindings.enqueue_nd_range_kernel
 class IllegalLaunchError(LaunchError, cl.LogicError):
     """A launch that the driver would refuse, caught by `except pyopencl.LogicError` as well."""
 
-    code = cl.status_code.INVALID_WORK_GROUP_SIZE
     routine = "clEnqueueNDRangeKernel"
+    code = cl.status_code.INVALID_WORK_GROUP_SIZE
+
+    def __init__(self, message: str, code: Any = code) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 @contextmanager
-def launch_errors(kernel: cl.Kernel) -> Iterator[None]:
+def launch_errors(kernel: cl.Kernel, code: Any = IllegalLaunchError.code) -> Iterator[None]:
     try:
         yield
     except LaunchError as error:
-        raise IllegalLaunchError(f"kernel {kernel.function_name!r}: {error}") from None
+        raise IllegalLaunchError(f"kernel {kernel.function_name!r}: {error}", code) from None
 
 
 def check_type(value: object, expected: type) -> None:
@@ -36,6 +44,14 @@ def check_type(value: object, expected: type) -> None:
         raise ArgumentTypeError(
             f"expected a pyopencl.{expected.__name__}, not {type(value).__name__}"
         )
+
+
+def check_launchable(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
+    check_type(queue, cl.CommandQueue)
+    check_type(kernel, cl.Kernel)
+    if queue.context != kernel.context:
+        message = f"{kernel.function_name!r} belongs to another context"
+        raise IllegalLaunchError(message, cl.status_code.INVALID_CONTEXT)
 
 
 def in_work_items(group_counts: Shape, local_size: Shape) -> tuple[Shape, Shape]:

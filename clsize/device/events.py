@@ -5,9 +5,8 @@ events are kept in a table that Event.get_profiling_info consults.
 """
 
 import gc
-import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import pyopencl as cl
@@ -32,7 +31,9 @@ def span(parts: list[cl.Event]) -> None:
             gc.callbacks.append(_sweep_after_collection)
         if len(_spans) >= _sweep_at:
             _sweep()
-        _spans[parts[-1].int_ptr] = parts
+        # With a reference of its own, so that the driver's count tells when the user has let go.
+        handle = parts[-1].int_ptr
+        _spans[handle] = [*parts[:-1], cl.Event.from_int_ptr(handle)]
 
 
 def is_over(event: cl.Event) -> bool:
@@ -40,20 +41,23 @@ def is_over(event: cl.Event) -> bool:
     return event.command_execution_status <= cl.command_execution_status.COMPLETE
 
 
-def parts_of(event: cl.Event) -> list[cl.Event]:
-    return _spans.get(event.int_ptr, [event])
+def completed(context: cl.Context) -> cl.Event:
+    event = cl.UserEvent(context)
+    event.set_status(cl.command_execution_status.COMPLETE)
+    return event
 
 
-def busy_seconds(parts: Sequence[cl.Event]) -> float:
-    """Without the gaps between them, in which the device waited for the host or a compile."""
-    times = cl.profiling_info
-    return 1e-9 * int(sum(_read_own(p, times.END) - _read_own(p, times.START) for p in parts))
+def busy_seconds(event: cl.Event) -> float:
+    """Without the gaps between its parts, in which the device waited for the host or a compile."""
+    times, parts = cl.profiling_info, _spans.get(event.int_ptr, [event])
+    return 1e-9 * max(
+        int(sum(_read_own(p, times.END) - _read_own(p, times.START) for p in parts)), 1
+    )
 
 
 def _sweep() -> None:
     global _sweep_at
-    # Two references, the table's and the argument's, mean that the user has let go.
-    for handle in [h for h, parts in _spans.items() if sys.getrefcount(parts[-1]) <= 2]:
+    for handle in [h for h, parts in _spans.items() if parts[-1].reference_count == 1]:
         del _spans[handle]
     _sweep_at = 2 * len(_spans)
 

@@ -1,6 +1,7 @@
 """The one callback through which the report, emulation and shuffling see launches."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import pyopencl as cl
@@ -10,28 +11,22 @@ from clsize.device.routes import GivenRoute, Route
 from clsize.model import Launch
 
 
+@dataclass(slots=True)
 class Submission:
     """One launch on its way to the driver. An observer may replace its route."""
 
-    __slots__ = ("extents", "how", "kernel", "operation", "queue", "route", "wait_for")
-
-    def __init__(
-        self,
-        queue: Any,
-        kernel: Any,
-        extents: Any,
-        how: Any,
-        route: Route,
-        wait_for: Any,
-        operation: str | None = None,
-    ) -> None:
-        self.queue, self.kernel, self.route, self.wait_for = queue, kernel, route, wait_for
-        self.extents = extents
-        """The range as the caller gave it, unchecked."""
-        self.how = how
-        """The caller's local size, or else what it asked of the planner, if anything."""
-        self.operation = operation
-        """For a built-in kernel, the function that the user called, such as "ops.sum"."""
+    queue: Any
+    kernel: Any
+    extents: Any
+    """This and the next are as the caller gave them, unchecked."""
+    local_size: Any
+    route: Route
+    wait_for: Any
+    operation: str | None = None
+    """For a built-in kernel, the function that the user called, such as "ops.sum"."""
+    offset: Any = None
+    """This and the next are set only if clsize was asked to choose the local size."""
+    choices: Any = None
 
 
 observer: Callable[[Submission], cl.Event] | None = None

@@ -52,6 +52,7 @@ work_group_info: Callable[[cl.Kernel, int, cl.Device], Any] = find(
 )
 """A fresh answer. The public query is memoised, which would freeze the user's answer too."""
 
+_kernel_info = find("_monkeypatch.kernel_old_get_info")
 _BareProgram = find("_cl._Program")
 _build = find("_cl._Program._build")
 _process_options = find("Program._process_build_options")
@@ -70,6 +71,12 @@ def build_bare(program: Any, device: cl.Device, options: str) -> None:
 def full_options(context: cl.Context, options: Any) -> str:
     """What `Program.build(options)` gives the driver."""
     return os.fsdecode(_process_options(context, options)[0])
+
+
+def program_handle(kernel: cl.Kernel) -> int:
+    """`kernel.program.int_ptr`, without the cost of PyOpenCL's wrapper."""
+    handle: int = _kernel_info(kernel, cl.kernel_info.PROGRAM).int_ptr
+    return handle
 
 
 def context_of(program: cl.Program) -> cl.Context:

@@ -1,13 +1,15 @@
-"""A plan made ready to launch: its parts go to the driver, and one event comes back."""
+"""A route is a plan made ready to launch: its parts go to the driver, and one event comes back."""
 
 import logging
+from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import pyopencl as cl
 
 from clsize.device import driver, events
-from clsize.model import Plan, Shape
+from clsize.model import Error, Launch, Plan, Shape, as_shape
 from clsize.planning.shapes import largest_divisor
 
 WaitList = list[cl.Event] | None
@@ -19,51 +21,66 @@ _REFUSALS = (
     cl.status_code.INVALID_WORK_ITEM_SIZE,
     cl.status_code.OUT_OF_RESOURCES,
 )
-_OUT_OF_ORDER = int(cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
-_PROFILING = int(cl.command_queue_properties.PROFILING_ENABLE)
 
 logger = logging.getLogger("clsize")
 
 
 class Route:
-    """`substitutes` is None for a kernel that can run at no other size."""
+    """A subclass either launches, in `enqueue`, or picks a route for each launch, in `select`."""
 
-    __slots__ = ("_parts", "_substitutes", "only_part", "plan")
+    plan = Plan((), "")
+
+    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> "Route":
+        """The route that launches this time. Call it once a launch, as it may count them."""
+        return self
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        return self.select(queue, kernel).enqueue(queue, kernel, wait_for)
+
+    def launches(self) -> tuple[Launch, ...]:
+        """What `enqueue` gives the driver, if this route launches and is well formed."""
+        return ()
+
+
+class DirectRoute(Route):
+    """`substitutes` is None for a kernel that can run at no other size."""
 
     def __init__(self, plan: Plan, offset: Shape, substitutes: Substitutes | None) -> None:
         self.plan = plan
         self._substitutes = substitutes
         self._parts: list[tuple[Shape, Shape | None, Shape | None]] = []
         for launch in plan.launches:
-            global_size, local_size, start = launch.moved_by(offset)
-            local_size = substituted(local_size, substitutes)
-            self._parts.append((global_size, local_size, start if any(start) else None))
-        self.only_part = self._parts[0] if len(self._parts) == 1 else None
-        """When set, `enqueue` would only pass these to the driver, and `retry` on an error."""
+            extents, size, start = launch.moved_by(offset)
+            size = _substituted(size, substitutes)
+            self._parts.append((extents, size, start if any(start) else None))
+
+    def launches(self) -> tuple[Launch, ...]:
+        return tuple(Launch(e, size, at or (0,) * len(e)) for e, size, at in self._parts)
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
         parts = self._parts
+        extents, size, offset = parts[0]
         try:
-            first = driver.enqueue(queue, kernel, *parts[0], wait_for)
+            last = driver.enqueue(queue, kernel, extents, size, offset, wait_for)
         except cl.Error as error:
-            first = self.retry(0, error, queue, kernel, wait_for)
+            last = self._retry(0, error, queue, kernel, wait_for)
         if len(parts) == 1:
-            return first
+            return last
 
-        launched, properties = [first], queue.properties
+        launched, properties = [last], queue.properties
         for index in range(1, len(parts)):
-            if properties & _OUT_OF_ORDER:
-                wait_for = launched[-1:]
+            if properties & driver.OUT_OF_ORDER:
+                wait_for = [last]
             try:
                 last = driver.enqueue(queue, kernel, *parts[index], wait_for)
             except cl.Error as error:
-                last = self.retry(index, error, queue, kernel, wait_for)
+                last = self._retry(index, error, queue, kernel, wait_for)
             launched.append(last)
-        if properties & _PROFILING:
+        if properties & driver.PROFILING:
             events.span(launched)
         return last
 
-    def retry(
+    def _retry(
         self,
         index: int,
         error: cl.Error,
@@ -72,19 +89,18 @@ class Route:
         wait_for: WaitList,
     ) -> cl.Event:
         """Run only the refused part, in smaller groups. A refused call has run nothing."""
-        global_size, refused, offset = self._parts[index]
+        extents, refused, offset = self._parts[index]
         size = refused
         while refused and size and self._substitutes is not None and error.code in _REFUSALS:
             size = _smaller(size)
             try:
-                event = driver.enqueue(queue, kernel, global_size, size, offset, wait_for)
+                event = driver.enqueue(queue, kernel, extents, size, offset, wait_for)
             except cl.Error as again:
                 error = again
                 continue
             logger.info("%s: the driver refused %s; using %s", kernel.function_name, refused, size)
             self._substitutes[refused] = size
-            self._parts[index] = (global_size, size, offset)
-            self.only_part = self.only_part and self._parts[0]
+            self._parts[index] = (extents, size, offset)
             return event
         raise error
 
@@ -92,18 +108,42 @@ class Route:
 class GivenRoute(Route):
     """The caller's own values, passed on unchecked."""
 
-    __slots__ = ("_flags", "_sizes")
-
     def __init__(
         self, extents: Any, size: Any, offset: Any, g_times_l: bool = False, empty: bool = False
     ) -> None:
-        self._sizes, self._flags = (extents, size, offset), (g_times_l, empty)
+        self.values: tuple[Any, ...] = extents, size, offset, g_times_l, empty
+
+    def launches(self) -> tuple[Launch, ...]:
+        # An iterator can be read only once, and the driver needs it too.
+        self.values = tuple(tuple(v) if isinstance(v, Iterator) else v for v in self.values)
+        extents, size, offset, g_times_l, _ = self.values
+        try:
+            extents = as_shape(extents, minimum=1)
+            size = None if size is None else as_shape(size, minimum=1)
+            offset = None if offset is None else as_shape(offset)
+        except Error:
+            return ()
+        if size and g_times_l:
+            extents, size = driver.in_work_items(extents, size)
+        return (Launch(extents, size, offset or (0,) * len(extents)),)
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        return driver.enqueue(queue, kernel, *self._sizes, wait_for, *self._flags)
+        extents, size, offset, g_times_l, empty = self.values
+        return driver.enqueue(queue, kernel, extents, size, offset, wait_for, g_times_l, empty)
 
 
-def substituted(size: Shape | None, substitutes: Substitutes | None) -> Shape | None:
+def as_launched(plan: Plan, substitutes: Substitutes) -> Plan:
+    """`plan` with the sizes that the driver has refused replaced."""
+    launches = tuple(
+        launch._replace(local_size=_substituted(launch.local_size, substitutes))
+        for launch in plan.launches
+    )
+    if launches == plan.launches:
+        return plan
+    return replace(plan, launches=launches, reason=f"{plan.reason}; the driver refused a size")
+
+
+def _substituted(size: Shape | None, substitutes: Substitutes | None) -> Shape | None:
     while size and substitutes and size in substitutes:
         size = substitutes[size]
     return size

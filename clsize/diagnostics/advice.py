@@ -14,7 +14,6 @@ from clsize.planning.strategies import strategy_name
 _WORTH_SAYING = 2
 TINY_GROUP = 8
 """Groups below this size suit no kernel that is free to have larger ones."""
-_INDEXES_BY_GROUP = ("it calls get_group", "it calls get_local", "it calls get_num")
 _PADDING = "round the range up to a multiple of {} and check the bounds in the kernel"
 
 
@@ -61,7 +60,7 @@ def for_null_size(
             "pass the range as an argument instead, or call clsize.plan first"
         )
     if traits.observes == Observes.GROUPS:
-        if traits.evidence.startswith(_INDEXES_BY_GROUP):
+        if traits.reads_group_ids:
             padding = f"index by get_global_id alone, or {padding}"
         return f"{traits.evidence}, so {effect}; {padding}"
     return None

@@ -1,4 +1,4 @@
-"""Holds the real device to another device's limits, in what it reports and in what it accepts."""
+"""Makes the real device report another device's limits."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -11,8 +11,6 @@ import pyopencl.cache
 from clsize.device import store_keys
 from clsize.device.patches import Patches
 from clsize.diagnostics.profiles import DeviceProfile
-from clsize.diagnostics.refusals import locating_errors, refusing
-from clsize.launch.hook import interposed
 from clsize.tuning.entries import Program
 
 _OF_KERNEL = cl.kernel_work_group_info
@@ -27,11 +25,7 @@ def emulating(profile: DeviceProfile) -> Iterator[None]:
     _patch_queries(patches, profile)
     _separate_caches(patches, profile)
     try:
-        with interposed(
-            above=functools.partial(locating_errors, profile),
-            below=functools.partial(refusing, profile),
-        ):
-            yield
+        yield
     finally:
         patches.undo()
 

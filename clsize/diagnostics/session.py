@@ -1,12 +1,17 @@
-"""The options that the pytest plugin and `clsize run` share, put into effect in the right order."""
+"""The options that the pytest plugin and `clsize run` share, as one observer of launches."""
 
 from contextlib import ExitStack
 
+import pyopencl as cl
+
+from clsize.device.driver import IllegalLaunchError
+from clsize.device.observing import Submission
+from clsize.diagnostics import refusals
 from clsize.diagnostics.emulation import emulating
 from clsize.diagnostics.profiles import find_profile
 from clsize.diagnostics.recording import Recorder
 from clsize.diagnostics.shuffling import Shuffler
-from clsize.launch.hook import install
+from clsize.launch.hook import install, observed_by
 from clsize.planning.strategies import checked_strategy
 
 
@@ -24,14 +29,31 @@ class Session(ExitStack):
         self.strategy = None if strategy is None else checked_strategy(strategy)
         self.profile = None if device is None else find_profile(device)
         self.shuffler = None if seed is None else Shuffler(seed)
-        self.recorder = Recorder(is_shuffled=seed is not None) if report else None
+        self.recorder = Recorder() if report else None
         if self.strategy:
             self.enter_context(install(self.strategy))
-        if self.recorder:
-            self.enter_context(self.recorder.timing())
         if self.profile:
             self.enter_context(emulating(self.profile))
-        if self.shuffler:
-            self.enter_context(self.shuffler.shuffling())
-        if self.recorder:
-            self.enter_context(self.recorder.counting())
+        if self.profile or self.shuffler:
+            self.enter_context(observed_by(self._observe))
+        elif self.recorder:
+            self.enter_context(observed_by(self.recorder.enqueue))
+
+    def _observe(self, launch: Submission) -> cl.Event:
+        __tracebackhide__ = True
+        queue, kernel = launch.queue, launch.kernel
+        try:
+            # Bad input goes on as it came, to get its usual error.
+            if isinstance(queue, cl.CommandQueue) and isinstance(kernel, cl.Kernel):
+                if self.shuffler:
+                    self.shuffler.shuffle(launch)
+                if self.profile:
+                    refusals.hold_to(self.profile, launch)
+            if self.recorder:
+                return self.recorder.enqueue(launch)
+            return launch.route.enqueue(queue, kernel, launch.wait_for)
+        except IllegalLaunchError as error:
+            if self.profile is None:
+                raise
+            # The planner sees the emulated limits, so its refusals are that device's too.
+            raise refusals.located(self.profile, error) from None

@@ -5,20 +5,16 @@ import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
-
-import pyopencl as cl
 
 from clsize.device.bounded import BoundedDict
 from clsize.device.description import limits_of
-from clsize.device.patches import Patches
+from clsize.device.observing import Submission
+from clsize.device.routes import DirectRoute
 from clsize.diagnostics.sites import call_site
-from clsize.launch import launching
-from clsize.launch.capture.sources import text_of
-from clsize.launch.hook import Enqueue, interposed
-from clsize.launch.resolving.inspection import declared_traits
-from clsize.model import Error, Launch, Limits, Shape, check_launch, divisors, format_shape
-from clsize.planning.request import Request, checked_request
+from clsize.launch.dispatch import request_of
+from clsize.launch.resolving.resolver import resolver_of
+from clsize.model import Error, Launch, Limits, Plan, Shape, check_launch, divisors, format_shape
+from clsize.planning.coverage import covering
 
 # PoCL compiles once for each local size, so a loop of launches goes round a few.
 _SIZES_A_RANGE = 6
@@ -56,7 +52,6 @@ class Shuffler:
         self._scope = ""
         self._turns: BoundedDict[tuple[str, Shape, Limits], list[Shape]] = BoundedDict(_RANGES)
         self._used: BoundedDict[tuple[str, str, Shape], list[Shape]] = BoundedDict(_LINES)
-        self._promised: BoundedDict[tuple[str, int, Shape], None] = BoundedDict(_RANGES)
         self._lock = threading.Lock()
 
     def begin(self, scope: str) -> None:
@@ -86,65 +81,27 @@ class Shuffler:
                 for (site, name, extents), sizes in self._used.items()
             ]
 
-    @contextmanager
-    def shuffling(self) -> Iterator[None]:
-        patches = Patches()
-        patches.wrap(launching, "note_promise", lambda _: self._note_promise)
-        try:
-            with interposed(above=self._choosing):
-                yield
-        finally:
-            patches.undo()
+    def shuffle(self, launch: Submission) -> None:
+        """Replace its route, if the local size is the driver's or the planner's to choose."""
+        if launch.local_size is not None or launch.operation:
+            return
+        kernel, extents, offset = launch.kernel, launch.extents, launch.offset
+        if launch.choices is None and (given := launch.route.launches()):
+            extents, _, offset = given[0]
+        # Bad input goes on as it came, to get its usual error.
+        with suppress(Error):
+            request = request_of(extents, offset, launch.choices)
+            resolver = resolver_of(launch.queue, kernel)
+            limits = limits_of(launch.queue.device, kernel)
+            check_launch(limits, Launch(request.extents, None, request.offset))
+            # Whoever has asked `plan` for a size may have sized local memory by it.
+            is_fixed = resolver.code.declared.required_size or request.extents in resolver.announced
+            if all(request.extents) and not is_fixed and not callable(request.strategy):
+                size = self._next_size(resolver.code.name, limits, request.extents)
+                plan = Plan((covering(limits, request, size),), "shuffled")
+                launch.route, launch.choices = DirectRoute(plan, request.offset, None), None
 
-    def _note_promise(self, kernel: cl.Kernel, extents: Shape) -> None:
-        """Whoever asks `plan` for a size may size local memory by it, so it must hold."""
-        self._promised.put(_identity(kernel, extents), None)
-
-    def _choosing(self, resolve: Enqueue) -> Enqueue:
-        def enqueue_nd_range_kernel(
-            queue: Any,
-            kernel: Any,
-            global_work_size: Any,
-            local_work_size: Any,
-            global_work_offset: Any = None,
-            wait_for: Any = None,
-            g_times_l: bool = False,
-            allow_empty_ndrange: bool = False,
-            _choices: Any = None,
-        ) -> cl.Event:
-            __tracebackhide__ = True
-            extents, size, offset = global_work_size, local_work_size, global_work_offset
-            if size is None and isinstance(queue, cl.CommandQueue):
-                # Bad input goes on as it came, to get its usual error.
-                with suppress(Error, TypeError):
-                    extents, offset = tuple(extents), None if offset is None else tuple(offset)
-                    choices = launching.choices_of(queue, _choices)
-                    size = self._next_size(
-                        queue, kernel, checked_request(extents, offset, *choices)
-                    )
-                if size is not None:
-                    g_times_l, _choices = False, None
-            return resolve(
-                queue, kernel, extents, size, offset, wait_for, g_times_l, allow_empty_ndrange,
-                _choices,
-            )  # fmt: skip
-
-        return enqueue_nd_range_kernel
-
-    def _next_size(
-        self, queue: cl.CommandQueue, kernel: cl.Kernel, request: Request
-    ) -> Shape | None:
-        """None where the size is not the driver's to choose."""
-        extents = request.extents
-        limits = limits_of(queue.device, kernel)
-        check_launch(limits, Launch(extents, None, request.offset))
-        name = kernel.function_name
-        if 0 in extents or callable(request.strategy):
-            return None
-        if self._promised and _identity(kernel, extents) in self._promised:
-            return None
-        if declared_traits(kernel, queue.device).required_size:
-            return None
+    def _next_size(self, name: str, limits: Limits, extents: Shape) -> Shape:
         site = call_site()
         with self._lock:
             turns = self._turns.get((name, extents, limits)) or varied_sizes(
@@ -156,9 +113,3 @@ class Shuffler:
             self._used.put((site, name, extents), [*(s for s in earlier if s != size), size])
         logger.info("%s: %s over %s: shuffled to %s", site, name, extents, size)
         return size
-
-
-def _identity(kernel: cl.Kernel, extents: Shape) -> tuple[str, int, Shape]:
-    """With the source, as unrelated tests often give their kernels the same name."""
-    text = text_of(kernel, kernel.context.devices[0])
-    return kernel.function_name, hash(text and text.source), extents

@@ -41,8 +41,9 @@ _owners = _Owners()
 _USER, _LIBRARY = _Owner.USER, _Owner.LIBRARY
 
 
-def calling_frame(start: FrameType) -> FrameType:
+def calling_frame() -> FrameType:
     """The nearest frame of the user's own code; failing that, of an installed package."""
+    start = sys._getframe(3)  # An observer, its caller and this function are clsize's own.
     frame: FrameType | None = start
     in_library = None
     while frame is not None:
@@ -55,29 +56,9 @@ def calling_frame(start: FrameType) -> FrameType:
     return in_library or start
 
 
-def operation_name(start: FrameType) -> str | None:
-    """The built-in operation that the user called, such as "ops.sum", if `start` runs for one."""
-    outermost = None
-    frame: FrameType | None = start
-    while frame is not None and (path := frame.f_code.co_filename).startswith(_CLSIZE):
-        family = path.removeprefix(_CLSIZE).partition(os.sep)[0]
-        if family in ("ops", "linalg"):
-            outermost = family, frame
-        frame = frame.f_back
-    if outermost is None:
-        return None
-    family, frame = outermost
-    name = frame.f_code.co_name
-    if name not in sys.modules[f"clsize.{family}"].__all__:
-        # A decorator's frame knows the function, and a callable's knows its class.
-        own = frame.f_locals
-        name = getattr(own.get("function") or type(own.get("self")), "__name__", name)
-    return f"{family}.{name}"
-
-
 def call_site() -> str:
     """The caller's file and line."""
-    frame = calling_frame(sys._getframe())
+    frame = calling_frame()
     return f"{shortened(frame.f_code.co_filename)}:{frame.f_lineno}"
 
 

@@ -20,17 +20,10 @@ _chance = random.Random(0)
 class Tally:
     """The launches of one kernel over one range, from one call site."""
 
-    __slots__ = (
-        "_last_sample", "_weighted_seconds", "_weights", "advise", "callee", "code", "extents",
-        "kernel", "launches", "line", "plan", "timed", "untimed_until",
-    )  # fmt: skip
-
     def __init__(self, kernel: str, code: CodeType, line: int, extents: Shape | None) -> None:
         self.kernel = kernel
         self.code = code
         self.line = line
-        self.callee: CodeType | None = None
-        """What the site last called to make this launch."""
         self.extents = extents
         """None for the tally that takes the rest, at a site with very many ranges."""
         self.launches = 0

@@ -9,27 +9,19 @@ from types import ModuleType
 
 import pyopencl as cl
 
-from clsize.device import driver, state
+from clsize.device import driver, observing, private, state
+from clsize.device.observing import Submission
 from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
 from clsize.device.queues import new_queue
-from clsize.launch import launching
-from clsize.launch.capture import arguments, siblings, sources
+from clsize.launch.capture import arguments, sources
+from clsize.launch.dispatch import enqueue_nd_range_kernel
 from clsize.planning.strategies import Strategy, checked_strategy
-
-Enqueue = Callable[..., cl.Event]
-Layer = Callable[[Enqueue], Enqueue]
 
 _NAME = "enqueue_nd_range_kernel"
 
-
-class _Lease:
-    """Held by a wrapped queue, which cannot be referred to weakly itself."""
-
-
-_leases: weakref.WeakSet[_Lease] = weakref.WeakSet()
-_launch_patches = Patches()
-_program_patches = Patches()
+_wrapped_queues: weakref.WeakSet[state.QueueState] = weakref.WeakSet()
+_patches = Patches()
 _lock = threading.RLock()
 
 
@@ -50,14 +42,22 @@ class Installation:
 
 
 def wrap(queue: cl.CommandQueue, *, strategy: Strategy = "auto") -> cl.CommandQueue:
-    """A queue equal to `queue` on which null local sizes are resolved. `queue` is unchanged."""
+    """A queue equal to `queue` on which a local size of None is resolved. `queue` is unchanged.
+
+    Args:
+        queue: Any `pyopencl.CommandQueue`. Arrays and events mix freely between the two.
+        strategy: "auto", "adaptive", "rusticl", "batchlas", "vkml", "driver", or a function from
+            `Limits` and a range to a local size, or to None for the driver's choice.
+
+    Raises:
+        clsize.Error: `queue` is no queue, or the strategy is unknown.
+    """
     strategy = checked_strategy(strategy)
     driver.check_type(queue, cl.CommandQueue)
     repair(queue.device)
-    alias, lease = state.alias_of(queue, strategy), _Lease()
-    vars(alias).update(_clsize_strategy=strategy, _clsize_lease=lease)
+    alias = state.alias_of(queue, strategy)
     with _lock:
-        _leases.add(lease)
+        _wrapped_queues.add(state.state_of(alias))
         _apply_patches()
     return alias
 
@@ -65,13 +65,32 @@ def wrap(queue: cl.CommandQueue, *, strategy: Strategy = "auto") -> cl.CommandQu
 def create_queue(
     device: cl.Device | None = None, *, strategy: Strategy = "auto", properties: int | None = None
 ) -> cl.CommandQueue:
-    """A wrapped queue in a new context, on `device` or else on the best device that works."""
+    """A wrapped queue in a new context.
+
+    Args:
+        device: By default, the one that PYOPENCL_CTX names, or else the best that works.
+        strategy: As for `wrap`.
+        properties: Flags of `pyopencl.command_queue_properties`.
+
+    Raises:
+        clsize.Error: No device is usable, or an argument is wrong. The message says what to do.
+    """
     strategy = checked_strategy(strategy)
     return wrap(new_queue(device, properties), strategy=strategy)
 
 
 def install(strategy: Strategy = "auto") -> Installation:
-    """Resolve null local sizes on every queue of the process. Also a context manager."""
+    """Resolve a local size of None on every queue of the process, until `uninstall`.
+
+    Args:
+        strategy: As for `wrap`. A wrapped queue keeps its own.
+
+    Returns:
+        A context manager, for installing it only within a `with` block.
+
+    Raises:
+        clsize.Error: The strategy is unknown.
+    """
     strategy = checked_strategy(strategy)
     with _lock:
         installation = Installation(state.installed_strategy)
@@ -88,57 +107,38 @@ def uninstall() -> None:
 
 
 @contextmanager
-def interposed(above: Layer | None = None, below: Layer | None = None) -> Iterator[None]:
-    """Put layers around the hook, on every queue, for the length of the block.
-
-    `above` sees each launch as its caller made it. `below` sees each call of the driver, those of
-    clsize's own operations too. Later layers go in front of earlier ones.
-    """
-    lease, patches = _Lease(), Patches()
+def observed_by(observer: Callable[[Submission], cl.Event]) -> Iterator[None]:
+    """Send every launch, on every queue, through `observer` for the length of the block."""
     with _lock:
-        _leases.add(lease)
+        previous, observing.observer = observing.observer, observer
         _apply_patches()
-        if below is not None:
-            patches.wrap(driver, "enqueue", below)
-        if above is not None:
-            hook = launching.enqueue_nd_range_kernel
-            _rebind(patches, hook, above(hook))
     try:
         yield
     finally:
         with _lock:
-            patches.undo()
-            _leases.discard(lease)
+            observing.observer = previous
             _undo_unused_patches()
 
 
 def _apply_patches() -> None:
-    global _launch_patches
+    global _patches
     arguments.start_recording()
-    if not _program_patches:
-        _program_patches.wrap(cl.Program, "build", sources.noting_builds)
-        _program_patches.wrap(cl.Program, "__getattr__", siblings.sharing)
-    # Kernel.__call__ looks this one up at each call. If it is PyOpenCL's own although the hook
-    # was put there, that happened inside someone's temporary patch, which has ended since.
-    current = cl._cl.enqueue_nd_range_kernel
-    if _launch_patches and type(current).__module__ != "nanobind":
+    sources.start_noting_builds()
+    # If this is PyOpenCL's own although the hook was put there, that happened inside someone's
+    # temporary patch, which has ended since.
+    current, public = getattr(private.bindings, _NAME), cl.enqueue_nd_range_kernel
+    if _patches and type(current).__module__ != "nanobind":
         return
-    hook, public = launching.enqueue_nd_range_kernel, cl.enqueue_nd_range_kernel
-    driver.enqueue, _launch_patches = current, Patches()
-    _launch_patches.wrap(cl._cl, _NAME, lambda _: hook)
+    driver.enqueue, _patches = current, Patches()
+    _patches.wrap(private.bindings, _NAME, lambda _: enqueue_nd_range_kernel)
     # Users call pyopencl's copy, or one that their module has imported from it.
-    _rebind(_launch_patches, public, hook)
-
-
-def _rebind(patches: Patches, old: Enqueue, new: Enqueue) -> None:
     for module in list(sys.modules.values()):
-        if type(module) is ModuleType and vars(module).get(_NAME) is old:
-            patches.wrap(module, _NAME, lambda _: new)
+        if type(module) is ModuleType and vars(module).get(_NAME) is public:
+            _patches.wrap(module, _NAME, lambda _: enqueue_nd_range_kernel)
 
 
 def _undo_unused_patches() -> None:
-    if not _leases and state.installed_strategy is None:
-        _launch_patches.undo()
-        _program_patches.undo()
+    if not _wrapped_queues and state.installed_strategy is None and observing.observer is None:
+        _patches.undo()
         arguments.stop_recording()
-        sources.forget_builds()
+        sources.stop_noting_builds()

@@ -75,9 +75,9 @@ PROCESS_SHARE = 0.045
 # On an H100's timings with the layout hidden, a first trial is expected to save 0.24 or less where
 # the rules guessed right, and mostly 0.4 or more where they guessed wrong.
 LARGE_EXPECTED_GAIN = 0.25
-MODERATE_EXPECTED_GAIN = 0.05  # enough for a loan once a large gain has been made
+MODERATE_EXPECTED_GAIN = 0.05  # enough to overspend once a large gain has been made
 SUSPECT_SLOWNESS = 2  # times the model's estimate, where the layout is a guess
-LOAN_HORIZON = 4  # a loan must repay itself within this many times the kernel's time so far
+PAYBACK_HORIZON = 4  # overspending must repay itself within this many times the kernel's time
 ADAPTIVE_MIN_EXPECTED_GAIN = 0.01
 ADAPTIVE_ROUNDS = 6
 # A winner is timed on this many launches in a row, which spans work that repeats every 2, 3 or 6.

@@ -1,88 +1,30 @@
-"""`adaptive` without the device: which launches are trials, and what the trials may cost.
-
-A launch earns a share of the default's time as credit, plus half of what the leader saves. Each
-step of the search is paid from that credit before it is taken. So a run may stop at any launch,
-and has then lost no more than that share. A trial that is likely to save much may borrow beyond
-it, but nothing may exceed the share of the process as a whole.
-"""
+"""`adaptive` without the device: which launches are trials, and which plan leads."""
 
 import random
 from collections import defaultdict
-from collections.abc import Callable
-from math import ceil, exp, log
+from math import exp, log
 from statistics import fmean
 from typing import Any
 
 from clsize.model import Shape
 from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
 from clsize.tuning import figures
+from clsize.tuning.budget import RangeBudget
 from clsize.tuning.race import Timings, nest_steps, race
 from clsize.tuning.search import Search, Steps
 from clsize.tuning.space import Choice, Space
 
 
-class Purse:
-    """What all exploring may still cost the process: a share of its age, less its net losses."""
-
-    def __init__(self, age: Callable[[], float]) -> None:
-        self._age = age
-        self.lost = 0.0
-
-    @property
-    def balance(self) -> float:
-        return figures.PROCESS_SHARE * self._age() - self.lost
-
-
-class Account:
-    """What exploring may still cost one range of one kernel."""
-
-    def __init__(self, purse: Purse) -> None:
-        self._purse = purse
-        self._spent_in_kernel = 0.0
-        self.expected_gain = 0.0
-        """The share of the time that the next step may save, where that warrants a loan."""
-        self.credit = 0.0
-        self.default_seconds = 0.0
-        self.leader_seconds = 0.0
-
-    def earn(self, launches: int) -> None:
-        self._spent_in_kernel += launches * self.leader_seconds
-        self.credit += launches * self._share
-        self.pay(-launches * self._saving)
-
-    def pay(self, seconds: float) -> None:
-        self.credit -= seconds
-        self._purse.lost += seconds
-
-    def launches_until(self, price: float) -> int:
-        """0 when `price` can be paid now."""
-        loan = figures.LOAN_HORIZON * self.expected_gain
-        own = price - self.credit - loan * self._spent_in_kernel
-        income = self._share + self._saving
-        shared = (price - self._purse.balance) / income
-        return max(ceil(max(own / (income + loan * self.leader_seconds), shared)), 0)
-
-    @property
-    def _share(self) -> float:
-        share = figures.KERNEL_SHARE * self.default_seconds
-        return max(share - figures.COUNTING_SECONDS, share / 8)
-
-    @property
-    def _saving(self) -> float:
-        # Half of it, so that one which is partly noise cannot run up a debt.
-        return max(self.default_seconds - self.leader_seconds, 0) / 2
-
-
 class Learner:
     """Ask `next_trial` before a launch, and `report` each trial, in any order and at any time."""
 
-    def __init__(self, space: Space, account: Account, seconds: float | None = None) -> None:
+    def __init__(self, space: Space, budget: RangeBudget, seconds: float | None = None) -> None:
         """`seconds` is the default's time on the device, if that is known."""
         self.space = space
         self.search = Search(space, paired=True)
         self.ratio: float | None = None
         """Once it has settled, the leader's time over the default's."""
-        self._account = account
+        self._budget = budget
         self._compiled = self._sizes("auto")
         self._compile_seconds = SPECIALISATION_SECONDS
         self._has_twin = space.auto.needs_twin
@@ -92,7 +34,7 @@ class Learner:
         self._timings: Timings[Choice] = {}
         self._history: dict[Choice, list[float]] = defaultdict(list)
         self._unsent: list[Choice] = []
-        self._round_price = 0.0
+        self._round_cost = 0.0
         self._awaited = 0
         self._advance(None)
 
@@ -109,14 +51,14 @@ class Learner:
 
     def launches_to_wait(self) -> int:
         """How many launches must pass before the next trials are paid for."""
-        return self._account.launches_until(self._round_price) if self._round_price else 0
+        return self._budget.launches_until(self._round_cost) if self._round_cost else 0
 
     def next_trial(self) -> Choice | None:
-        """None while timings are awaited, or while the credit is short."""
+        """None while timings are awaited, or while the budget is short."""
         if not self._unsent or self.launches_to_wait():
             return None
         # A round that has begun is finished, or what it has cost would be wasted.
-        self._round_price = 0.0
+        self._round_cost = 0.0
         self._awaited += 1
         return self._unsent.pop(0)
 
@@ -124,18 +66,18 @@ class Learner:
         """Its `seconds` on the device, or None for a failure, and its `delay` before starting."""
         self._awaited -= 1
         if seconds is not None:
-            self._book(choice, self.space.with_overheads(seconds, choice), delay)
+            self._record(choice, self.space.with_overheads(seconds, choice), delay)
         if not self._awaited and not self._unsent:
             self._advance(self._timings)
 
-    def _book(self, choice: Choice, seconds: float, delay: float) -> None:
-        excess = max(seconds - self._account.leader_seconds, 0)
-        self._account.pay(excess)
+    def _record(self, choice: Choice, seconds: float, delay: float) -> None:
+        excess = max(seconds - self._budget.leader_seconds, 0)
+        self._budget.spend(excess)
         self._has_twin = self._has_twin or self.space.unchecked_plan(choice).needs_twin
         new = self._sizes(choice) - self._compiled
         self._compiled |= new
         if new and self.space.limits.compiles_each_local_size:
-            self._account.pay(delay)
+            self._budget.spend(delay)
             # With the driver's disk cache warm, a new size costs next to nothing.
             self._compile_seconds = max(delay, self._compile_seconds / 4)
             if self.space.may_hide_compiling(excess):
@@ -151,17 +93,17 @@ class Learner:
             self.ratio = end.value
         samples = self.search.samples[self.leader]
         if samples:
-            self._account.expected_gain = self._gain_for_loan()
+            self._budget.expected_gain = self._gain_worth_overspending()
             seconds = min(samples[-2:])
             ratio = self.ratio or self.search.pessimistic_ratio(self.leader)
-            self._account.leader_seconds = seconds
-            self._account.default_seconds = seconds / ratio
-        self._round_price = sum(map(self._price, self._unsent))
+            self._budget.leader_seconds = seconds
+            self._budget.default_seconds = seconds / ratio
+        self._round_cost = sum(map(self._cost, self._unsent))
 
-    def _gain_for_loan(self) -> float:
+    def _gain_worth_overspending(self) -> float:
         expected_gain, level = self.search.expected_gain, self.search.log_ratios[self.leader]
         if level < -figures.DECISIVE_GAIN and expected_gain >= figures.MODERATE_EXPECTED_GAIN:
-            # The gain that has been made will repay the loan that found it.
+            # The gain that has been made will repay the trial that found it.
             return expected_gain + 1 - exp(level)
         return expected_gain if expected_gain >= figures.LARGE_EXPECTED_GAIN else 0.0
 
@@ -190,16 +132,16 @@ class Learner:
         timed = yield [choice for choice in choices for _ in range(figures.BLOCK_LAUNCHES)]
         return {choice: fmean(self._history[choice][starts[choice] :]) for choice in timed}
 
-    def _price(self, choice: Choice) -> float:
-        account = self._account
-        seconds = account.default_seconds * self.search.pessimistic_ratio(choice)
-        price = figures.TIMING_SECONDS + max(seconds - account.leader_seconds, 0)
+    def _cost(self, choice: Choice) -> float:
+        budget = self._budget
+        seconds = budget.default_seconds * self.search.pessimistic_ratio(choice)
+        cost = figures.TIMING_SECONDS + max(seconds - budget.leader_seconds, 0)
         if self.space.limits.compiles_each_local_size:
-            price += self._compile_seconds * len(self._sizes(choice) - self._compiled)
+            cost += self._compile_seconds * len(self._sizes(choice) - self._compiled)
         is_tiled = self.space.launches_of(choice) > 1
         if is_tiled and self.space.tiles_on_twin and not self._has_twin:
-            price += TWIN_SECONDS
-        return price
+            cost += TWIN_SECONDS
+        return cost
 
     def _sizes(self, choice: Choice) -> set[Shape | None]:
         return {launch.local_size for launch in self.space.unchecked_plan(choice).launches}

@@ -3,6 +3,8 @@
 import functools
 import logging
 import os
+import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import platformdirs
@@ -83,3 +85,9 @@ def _read(path: str, program: Program) -> tuple[Entry, ...]:
     from clsize.tuning.store import Store
 
     return tuple(Store(path).read(program, _LAUNCH_TIMEOUT_SECONDS))
+
+
+def save_in_background(entries: list[Entry]) -> None:
+    """For a launch, which must not wait for the disk."""
+    with suppress(RuntimeError):  # Python starts no thread while it shuts down.
+        threading.Thread(None, save, "clsize-store", [entries], daemon=False).start()

@@ -11,7 +11,7 @@ import pytest
 from pyopencl.scan import InclusiveScanKernel
 
 import clsize
-from clsize.device import driver, store_keys
+from clsize.device import driver, observing, store_keys
 from clsize.device.description import quirks_of
 from clsize.diagnostics.profiles import shipped_profiles
 from clsize.diagnostics.session import Session
@@ -232,8 +232,8 @@ def test_shuffling_runs_each_item_once(bench):
 
 def test_a_session_leaves_nothing_behind(queue):
     def entry_points():
-        hooks = cl.enqueue_nd_range_kernel, cl._cl.enqueue_nd_range_kernel, driver.enqueue
-        return *hooks, cl.Device.get_info, cl.Device.local_mem_size, cl.Kernel.get_work_group_info
+        queries = cl.Device.get_info, cl.Device.local_mem_size, cl.Kernel.get_work_group_info
+        return observing.observer, *queries
 
     before = entry_points()
     with Session("vkml", "arm-mali-lodx", 1, report=True):

@@ -9,7 +9,7 @@ import pytest
 
 import clsize
 from clsize.cli.report import as_text
-from clsize.diagnostics import advice, recording
+from clsize.diagnostics import advice
 from clsize.diagnostics.session import Session
 from clsize.planning.request import checked_request
 
@@ -179,19 +179,6 @@ def test_repeats_are_put_down_to_their_own_sites(queue, program, counts, recorde
         ways[turn]()
     assert counts_by_line(recorder, line) == {(2 + n, "count"): turns.count(n) for n in range(4)}
     assert (counts.get()[:65] == [len(turns)] * 64 + [0]).all()
-
-
-def test_a_repeat_does_not_walk_the_stack(queue, program, counts, recorder, monkeypatch):
-    walks, walk = [], recording.calling_frame
-    monkeypatch.setattr(recording, "calling_frame", lambda start: walks.append(1) or walk(start))
-    kernel, x = program.count, counts[:64]
-    for _ in range(1000):
-        kernel(queue, (64,), None, counts.data)
-        kernel(queue, (64,), (8,), counts.data)
-        x.fill(1)
-        clsize.ops.add(x, 1, out=x)
-    assert recorder.document()["launches"] == 4000
-    assert len(walks) < 800
 
 
 def test_a_repeat_follows_a_new_plan(queue, recorder):

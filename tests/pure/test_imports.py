@@ -16,7 +16,8 @@ LAYERS = (
     ("__main__", "cli", "pytest_plugin"),
     ("__init__",),
     ("diagnostics", "linalg", "ops"),
-    ("compute", "launch", "device"),
+    ("compute", "launch"),
+    ("device",),
     ("analysis", "planning", "tuning"),
     ("heuristics",),
     ("model",),
@@ -65,8 +66,29 @@ def test_parts_of_one_layer_form_no_cycle():
     assert set(TopologicalSorter(graph).static_order()) == DEPTHS.keys()
 
 
+def test_modules_form_no_cycle():
+    paths = [path for path in ROOT.rglob("*.py") if path.name != "__init__.py"]
+    modules = {".".join(p.relative_to(ROOT.parent).with_suffix("").parts): p for p in paths}
+    graph = {
+        module: {
+            candidate
+            for name in imported_names(path)
+            for candidate in (name, name.rpartition(".")[0])
+            if candidate in modules
+        }
+        for module, path in modules.items()
+    }
+    assert "clsize.device.routes" in graph["clsize.launch.dispatch"]
+    assert set(TopologicalSorter(graph).static_order()) == modules.keys()
+
+
+@pytest.mark.parametrize("part", ["compute", "ops", "linalg"])
+def test_built_in_operations_need_nothing_of_the_hook(part):
+    assert parts_among(IMPORTS[part]).isdisjoint({"launch", "diagnostics", "__init__"})
+
+
 @pytest.mark.parametrize("part", [part for part in DEPTHS if DEPTHS[part] > DEPTHS["device"]])
-def test_nothing_below_the_runtime_knows_pyopencl(part):
+def test_nothing_below_the_device_knows_pyopencl(part):
     assert [name for name in IMPORTS[part] if name.startswith("pyopencl")] == []
 
 
@@ -80,7 +102,8 @@ def test_programs_use_only_exported_names(folder):
 def test_the_wheel_is_told_of_every_package():
     """setuptools drops an unlisted one without a word."""
     settings = (CHECKOUT / "pyproject.toml").read_text(encoding="utf-8")
-    packages = [path.parent.name for path in ROOT.glob("*/__init__.py")]
+    folders = [path.parent.relative_to(ROOT) for path in ROOT.glob("*/**/__init__.py")]
+    packages = [".".join(folder.parts) for folder in folders]
     assert packages and [name for name in packages if f'"clsize.{name}",' not in settings] == []
 
 
@@ -90,7 +113,7 @@ import sys, clsize
 assert "numpy" not in sys.modules and "pyopencl" not in sys.modules
 assert set(clsize.__all__) <= set(dir(clsize)) and not hasattr(clsize, "missing")
 from clsize import *
-assert plan is sys.modules["clsize.launch.launching"].plan and ops is sys.modules["clsize.ops"]
+assert plan is sys.modules["clsize.launch.api"].plan and ops is sys.modules["clsize.ops"]
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -1,7 +1,4 @@
-"""Remembers the arguments set on kernels, because OpenCL cannot read them back for a twin.
-
-Each is kept as the bytes that the driver was given, so no buffer is kept alive.
-"""
+"""Records the arguments set on kernels, because OpenCL cannot read them back for a twin."""
 
 import functools
 import struct
@@ -11,123 +8,106 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.device import private
 from clsize.device.bounded import BoundedDict
 from clsize.device.patches import Patches
+from clsize.launch.capture.kernel_state import RECORDED_CALLS, KernelState, kernel_state
 
-# Recording costs microseconds, so it stops for a kernel that is set this often with no twin
-# in use. Such a kernel will be set again, so recording can resume when a twin is wanted.
-_PATIENCE = 64
+Note = Callable[[KernelState, dict[int, bytes], tuple[Any, ...]], None]
+Setter = Callable[..., None]
+
 _HANDLE = struct.Struct("P").pack
 _KINDS: BoundedDict[type, str] = BoundedDict(256)
 
 _patches = Patches()
-_epoch = 0
-
-
-class Record:
-    __slots__ = ("buffers", "epoch", "patience", "values")
-
-    def __init__(self) -> None:
-        self.values: dict[int, bytes] = {}
-        self.buffers: set[int] = set()
-        self.patience = _PATIENCE
-        self.epoch = _epoch
-
-    def set_on(self, kernel: Any) -> None:
-        kernel._set_arg_buf_multi(tuple(chain.from_iterable(self.values.items())))
-
-    def release_from(self, kernel: Any) -> None:
-        """For drivers that keep a buffer alive for as long as it is a kernel's argument."""
-        for index in self.buffers:
-            kernel._set_arg_null(index)
-
-    def note_pairs(self, items: tuple[Any, ...]) -> None:
-        values = self.values
-        pending = iter(items)
-        for index in pending:
-            value = next(pending)
-            kind = _KINDS.get(type(value)) or _kind_of(value)
-            if kind == "data":
-                values[index] = memoryview(value).tobytes("A")
-            else:
-                values[index] = _HANDLE(0 if value is None else value.int_ptr)
-                if kind == "buffer":
-                    self.buffers.add(index)
-
-    def note_packed(self, items: tuple[Any, ...]) -> None:
-        values, pending = self.values, iter(items)
-        for index in pending:
-            values[index] = struct.pack(next(pending), next(pending))
+_period = 0
 
 
 def start_recording() -> None:
     if _patches:
         return
-    # A class attribute is the quickest default to read. False: not yet seen. None: stopped.
-    setattr(cl.Kernel, "_clsize_arguments", False)  # noqa: B010
-    for name, note in (
-        ("_set_arg_multi", Record.note_pairs),
-        ("_set_arg_buf_multi", Record.note_pairs),
-        ("_set_arg_buf_pack_multi", Record.note_packed),
-    ):
-        _patches.wrap(cl.Kernel, name, functools.partial(_recording, note))
-    for name in ("set_arg", "_set_arg_buf", "_set_arg_null", "_set_arg_svm"):
-        if hasattr(cl.Kernel, name):
-            _patches.wrap(cl.Kernel, name, _recording_one)
+    for name in (private.SET_OBJECTS, private.SET_BYTES):
+        _patches.wrap(cl.Kernel, name, functools.partial(_recording, _note_pairs))
+    _patches.wrap(cl.Kernel, private.SET_PACKED, functools.partial(_recording, _note_packed))
+    for name in ("set_arg", *private.SET_ONE):
+        _patches.wrap(cl.Kernel, name, _recording_one)
 
 
 def stop_recording() -> None:
-    global _epoch
+    global _period
     _patches.undo()
-    _epoch += 1
+    _period += 1
 
 
-def ask_for_record(kernel: Any) -> Record:
-    """What is known of the kernel's arguments. Those set from now on are recorded."""
-    record: Record | None = getattr(kernel, "_clsize_arguments", None)
-    if not record or record.epoch != _epoch:
+def keep_recording(kernel: cl.Kernel) -> KernelState:
+    """The kernel's state, with the arguments that are known. Those set from now on will be."""
+    state = kernel_state(kernel)
+    if state.recording_period != _period or not _patches:
         start_recording()
-        record = kernel._clsize_arguments = Record()
-    kernel._clsize_states.wants_arguments = True
-    record.patience = _PATIENCE
-    return record
+        state.arguments, state.recording_period = {}, _period
+    state.calls_to_record = RECORDED_CALLS
+    return state
 
 
-def _recording(
-    note: Callable[[Record, Any], None], setter: Callable[..., None]
-) -> Callable[..., None]:
+def copy_arguments(state: KernelState, twin: cl.Kernel) -> None:
+    private.set_bytes(twin, tuple(chain.from_iterable(state.arguments.items())))
+
+
+def release_buffers(state: KernelState, twin: cl.Kernel) -> None:
+    """For drivers that keep a buffer alive for as long as it is a kernel's argument."""
+    for index in state.buffer_indices:
+        private.set_objects(twin, (index, None))
+
+
+def _recording(note: Note, setter: Setter) -> Setter:
     def set_and_record(self: Any, items: tuple[Any, ...]) -> None:
-        record = self._clsize_arguments
-        if record is None:
-            return setter(self, items)
-        if not record or record.epoch != _epoch:
-            record = Record()
-        # If the setter fails half way, or a value cannot be kept, nothing is known.
-        self._clsize_arguments = None
-        setter(self, items)
         try:
-            note(record, items)
-        except (TypeError, ValueError, OverflowError, struct.error):
-            return None
-        record.patience -= 1
-        self._clsize_arguments = record if record.patience > 0 else None
+            state = self._clsize
+        except AttributeError:
+            state = kernel_state(self)
+        if not state.calls_to_record:
+            return setter(self, items)
+        known = state.arguments if state.recording_period == _period else {}
+        # If the setter fails half way, or a value cannot be kept, nothing is known.
+        state.arguments, state.recording_period = {}, _period
+        setter(self, items)
+        state.calls_to_record -= 1
+        if state.calls_to_record:
+            try:
+                note(state, known, items)
+                state.arguments = known
+            except (TypeError, ValueError, OverflowError, struct.error):
+                pass
         return None
 
     return set_and_record
 
 
-def _recording_one(setter: Callable[..., None]) -> Callable[..., None]:
-    def note(record: Record, given: tuple[Any, ...]) -> None:
-        record.note_pairs((*given, None)[:2])
+def _recording_one(setter: Setter) -> Setter:
+    def note(state: KernelState, known: dict[int, bytes], given: tuple[Any, ...]) -> None:
+        _note_pairs(state, known, (*given, None)[:2])
 
     record_one = _recording(note, lambda kernel, given: setter(kernel, *given))
+    return lambda kernel, *given: record_one(kernel, given)
 
-    def set_and_record(self: Any, *given: Any) -> None:
-        if self._clsize_arguments is None:
-            return setter(self, *given)
-        return record_one(self, given)
 
-    return set_and_record
+def _note_pairs(state: KernelState, known: dict[int, bytes], items: tuple[Any, ...]) -> None:
+    pending = iter(items)
+    for index in pending:
+        value = next(pending)
+        kind = _KINDS.get(type(value)) or _kind_of(value)
+        if kind == "data":
+            known[index] = memoryview(value).tobytes("A")
+        else:
+            known[index] = _HANDLE(0 if value is None else value.int_ptr)
+            if kind == "buffer":
+                state.buffer_indices.add(index)
+
+
+def _note_packed(state: KernelState, known: dict[int, bytes], items: tuple[Any, ...]) -> None:
+    pending = iter(items)
+    for index in pending:
+        known[index] = struct.pack(next(pending), next(pending))
 
 
 def _kind_of(value: Any) -> str:

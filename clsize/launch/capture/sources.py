@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import FileStamp, may_include
+from clsize.device import private
 from clsize.device.bounded import BoundedDict
+from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
-from clsize.launch.capture.siblings import forget_siblings
 
 _PYOPENCL_HEADERS = os.path.join(os.path.dirname(cl.__file__), "cl")
 
@@ -43,24 +44,38 @@ class ProgramText(NamedTuple):
 
 
 _builds: BoundedDict[int, Build] = BoundedDict(1024)
+_shared: BoundedDict[int, tuple[str | bytes, dict[str, Any]]] = BoundedDict(1024)
+"""By a program's handle: its source, and what its Kernel objects share."""
+_program_patches = Patches()
 
 
-def noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program]:
+def start_noting_builds() -> None:
+    if not _program_patches:
+        _program_patches.wrap(cl.Program, "build", _noting_builds)
+
+
+def stop_noting_builds() -> None:
+    _program_patches.undo()
+    forget_builds()
+
+
+def _noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program]:
     """Program.build, made to repair the PoCL wheel and to keep what the binary cache hides."""
 
     @functools.wraps(build)
     def build_and_note(self: cl.Program, options: Any = None, *args: Any, **kwargs: Any) -> Any:
-        context = vars(self).get("_context") or self.context
+        context = private.context_of(self)
         for device in context.devices:
             repair(device)
         if not isinstance(options, str | bytes | None):
             options = list(options)
-        forget_siblings(self)
         started_ns = time.time_ns()
         result = build(self, options, *args, **kwargs)
-        source = vars(self).get("_source")
+        source = private.source_of(self)
+        _shared.pop(self.int_ptr, None)
         _builds.put(
-            self.int_ptr, Build(source, _all_options(context, options), started_ns, _folder())
+            self.int_ptr,
+            Build(source, private.full_options(context, options), started_ns, _folder()),
         )
         return result
 
@@ -70,13 +85,25 @@ def noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program]
 def forget_builds() -> None:
     """Call when builds stop being noted, as handles are reused."""
     _builds.clear()
-    forget_siblings()
+    _shared.clear()
+
+
+def shared_between_kernels(kernel: cl.Kernel) -> dict[str, Any]:
+    """A table that all kernels of this program get, while a new build would be noticed."""
+    source = private.source_of(kernel)
+    if source is None or not _program_patches:
+        return {}
+    handle = private.program_handle(kernel)
+    entry = _shared.get(handle)
+    if entry is None or entry[0] != source:
+        entry = _shared.put(handle, (source, {}))
+    return entry[1]
 
 
 def text_of(kernel: cl.Kernel, device: cl.Device) -> ProgramText | None:
     """None for programs made from binaries or by linking."""
     program = kernel.program
-    source = _source_of(kernel, program)
+    source = private.source_of(kernel) or _reported_source(program)
     if not source:
         return None
     build = _builds.get(program.int_ptr)
@@ -85,7 +112,7 @@ def text_of(kernel: cl.Kernel, device: cl.Device) -> ProgramText | None:
     options = _reported_options(program, device) or (build.options if build else None)
     if options is None:
         fingerprint = hash(_binaries(program))
-        return ProgramText(source, _all_options(kernel.context, None), True, fingerprint)
+        return ProgramText(source, private.full_options(kernel.context, None), True, fingerprint)
     text = ProgramText(source, options)
     if may_include(text.text, options):
         return text._replace(origin=build or program.int_ptr)
@@ -106,7 +133,7 @@ def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Iterable[F
     ):
         return True
     context = kernel.context
-    own_options = text.options.removesuffix(_all_options(context, None)).strip()
+    own_options = text.options.removesuffix(private.full_options(context, None)).strip()
     with suppress(cl.Error), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         again = cl.Program(context, text.source).build([own_options] if own_options else None)
@@ -118,12 +145,7 @@ def _binaries(program: Any) -> tuple[bytes, ...]:
     return tuple(program.binaries)
 
 
-def _source_of(kernel: cl.Kernel, program: Any) -> str | bytes | None:
-    # PyOpenCL's copy survives its binary cache; it raises TypeError where there is none.
-    with suppress(AttributeError, TypeError):
-        source = kernel._source  # type: ignore[attr-defined]
-        if isinstance(source, str | bytes):
-            return source
+def _reported_source(program: Any) -> str | None:
     with suppress(cl.Error, TypeError, ValueError):
         return str(program.source)
     return None
@@ -136,10 +158,6 @@ def _reported_options(program: Any, device: cl.Device) -> str | None:
         if _PYOPENCL_HEADERS in options:
             return options
     return None
-
-
-def _all_options(context: cl.Context, options: Any) -> str:
-    return os.fsdecode(cl.Program._process_build_options(context, options)[0])
 
 
 def _folder() -> str:

@@ -5,11 +5,11 @@ from math import ceil
 
 import pyopencl as cl
 
-from clsize.device.routes import Route
-from clsize.launch.measuring import stopwatch
+from clsize.device import events, timing
+from clsize.device.routes import Route, as_launched
 from clsize.launch.measuring.sandbox import Contents, Sandbox
-from clsize.launch.resolving.resolver import KernelState
-from clsize.launch.twins import TwinRoute
+from clsize.launch.resolving.resolver import Resolver
+from clsize.launch.twins import TwinSelector
 from clsize.model import LaunchError, Plan
 from clsize.tuning import figures
 from clsize.tuning.regrouping import Regrouping
@@ -26,7 +26,7 @@ class Trials:
         self,
         queue: cl.CommandQueue,
         kernel: cl.Kernel,
-        state: KernelState,
+        resolver: Resolver,
         space: Space,
         default: Choice,
         sandbox: Sandbox,
@@ -34,10 +34,11 @@ class Trials:
     ) -> None:
         self.failures: dict[Choice, str] = {}
         self.samples: dict[Choice, list[float]] = {}
-        self._kernel, self._state, self._space, self._default = kernel, state, space, default
+        self._queue, self._kernel, self._resolver = queue, kernel, resolver
+        self._space, self._default = space, default
         self._sandbox, self._regrouping = sandbox, regrouping
-        self._profiling = stopwatch.profiling_queue(queue)
-        self._plain = queue if stopwatch.is_in_order(queue) else self._profiling
+        self._profiling = timing.profiling_queue(queue)
+        self._plain = queue if timing.is_in_order(queue) else self._profiling
         self._routes: dict[Choice, Route] = {}
         self._matches: dict[Choice, bool] = {}
         self._expected: list[Contents] | None = None
@@ -70,7 +71,7 @@ class Trials:
         return self._matches[choice]
 
     def plan(self, choice: Choice) -> Plan:
-        return self._state.as_launched(self._route(choice).plan)
+        return as_launched(self._route(choice).plan, self._resolver.code.substitutes)
 
     def _time(self, choice: Choice) -> float | None:
         if choice not in self.samples and choice != self._default:
@@ -121,15 +122,15 @@ class Trials:
     def _run(self, choice: Choice) -> None:
         event = self._route(choice).enqueue(self._profiling, self._kernel, None)
         event.wait()
-        self._on_device[choice] = stopwatch.device_seconds(event)
+        self._on_device[choice] = events.busy_seconds(event)
 
     def _route(self, choice: Choice) -> Route:
         if choice not in self._routes:
             space = self._space
-            route = self._state.route_for(self._kernel, space.request, space.plan(choice))
-            if isinstance(route, TwinRoute) and not route.prepare(self._plain, self._kernel):
+            route = self._resolver.planner.route_by(self._kernel, space.request, space.plan(choice))
+            if isinstance(route, TwinSelector) and not route.prepare(self._queue, self._kernel):
                 if choice != self._default:
                     raise LaunchError("it needs a rebuild of the kernel, which failed")
                 route = route.fallback
-            self._routes[choice] = route
+            self._routes[choice] = route.select(self._queue, self._kernel)
         return self._routes[choice]

@@ -10,15 +10,14 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.device import driver
-from clsize.launch import launching
-from clsize.launch.capture.arguments import ask_for_record
-from clsize.launch.measuring import stopwatch
+from clsize.device import driver, timing
+from clsize.launch import api
+from clsize.launch.capture.arguments import keep_recording
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox, check_copyable
 from clsize.launch.measuring.trials import Trials
 from clsize.launch.resolving.parameters import Use
-from clsize.launch.resolving.resolver import KernelState, state_of
+from clsize.launch.resolving.resolver import Resolver, resolver_of
 from clsize.model import ArgumentError, ArgumentTypeError, LaunchError, Observes, format_shape
 from clsize.planning.request import checked_request
 from clsize.tuning import location
@@ -42,28 +41,38 @@ def tune(
 ) -> TuneResult:
     """Measure plans for this launch, and have `auto` use the fastest from now on.
 
-    The kernel runs on copies, so no buffer or image in `args` changes. `args` are left set on it.
-    The search ends when nothing more is likely to be gained, or, with `exhaustive`, when all is
-    tried; at the latest after about `budget` seconds. Without `store`, only this process keeps
-    the result. `progress` defaults to whether standard error is a terminal.
+    Args:
+        queue, kernel, global_work_size: As for a launch.
+        args: The kernel's arguments. It runs on copies, so no buffer or image changes. They are
+            left set on the kernel.
+        budget: The search ends after about this many seconds, if it has not ended before.
+        exhaustive: Try every candidate, instead of stopping when little is likely to be gained.
+        store: Keep the result for later processes too.
+        progress: Show a line of progress. By default, when standard error is a terminal.
+
+    Returns:
+        The winning plan, its speed-up and all timings. It prints as a table.
+
+    Raises:
+        clsize.Error: An argument is wrong or cannot be copied, or no local size is legal.
     """
     started = time.perf_counter()
     deadline = started + checked_budget(budget)
-    launching.check_types(queue, kernel)
+    driver.check_launchable(queue, kernel)
     args = _checked_args(queue, kernel, args)
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size)
         if 0 in request.extents:
             raise LaunchError(f"the range {request.extents} is empty, so there is nothing to tune")
-        state = state_of(queue, kernel)
-        default = state.choice_in_force(kernel, request)
-        space = state.space(kernel, request, default)
+        resolver = resolver_of(queue, kernel)
+        default = resolver.planner.stored_choice(kernel, request)[0]
+        space = resolver.planner.space(kernel, request, default)
     search = Search(space, default)
     title = f"tuning {kernel.function_name} over {format_shape(request.extents)}"
 
     try:
         with Progress(progress) as line:
-            trials = _trials(queue, kernel, args, state, search)
+            trials = _trials(queue, kernel, args, resolver, search)
 
             def time_and_show(choice: Choice) -> float | None:
                 elapsed = time.perf_counter() - started
@@ -78,21 +87,21 @@ def tune(
         # The copies go when this returns, so nothing may be running on them or pointing at them.
         kernel.set_args(*args)
         queue.finish()
-        stopwatch.profiling_queue(queue).finish()
+        timing.profiling_queue(queue).finish()
 
     stored = False
     if search.is_cut_short:
         notes.append(f"The budget of {budget:g} s ended the search early.")
     if len(search.origins) > 1 and (search.leader != default or not search.is_cut_short):
-        stored = _keep(state, search, ratio, store, notes)
+        stored = _keep(resolver, search, ratio, store, notes)
     timings = {choice: _timing(search, trials, choice) for choice in _listed(search, trials)}
     return TuneResult(
         kernel=kernel.function_name,
         global_size=request.extents,
-        plan=launching.plan(queue, kernel, request.extents, strategy="auto"),
+        plan=api.plan(queue, kernel, request.extents, strategy="auto"),
         speedup=1 / ratio,
         default=timings[default],
-        timings=tuple(sorted(timings.values(), key=lambda timing: timing.seconds or math.inf)),
+        timings=tuple(sorted(timings.values(), key=lambda each: each.seconds or math.inf)),
         untried=len(search.origins) - len(timings),
         seconds=time.perf_counter() - started,
         stored=stored,
@@ -116,7 +125,7 @@ def _checked_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Any) -> list[
     listed = list(args)
     check_copyable(listed)
     try:
-        launching.set_args(queue, kernel, listed)
+        api.set_args(queue, kernel, listed)
     except (cl.Error, RuntimeError, OverflowError, struct.error) as error:
         raise ArgumentTypeError(
             f"cannot set the arguments of {kernel.function_name!r}: {error}"
@@ -125,7 +134,7 @@ def _checked_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Any) -> list[
 
 
 def _trials(
-    queue: cl.CommandQueue, kernel: cl.Kernel, args: list[Any], state: KernelState, search: Search
+    queue: cl.CommandQueue, kernel: cl.Kernel, args: list[Any], resolver: Resolver, search: Search
 ) -> Trials:
     space, default = search.space, search.default
     queue.finish()
@@ -136,19 +145,19 @@ def _trials(
     if not space.may_tile:
         shapes = [choice for choice in search.origins if isinstance(choice, tuple)]
         regrouping = Regrouping(space.shape_of(default), shapes)
-    uses = state.uses(kernel)
+    uses = resolver.code.uses(kernel)
     if len(uses) != len(args):
         # With declared types, one argument can stand for several parameters.
         uses = [Use()] * len(args)
     headroom = regrouping.headroom if regrouping else 1
-    sandbox = Sandbox(stopwatch.profiling_queue(queue), args, uses, headroom)
+    sandbox = Sandbox(timing.profiling_queue(queue), args, uses, headroom)
     if space.tiles_on_twin:
-        ask_for_record(kernel)
+        keep_recording(kernel)
     kernel.set_args(*sandbox.args)
-    return Trials(queue, kernel, state, space, default, sandbox, regrouping)
+    return Trials(queue, kernel, resolver, space, default, sandbox, regrouping)
 
 
-def _keep(state: KernelState, search: Search, ratio: float, store: bool, notes: list[str]) -> bool:
+def _keep(resolver: Resolver, search: Search, ratio: float, store: bool, notes: list[str]) -> bool:
     """Put the leader in force. Returns whether other processes will have it too."""
     extents, leader = search.space.extents, search.leader
     seconds = search.seconds(leader)
@@ -156,8 +165,10 @@ def _keep(state: KernelState, search: Search, ratio: float, store: bool, notes: 
         return False
     # An entry compares with the rules' plan, even when an earlier tuning was the default.
     by_rules = seconds / ratio if search.default == "auto" else search.seconds("auto")
-    entry = state.stored.add(extents, leader, state.includes, seconds, by_rules or seconds, "tune")
-    state.forget_routes(extents)
+    entry = resolver.code.stored.add(
+        extents, leader, resolver.code.includes, seconds, by_rules or seconds, "tune"
+    )
+    resolver.forget(extents)
     if not store:
         return False
     problem = location.save([entry]) if entry.program.source else "its source is not known"

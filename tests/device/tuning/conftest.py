@@ -5,6 +5,7 @@ import pyopencl as cl
 import pytest
 
 from clsize.device import driver
+from clsize.launch.capture import sources
 from clsize.launch.resolving import resolver
 from clsize.tuning import location
 
@@ -60,7 +61,8 @@ def restart():
         for thread in threading.enumerate():
             if thread.name == "clsize-store":
                 thread.join()
-        resolver._states.clear()
+        resolver._resolvers.clear()
+        sources._shared.clear()
         location.invalidate()
 
     return forget
@@ -101,8 +103,8 @@ def launches(queue, monkeypatch):
 @pytest.fixture
 def favour(monkeypatch):
     """Leave only a few candidates, and make the device's clock say that the first is fastest."""
-    from clsize.device.routes import Route
-    from clsize.launch.measuring import stopwatch
+    from clsize.device import events
+    from clsize.device.routes import DirectRoute as Route
     from clsize.tuning import figures
     from clsize.tuning.space import Space
 
@@ -123,7 +125,7 @@ def favour(monkeypatch):
 
         monkeypatch.setattr(Route, "enqueue", enqueue_and_note)
         monkeypatch.setattr(Space, "choices", few)
-        monkeypatch.setattr(stopwatch, "device_seconds", lambda event: seconds[event.int_ptr])
+        monkeypatch.setattr(events, "busy_seconds", lambda event: seconds[event.int_ptr])
         for threshold in ("TUNE_MIN_EXPECTED_GAIN", "ADAPTIVE_MIN_EXPECTED_GAIN"):
             monkeypatch.setattr(figures, threshold, -1)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import pyopencl as cl
 
 import clsize
-from clsize.launch.resolving.resolver import state_of
+from clsize.launch.resolving.resolver import resolver_of
 from clsize.planning.request import checked_request
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "bench"))
@@ -27,9 +27,9 @@ def record(bench, case):
     queue = bench.queue
     kernel, args = bench.bind(bench.tileable, case)
     kernel.set_args(*args)
-    state, request = state_of(queue, kernel), checked_request(case.shape)
-    space = state.space(kernel, request)
-    routes = {c: state.route_for(kernel, request, space.plan(c)) for c in space.choices()}
+    planner, request = resolver_of(queue, kernel).planner, checked_request(case.shape)
+    space = planner.space(kernel, request)
+    routes = {c: planner.route_by(kernel, request, space.plan(c)) for c in space.choices()}
     runs = {c: partial(route.enqueue, queue, kernel, None) for c, route in routes.items()}
     # The first run compiles and fills the caches, so it only sizes the batches.
     best = min(seconds(queue, runs["auto"], 1) for _ in range(3))

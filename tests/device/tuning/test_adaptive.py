@@ -9,23 +9,23 @@ import pyopencl.array as cla
 import pytest
 
 import clsize
-from clsize.device import driver
+from clsize.device import driver, timing
 from clsize.device.description import quirks_of
-from clsize.device.routes import Route
-from clsize.launch.measuring import adaptive, stopwatch
-from clsize.launch.resolving.resolver import state_of
+from clsize.device.routes import DirectRoute
+from clsize.launch.measuring import adaptive
+from clsize.launch.resolving.resolver import resolver_of
 from clsize.model import Launch, Plan, Quirk
 from clsize.tuning import figures, location
-from clsize.tuning.learner import Purse
+from clsize.tuning.budget import ProcessBudget
 
 N = 4099
 PROPERTIES = cl.command_queue_properties
 
 
 @pytest.fixture
-def rich(monkeypatch):
+def ample_budget(monkeypatch):
     """As if the program had been running for long."""
-    monkeypatch.setattr(adaptive, "_purse", Purse(lambda: 1e9))
+    monkeypatch.setattr(adaptive, "_process_budget", ProcessBudget(lambda: 1e9))
     monkeypatch.setattr(figures, "KERNEL_SHARE", 1e6)
 
 
@@ -34,14 +34,14 @@ def learning_queue(queue, properties=0):
 
 
 def is_learning(queue, kernel):
-    routes = state_of(queue, kernel).routes.values()
+    routes = resolver_of(queue, kernel).repeats.values()
     return any(isinstance(route, adaptive.AdaptiveRoute) for route in routes)
 
 
 @pytest.mark.parametrize("properties", [0, PROPERTIES.PROFILING_ENABLE])
 @pytest.mark.parametrize("name", ["count", "width"])
 def test_each_launch_runs_once_and_it_settles(
-    queue, kernel_named, favour, rich, restart, launches, name, properties
+    queue, kernel_named, favour, ample_budget, restart, launches, name, properties
 ):
     favour((16,), (32,))
     on, kernel = learning_queue(queue, properties), kernel_named(name)
@@ -63,13 +63,13 @@ def test_each_launch_runs_once_and_it_settles(
 
 
 def test_trials_keep_their_place_and_never_make_the_host_wait(
-    queue, kernel_named, favour, rich, monkeypatch
+    queue, kernel_named, favour, ample_budget, monkeypatch
 ):
     favour((16,))
     on, kernel = learning_queue(queue), kernel_named("count")
     clsize.plan(on, kernel, (N,))
-    data, trials, timed = cla.zeros(on, N, np.int32), [], stopwatch.enqueue_timed
-    monkeypatch.setattr(stopwatch, "enqueue_timed", lambda *a: trials.append(1) or timed(*a))
+    data, trials, timed = cla.zeros(on, N, np.int32), [], timing.enqueue_timed
+    monkeypatch.setattr(timing, "enqueue_timed", lambda *a: trials.append(1) or timed(*a))
     seen = np.empty(N, np.int32)
     for step in range(12):
         # A wait on the host would never end, as only the host opens the gate.
@@ -87,7 +87,7 @@ def test_trials_keep_their_place_and_never_make_the_host_wait(
 
 @pytest.mark.parametrize(("size", "offset"), [(N + 12, None), (N, (1,))])
 def test_a_plan_learnt_meanwhile_is_not_taken_for_the_rules(
-    queue, kernel_named, favour, rich, restart, launches, size, offset
+    queue, kernel_named, favour, ample_budget, restart, launches, size, offset
 ):
     favour((16,))
     on, kernel = learning_queue(queue), kernel_named("count")
@@ -104,7 +104,7 @@ def test_a_plan_learnt_meanwhile_is_not_taken_for_the_rules(
     assert [entry.choice["local_size"] for entry in location.user_store().read()] == [[16]]
 
 
-def test_threads_share_one_search(queue, kernel_named, favour, rich):
+def test_threads_share_one_search(queue, kernel_named, favour, ample_budget):
     favour((16,), (32,))
 
     def work(_):
@@ -119,7 +119,7 @@ def test_threads_share_one_search(queue, kernel_named, favour, rich):
 
 
 @pytest.mark.parametrize("name", ["group_size", "fixed_stage", "needs_64", "staged"])
-def test_kernels_that_see_groups_keep_their_plan(queue, kernel_named, rich, launches, name):
+def test_kernels_that_see_groups_keep_their_plan(queue, kernel_named, ample_budget, launches, name):
     on, kernel = learning_queue(queue), kernel_named(name)
     (size,) = clsize.plan(on, kernel, (4096,)).launches[0].local_size
     data = cla.zeros(on, 4096, np.int32)
@@ -138,7 +138,7 @@ def test_a_short_run_of_a_short_kernel_tries_nothing(queue, kernel_named, launch
     assert len(set(launches)) == 1
 
 
-def test_an_out_of_order_queue_runs_as_under_auto(queue, kernel_named, rich):
+def test_an_out_of_order_queue_runs_as_under_auto(queue, kernel_named, ample_budget):
     if not queue.device.queue_properties & PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE:
         pytest.skip("the device has no such queues")
     on = learning_queue(queue, PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE)
@@ -147,7 +147,7 @@ def test_an_out_of_order_queue_runs_as_under_auto(queue, kernel_named, rich):
     for _ in range(20):
         kernel(on, (N,), None, data.data).wait()
     assert (data.get() == 20).all()
-    assert not hasattr(on, "_clsize_profiling_queue")
+    assert timing.SideQueue not in on._clsize.parts
 
 
 def test_install_and_run_take_it(queue, kernel_named, tmp_path):
@@ -174,12 +174,12 @@ def test_a_gap_between_the_parts_of_a_trial_is_not_its_time(queue, kernel_named,
         time.sleep(0.02)
         return event
 
-    on, kernel = stopwatch.profiling_queue(cl.CommandQueue(queue.context)), kernel_named("count")
+    on, kernel = timing.profiling_queue(cl.CommandQueue(queue.context)), kernel_named("count")
     data = cla.zeros(on, N, np.int32)
     kernel.set_args(data.data)
     parts = Launch((N - 3,), (16,), (0,)), Launch((3,), (1,), (N - 3,))
     monkeypatch.setattr(driver, "enqueue", enqueue_and_idle)
-    event = Route(Plan(parts, "two parts"), (0,), None).enqueue(on, kernel, None)
+    event = DirectRoute(Plan(parts, "two parts"), (0,), None).enqueue(on, kernel, None)
     whole = 1e-9 * (event.profile.end - event.profile.start)
-    assert 0 < stopwatch.device_seconds(event) < whole - 0.015
-    assert stopwatch.delay_seconds(event) > 0.015
+    assert 0 < timing.read(event).seconds < whole - 0.015
+    assert timing.read(event).delay > 0.015

@@ -1,0 +1,104 @@
+"""The device's own time for a launch, taken with no wait on the host.
+
+Profiling slows every command of a queue and cannot be turned on later. So a user's queue is left
+as it is, and a timed launch runs on a side queue, between two markers on the user's.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pyopencl as cl
+
+from clsize.device import events
+from clsize.device.driver import OUT_OF_ORDER, PROFILING
+from clsize.device.routes import Route, WaitList
+from clsize.device.state import part_of
+from clsize.model import Launch
+
+# Old versions of rusticl answer the four profiling queries with 0, 1, 2 and 3.
+_LAST_MADE_UP_TIME = 3
+
+
+class Reading(NamedTuple):
+    seconds: float
+    """On the device, without the gaps between parts."""
+    delay: float
+    """From being ready to the end, less the work. On PoCL that is compiling for new local sizes."""
+
+
+class SideQueue:
+    def __init__(self, queue: cl.CommandQueue) -> None:
+        self.queue = cl.CommandQueue(queue.context, queue.device, PROFILING)
+        self.last_event: cl.Event | None = None
+        """Kept only for an out-of-order queue."""
+
+
+def is_in_order(queue: cl.CommandQueue) -> bool:
+    return not queue.properties & OUT_OF_ORDER
+
+
+def profiling_queue(queue: cl.CommandQueue) -> cl.CommandQueue:
+    """An in-order queue that profiles: `queue` itself, or one that lives as long as it does."""
+    is_suited = queue.properties & (OUT_OF_ORDER | PROFILING) == PROFILING
+    return queue if is_suited else part_of(queue, SideQueue).queue
+
+
+class TimedRoute(Route):
+    """Launches by a route that has been selected, and gives `notify` an event to `read` later.
+
+    It gives None if the launch failed or could not be timed.
+    """
+
+    def __init__(self, route: Route, notify: Callable[[cl.Event | None], None]) -> None:
+        self.plan, self._route, self._notify = route.plan, route, notify
+
+    def launches(self) -> tuple[Launch, ...]:
+        return self._route.launches()
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        timed = None
+        try:
+            event, timed = enqueue_timed(self._route, queue, kernel, wait_for)
+            return event
+        finally:
+            self._notify(timed)
+
+
+def enqueue_timed(
+    route: Route, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
+) -> tuple[cl.Event, cl.Event | None]:
+    """Launch once, at this place in `queue`. Returns the caller's event, and one to `read`."""
+    if queue.properties & PROFILING:
+        event = route.enqueue(queue, kernel, wait_for)
+        return event, event
+    side, waits = part_of(queue, SideQueue), [] if wait_for is None else list(wait_for)
+    if not is_in_order(queue):
+        # The side queue is in order, so a second launch there would wait for the first.
+        if side.last_event is not None and not events.is_over(side.last_event):
+            return route.enqueue(queue, kernel, waits), None
+        # With nothing to wait for, the marker would wait for every earlier command.
+        waits = waits or [events.completed(queue.context)]
+    before = cl.enqueue_marker(queue, waits)
+    # A queue may wait for another's event only once that has been flushed.
+    queue.flush()
+    timed = None
+    try:
+        timed = route.enqueue(side.queue, kernel, [before])
+    finally:
+        # Also after an error, as some parts may be under way.
+        last = timed or cl.enqueue_marker(side.queue)
+        side.queue.flush()
+        after = cl.enqueue_marker(queue, [last])
+    side.last_event = None if is_in_order(queue) else timed
+    return after, timed
+
+
+def read(event: cl.Event) -> Reading | None:
+    """Of a timed launch that is over. None if it failed, or if the driver does not profile."""
+    try:
+        submitted, ended = event.profile.submit, event.profile.end
+        seconds = events.busy_seconds(event)
+    except cl.Error:
+        return None
+    delay = max(1e-9 * (ended - submitted) - seconds, 0)
+    return Reading(seconds, delay) if ended > _LAST_MADE_UP_TIME else None

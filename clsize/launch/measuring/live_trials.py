@@ -1,0 +1,74 @@
+"""Runs a Learner's trials on a program's own launches, and reports their timings to it."""
+
+import time
+from contextlib import suppress
+
+import pyopencl as cl
+
+from clsize.device import timing
+from clsize.device.events import is_over
+from clsize.device.routes import Route
+from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.resolving.full_plans import Planner
+from clsize.launch.twins import TwinSelector
+from clsize.model import LaunchError
+from clsize.tuning import figures
+from clsize.tuning.budget import RangeBudget
+from clsize.tuning.learner import Learner
+from clsize.tuning.space import Choice
+
+_REASON = "adaptive: the fastest on this program's launches"
+
+
+class LiveTrials:
+    def __init__(
+        self, planner: Planner, learner: Learner, budget: RangeBudget, auto: Route
+    ) -> None:
+        self.learner = learner
+        self.pending: list[tuple[Choice, cl.Event | None]] = []
+        """The trials under way."""
+        self._planner, self._budget = planner, budget
+        self._routes: dict[Choice, Route] = {"auto": auto}
+        self._postponed: Choice | None = None
+
+    @property
+    def leader(self) -> Route:
+        return self._routes[self.learner.leader]
+
+    def next_trial(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Route | None:
+        """The timed route for this launch, if it is to be a trial."""
+        was_postponed = self._postponed is not None
+        choice, self._postponed = self._postponed or self.learner.next_trial(), None
+        if choice is None:
+            return None
+        started = time.perf_counter()
+        route = self._route_of(choice, kernel)
+        if isinstance(route, TwinSelector) and choice != "auto":
+            has_arguments = len(keep_recording(kernel).arguments) == kernel.num_args
+            if not has_arguments and not was_postponed:
+                # They will be recorded at the next launch.
+                self._postponed = choice
+                return None
+            route = route if has_arguments and route.prepare(queue, kernel) else None
+        self._budget.spend(time.perf_counter() - started + figures.TIMING_SECONDS)
+        if route is None:
+            self.learner.report(choice, None)
+            return None
+        selected = route.select(queue, kernel)
+        return timing.TimedRoute(selected, lambda event: self.pending.append((choice, event)))
+
+    def collect(self) -> None:
+        """Report the trials that are over."""
+        started = time.perf_counter()
+        while self.pending and ((event := self.pending[0][1]) is None or is_over(event)):
+            choice, _ = self.pending.pop(0)
+            self.learner.report(choice, *((event and timing.read(event)) or (None, 0.0)))
+        self._budget.spend(time.perf_counter() - started)
+
+    def _route_of(self, choice: Choice, kernel: cl.Kernel) -> Route | None:
+        space = self.learner.space
+        if choice not in self._routes:
+            with suppress(LaunchError):
+                plan = space.plan(choice, _REASON)
+                self._routes[choice] = self._planner.route_by(kernel, space.request, plan)
+        return self._routes.get(choice)

@@ -1,0 +1,90 @@
+"""The best known plan for a request, whatever it costs to make, and the route that runs it."""
+
+from dataclasses import replace
+
+import pyopencl as cl
+
+from clsize.device.bounded import BoundedDict
+from clsize.device.routes import DirectRoute, Route
+from clsize.launch.resolving.compiled import CompiledKernel
+from clsize.launch.twins import TwinSelector
+from clsize.model import KernelTraits, Observes, Plan
+from clsize.planning.cost import CostModel
+from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
+from clsize.planning.payoff import launches_to_repay
+from clsize.planning.planner import check_plan, make_plan
+from clsize.planning.request import Request
+from clsize.tuning.space import Choice, Space
+
+RANGES_A_KERNEL = 512
+
+
+class Planner:
+    """A required size comes first, then a stored measurement, then the strategy."""
+
+    def __init__(self, code: CompiledKernel) -> None:
+        self._code = code
+        self._plans: BoundedDict[Request, Plan] = BoundedDict(RANGES_A_KERNEL)
+
+    def route(self, kernel: cl.Kernel, request: Request) -> Route:
+        code = self._code
+        if code.declared.required_size:
+            return DirectRoute(make_plan(code.limits, code.declared, request), request.offset, None)
+        stored = self.stored_choice(kernel, request)[1]
+        if stored is not None:
+            return self.route_by(kernel, request, stored)
+        needs_traits = request.strategy == "auto" and 0 not in request.extents
+        plan = self._plan(code.traits(kernel) if needs_traits else code.declared, request)
+        return self.route_by(kernel, request, plan, is_measured=False)
+
+    def route_by(
+        self, kernel: cl.Kernel, request: Request, plan: Plan, is_measured: bool = True
+    ) -> Route:
+        """The twin of a measured plan is known to be worth building."""
+        code = self._code
+        substitutes = None if code.declared.required_size else code.substitutes
+        tiles = DirectRoute(plan, request.offset, substitutes)
+        if not plan.needs_twin or code.text is None:
+            return tiles
+        traits = code.traits(kernel)
+        evidence = f"{traits.evidence}, and there is no rebuild that reports the whole range"
+        untiled = replace(traits, observes=Observes.GROUPS, evidence=evidence)
+        whole = make_plan(code.limits, untiled, request)
+        compiles = len(plan.launches) * code.limits.compiles_each_local_size
+        model = CostModel(code.limits, traits, request)
+        saving = model.seconds(whole.launches) - model.seconds(plan.launches)
+        due = launches_to_repay(TWIN_SECONDS + compiles * SPECIALISATION_SECONDS, saving)
+        fallback = DirectRoute(whole, request.offset, substitutes)
+        key = code, request.extents, request.offset
+        return TwinSelector(
+            tiles, fallback, key, code.text, code.includes, 1 if is_measured else due
+        )
+
+    def space(self, kernel: cl.Kernel, request: Request, in_force: Choice = "auto") -> Space:
+        """The plans that measurement may choose from, while launches go by `in_force`."""
+        code = self._code
+        traits = code.declared if code.declared.required_size else code.traits(kernel)
+        space = Space(code.limits, traits, request, self._plan(traits, request))
+        if space.may_tile or not any(use.may_be_local for use in code.uses(kernel)):
+            return space
+        # A LocalMemory argument is sized for the group that `plan` gave, and no larger.
+        return Space(code.limits, traits, request, space.auto, space.shape_of(in_force))
+
+    def stored_choice(self, kernel: cl.Kernel, request: Request) -> tuple[Choice, Plan | None]:
+        """What the store has for this request; "auto" and no plan if that is nothing."""
+        code = self._code
+        is_plain = request.strategy == "auto" and request.coverage == "exact"
+        if not is_plain or 0 in request.extents or not code.stored.near(request.extents):
+            return "auto", None
+        space = self.space(kernel, request)
+        return code.stored.plan_within(
+            space,
+            code.includes,
+            lambda extents: self.space(kernel, request._replace(extents=extents)),
+        )
+
+    def _plan(self, traits: KernelTraits, request: Request) -> Plan:
+        limits, shared = self._code.limits, request.without_small_offset()
+        plan = self._plans.get(shared) or self._plans.put(shared, make_plan(limits, traits, shared))
+        check_plan(limits, traits, plan, request.offset)
+        return plan
