@@ -21,7 +21,9 @@ import pyopencl as cl
 
 import clsize
 from clsize.cli.table import format_table
-from clsize.device.description import device_type
+from clsize.compute.targets import target_of
+from clsize.compute.tuned import with_figures
+from clsize.device import description
 from clsize.device.store_keys import built_in_key
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.tuner import checked_budget
@@ -82,7 +84,6 @@ def run(options: argparse.Namespace) -> int:
                     rows.append(_row(entry, subject.operations))
     finally:
         location.invalidate()
-        _apply(queue, None)
         header = ("Family", "Size", "Timed on", "Choice", "Time", "Speed-up")
         print("\n".join([format_table(header, rows), *notes]))
     print(f"Stored in {store.path}" if rows else "Nothing was stored.")
@@ -164,7 +165,7 @@ class _Trial:
 def _elements(device: cl.Device, wanted: int | None) -> int:
     most = device.max_mem_alloc_size // 4
     if wanted is None:
-        is_cpu = device_type(device) == "cpu"
+        is_cpu = description.device_type(device) == "cpu"
         return min(_ELEMENTS_ON_A_CPU if is_cpu else _ELEMENTS_ELSEWHERE, most // 4)
     if not 1 <= wanted <= most:
         raise ArgumentError(f"--elements must be from 1 to {most} on this device, not {wanted}")
@@ -183,12 +184,9 @@ def _named(subjects: list[Any], names: list[str]) -> list[Any]:
     return [subject for subject in subjects if not names or answers_to(subject) & set(names)]
 
 
-def _apply(queue: cl.CommandQueue, entries: tuple[Entry, ...] | None) -> None:
-    from clsize.compute.targets import target_of
-    from clsize.ops.tuning import use_profile
-
-    target_of(queue).entries = entries
-    use_profile(queue, None)
+def _apply(queue: cl.CommandQueue, entries: tuple[Entry, ...]) -> None:
+    """Plan on this queue as if the store held only these entries."""
+    target_of(queue).plan_for(with_figures(description.describe(queue.device), entries))
 
 
 def _agrees(result: Any, expected: Any) -> bool:

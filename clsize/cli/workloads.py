@@ -9,11 +9,14 @@ import pyopencl as cl
 from pyopencl.array import to_device
 
 from clsize import linalg, ops
-from clsize.compute.targets import target_of
-from clsize.linalg import tuned
-from clsize.linalg.blueprints import Hardware
-from clsize.ops.profiles import default_profile
-from clsize.ops.tuning import is_tunable
+from clsize.compute.tuned import TunedDevice, with_figures
+from clsize.device.description import describe
+from clsize.linalg.blueprints import Problem
+from clsize.linalg.cholesky import CHOLESKY
+from clsize.linalg.eigh import EIGH
+from clsize.linalg.layouts import Kind, Layout
+from clsize.linalg.lu import INV, SOLVE
+from clsize.linalg.matmul import MATMUL
 from clsize.tuning.knobs import VALUES, order_class
 
 Call = Callable[[], Any]
@@ -33,66 +36,51 @@ class Subject(NamedTuple):
 
 def subjects(queue: cl.CommandQueue, elements: int) -> Iterator[Subject]:
     """Each is timed on about `elements` floats."""
-    target = target_of(queue)
-    hardware = Hardware(target.limits, target.vector_bytes, target.is_nvidia)
-    profile = default_profile(target.limits, target.vector_bytes)
+    device = with_figures(describe(queue.device))
     rows = max(elements // _ROW, 1)
     for family, operations in (
         ("map", ("add", "multiply", "copy")),
         ("reduce", ("sum", "max", "mean", "var")),
         ("scan", ("cumsum", "cumprod")),
     ):
-        shipped = getattr(profile, family)._asdict()
-        options = _options(hardware, shipped, least_vector=target.vector_bytes // 2)
-        options = options if is_tunable(target) else {}
+        shipped = getattr(device.ops, family)._asdict()
+        options = _options(device, shipped, least_vector=device.vector_bytes // 2)
+        options = options if device.ops.is_tunable else {}
         calls = partial(_array_calls, queue, family, rows)
         yield Subject(f"ops.{family}", "any", (rows, _ROW), operations, options, calls)
 
     for order in _ORDERS:
         count = max(elements // order**2, 1)
-        families: dict[str, list[str]] = {}
-        for operation in ("cholesky", "solve", "inv", "eigh", "matmul"):
-            families.setdefault(_family(hardware, operation, order), []).append(operation)
-        for family, names in families.items():
-            figures = tuned.figures_for(hardware, family, order)
+        dense = (Layout(Kind.DENSE, 0, order, 1, (order**2,)),) * 3
+        families: dict[tuple[str, bool], list[str]] = {}
+        for routine, k in ((CHOLESKY, 0), (SOLVE, 1), (INV, order), (EIGH, 0), (MATMUL, order)):
+            plan = routine.plan(device, Problem(routine, (order, order, k), 4, count, dense))
+            families.setdefault((plan.family, plan.reads_unroll), []).append(routine.kernel)
+        for (family, reads_unroll), names in families.items():
+            figures = device.figures_for(family, order)
             shipped = {"group_size": figures.group, "vector_registers": figures.registers}
-            if not figures.unrolled and family not in ("reflection", "matmul_small"):
+            if reads_unroll:
                 shipped["unroll"] = figures.unroll
-            options = _options(hardware, shipped, least_group=figures.team)
+            options = _options(device, shipped, least_group=figures.team)
             calls = partial(_matrix_calls, queue, names, count, order)
             place = (f"linalg.{family}", order_class(order), (count, order, order))
             yield Subject(*place, tuple(names), options, calls)
 
 
 def _options(
-    hardware: Hardware, shipped: dict[str, int], least_group: int = 1, least_vector: int = 1
+    device: TunedDevice, shipped: dict[str, int], least_group: int = 1, least_vector: int = 1
 ) -> dict[str, list[int]]:
     """A CPU's kernels run few work-items, so their groups do not matter. A GPU has no registers."""
-    idle = "group_size" if hardware.is_cpu else "vector_registers"
+    idle = "group_size" if device.is_vector_cpu else "vector_registers"
     bounds = {
-        "group_size": range(least_group, hardware.limits.axis_limit(0) + 1),
-        "vector_bytes": range(least_vector, 65 if hardware.is_cpu else 33),
+        "group_size": range(least_group, device.limits.axis_limit(0) + 1),
+        "vector_bytes": range(least_vector, 65 if device.is_vector_cpu else 33),
     }
     return {
         name: [v for v in VALUES[name] if v != value and v in bounds.get(name, VALUES[name])]
         for name, value in shipped.items()
         if name != idle
     }
-
-
-def _family(hardware: Hardware, operation: str, order: int) -> str:
-    """The family of clsize.linalg.tuned that a float32 matrix of this order is planned by."""
-    if operation == "matmul":
-        is_small = order <= tuned.largest_size(hardware, "matmul_small")
-        return "matmul_small" if is_small else "matmul_large"
-    family = {"cholesky": "cholesky", "eigh": "reflection"}.get(operation, "elimination")
-    in_rows = f"{'lu' if operation == 'inv' else operation}_rows"
-    may_shuffle = hardware.is_nvidia and order <= tuned.largest_size(hardware, in_rows)
-    return (
-        in_rows
-        if may_shuffle and not tuned.figures_for(hardware, family, order).unrolled
-        else family
-    )
 
 
 def _array_calls(queue: cl.CommandQueue, family: str, rows: int) -> list[Call]:

@@ -12,6 +12,7 @@ from pyopencl.array import Array
 
 from clsize.compute.targets import Target
 from clsize.device.events import is_over
+from clsize.device.private import unchecked_array
 from clsize.model import Shape
 
 _lock = threading.Lock()
@@ -36,22 +37,18 @@ def new_array(
         # PyOpenCL records no event for a read, so only a queue's order can protect a pooled
         # result that is dropped while a kernel still reads it.
         buffer, events = cl.Buffer(target.context, cl.mem_flags.READ_WRITE, nbytes), []
-    # The unchecked form of the constructor is twenty times faster.
-    return Array(
-        None, shape, dtype, "C", None, buffer, 0, strides, events,
-        None, True, size, target.context, queue,
-    )  # fmt: skip
+    return unchecked_array(target.context, queue, buffer, 0, shape, strides, dtype, size, events)
 
 
 def record_use(
-    histories: Sequence[list[cl.Event]], awaited: Sequence[cl.Event], event: cl.Event
+    event_lists: Sequence[list[cl.Event]], awaited: Sequence[cl.Event], event: cl.Event
 ) -> None:
     """Put `event` in each array's list of events, in place of those that it waited for.
 
     Array.add_event would keep the lists short by waiting on the host.
     """
     with _lock:
-        for events in histories:
+        for events in event_lists:
             if not events or events[-1] is not event:
                 events.append(event)  # first, so that other threads never see it without either
                 for old in events[:-1]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clsize.compute.arrays import new_array, record_use
-from clsize.compute.operands import Operand, choose_queue, with_plain_layout
+from clsize.compute.operands import Operand, Queue, choose_queue, with_plain_layout
 from clsize.compute.pool import HostPool
 from clsize.compute.programs import Kernel
+from clsize.compute.replay import Launched, active
 from clsize.compute.targets import target_of
 from clsize.compute.views import View, c_strides, host_span, is_addressable
 from clsize.model import ArgumentError, DeviceError, Launch, Shape
@@ -38,19 +40,7 @@ class Call:
     touched, and results for the host are waited for and brought back.
     """
 
-    __slots__ = (
-        "_awaited",
-        "_event",
-        "_held",
-        "_histories",
-        "_returns",
-        "_waits",
-        "on_device",
-        "queue",
-        "target",
-    )
-
-    def __init__(self, queue: cl.CommandQueue | None, *operands: Any) -> None:
+    def __init__(self, queue: Queue, *operands: Any) -> None:
         """`operands` are the inputs and `out`; other values among them are ignored."""
         self.queue = queue = choose_queue(queue, operands)
         self.target = target = target_of(queue)
@@ -63,9 +53,11 @@ class Call:
                     raise ArgumentError("a device array belongs to another context than the queue")
         self._event: cl.Event | None = None
         self._waits: list[cl.Event] = []
-        self._histories: list[list[cl.Event]] = []
+        self._event_lists: list[list[cl.Event]] = []
         self._awaited: list[cl.Event] = []
         self._held: list[Any] = []
+        self._temporaries: list[tuple[cl.Buffer, int]] = []
+        self._trace = active.trace
         self._returns: list[tuple[cl.Buffer, NDArray[Any], _Staged | None]] = []
 
     def __enter__(self) -> Call:
@@ -75,7 +67,7 @@ class Call:
         event = self._event
         if event is None:
             return
-        record_use(self._histories, self._awaited, event)
+        record_use(self._event_lists, self._awaited, event)
         self.queue.flush()  # or another queue could wait for this event for ever
         if self._returns or not self.on_device:
             event.wait()  # also after an error: kernels may be using host memory
@@ -93,7 +85,7 @@ class Call:
             operand = operand.astype(dtype)
         span, offset, strides = host_span(operand)
         # Without a wait at the end, the caller could change the array under the kernel.
-        shared = self.target.is_cpu and not self.on_device
+        shared = self.target.shares_host_memory and not self.on_device
         fits_only_packed = operand.nbytes <= self.target.max_allocation < span.nbytes
         if fits_only_packed or (not shared and span.size > _SPARSEST_UPLOAD * operand.size):
             span, offset, strides = host_span(operand.copy(order="K"))
@@ -125,7 +117,7 @@ class Call:
         staging = out if direct else np.empty_like(out, dtype, subok=False)
         if not direct:
             span, offset, strides = host_span(staging)
-        if self.target.is_cpu:
+        if self.target.shares_host_memory:
             flags = _FLAGS.READ_WRITE | _FLAGS.USE_HOST_PTR
             buffer = cl.Buffer(self.target.context, flags, hostbuf=span)
         else:
@@ -163,16 +155,27 @@ class Call:
         self._check_size(nbytes)
         buffer, events = self.target.pool.take(nbytes)
         self._track(events)
-        self._held.append(buffer)
+        self._temporaries.append((buffer, nbytes))
         return buffer
 
-    def launch(self, kernel: Kernel, launch: Launch, *args: Any) -> None:
+    def launch(
+        self, kernel: Kernel, launch: Launch, args: Sequence[Any], flag: cl.Buffer | None = None
+    ) -> None:
+        """Enqueue a kernel. `flag` is the one of `args` that `has_failed` will be asked about."""
+        queue, operation = self.queue, self._trace.operation
         try:
-            event = kernel.enqueue(self.queue, launch, args, self._waits)
+            event = kernel.enqueue(queue, launch, args, self._waits, operation)
         except cl.MemoryError:  # drivers allocate at first use
             self.target.pool.clear()
-            event = kernel.enqueue(self.queue, launch, args, self._waits)
-        self._follow(event)
+            event = kernel.enqueue(queue, launch, args, self._waits, operation)
+        if self._trace.is_recording:
+            self._follow(event, Launched(queue, kernel, launch, args, self._temporaries, flag))
+        else:
+            self._follow(event)
+
+    def has_failed(self, flag: cl.Buffer) -> bool:
+        """Wait for the launches so far, and say whether one has set this failure flag."""
+        return self.target.flags.is_set(self.queue, flag, self._waits)
 
     def clear(self, buffer: cl.Buffer, nbytes: int) -> None:
         """Set the first `nbytes`, a multiple of 4, to zero."""
@@ -186,14 +189,16 @@ class Call:
             cl.enqueue_copy(self.queue, values, buffer, wait_for=self._waits)
         return values
 
-    def _follow(self, event: cl.Event) -> None:
+    def _follow(self, event: cl.Event, launched: Launched | None = None) -> None:
+        """Order later commands after this one."""
+        self._trace.add(launched)
         self._event = event
         self._awaited += self._waits
         self._waits = [] if self.target.in_order else [event]
 
     def _track(self, events: list[cl.Event]) -> None:
         self._waits += events
-        self._histories.append(events)
+        self._event_lists.append(events)
 
     def _device_view(self, array: Array) -> View:
         if not is_addressable(array):

@@ -12,11 +12,14 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
+from clsize.compute.pool import BufferState
 from clsize.compute.views import reach
+from clsize.device.private import unchecked_array
 from clsize.device.queues import check_not_forked, default_queue
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 
 Operand = Array | NDArray[Any]
+Queue = cl.CommandQueue | None
 
 
 def as_operand(value: Any, name: str = "the input") -> Operand:
@@ -56,9 +59,9 @@ def restrided(array: Operand, shape: Shape, strides: Shape) -> Operand:
 
 
 def _device_view(array: Array, shape: Shape, strides: Shape) -> Array:
-    return Array(
-        None, shape, array.dtype, "C", None, array.base_data, int(array.offset), strides,
-        array.events, None, True, prod(shape), array.context, array.queue,
+    return unchecked_array(
+        array.context, array.queue, array.base_data, int(array.offset),
+        shape, strides, array.dtype, prod(shape), array.events,
     )  # fmt: skip
 
 
@@ -88,8 +91,12 @@ def check_out(out: Any, shape: Shape) -> None:
 def choose_queue(queue: cl.CommandQueue | None, operands: Sequence[Any]) -> cl.CommandQueue:
     """`queue`, else that of the first device array that has one, else the default queue."""
     check_not_forked()
-    if queue is not None:
+    if isinstance(queue, cl.CommandQueue):
         return queue
+    if queue is not None:
+        raise ArgumentTypeError(
+            f"queue must be a pyopencl.CommandQueue, not {type(queue).__name__}"
+        )
     on_device = False
     for operand in operands:
         if isinstance(operand, Array):
@@ -107,27 +114,27 @@ def overlaps(a: Operand, b: Operand) -> bool:
         return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.may_share_memory(a, b)
     if not (a.size and b.size):
         return False
-    (home_a, start_a, end_a), (home_b, start_b, end_b) = _bounds(a), _bounds(b)
-    return home_a == home_b and start_a < end_b and start_b < end_a
+    (root_a, start_a, end_a), (root_b, start_b, end_b) = _bounds(a), _bounds(b)
+    return root_a == root_b and start_a < end_b and start_b < end_a
 
 
-def home_of(data: Any) -> tuple[int, int]:
+def location_of(data: Any) -> tuple[int, int]:
     """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
-    home: tuple[int, int] | None = getattr(data, "_clsize_home", None)
-    if home is not None:
-        return home
-    if isinstance(data, cl.SVMPointer):
-        return 0, data.svm_ptr
-    parent = data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-    home = (parent.int_ptr, data.get_info(cl.mem_info.OFFSET)) if parent else (data.int_ptr, 0)
-    if type(data) is cl.Buffer:
-        data._clsize_home = home  # type: ignore[attr-defined]
-    return home
+    state: BufferState | None = getattr(data, "_clsize", None)
+    if state is None:
+        if isinstance(data, cl.SVMPointer):
+            return 0, data.svm_ptr
+        state, parent = BufferState(), data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
+        start = data.get_info(cl.mem_info.OFFSET) if parent else 0
+        state.location = (parent or data).int_ptr, start
+        if type(data) is cl.Buffer:
+            vars(data)["_clsize"] = state
+    return state.location
 
 
 def _bounds(array: Array) -> tuple[int, int, int]:
     array = with_plain_layout(array)
-    home, start = home_of(array.base_data)
+    root, start = location_of(array.base_data)
     lowest, highest = reach(array.shape, array.strides)
     start += array.offset
-    return home, start + lowest, start + highest + array.dtype.itemsize
+    return root, start + lowest, start + highest + array.dtype.itemsize

@@ -19,6 +19,14 @@ _CACHE_LINE = 64
 _MAP_COUNT = cl.mem_info.MAP_COUNT
 
 
+class BufferState:
+    """What clsize keeps on a buffer, as its attribute `_clsize`."""
+
+    __slots__ = ("location",)
+    location: tuple[int, int]
+    """The handle of the allocation that the buffer lies in, and its first byte there."""
+
+
 class Pool:
     """Idle blocks by size. Blocks come back from finalisers, on any thread and at any moment, so
     no lock may be taken here: each step is one atomic list or dictionary operation."""
@@ -63,13 +71,14 @@ class BufferPool(Pool):
             block = self.idle[size].pop()
         except IndexError:
             block = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size), []
-        handle: Any = cl.Buffer.from_int_ptr(block[0].int_ptr)
-        loan = handle._clsize_loan = _Loan()
-        loan.pool, loan.size, loan.block = self, size, block
+        address = block[0].int_ptr
+        handle: Any = cl.Buffer.from_int_ptr(address)
+        owner = handle._clsize = _BlockOwner()
+        owner.pool, owner.size, owner.block, owner.location = self, size, block, (address, 0)
         return handle, block[1]
 
     def _is_in_use(self, block: Any) -> bool:
-        """What Array.map_to_host returns holds the buffer, but not its loan."""
+        """What Array.map_to_host returns holds the buffer, but not its owner."""
         return bool(block[0].get_info(_MAP_COUNT))
 
 
@@ -83,15 +92,15 @@ class HostPool(Pool):
             block = self.idle[size].pop()
         except IndexError:
             block = np.empty(size + _CACHE_LINE, np.uint8)
-        loan = _Loan()
-        loan.pool, loan.size, loan.block = self, size, block
+        owner = _BlockOwner()
+        owner.pool, owner.size, owner.block = self, size, block
         start = -block.ctypes.data % _CACHE_LINE
-        loan.__array_interface__ = block[start : start + nbytes].__array_interface__
-        return np.asarray(loan)
+        owner.__array_interface__ = block[start : start + nbytes].__array_interface__
+        return np.asarray(owner)
 
 
-class _Loan:
-    """Held by whatever stands for a block, and gives the block back when that goes."""
+class _BlockOwner(BufferState):
+    """Held by the buffer or array that uses a block. The block returns to its pool with it."""
 
     __slots__ = ("__array_interface__", "block", "pool", "size")
     __array_interface__: dict[str, Any]
@@ -101,6 +110,29 @@ class _Loan:
 
     def __del__(self) -> None:
         self.pool.give_back(self.size, self.block)
+
+
+class FailureFlags:
+    """One-word buffers that a kernel sets to 1 if it fails. Reusing those left at 0 saves fills."""
+
+    def __init__(self, context: cl.Context) -> None:
+        self._context = context
+        self._unset: list[cl.Buffer] = []
+
+    def take(self) -> cl.Buffer:
+        try:
+            return self._unset.pop()
+        except IndexError:
+            how = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+            return cl.Buffer(self._context, how, hostbuf=np.zeros(1, np.int32))
+
+    def is_set(self, queue: cl.CommandQueue, flag: cl.Buffer, wait_for: list[cl.Event]) -> bool:
+        """Wait for the kernel and read its flag, which the caller then gives up."""
+        word = np.empty(1, np.int32)
+        cl.enqueue_copy(queue, word, flag, wait_for=wait_for)
+        if not word[0]:
+            self._unset.append(flag)
+        return bool(word[0])
 
 
 def _block_size(nbytes: int) -> int:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 import pyopencl as cl
 
-from clsize.compute.operation import active
-from clsize.compute.targets import Target
 from clsize.device import driver, private
 from clsize.device.bounded import BoundedDict
 from clsize.device.description import limits_of
@@ -23,6 +21,7 @@ from clsize.model import DeviceError, Launch, check_launch
 _CACHED_KERNELS = 512
 _CHECKED_LAUNCHES = 256
 _RECENT_CONTEXTS = 2
+_ROUNDS_CORRECTLY = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
 
 
@@ -41,8 +40,6 @@ class Kernel:
         self._lock = threading.Lock()
         self._checked: set[Launch] = set()
         self._args: Sequence[Any] | None = None
-        self._kernel._clsize_arguments = None  # type: ignore[attr-defined]  # no twin will need them
-        self.name = name
         self.limits = limits_of(device, self._kernel)
 
     def enqueue(
@@ -50,7 +47,8 @@ class Kernel:
         queue: cl.CommandQueue,
         launch: Launch,
         args: Sequence[Any],
-        wait_for: Sequence[cl.Event] | None = None,
+        wait_for: Sequence[cl.Event],
+        operation: str,
     ) -> cl.Event:
         if launch not in self._checked:
             check_launch(self.limits, launch)
@@ -60,7 +58,7 @@ class Kernel:
         with self._lock:  # a kernel's arguments are shared state until it is enqueued
             self._args = None
             self._kernel.set_args(*args)
-            return enqueue_built_in(queue, self._kernel, launch, wait_for, active.operation)
+            return enqueue_built_in(queue, self._kernel, launch, wait_for, operation)
 
     def enqueue_again(
         self,
@@ -70,12 +68,13 @@ class Kernel:
         buffers: tuple[Any, ...],
         values: tuple[Any, ...],
         wait_for: Sequence[cl.Event],
+        operation: str,
     ) -> cl.Event:
-        """Repeat a launch without an offset that `enqueue` has made, setting only what changes.
+        """Repeat a launch that `enqueue` has made, setting only what changes.
 
         `buffers` and `values` alternate an argument's number and what replaces it in `args`.
         """
-        kernel: Any = self._kernel
+        kernel = self._kernel
         with self._lock:
             if self._args is not args:
                 kernel.set_args(*args)
@@ -83,60 +82,72 @@ class Kernel:
             private.set_objects(kernel, buffers)
             if values:
                 private.set_bytes(kernel, values)
-            return enqueue_built_in(queue, kernel, launch, wait_for, active.operation)
+            return enqueue_built_in(queue, kernel, launch, wait_for, operation)
 
 
-class _Recipe(NamedTuple):
+class KernelSource(NamedTuple):
+    """Which kernel of which file under kernels/ to build, and how."""
+
     file: str
-    defines: tuple[tuple[str, object], ...]
-    headers: tuple[tuple[str, str], ...]
-    exact_division: bool
+    name: str
+    signature: str
+    """A character for each argument: `*` for a buffer, else NumPy's type code (`i` int, `q` long,
+    `V` raw bytes). Spaces are ignored."""
+    defines: Mapping[str, object] = {}
+    headers: Mapping[str, str] = {}
+    """The text of includes that are not files."""
+    exact_division: bool = False
+    """Round float32 quotients and square roots correctly, where the device can."""
 
 
-class _Shelf:
+class Programs:
     """What has been built for one context and device. It keeps that context alive."""
 
-    def __init__(self) -> None:
-        self.programs: BoundedDict[_Recipe, Any] = BoundedDict(_CACHED_KERNELS)
-        self.kernels: BoundedDict[tuple[_Recipe, str, str], Kernel] = BoundedDict(_CACHED_KERNELS)
+    def __init__(self, context: cl.Context, device: cl.Device) -> None:
+        self._context, self._device = context, device
+        self._programs: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_KERNELS)
+        self._kernels: BoundedDict[Hashable, Kernel] = BoundedDict(_CACHED_KERNELS)
+
+    def kernel(self, source: KernelSource) -> Kernel:
+        file, name, signature, defines, headers, exact_division = source
+        text = file, tuple(defines.items()), tuple(headers.items()), exact_division
+        if (kernel := self._kernels.get((text, name, signature))) is not None:
+            return kernel
+        with _building:
+            program = self._programs.get(text) or self._programs.put(text, self._build(source))
+            kernel = Kernel(program, self._device, name, signature)
+            return self._kernels.put((text, name, signature), kernel)
+
+    def _build(self, source: KernelSource) -> Any:
+        file, device = source.file, self._device
+        repair(device)
+        macros = "".join(
+            f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
+            for name, value in source.defines.items()
+        )
+        options = "-w"
+        if source.exact_division and device.single_fp_config & _ROUNDS_CORRECTLY:
+            options += " -cl-fp32-correctly-rounded-divide-sqrt"
+        program = private.bare_program(self._context, macros + read_source(file, source.headers))
+        try:
+            private.build_bare(program, device, options)
+        except cl.Error as error:
+            log = program.get_build_info(device, cl.program_build_info.LOG)
+            message = f"{file} does not compile on {device.name!r}: {error}\n{log}"
+            raise BuildError(message) from None
+        return program
 
 
-# Queues hold their shelves, so a context that is dropped can go. The latest are also held here,
-# for programs that make a queue for each call.
-_shelves: WeakValueDictionary[tuple[int, int], _Shelf] = WeakValueDictionary()
-_recent_shelves: BoundedDict[tuple[int, int], _Shelf] = BoundedDict(_RECENT_CONTEXTS)
+# Queues hold their programs, so a context that is dropped can go. The latest are also held here,
+# for users who make a queue for each call.
+_by_context: WeakValueDictionary[tuple[int, int], Programs] = WeakValueDictionary()
+_recent: BoundedDict[tuple[int, int], Programs] = BoundedDict(_RECENT_CONTEXTS)
 _building = threading.Lock()  # threads that want the same program wait for one build
 
 
-def load_kernel(
-    target: Target,
-    file: str,
-    name: str,
-    signature: str,
-    defines: Mapping[str, object] | None = None,
-    headers: Mapping[str, str] | None = None,
-    *,
-    exact_division: bool = False,
-) -> Kernel:
-    """The kernel `name` of kernels/`file`.
-
-    `signature` has a character an argument: `*` for a buffer or local memory, else NumPy's type
-    code (`i` int, `I` uint, `q` long, `Q` ulong, `f`, `d`, `V` raw bytes); spaces are ignored.
-    `defines` become macros. `headers` gives the text of includes that are not files.
-    `exact_division` rounds float32 quotients and square roots correctly, where the device can.
-    """
-    recipe = _Recipe(
-        file,
-        tuple(defines.items()) if defines else (),
-        tuple(headers.items()) if headers else (),
-        exact_division,
-    )
-    shelf, key = _shelf_of(target), (recipe, name, signature)
-    if (kernel := shelf.kernels.get(key)) is not None:
-        return kernel
-    with _building:
-        program = shelf.programs.get(recipe) or shelf.programs.put(recipe, _build(target, recipe))
-        return shelf.kernels.put(key, Kernel(program, target.device, name, signature))
+def programs_of(context: cl.Context, device: cl.Device) -> Programs:
+    key = context.int_ptr, device.int_ptr
+    return _recent.put(key, _by_context.setdefault(key, Programs(context, device)))
 
 
 def read_source(file: str, headers: Mapping[str, str] | None = None) -> str:
@@ -148,36 +159,3 @@ def read_source(file: str, headers: Mapping[str, str] | None = None) -> str:
         return headers[file]
     text = driver.shipped_source(file).decode()
     return _INCLUDE.sub(lambda match: read_source(match[1], headers), text)
-
-
-def _shelf_of(target: Target) -> _Shelf:
-    shelf: _Shelf | None = target.shelf
-    if shelf is None:
-        with _building:
-            shelf = target.shelf = _shelves.setdefault(target.key, _Shelf())
-            _recent_shelves.put(target.key, shelf)
-    return shelf
-
-
-def _build(target: Target, recipe: _Recipe) -> Any:
-    file, defines, headers, exact_division = recipe
-    context, device = target.context, target.device
-    repair(device)
-    macros = "".join(
-        f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
-        for name, value in defines
-    )
-    options = "-w"
-    if (
-        exact_division
-        and device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-    ):
-        options += " -cl-fp32-correctly-rounded-divide-sqrt"
-    # cl.Program.build turns any log into a warning, and NVIDIA's log is never empty.
-    program = private.bare_program(context, macros + read_source(file, dict(headers)))
-    try:
-        private.build_bare(program, device, options)
-    except cl.Error as error:
-        log = program.get_build_info(device, cl.program_build_info.LOG)
-        raise BuildError(f"{file} does not compile on {device.name!r}: {error}\n{log}") from None
-    return program

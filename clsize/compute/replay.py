@@ -1,15 +1,13 @@
-"""A short cut for calls on device arrays that repeat.
+"""Records the one launch that a call on device arrays came to, and repeats it on other arrays.
 
 A small call costs more on the host than on the device, and most of that is checks and planning
-that depend only on the arrays' layouts. So a call that came to one launch is remembered by those
-layouts, and the next one like it only changes the buffers.
+that depend only on the arrays' layouts. A replay skips them and changes only the buffers.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,137 +15,127 @@ import pyopencl as cl
 from pyopencl.array import Array
 
 from clsize.compute.arrays import new_array, record_use
-from clsize.compute.operands import home_of
 from clsize.compute.programs import Kernel
+from clsize.compute.targets import Target
 from clsize.device.queues import check_not_forked
 from clsize.model import Launch
 
-Key = tuple[Any, ...]
-
-_NUMBERS = (float, int, complex, np.number, np.bool_)
-
 
 class Launched(NamedTuple):
-    """A launch as the long way made it."""
-
+    queue: cl.CommandQueue
     kernel: Kernel
     launch: Launch
     args: Sequence[Any]
-    temporaries: Sequence[tuple[Any, int]] = ()
-    """Buffers among the arguments whose contents do not matter, and their bytes."""
-    alarms: tuple[int, list[cl.Buffer]] | None = None
-    """The number of an argument that the kernel sets on failure, and buffers for it that hold 0."""
+    temporaries: Sequence[tuple[cl.Buffer, int]]
+    """Buffers whose contents do not matter before or after, and their bytes."""
+    flag: cl.Buffer | None
 
 
-class _Listener(threading.local):
-    heard: list[Launched | None] | None = None
-    """While this is a list, operations take the long way and add their launches to it, or None
-    for work that cannot be replayed. So a function that only calls them can be replayed too."""
+class Trace:
+    """What one public function has enqueued so far, through any others that it calls."""
+
+    __slots__ = ("is_recording", "launched", "operation")
+
+    def __init__(self, operation: str, is_recording: bool) -> None:
+        self.operation = operation
+        """The function that the user called, such as "ops.sum"."""
+        self.is_recording = is_recording
+        self.launched: Launched | None = None
+
+    def add(self, launched: Launched | None) -> None:
+        """A second launch ends the recording, as does None: work that a replay would leave out."""
+        self.launched = launched if self.is_recording and self.launched is None else None
+        self.is_recording = self.launched is not None
 
 
-listener = _Listener()
+class _Active(threading.local):
+    trace = Trace("", is_recording=False)
 
 
-def is_buffer(arg: Any) -> bool:
-    return isinstance(arg, (cl.MemoryObject, cl.SVMPointer))
+active = _Active()
 
 
-def describe_call(key: Key, values: Sequence[Any], out: Any, queue: Any) -> tuple[Key | None, Any]:
-    """`key` with all that a plan can learn from the operands, and the queue of the call.
-
-    The key is None unless the operands are device arrays and numbers.
-    """
-    for each in values:
-        if type(each) is Array:
-            if queue is None:
-                queue = each.queue
-            if each.queue is not queue or queue is None:
-                key += (each.context,)
-            key += each.shape, each.strides, each.dtype, each.offset
-        elif isinstance(each, _NUMBERS):
-            key += (type(each),)
-        else:
-            return None, queue
-    if out is None:
-        return key, queue
-    if type(out) is not Array or not out.size:
-        return None, queue
-    if queue is None:
-        queue = out.queue
-    key += out.shape, out.strides, out.dtype, out.offset, out.queue is queue or out.context
-    home, start = home_of(out.base_data)
-    for each in values:
-        if type(each) is Array and each.size:  # where it lies, if in the allocation of `out`
-            own_home, own_start = home_of(each.base_data)
-            key += (own_start - start if own_home == home else None,)
-    return key, queue
-
-
-@dataclass(frozen=True, slots=True)
 class Replay:
-    """One launch without its buffers. Make it with `record`."""
+    """A launch without its memory. A slot is the number of a kernel's argument."""
 
-    kernel: Kernel
-    launch: Launch
-    args: tuple[Any, ...]
-    slots: tuple[tuple[int, int, Any], ...]
-    """An argument's number, its operand's place, and the NumPy type if it goes by value."""
-    results: tuple[tuple[Any, ...], ...]
-    temporaries: tuple[tuple[int, int], ...]
+    def __init__(
+        self, launched: Launched, arrays: list[Array], numbers: list[int], result: Any
+    ) -> None:
+        """`arrays` are the call's own, and `numbers` the positions of those passed by value."""
+        _, self._kernel, self._launch, args, temporaries, flag = launched
+        given, arrays = len(arrays), list(arrays)
+        self._outline = _outline(result, arrays)
+        self._results = [(x.shape, x.dtype, x.strides, x.size, x.nbytes) for x in arrays[given:]]
+        buffers = {
+            slot: arg
+            for slot, arg in enumerate(args)
+            if isinstance(arg, (cl.MemoryObject, cl.SVMPointer))
+        }
 
-    @staticmethod
-    def record(
-        launched: Launched, places: Iterable[tuple[int, int]], results: Iterable[Array]
-    ) -> Replay:
-        """Keep a launch that has been made, and none of its memory.
+        def slots_of(buffer: Any) -> list[int]:
+            return [slot for slot, arg in buffers.items() if arg is buffer]
 
-        `places` pairs an argument's number with its place among the operands and the new `results`.
-        """
-        kernel, launch, args, temporaries, _ = launched
-        sizes = {id(buffer): nbytes for buffer, nbytes in temporaries if is_buffer(buffer)}
-        return Replay(
-            kernel,
-            launch,
-            tuple(None if is_buffer(arg) else arg for arg in args),
-            tuple(
-                (slot, place, type(args[slot]) if isinstance(args[slot], np.generic) else None)
-                for slot, place in places
-            ),
-            tuple((x.shape, x.dtype, x.strides, x.size, x.nbytes) for x in results),
-            tuple((slot, sizes[id(arg)]) for slot, arg in enumerate(args) if id(arg) in sizes),
-        )
+        self._args = tuple(None if slot in buffers else arg for slot, arg in enumerate(args))
+        # Arrays on one buffer may each have their own events, so a slot is paired with them all.
+        self._arrays = [(s, place) for place, x in enumerate(arrays) for s in slots_of(x.base_data)]
+        self._temporaries = [(s, size) for buffer, size in temporaries for s in slots_of(buffer)]
+        self._flag_slot = next(iter(slots_of(flag)), None)
+        scalars = [(slot, type(x)) for slot, x in enumerate(args) if isinstance(x, np.generic)]
+        self._numbers = [(*pair, at) for pair, at in zip(scalars, numbers, strict=bool(numbers))]
+        known = {self._flag_slot, *(slot for slot, _ in self._arrays + self._temporaries)}
+        self.is_complete = known >= buffers.keys()
+        """False if the launch used a buffer of unknown origin, such as an uploaded operand."""
 
-    def run(self, queue: Any, operands: list[Any], buffers: Key = ()) -> cl.Event | None:
-        """Launch again, and append the new results to `operands`.
-
-        `buffers` alternates the numbers of any other arguments and their buffers. None is returned
-        when nothing was launched: the long way will name the cause, or make room.
-        """
+    def run(
+        self, queue: Any, target: Target, arrays: list[Any], numbers: dict[int, Any], operation: str
+    ) -> Any:
+        """The call's result. None means: call in full, to name the error or to make room."""
         check_not_forked()
-        numbers: Key = ()
-        histories = []
+        buffers: tuple[Any, ...] = ()
+        values: tuple[Any, ...] = ()
+        event_lists = []
         waits: list[cl.Event] = []
         try:
-            for form in self.results:
-                operands.append(new_array(queue, queue._clsize_target, *form))
-            for slot, place, number_type in self.slots:
-                each = operands[place]
-                if number_type:
-                    numbers += slot, number_type(each)
-                else:
-                    buffers += slot, each.base_data
-                    histories.append(each.events)
-                    waits += each.events
-            for slot, nbytes in self.temporaries:
-                buffer, events = queue._clsize_target.pool.take(nbytes)
+            for form in self._results:
+                arrays.append(new_array(queue, target, *form))
+            for slot, place in self._arrays:
+                array = arrays[place]
+                buffers += slot, array.base_data
+                event_lists.append(array.events)
+                waits += array.events
+            for slot, number_type, position in self._numbers:
+                values += slot, number_type(numbers[position])
+            for slot, nbytes in self._temporaries:
+                buffer, events = target.pool.take(nbytes)
                 buffers += slot, buffer
-                histories.append(events)
+                event_lists.append(events)
                 waits += events
-            event = self.kernel.enqueue_again(
-                queue, self.launch, self.args, buffers, numbers, waits
+            if self._flag_slot is not None:
+                flag = target.flags.take()
+                buffers += self._flag_slot, flag
+            event = self._kernel.enqueue_again(
+                queue, self._launch, self._args, buffers, values, waits, operation
             )
         except (OverflowError, ValueError, cl.MemoryError):
             return None
-        record_use(histories, waits, event)
+        record_use(event_lists, waits, event)
         queue.flush()  # or another queue that waits for the event may hang
-        return event
+        if self._flag_slot is not None and target.flags.is_set(queue, flag, [event]):
+            return None
+        outline = self._outline
+        return arrays[outline] if type(outline) is int else _filled_in(outline, arrays)
+
+
+def _outline(result: Any, arrays: list[Array]) -> Any:
+    """An array's place in `arrays`, to which a new one is added; or a tuple's type and parts."""
+    if isinstance(result, tuple):
+        return type(result), [_outline(part, arrays) for part in result]
+    if not any(array is result for array in arrays):
+        arrays.append(result)
+    return next(place for place, array in enumerate(arrays) if array is result)
+
+
+def _filled_in(outline: Any, arrays: list[Array]) -> Any:
+    kind, parts = outline
+    items = [arrays[part] if type(part) is int else _filled_in(part, arrays) for part in parts]
+    return tuple.__new__(kind, items)

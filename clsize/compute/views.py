@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import gcd
 from typing import Any, NamedTuple
 
@@ -21,6 +21,28 @@ class View(NamedTuple):
     shape: Shape
     strides: Shape
     dtype: np.dtype[Any]
+
+
+class Axis(NamedTuple):
+    """One axis of an index space that several operands share."""
+
+    extent: int
+    strides: Shape
+    """One for each operand."""
+
+    def in_steps_of(self, step: int) -> Axis:
+        return Axis(self.extent // step, tuple(stride * step for stride in self.strides))
+
+
+def merge_axes(axes: Iterable[Axis]) -> list[Axis]:
+    """The fewest axes that visit the same elements in the same order. Both go innermost first."""
+    merged: list[Axis] = []
+    for axis in axes:
+        if merged and axis.strides == tuple(s * merged[-1].extent for s in merged[-1].strides):
+            merged[-1] = Axis(merged[-1].extent * axis.extent, merged[-1].strides)
+        elif axis.extent != 1:
+            merged.append(axis)
+    return merged
 
 
 def c_strides(shape: Sequence[int], unit: int = 1) -> Shape:

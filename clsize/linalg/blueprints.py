@@ -3,50 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+from clsize.compute.tuned import TunedDevice
 from clsize.linalg.layouts import Layout
-from clsize.model import KernelType, Launch, Limits, ceil_div, power_of_two_below
+from clsize.model import KernelType, Launch, Shape, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy, group_size
-from clsize.tuning.entries import Entry
 
 WORKSPACE_BUDGET = 256 << 20
 """The bytes of global workspace that a launch aims to stay within."""
 
 _RUNS_PER_CORE = 8  # enough that a core which is held up delays the rest little
-_LOCAL_RESERVE = 64  # bytes of local memory that drivers keep for themselves
-_WIDEST_VECTOR = 16
 
 
-@dataclass(frozen=True)
-class Hardware:
-    """A device, as far as plans depend on it."""
+@dataclass(frozen=True, eq=False)
+class Routine:
+    """One kernel function of kernels/linalg, and all that the host knows about it."""
 
-    limits: Limits
-    vector_bytes: int = 4
-    is_nvidia: bool = False
-    tunings: tuple[Entry, ...] = field(default=(), compare=False)
-
-    @property
-    def is_cpu(self) -> bool:
-        """Whether a few work-items with vector loops suit it better than many scalar ones."""
-        return self.limits.device_type == "cpu" and self.vector_bytes > 4
-
-    def lanes(self, itemsize: int, registers: int = 1) -> int:
-        """The entries that fill so many vector registers, as an OpenCL vector width."""
-        if not self.is_cpu:
-            return 1
-        return min(power_of_two_below(registers * self.vector_bytes // itemsize), _WIDEST_VECTOR)
-
-    def local_words(self, itemsize: int) -> int:
-        return (self.limits.local_mem_size - _LOCAL_RESERVE) // itemsize
+    kernel: str
+    plan: Callable[[TunedDevice, Problem], Blueprint]
+    failure: Callable[[int, Shape], str] | None = None
+    """From a status that is not 0, and the sizes, to what is wrong: "is singular". A routine
+    without one cannot fail, and its kernel has no `status`."""
 
 
 class Problem(NamedTuple):
     """One launch's work: `count` matrices, whose `sizes` mean what the plan function says."""
 
-    operation: str
+    routine: Any
     sizes: tuple[int, ...]
     itemsize: int
     count: int  # type: ignore[assignment]
@@ -58,6 +43,8 @@ class Blueprint(NamedTuple):
     """A kernel of kernels/linalg, how to build it, and how to launch it."""
 
     file: str
+    family: str
+    """The entry of the device's table from which it was planned."""
     defines: dict[str, object]
     kernel_type: KernelType
     launch: Launch
@@ -66,6 +53,10 @@ class Blueprint(NamedTuple):
     workspace_bytes: int = 0
     arguments: tuple[int, ...] = ()
     """Up to three numbers that the kernel reads when it runs."""
+    loop_turns: float = 0
+    """A generous bound on one work-item's loop turns, where llvmpipe's limit could be in reach."""
+    reads_unroll: bool = False
+    """Whether tuning the family's `unroll` can change the kernel."""
 
     @property
     def knows_shape(self) -> bool:
@@ -73,11 +64,8 @@ class Blueprint(NamedTuple):
         return "N" in self.defines
 
 
-Planner = Callable[[Hardware, Problem], Blueprint]
-
-
 def planned_group(
-    hardware: Hardware,
+    device: TunedDevice,
     problem: Problem,
     kernel_type: KernelType,
     work_items: int,
@@ -85,7 +73,7 @@ def planned_group(
     fits: int | None = None,
 ) -> int:
     """The planner's group size, given that memory has room for `fits` work-items at most."""
-    limits = hardware.limits
+    limits = device.limits
     if fits is not None and fits < limits.max_work_group_size:
         limits = replace(limits, max_work_group_size=max(fits, 1))
     return group_size(limits, kernel_type, work_items, problem.strategy, preferred)
@@ -101,9 +89,9 @@ def grid(workers: int, group: int, team: int = 1) -> Launch:
     return Launch((ceil_div(workers * team, group) * group,), (group,), (0,))
 
 
-def worker_count(hardware: Hardware, jobs: int, bytes_each: int = 0) -> int:
+def worker_count(device: TunedDevice, jobs: int, bytes_each: int = 0) -> int:
     """How many workers share the jobs, if each needs so much global workspace."""
-    workers = hardware.limits.compute_units * _RUNS_PER_CORE if hardware.is_cpu else jobs
+    workers = device.limits.compute_units * _RUNS_PER_CORE if device.is_vector_cpu else jobs
     return max(1, min(jobs, workers, WORKSPACE_BUDGET // bytes_each if bytes_each else jobs))
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import to_device
 
-from clsize.compute.operands import Operand, choose_queue
+from clsize.compute.operands import Operand, Queue, choose_queue
 from clsize.compute.targets import target_of
 from clsize.linalg.operands import INT32, working_type
 from clsize.model import ArgumentError, ArgumentTypeError
@@ -18,7 +17,7 @@ from clsize.model import ArgumentError, ArgumentTypeError
 class CsrMatrix:
     """A SciPy sparse matrix, checked and copied to a device once, for many `sparse_matvec`s."""
 
-    def __init__(self, matrix: Any, *, queue: cl.CommandQueue | None = None) -> None:
+    def __init__(self, matrix: Any, *, queue: Queue = None) -> None:
         shape, (starts, indices, values) = _checked_parts(matrix)
         self.shape: tuple[int, int] = shape
         self.dtype = working_type(a=values)

@@ -5,17 +5,38 @@ A status of 1 says that the matrix holds NaN or an infinity, or that the iterati
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import pyopencl as cl
-
-from clsize.linalg.factor_plans import plan_factorisation
+from clsize.compute.operands import Queue
+from clsize.compute.operation import built_in
+from clsize.linalg.blueprints import Routine
+from clsize.linalg.factor_plans import Factorisation, singular_value_order
 from clsize.linalg.launching import BatchCall
-from clsize.linalg.layouts import as_row, transposed
-from clsize.linalg.operands import check_size, matrices, square_matrices, working_type
-from clsize.linalg.replay import replayed
+from clsize.linalg.layouts import transposed
+from clsize.linalg.operands import check_size, matrices, square_matrices
 from clsize.model import ArgumentError
 from clsize.planning.strategies import Strategy
+
+EIGH = Factorisation(
+    "eigh",
+    failure=lambda *_: "did not converge: it holds NaN or an infinity, or its values overflow",
+    file="eigh",
+    family="reflection",
+    workspace=lambda m, n, k: (n + 1, n + 1, 3 * n),
+    is_blocked=False,
+    idle_columns=1,
+    turns_per_product=3,
+    sweeps=6,
+)
+EIGVALSH = replace(EIGH, kernel="eigvalsh")
+SVDVALS = replace(
+    EIGH,
+    kernel="svdvals",
+    workspace=lambda m, n, k: (m, n, 4 * n),
+    order=singular_value_order,
+    sweeps=16,
+)
 
 
 class EighResult(NamedTuple):
@@ -23,81 +44,63 @@ class EighResult(NamedTuple):
     eigenvectors: Any
 
 
-@replayed
+@built_in()
 def eigh(
     a: Any,
     UPLO: str = "L",
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """Ascending eigenvalues, and unit eigenvectors as columns, from the triangle `UPLO`."""
-    return _decompose("eigh", a, UPLO, return_status, queue, strategy)
+    return _decompose(EIGH, a, UPLO, return_status, queue, strategy)
 
 
-@replayed
+@built_in()
 def eigvalsh(
     a: Any,
     UPLO: str = "L",
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """Ascending eigenvalues of symmetric matrices, from the triangle `UPLO`."""
-    return _decompose("eigvalsh", a, UPLO, return_status, queue, strategy)
+    return _decompose(EIGVALSH, a, UPLO, return_status, queue, strategy)
 
 
-@replayed
+@built_in()
 def svdvals(
     x: Any,
     /,
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """The singular values of each matrix, descending."""
     x = matrices(x, "x")
     check_size(x.shape[-2], x.shape[-1], "x")
     n, m = sorted(x.shape[-2:])
-    with BatchCall(queue, strategy, x.shape[:-2], working_type(x=x), x) as call:
-        if not x.size:
-            return call.trivially(call.filled(0, n), return_status)
-        tall = call.take(x) if x.shape[-1] == n else transposed(call.take(x))
-        s, values = call.make(n)
-        status = call.watch(return_status, _not_converged)
-        stacks = {"a": tall, "values": as_row(values), "status": status}
-        call.run(plan_factorisation, "svdvals", (m, n, 0), stacks)
+    with BatchCall(SVDVALS, queue, strategy, return_status, batch=x.shape[:-2], x=x) as call:
+        call.take("a", x, None if x.shape[-1] == n else transposed)  # the kernel takes tall ones
+        s = call.make("values", n)
+        call.run(m, n, 0)
     return call.outcome(s)
 
 
 def _decompose(
-    operation: str,
-    a: Any,
-    triangle: str,
-    return_status: bool,
-    queue: cl.CommandQueue | None,
-    strategy: Strategy | None,
+    routine: Routine, a: Any, triangle: str, return_status: bool, queue: Queue, strategy: Any
 ) -> Any:
     if triangle not in ("L", "U", "l", "u"):
         raise ArgumentError(f"UPLO must be 'L' or 'U', not {triangle!r}")
     a = square_matrices(a)
     n = a.shape[-1]
-    with BatchCall(queue, strategy, a.shape[:-2], working_type(a=a), a) as call:
-        source = call.take(a) if triangle in "Ll" else transposed(call.take(a))
-        result, values = call.make(n)
-        stacks = {"a": source, "values": as_row(values)}
-        if operation == "eigh":
-            eigenvectors, stacks["vectors"] = call.make(n, n)
-            result = EighResult(result, eigenvectors)
-        if not a.size:
-            return call.trivially(result, return_status)
-        stacks["status"] = call.watch(return_status, _not_converged)
-        call.run(plan_factorisation, operation, (n, n, 0), stacks)
+    with BatchCall(routine, queue, strategy, return_status, a=a) as call:
+        call.take("a", a, None if triangle in "Ll" else transposed)
+        result = call.make("values", n)
+        if routine is EIGH:
+            result = EighResult(result, call.make("vectors", n, n))
+        call.run(n, n, 0)
     return call.outcome(result)
-
-
-def _not_converged(status: int) -> str:
-    return "did not converge: it holds NaN or an infinity, or its values overflow"

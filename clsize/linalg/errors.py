@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 
 from clsize.model import Error, Shape
 
-Complaint = Callable[[int], str]
-"""From a status that is not 0 to what is wrong with the matrix: "is singular"."""
-
 
 class LinAlgError(Error, np.linalg.LinAlgError):
     """A matrix has the wrong shape, or is singular, indefinite, rank-deficient or not finite."""
@@ -23,11 +20,12 @@ class LinAlgError(Error, np.linalg.LinAlgError):
     """The status of every matrix, 0 for those that did not fail. None for a wrong shape."""
 
 
-def first_failure(status: NDArray[Any], complaint: Complaint) -> LinAlgError:
+def first_failure(status: NDArray[Any], problem: Callable[[int], str]) -> LinAlgError:
+    """`problem` says what a status means."""
     failed = status != 0
     index = tuple(int(i) for i in np.unravel_index(failed.argmax(), status.shape))
     subject = f"the matrix at index {index[0] if len(index) == 1 else index}"
-    message = f"{subject if index else 'the matrix'} {complaint(int(status[index]))}"
+    message = f"{subject if index else 'the matrix'} {problem(int(status[index]))}"
     if index:
         message += (
             f"; {np.count_nonzero(failed):,} of {status.size:,} failed. "
@@ -38,7 +36,7 @@ def first_failure(status: NDArray[Any], complaint: Complaint) -> LinAlgError:
     return error
 
 
-def singular(status: int) -> str:
+def singular(status: int, sizes: Shape) -> str:
     if status < 0:
         return "has pivot indices that are not rows of it"
     return f"is singular: pivot {status - 1} is zero"

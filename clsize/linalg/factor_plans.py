@@ -6,23 +6,24 @@ qr, the columns of Q. Any further sizes reach the kernel as arguments.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from math import isqrt
-from typing import NamedTuple
 
-from clsize.linalg import tuned
+from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
     WORKSPACE_BUDGET,
     Blueprint,
-    Hardware,
     Problem,
+    Routine,
     grid,
     planned_group,
     staged_words,
     whole_teams,
     worker_count,
 )
-from clsize.linalg.tuned import Figures
-from clsize.model import KernelType, ceil_div, power_of_two_over
+from clsize.model import KernelType, Quirk, ceil_div, power_of_two_over
+from clsize.tables.records import Figures
 
 _WARP = 32
 _REGISTER_BYTES = 4 * 144  # of a work-item's 255 registers, what a matrix may take
@@ -30,64 +31,75 @@ _LONGEST_SUBSTITUTION = 16**3  # n * n * k; unrolling more takes seconds to buil
 _LARGEST_PACK = 16 << 20  # bytes; larger matrices get fewer lanes
 _LARGEST_SMALL = 16
 
-_FILES = {
-    "cholesky": "cholesky",
-    **dict.fromkeys(("lu_factor", "solve", "inv", "det", "slogdet"), "lu"),
-    **dict.fromkeys(("solve_triangular", "cho_solve", "lu_solve"), "triangular"),
-    **dict.fromkeys(("qr", "qr_r", "qr_raw", "lstsq"), "qr"),
-    **dict.fromkeys(("eigh", "eigvalsh", "svdvals"), "eigh"),
-}
-_FAMILIES = {"cholesky": "cholesky", "qr": "reflection", "eigh": "reflection"}
 
-
-class _Workspace(NamedTuple):
-    height: int
-    width: int
-    spare: int
-
-
-def plan_factorisation(hardware: Hardware, problem: Problem) -> Blueprint:
-    size, figures = _pack_figures(hardware, problem)
-    in_rows = None if figures.unrolled else _plan_rows(hardware, problem)
-    return in_rows or _plan_pack(hardware, problem, figures, _kernel_type(size))
-
-
-def _pack_figures(hardware: Hardware, problem: Problem) -> tuple[int, Figures]:
-    """The order of a square matrix that is as much work, and the figures for that."""
-    m, n, _ = problem.sizes[:3]
-    height, width, spare = _workspace(problem)
-    size = isqrt(m * (width if problem.operation == "qr" else n) - 1) + 1
-    if problem.operation in ("svdvals", "lstsq"):
-        size = max(size, min(2 * n, _LARGEST_SMALL))  # their tridiagonal has twice the order
-    family = _FAMILIES.get(_FILES[problem.operation], "elimination")
-    spills = not hardware.is_cpu and (height * width + spare) * problem.itemsize > _REGISTER_BYTES
-    while (figures := tuned.figures_for(hardware, family, size)).unrolled and spills:
+def plan_factorisation(device: TunedDevice, problem: Problem) -> Blueprint:
+    routine, sizes = problem.routine, problem.sizes[:3]
+    height, width, spare = routine.workspace(*sizes)
+    size = routine.order(*sizes)
+    too_large = (height * width + spare) * problem.itemsize > _REGISTER_BYTES
+    spills = too_large and not device.is_vector_cpu
+    while (figures := device.figures_for(routine.family, size)).unrolled and spills:
         size += 1
-    return size, figures
+    in_rows = None if figures.unrolled else _plan_rows(device, problem)
+    return in_rows or _plan_pack(device, problem, figures, _kernel_type(size))
+
+
+def square_order(m: int, n: int, k: int = 0) -> int:
+    """The order of a square matrix with at least the entries of an m x n one."""
+    return isqrt(m * n - 1) + 1
+
+
+def singular_value_order(m: int, n: int, k: int) -> int:
+    """Singular values are found from a tridiagonal matrix of twice the order."""
+    return max(square_order(m, n), min(2 * n, _LARGEST_SMALL))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Factorisation(Routine):
+    """A routine whose kernel is written on kernels/linalg/pack.h. Functions take (m, n, k)."""
+
+    plan: Callable[[TunedDevice, Problem], Blueprint] = plan_factorisation
+    file: str
+    family: str
+    workspace: Callable[[int, int, int], tuple[int, int, int]]
+    """Its rows, columns and spare words."""
+    order: Callable[[int, int, int], int] = square_order
+    """The size that picks the family's band."""
+    rows_family: str = ""
+    """The family of a faster kernel in `file`_rows.cl, where the device has shuffles."""
+    rows_take_right_sides: bool = False
+    is_blocked: bool = True
+    """It works in panels of `unroll` rows."""
+    is_triangular: bool = False
+    """It uses one triangle of its workspace."""
+    idle_columns: int = 0
+    """Of the workspace, which no update touches."""
+    turns_per_product: float = 0.1
+    sweeps: int = 0
+    """This and the last estimate the loop turns, for each multiplication and for each entry."""
 
 
 def _kernel_type(order: int) -> KernelType:
     return KernelType.SMALL_MATRIX if order <= _LARGEST_SMALL else KernelType.COMPUTE_BOUND
 
 
-def _plan_rows(hardware: Hardware, problem: Problem) -> Blueprint | None:
+def _plan_rows(device: TunedDevice, problem: Problem) -> Blueprint | None:
     """kernels/linalg/rows.h, or None where it does not apply."""
-    operation, (_, n, k, *_), itemsize = problem.operation, problem.sizes, problem.itemsize
-    file = f"{_FILES[operation]}_rows"
-    family = "solve_rows" if operation == "solve" else file
-    if not hardware.is_nvidia or n > tuned.largest_size(hardware, family):
+    routine, (_, n, k, *_), itemsize = problem.routine, problem.sizes, problem.itemsize
+    family = routine.rows_family
+    if Quirk.INLINE_PTX not in device.quirks or n > device.largest_size(family):
         return None
-    figures = tuned.figures_for(hardware, family, n)
-    right = k if operation == "solve" else 0
+    figures = device.figures_for(family, n)
+    right = k if routine.rows_take_right_sides else 0
     team = figures.team
     while team <= _WARP and ceil_div(n, team) * (n + right) * itemsize > _REGISTER_BYTES // 2:
         team *= 2
     if team > _WARP or n * n * right > _LONGEST_SUBSTITUTION:
         return None
     words = staged_words(n, n, team) + (staged_words(n, right, team) if right else 0)
-    fits = hardware.local_words(itemsize) // words * team
+    fits = device.local_words(itemsize) // words * team
     kernel_type = _kernel_type(n)
-    group = planned_group(hardware, problem, kernel_type, problem.count * team, figures.group, fits)
+    group = planned_group(device, problem, kernel_type, problem.count * team, figures.group, fits)
     group -= group % _WARP
     if not 0 < group <= fits:
         return None
@@ -98,42 +110,32 @@ def _plan_rows(hardware: Hardware, problem: Problem) -> Blueprint | None:
         "STAGE": group // team * words,
         "UNROLLED": figures.unrolled,
     }
-    return Blueprint(file, defines, kernel_type, grid(problem.count, group, team))
-
-
-def _workspace(problem: Problem) -> _Workspace:
-    m, n, k = problem.sizes[:3]
-    if problem.operation in ("eigh", "eigvalsh"):
-        return _Workspace(n + 1, n + 1, 3 * n)
-    if problem.operation in ("svdvals", "lstsq"):
-        return _Workspace(m, n + k, 4 * n)
-    if _FILES[problem.operation] == "qr":
-        return _Workspace(m, max(n, k), min(m, n))
-    return _Workspace(n, n + k, n if _FILES[problem.operation] == "lu" else 0)
+    launch = grid(problem.count, group, team)
+    return Blueprint(f"{routine.file}_rows", family, defines, kernel_type, launch)
 
 
 def _plan_pack(
-    hardware: Hardware, problem: Problem, figures: Figures, kernel_type: KernelType
+    device: TunedDevice, problem: Problem, figures: Figures, kernel_type: KernelType
 ) -> Blueprint:
     """kernels/linalg/pack.h."""
-    (m, n, k), itemsize, file = problem.sizes[:3], problem.itemsize, _FILES[problem.operation]
-    height, width, spare = _workspace(problem)
+    (m, n, k), itemsize, routine = problem.sizes[:3], problem.itemsize, problem.routine
+    height, width, spare = routine.workspace(m, n, k)
     pitch = width if figures.unrolled else width | 1
-    crowded = height * pitch + 4 * figures.team > hardware.local_words(itemsize)
-    tapered = file == "cholesky" and crowded and not hardware.is_cpu
+    overflows = height * pitch + 4 * figures.team > device.local_words(itemsize)
+    tapered = routine.is_triangular and overflows and not device.is_vector_cpu
     words = height * pitch + spare - tapered * (n - 1) * (n - 2) // 2
-    lanes = hardware.lanes(itemsize, figures.registers)
+    lanes = device.lanes(itemsize, figures.registers)
     while lanes > 1 and words * lanes * itemsize > _LARGEST_PACK:
         lanes //= 2
     packs = ceil_div(problem.count, lanes)
     words = (ceil_div(words, figures.team) | 1) * figures.team  # teams start on different banks
-    stage = 0 if hardware.is_cpu or not figures.unrolled else (max(m, n) * width | 1)
+    stage = 0 if device.is_vector_cpu or not figures.unrolled else (max(m, n) * width | 1)
 
-    home, fits = _home(hardware, figures, words, stage, lanes * itemsize)
-    bytes_each = words * lanes * itemsize if home == "GLOBAL" else 0
-    workers = worker_count(hardware, packs, bytes_each)
+    space, fits = _address_space(device, figures, words, stage, lanes * itemsize)
+    bytes_each = words * lanes * itemsize if space == "GLOBAL" else 0
+    workers = worker_count(device, packs, bytes_each)
     group, team = whole_teams(
-        planned_group(hardware, problem, kernel_type, workers * figures.team, figures.group, fits),
+        planned_group(device, problem, kernel_type, workers * figures.team, figures.group, fits),
         figures.team,
     )
     rounds = ceil_div(packs, workers)
@@ -144,17 +146,24 @@ def _plan_pack(
         "K": k,
         "LANES": lanes,
         "TEAM": team,
-        "HOME": home,
+        "HOME": space,
         "HEIGHT": height,
         "PITCH": pitch,
         "WORDS": words,
         "TAPERED": tapered,
         "STAGE": group * stage,
         "UNROLLED": figures.unrolled,
-        **_blocking(figures, n, width - (file == "eigh"), team),
+        **_blocking(figures, n, width - routine.idle_columns, team),
     }
     workspace_bytes = launch.global_size[0] // team * bytes_each
-    return Blueprint(file, defines, kernel_type, launch, rounds, workspace_bytes, problem.sizes[3:])
+    order = min(m, n)
+    shared_turns = words * (routine.turns_per_product * order + 4) / team
+    return Blueprint(
+        *(routine.file, routine.family, defines, kernel_type, launch, rounds, workspace_bytes),
+        arguments=problem.sizes[3:],
+        loop_turns=rounds * (shared_turns + order * (routine.sweeps * order + 100)),
+        reads_unroll=routine.is_blocked and not figures.unrolled,
+    )
 
 
 def _blocking(figures: Figures, n: int, columns: int, team: int) -> dict[str, int]:
@@ -169,15 +178,15 @@ def _blocking(figures: Figures, n: int, columns: int, team: int) -> dict[str, in
     }
 
 
-def _home(
-    hardware: Hardware, figures: Figures, words: int, stage: int, lane_bytes: int
+def _address_space(
+    device: TunedDevice, figures: Figures, words: int, stage: int, lane_bytes: int
 ) -> tuple[str, int]:
     """Where the workspace lives, and how many work-items of a group that leaves room for."""
-    local_words = hardware.local_words(lane_bytes)
+    local_words = device.local_words(lane_bytes)
     if figures.unrolled:
         return "PRIVATE", local_words // (stage or words)
     teams = local_words // (words + 2 * figures.team)
-    if teams and not hardware.is_cpu:
+    if teams and not device.is_vector_cpu:
         return "LOCAL", teams * figures.team
     teams = max(1, WORKSPACE_BUDGET // (2 * words * lane_bytes))
-    return "GLOBAL", min(teams * figures.team, hardware.local_words(8) // 2)
+    return "GLOBAL", min(teams * figures.team, device.local_words(8) // 2)

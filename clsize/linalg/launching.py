@@ -1,4 +1,4 @@
-"""Runs a plan: passes the stacks to its kernel, and turns a failed status into an error."""
+"""Runs a routine: passes the stacks to its kernel, and turns a failed status into an error."""
 
 from __future__ import annotations
 
@@ -7,162 +7,150 @@ from math import prod
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from pyopencl.array import Array
 
 from clsize import ops
 from clsize.compute.call import Call
-from clsize.compute.operands import Operand
-from clsize.compute.replay import Launched, listener
-from clsize.compute.targets import Target, built_in_entries
+from clsize.compute.operands import Operand, Queue
 from clsize.compute.views import View, c_strides, is_addressable
 from clsize.device.state import strategy_for
-from clsize.linalg import replay
-from clsize.linalg.blueprints import Hardware, Planner, Problem
-from clsize.linalg.building import ALARM_SLOT, Options, Prepared, prepare
-from clsize.linalg.errors import Complaint, first_failure
-from clsize.linalg.layouts import Slices, as_single, slice_columns
-from clsize.linalg.operands import INT32
+from clsize.linalg.blueprints import Problem, Routine
+from clsize.linalg.building import Options, prepare
+from clsize.linalg.errors import first_failure
+from clsize.linalg.layouts import Slices, as_row, as_single, slice_columns, transposed
+from clsize.linalg.operands import INT32, working_type
 from clsize.model import Shape
-from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
 
-
-def hardware_of(target: Target) -> Hardware:
-    return Hardware(target.limits, target.vector_bytes, target.is_nvidia, built_in_entries(target))
+Form = Callable[[View], View] | None
+"""How a kernel sees an array as a stack of matrices: transposed, as rows, or as it is."""
 
 
 class BatchCall(Call):
-    """A call on a batch of matrices, all computed in one type."""
-
-    __slots__ = ("_strategy", "_watched", "batch", "dtype", "status")
+    """One routine on a batch. `take` and `make` its stacks in the kernel's order, then `run`."""
 
     def __init__(
         self,
-        queue: cl.CommandQueue | None,
+        routine: Routine,
+        queue: Queue,
         strategy: Strategy | None,
-        batch: Shape,
-        dtype: np.dtype[Any],
-        *operands: Any,
+        return_status: bool = False,
+        *,
+        batch: Shape | None = None,
+        dtype: np.dtype[Any] | None = None,
+        **operands: Any,
     ) -> None:
-        super().__init__(queue, *operands)
+        """By default, the batch is that of the operand `a`, and the type that of all operands."""
+        self.dtype = working_type(**operands) if dtype is None else dtype
+        super().__init__(queue, *operands.values())
         self._strategy = strategy_for(self.queue, strategy)
-        self.target.check_dtype(dtype)
-        self.batch = batch
-        self.dtype = dtype
-        self.status: Operand | None = None
-        self._watched: tuple[cl.Buffer, Complaint] | None = None
+        self.target.check_dtype(self.dtype)
+        self._routine, self._return_status = routine, return_status
+        self._has_results = False
+        self._status: Any = None
+        self.batch: Shape = operands["a"].shape[:-2] if batch is None else batch
+        self.stacks: dict[str, View] = {}
 
     def __enter__(self) -> BatchCall:
         return self
 
-    @property
-    def hardware(self) -> Hardware:
-        return hardware_of(self.target)
-
-    def take(self, operand: Operand, dtype: np.dtype[Any] | None = None) -> View:
-        """A view of an input, converted to the call's type if need be."""
+    def take(self, name: str, operand: Operand, form: Form = None, dtype: Any = None) -> None:
+        """Add an input, converted to `dtype` or else to the call's type."""
         dtype = self.dtype if dtype is None else dtype
         if isinstance(operand, Array) and (operand.dtype != dtype or not is_addressable(operand)):
             operand = ops.copy(operand, dtype=dtype, queue=self.queue)
             self._held.append(operand)
-        return self.read(operand, dtype)
+        view = self.read(operand, dtype)
+        self.stacks[name] = form(view) if form else view
 
-    def make(self, *shape: int, dtype: np.dtype[Any] | None = None) -> tuple[Any, View]:
-        """A result with these axes after the batch's."""
-        return self.result((*self.batch, *shape), self.dtype if dtype is None else dtype)
-
-    def watch(self, return_status: bool, complaint: Complaint) -> View:
-        """The stack for a kernel's `status`. Unless that is to be returned, `run` checks it."""
-        if return_status:
-            self.status, view = self.make(dtype=INT32)
+    def make(
+        self, name: str, *shape: int, form: Form = None, dtype: Any = None, out: Any = None
+    ) -> Any:
+        """Add a result with these axes after the batch's. By default a vector is a row."""
+        if out is None:
+            out, view = self.result((*self.batch, *shape), self.dtype if dtype is None else dtype)
         else:
-            buffer = self.temporary(prod(self.batch) * INT32.itemsize)
-            view = View(buffer, 0, self.batch, c_strides(self.batch), INT32)
-            self._watched = buffer, complaint
-        return as_single(view)
+            view = self.write(out)
+        form = form or (as_single, as_row, None)[len(shape)]
+        self.stacks[name] = form(view) if form else view
+        self._has_results |= out.size > 0
+        return out
 
-    def run(
-        self,
-        planner: Planner,
-        operation: str,
-        sizes: tuple[int, ...],
-        stacks: dict[str, View],
-        options: Options = (),
-        batch: Shape | None = None,
-    ) -> None:
-        """Launch the kernel `operation` on `stacks`, which are named and ordered as it has them."""
-        batch = self.batch if batch is None else batch
-        plans = memory_of(self.target).plans
-        forms = [view[1:] for view in stacks.values()]
-        key = (self._strategy, operation, sizes, options, batch, *forms)
-        prepared = plans.get(key)
-        if prepared is None:
-            problem = Problem(operation, sizes, self.dtype.itemsize, 0, (), self._strategy)
-            prepared = prepare(self.target, self.hardware, planner, problem, batch, stacks, options)
-            plans.put(key, prepared)
-        if self._watched is None:
-            self._launch_all(prepared, stacks, None)
-            return
-        alarm = replay.take_alarm(prepared.silent_alarms, self.queue)
-        self._launch_all(prepared, stacks, alarm)
-        if self.fetch(alarm, 1, INT32)[0]:
-            buffer, complaint = self._watched
-            status = self.fetch(buffer, prod(self.batch), INT32)
-            raise first_failure(status.reshape(self.batch), complaint)
-        prepared.silent_alarms.append(alarm)
+    def filled(self, value: float, *shape: int, dtype: Any = None) -> Any:
+        """A result that needs no kernel of linalg's, because an input is empty."""
+        shape, dtype = (*self.batch, *shape), self.dtype if dtype is None else dtype
+        if not self.on_device:
+            return np.full(shape, value, dtype)
+        return ops.fill(self.result(shape, dtype)[0], value, queue=self.queue)
+
+    def run(self, *sizes: int, options: Options = ()) -> None:
+        """Launch, unless every result is empty. The sizes mean what the plan function says."""
+        self._add_status()
+        self._launch(sizes, self.stacks, self.batch, options)
 
     def run_in_slices(
         self,
-        run: Callable[[int, dict[str, View], Shape], None],
-        stacks: dict[str, View],
+        sizes: Callable[[int], Shape],
         sliced: tuple[str, ...],
         widest: int,
+        options: Options = (),
+        by_rows: bool = False,
     ) -> None:
-        """Call run(width, stacks, batch) so that the stacks in `sliced` are never too wide."""
-        columns = stacks[sliced[0]].shape[-1]
+        """As `run`, with the stacks in `sliced` cut into a batch of at most `widest` columns each.
+
+        `sizes` is given the width of a slice.
+        """
+        columns = self.stacks[sliced[0]].shape[-2 if by_rows else -1]
         if columns <= widest:
-            run(columns, stacks, self.batch)
-            return
+            return self.run(*sizes(columns), options=options)
+        self._add_status()
         for slices in slice_columns(columns, widest):
-            parts = {
-                name: slices.cut(view) if name in sliced else Slices.share(view)
-                for name, view in stacks.items()
-            }
-            run(slices.width, parts, (*self.batch, slices.pieces))
-
-    def filled(self, value: float, *shape: int, dtype: np.dtype[Any] | None = None) -> Any:
-        """A result that needs no kernel, because an input is empty."""
-        if not self.on_device:
-            return np.full((*self.batch, *shape), value, self.dtype if dtype is None else dtype)
-        array = self.make(*shape, dtype=dtype)[0]
-        ops.fill(array, value, queue=self.queue)
-        return array
-
-    def trivially(self, result: Any, return_status: bool) -> Any:
-        """What to return when there was nothing that could fail."""
-        return (result, unwrapped(self.filled(0, dtype=INT32))) if return_status else result
+            parts = {name: Slices.share(view) for name, view in self.stacks.items()}
+            for name in sliced:
+                view = self.stacks[name]
+                parts[name] = (
+                    transposed(slices.cut(transposed(view))) if by_rows else slices.cut(view)
+                )
+            self._launch(sizes(slices.width), parts, (*self.batch, slices.pieces), options)
 
     def outcome(self, result: Any) -> Any:
         """What to return, once the call has been left."""
-        return result if self.status is None else (result, unwrapped(self.status))
+        return (result, unwrapped(self._status)) if self._return_status else result
 
-    def _launch_all(
-        self, prepared: Prepared, stacks: dict[str, View], alarm: cl.Buffer | None
+    def _add_status(self) -> None:
+        if not self._has_results:
+            self._status = self.filled(0, dtype=INT32) if self._return_status else None
+        elif self._return_status:
+            self._status = self.make("status", dtype=INT32)
+        elif self._routine.failure:
+            buffer = self.temporary(prod(self.batch) * INT32.itemsize)
+            self.stacks["status"] = as_single(
+                View(buffer, 0, self.batch, c_strides(self.batch), INT32)
+            )
+
+    def _launch(
+        self, sizes: Shape, stacks: dict[str, View], batch: Shape, options: Options
     ) -> None:
-        kernel, launch, workspace_bytes, batch, launches, silent_alarms = prepared
+        if not self._has_results:
+            return
+        routine, target = self._routine, self.target
+        key = (routine, self._strategy, sizes, options, batch, *[x[1:] for x in stacks.values()])
+        prepared = target.plans.get(key)
+        if prepared is None:
+            problem = Problem(routine, sizes, self.dtype.itemsize, 0, (), self._strategy)
+            prepared = target.plans.put(key, prepare(target, problem, batch, stacks, options))
+        kernel, launch, workspace_bytes, packed_batch, launches = prepared
         workspace = self.temporary(workspace_bytes) if workspace_bytes else None
+        failure = None if self._return_status else routine.failure
+        flag = target.flags.take() if failure else None
         for layouts in launches:
-            arguments = [batch, workspace, alarm]
+            args = [packed_batch, workspace, flag]
             for view, layout in zip(stacks.values(), layouts, strict=True):
-                arguments += (view.buffer, layout)
-            self.launch(kernel, launch, *arguments)
-            if listener.heard is not None:
-                temporaries, alarms = [(workspace, workspace_bytes)], None
-                if self._watched:
-                    temporaries.append((self._watched[0], prod(self.batch) * INT32.itemsize))
-                    alarms = ALARM_SLOT, silent_alarms
-                listener.heard.append(Launched(kernel, launch, arguments, temporaries, alarms))
+                args += (view.buffer, layout)
+            self.launch(kernel, launch, args, flag)
+        if failure and flag and self.has_failed(flag):
+            status = self.fetch(stacks["status"].buffer, prod(self.batch), INT32)
+            raise first_failure(status.reshape(self.batch), lambda code: failure(code, sizes))
 
 
 def unwrapped(result: Operand) -> Any:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from itertools import product
 from typing import NamedTuple
 
-from clsize.compute.views import View
+from clsize.compute.views import Axis, View, merge_axes
 from clsize.model import Shape, ceil_div
 
 MOST_AXES = 4
@@ -38,7 +38,8 @@ def lay_out(batch: Shape, views: Sequence[View]) -> tuple[Shape, list[tuple[Layo
     Every view ends in two matrix axes, and its other axes broadcast to `batch`. Axes are merged
     where all views allow; if too many remain, the shortest are walked by launching again.
     """
-    axes = _merged_axes(batch, views)
+    unmerged = (_batch_axis(views, n, back) for back, n in enumerate(reversed(batch), start=3))
+    axes = merge_axes(unmerged) or [Axis(1, (0,) * len(views))]
     longest = sorted(range(len(axes)), key=lambda axis: -axes[axis][0])
     inner = [axes[axis] for axis in sorted(longest[:MOST_AXES])]
     outer = [axes[axis] for axis in longest[MOST_AXES:]]
@@ -55,20 +56,12 @@ def lay_out(batch: Shape, views: Sequence[View]) -> tuple[Shape, list[tuple[Layo
     return extents, launches
 
 
-def _merged_axes(batch: Shape, views: Sequence[View]) -> list[tuple[int, Shape]]:
-    axes: list[tuple[int, Shape]] = []
-    for back, extent in enumerate(reversed(batch), start=3):
-        if extent == 1:
-            continue
-        strides = tuple(
-            view.strides[-back] if len(view.shape) >= back and view.shape[-back] > 1 else 0
-            for view in views
-        )
-        if axes and strides == tuple(stride * axes[-1][0] for stride in axes[-1][1]):
-            axes[-1] = (axes[-1][0] * extent, axes[-1][1])
-        else:
-            axes.append((extent, strides))
-    return axes or [(1, (0,) * len(views))]
+def _batch_axis(views: Sequence[View], extent: int, back: int) -> Axis:
+    """The axis `back` places from the end of each view, with a stride of 0 where it broadcasts."""
+    strides = (
+        v.strides[-back] if len(v.shape) >= back and v.shape[-back] > 1 else 0 for v in views
+    )
+    return Axis(extent, tuple(strides))
 
 
 def _kind(view: View, extents: Shape, strides: Shape) -> Kind:

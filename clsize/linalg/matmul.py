@@ -5,34 +5,35 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from clsize import ops
-from clsize.compute.operands import Operand, check_out, overlaps
-from clsize.compute.views import View, is_addressable
-from clsize.linalg import tuned
+from clsize.compute.operands import Operand, Queue, check_out, overlaps
+from clsize.compute.operation import built_in
+from clsize.compute.views import is_addressable
+from clsize.linalg.blueprints import Routine
 from clsize.linalg.launching import BatchCall, unwrapped
-from clsize.linalg.layouts import as_column, as_row, as_single, transposed
+from clsize.linalg.layouts import as_column, as_row
 from clsize.linalg.operands import FLOAT32, FLOAT64, common_batch, is_float32, matrices, vectors
 from clsize.linalg.product_plans import plan_matmul
-from clsize.linalg.replay import replayed
 from clsize.linalg.restriding import rearranged
-from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.dtypes import supported
 from clsize.planning.strategies import Strategy
+
+MATMUL = Routine("matmul", plan_matmul)
 
 _FEW_ENTRIES = 64
 _LONG_SUM = 4096
 
 
-@replayed
+@built_in()
 def matmul(
     x1: Any,
     x2: Any,
     /,
     out: Any = None,
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """x1 @ x2, with NumPy's broadcasting and its meaning for 1-D operands. Views are not copied."""
@@ -40,14 +41,14 @@ def matmul(
     return _multiply(a, b, len(a.shape) == 1, len(b.shape) == 1, out, queue, strategy)
 
 
-@replayed
+@built_in()
 def matvec(
     x1: Any,
     x2: Any,
     /,
     out: Any = None,
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """Matrices (..., m, n) times vectors (..., n), whose leading axes broadcast."""
@@ -55,13 +56,7 @@ def matvec(
 
 
 def _multiply(
-    a: Operand,
-    b: Operand,
-    a_is_row: bool,
-    b_is_column: bool,
-    out: Any,
-    queue: cl.CommandQueue | None,
-    strategy: Strategy | None,
+    a: Operand, b: Operand, a_is_row: bool, b_is_column: bool, out: Any, queue: Queue, strategy: Any
 ) -> Any:
     m, k = (1, a.shape[-1]) if a_is_row else a.shape[-2:]
     inner, n = (b.shape[-1], 1) if b_is_column else b.shape[-2:]
@@ -77,8 +72,8 @@ def _multiply(
         check_out(out, (*batch, *shape))
         if not np.can_cast(dtype, supported(out.dtype, "the type of out"), "same_kind"):
             raise ArgumentTypeError(f"out has type {out.dtype}, which cannot hold {dtype} products")
-    call = BatchCall(queue, strategy, batch, dtype, a, b, out)
-    small = int(tuned.largest_size(call.hardware, "matmul_small"))
+    call = BatchCall(MATMUL, queue, strategy, batch=batch, dtype=dtype, a=a, b=b, out=out)
+    small = int(call.target.device.largest_size("matmul_small"))
     if not k or (k > small and (1 in (m, n) or (m * n <= _FEW_ENTRIES and k >= _LONG_SUM))):
         rows, columns = _lined_up(a, b, a_is_row, b_is_column)
         return ops.vecdot(rows, columns, out, dtype=dtype, queue=call.queue, strategy=strategy)
@@ -86,36 +81,18 @@ def _multiply(
         product = _multiply(a, b, a_is_row, b_is_column, None, call.queue, strategy)
         return ops.copy(product, out=out, queue=call.queue)
     with call:
-        left, right = call.take(a), call.take(b)
-        result, view = call.make(*shape) if out is None else (out, call.write(out))
-        left = as_row(left) if a_is_row else left
-        right = as_column(right) if b_is_column else right
-        if len(shape) < 2:
-            view = as_single(view) if not shape else as_row(view) if a_is_row else as_column(view)
-        if result.size:
-            _launch(call, left, right, view, small)
+        call.take("a", a, as_row if a_is_row else None)
+        call.take("b", b, as_column if b_is_column else None)
+        form = as_column if b_is_column and not a_is_row else None
+        result = call.make("c", *shape, form=form, out=out)
+        # A product that is long on one side only is cut into a batch of small ones.
+        if k > small or (m <= small) == (n <= small):
+            call.run(m, n, k)
+        elif n > small:
+            call.run_in_slices(lambda width: (m, width, k), ("b", "c"), small)
+        else:
+            call.run_in_slices(lambda height: (height, n, k), ("a", "c"), small, by_rows=True)
     return unwrapped(result) if out is None else out
-
-
-def _launch(call: BatchCall, a: View, b: View, c: View, small: int) -> None:
-    """A product that is long on one side only is cut into a batch of small ones."""
-    (m, k), n = a.shape[-2:], b.shape[-1]
-    if k > small or (m <= small) == (n <= small):
-        call.run(plan_matmul, "matmul", (m, n, k), {"a": a, "b": b, "c": c})
-    elif n > small:
-
-        def run_columns(width: int, parts: dict[str, View], batch: Shape) -> None:
-            call.run(plan_matmul, "matmul", (m, width, k), parts, (), batch)
-
-        call.run_in_slices(run_columns, {"a": a, "b": b, "c": c}, ("b", "c"), small)
-    else:
-
-        def run_rows(height: int, parts: dict[str, View], batch: Shape) -> None:
-            upright = {name: transposed(view) for name, view in parts.items()}
-            call.run(plan_matmul, "matmul", (height, n, k), upright, (), batch)
-
-        turned = {"a": transposed(a), "b": transposed(b), "c": transposed(c)}
-        call.run_in_slices(run_rows, turned, ("a", "c"), small)
 
 
 def _lined_up(a: Operand, b: Operand, a_is_row: bool, b_is_column: bool) -> tuple[Operand, Operand]:

@@ -9,15 +9,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from clsize import ops
-from clsize.compute.operands import Operand, as_operand
+from clsize.compute.operands import Operand, Queue, as_operand
+from clsize.compute.operation import built_in
 from clsize.compute.programs import read_source
 from clsize.linalg.eigh import svdvals
 from clsize.linalg.operands import matrices, working_type
-from clsize.linalg.replay import replayed
 from clsize.linalg.restriding import diagonals, rearranged
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import as_axes, many_axes
@@ -35,14 +34,14 @@ _VECTOR_NORMS: dict[float, tuple[str, float, str, str]] = {
 _SPECTRAL_NORMS: dict[Any, float] = {2: inf, -2: -inf, "nuc": 1}  # of the singular values
 
 
-@replayed
+@built_in()
 def trace(
     x: Any,
     /,
     *,
     offset: int = 0,
     dtype: DTypeLike | None = None,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """The sum of each matrix's diagonal, or of the one `offset` places above it."""
@@ -53,14 +52,14 @@ def trace(
     return ops.sum(diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
 
 
-@replayed
+@built_in()
 def norm(
     x: Any,
     ord: float | str | None = None,
     axis: int | tuple[int, ...] | None = None,
     keepdims: bool = False,
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """Norms of the vectors along one axis or the matrices along two, in all NumPy's orders."""

@@ -2,25 +2,47 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import sqrt
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyopencl as cl
 
-from clsize.compute.views import View
+from clsize.compute.operands import Queue
+from clsize.compute.operation import built_in
 from clsize.linalg.errors import LinAlgError
-from clsize.linalg.factor_plans import plan_factorisation
+from clsize.linalg.factor_plans import Factorisation, singular_value_order, square_order
 from clsize.linalg.launching import BatchCall, unwrapped
-from clsize.linalg.layouts import as_column, as_row, as_single
+from clsize.linalg.layouts import as_column
 from clsize.linalg.operands import INT32, check_size, matrices, right_sides, working_type
-from clsize.linalg.replay import replayed
 from clsize.linalg.systems import widest_right_side
 from clsize.model import ArgumentError, Shape
 from clsize.planning.strategies import Strategy
 
-_MODES = ("reduced", "complete", "r", "raw")
+QR = Factorisation(
+    "qr",
+    file="qr",
+    family="reflection",
+    workspace=lambda m, n, k: (m, max(n, k), min(m, n)),
+    order=lambda m, n, k: square_order(m, max(n, k)),
+    is_blocked=False,
+    turns_per_product=2,
+)
+LSTSQ = replace(
+    QR,
+    kernel="lstsq",
+    failure=lambda short, sizes: f"has rank {sizes[1] - short}, not {sizes[1]}, or is not finite",
+    workspace=lambda m, n, k: (m, n + k, 4 * n),
+    order=singular_value_order,
+    sweeps=16,
+)
+_MODES = {
+    "reduced": QR,
+    "complete": QR,
+    "r": replace(QR, kernel="qr_r"),
+    "raw": replace(QR, kernel="qr_raw"),
+}
 
 
 class QRResult(NamedTuple):
@@ -35,16 +57,16 @@ class LstsqResult(NamedTuple):
     singular_values: Any
 
 
-@replayed
+@built_in()
 def qr(
     a: Any,
     mode: str = "reduced",
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """Q and R with a = Q R, in NumPy's four modes and with its signs. Any rank will do."""
-    if mode not in _MODES:
+    if not isinstance(mode, str) or mode not in _MODES:
         raise ArgumentError(f"unknown mode {mode!r}; choose from {', '.join(_MODES)}")
     a = matrices(a)
     m, n = a.shape[-2:]
@@ -56,26 +78,21 @@ def qr(
         del shapes["q"]
     elif mode == "raw":
         shapes = {"reflectors": (n, m), "taus": (k,)}
-    with BatchCall(queue, strategy, a.shape[:-2], working_type(a=a), a) as call:
-        results, stacks = [], {"a": call.take(a)}
-        for name, shape in shapes.items():
-            result, view = call.make(*shape)
-            results.append(result)
-            stacks[name] = view if len(shape) == 2 else as_row(view)
-        if any(result.size for result in results):
-            operation = f"qr_{mode}" if mode in ("r", "raw") else "qr"
-            call.run(plan_factorisation, operation, (m, n, k), stacks)
+    with BatchCall(_MODES[mode], queue, strategy, a=a) as call:
+        call.take("a", a)
+        results = [call.make(name, *shape) for name, shape in shapes.items()]
+        call.run(m, n, k)
     return results[0] if mode == "r" else tuple(results) if mode == "raw" else QRResult(*results)
 
 
-@replayed
+@built_in()
 def lstsq(
     a: Any,
     b: Any,
     rcond: float | None = None,
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """NumPy's (solution, residuals, rank, singular values), for tall matrices of full rank.
@@ -91,34 +108,16 @@ def lstsq(
         )
     check_size(m, n, "a")
     b, batch = right_sides(b, a)
-    dtype = working_type(a=a, b=b)
-    threshold = _threshold_bits(rcond, m, n, dtype)
-    is_vector = len(b.shape) == 1
-    k = 1 if is_vector else b.shape[-1]
-
-    def complaint(status: int) -> str:
-        return f"has rank {n - status}, not {n}, or is not finite"
-
-    with BatchCall(queue, strategy, batch, dtype, a, b) as call:
-        source, right = call.take(a), call.take(b)
-        x, solution = call.make(n, *b.shape[-2:][1:])
-        residuals, squares = call.make(k if m > n else 0)
-        (rank, ranks), (s, values) = call.make(dtype=INT32), call.make(n)
-        stacks = {
-            "a": source,
-            "b": as_column(right) if is_vector else right,
-            "x": as_column(solution) if is_vector else solution,
-            "residuals": as_row(squares),
-            "ranks": as_single(ranks),
-            "values": as_row(values),
-            "status": call.watch(return_status, complaint),
-        }
-
-        def run(columns: int, parts: dict[str, View], batch: Shape) -> None:
-            call.run(plan_factorisation, "lstsq", (m, n, columns, threshold), parts, (), batch)
-
-        if 0 not in batch:
-            call.run_in_slices(run, stacks, ("b", "x", "residuals"), widest_right_side(n))
+    threshold = _threshold_bits(rcond, m, n, working_type(a=a, b=b))
+    form, k = (as_column, 1) if len(b.shape) == 1 else (None, b.shape[-1])
+    with BatchCall(LSTSQ, queue, strategy, return_status, batch=batch, a=a, b=b) as call:
+        call.take("a", a)
+        call.take("b", b, form)
+        x = call.make("x", n, *b.shape[-2:][1:], form=form)
+        residuals = call.make("residuals", k if m > n else 0)
+        rank, s = call.make("ranks", dtype=INT32), call.make("values", n)
+        sliced, widest = ("b", "x", "residuals"), widest_right_side(n)
+        call.run_in_slices(lambda width: (m, n, width, threshold), sliced, widest)
     return call.outcome(LstsqResult(x, residuals, unwrapped(rank), s))
 
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyopencl as cl
-
-from clsize.compute.operation import operation
-from clsize.compute.targets import target_of
-from clsize.linalg import tuned
+from clsize.compute.operands import Queue, choose_queue
+from clsize.compute.operation import built_in
+from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
     WORKSPACE_BUDGET,
     Blueprint,
-    Hardware,
     Problem,
+    Routine,
     grid,
     planned_group,
     whole_teams,
@@ -23,56 +21,52 @@ from clsize.linalg.csr import CsrMatrix, csr_parts
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
 from clsize.linalg.operands import vectors, working_type
-from clsize.linalg.tuned import Figures
 from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
+from clsize.tables.records import Figures
 
 _INDICES = {4: "int", 8: "long"}
 _FEWEST_LANES = 4
 _FEWEST_USES = 2  # of an entry of a vector, for its copy into a lane to pay
 
 
-def plan_sparse(hardware: Hardware, problem: Problem) -> Blueprint:
+def plan_sparse(device: TunedDevice, problem: Problem) -> Blueprint:
     """The sizes are the matrix's rows, columns and stored entries, and the bytes of an index."""
     rows, columns, stored, _ = problem.sizes
-    figures = tuned.figures_for(hardware, "sparse", ceil_div(stored, rows))
-    cores = hardware.limits.compute_units
+    figures = device.figures_for("sparse", ceil_div(stored, rows))
+    cores = device.limits.compute_units
     lanes = min(
-        hardware.lanes(problem.itemsize, figures.registers),
+        device.lanes(problem.itemsize, figures.registers),
         power_of_two_below(problem.count // cores),
         power_of_two_below(WORKSPACE_BUDGET // (cores * columns * problem.itemsize)),
     )
     if lanes >= _FEWEST_LANES and stored >= _FEWEST_USES * columns:
-        return _plan_lanes(hardware, problem, figures, lanes)
-    return _plan_rows(hardware, problem, figures)
+        return _plan_lanes(device, problem, figures, lanes)
+    return _plan_rows(device, problem, figures)
 
 
-def _plan_lanes(hardware: Hardware, problem: Problem, figures: Figures, lanes: int) -> Blueprint:
+def _plan_lanes(device: TunedDevice, problem: Problem, figures: Figures, lanes: int) -> Blueprint:
     rows, columns, _, index_bytes = problem.sizes
     packs, bytes_each = ceil_div(problem.count, lanes), columns * lanes * problem.itemsize
-    workers = worker_count(hardware, packs, bytes_each)
-    group = planned_group(hardware, problem, KernelType.SPARSE, workers, figures.group, workers)
+    workers = worker_count(device, packs, bytes_each)
+    group = planned_group(device, problem, KernelType.SPARSE, workers, figures.group, workers)
     defines: dict[str, object] = {"INDEX": _INDICES[index_bytes], "LANES": lanes}
+    launch, rounds = grid(workers, group), ceil_div(packs, workers)
     return Blueprint(
-        "sparse_lanes",
-        defines,
-        KernelType.SPARSE,
-        grid(workers, group),
-        ceil_div(packs, workers),
-        workers * bytes_each,
-        (rows, columns),
+        *("sparse_lanes", "sparse", defines, KernelType.SPARSE, launch, rounds),
+        *(workers * bytes_each, (rows, columns)),
     )
 
 
-def _plan_rows(hardware: Hardware, problem: Problem, figures: Figures) -> Blueprint:
-    rows, _, _, index_bytes = problem.sizes
+def _plan_rows(device: TunedDevice, problem: Problem, figures: Figures) -> Blueprint:
+    rows, columns, stored, index_bytes = problem.sizes
     together = min(figures.unroll, power_of_two_below(problem.count))
     jobs = ceil_div(problem.count, together) * rows
-    workers = worker_count(hardware, jobs)
-    fits = hardware.local_words(problem.itemsize) // together
+    workers = worker_count(device, jobs)
+    fits = device.local_words(problem.itemsize) // together
     group, team = whole_teams(
         planned_group(
-            hardware, problem, KernelType.SPARSE, workers * figures.team, figures.group, fits
+            device, problem, KernelType.SPARSE, workers * figures.team, figures.group, fits
         ),
         figures.team,
     )
@@ -83,16 +77,22 @@ def _plan_rows(hardware: Hardware, problem: Problem, figures: Figures) -> Bluepr
         "X_IN_ROWS": problem.layouts[3].column == 1,
     }
     launch, rounds = grid(workers, group, team), ceil_div(jobs, workers)
-    return Blueprint("sparse", defines, KernelType.SPARSE, launch, rounds, 0, (rows,))
+    turns = min(columns, stored) / team + 256
+    return Blueprint(
+        "sparse", "sparse", defines, KernelType.SPARSE, launch, rounds, 0, (rows,), turns
+    )
 
 
-@operation
+SPARSE_MATVEC = Routine("sparse_matvec", plan_sparse)
+
+
+@built_in()
 def sparse_matvec(
     a: Any,
     x: Any,
     /,
     *,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """a @ v for each vector v along the last axis of `x`. The result is of the kind that `x` is.
@@ -107,20 +107,17 @@ def sparse_matvec(
             f"{x.shape[-1]} entries"
         )
     if isinstance(a, CsrMatrix):
-        queue = queue or getattr(x, "queue", None) or a.queue
-        if target_of(queue).context != a.queue.context:
+        queue = choose_queue(queue or getattr(x, "queue", None) or a.queue, ())
+        if queue.context != a.queue.context:
             raise ArgumentError("the CsrMatrix belongs to another context than the queue")
-    with BatchCall(queue, strategy, x.shape[:-1], working_type(a=values, x=x), x) as call:
+    dtype = working_type(a=values, x=x)
+    with BatchCall(SPARSE_MATVEC, queue, strategy, batch=x.shape[:-1], dtype=dtype, x=x) as call:
         if not (x.size and values.size):
             return call.filled(0, rows)
-        y, products = call.make(rows)
-        stacks = {
-            "starts": as_row(call.read(starts)),
-            "indices": as_row(call.read(indices)),
-            "values": as_row(call.take(values)),
-            "x": as_row(call.take(x)),
-            "y": as_row(products),
-        }
-        sizes = (rows, columns, values.size, indices.dtype.itemsize)
-        call.run(plan_sparse, "sparse_matvec", sizes, stacks)
+        call.take("starts", starts, as_row, starts.dtype)
+        call.take("indices", indices, as_row, indices.dtype)
+        call.take("values", values, as_row)
+        call.take("x", x, as_row)
+        y = call.make("y", rows)
+        call.run(rows, columns, values.size, indices.dtype.itemsize)
     return y

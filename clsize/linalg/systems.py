@@ -5,17 +5,13 @@ from __future__ import annotations
 from numbers import Integral
 from typing import Any
 
-import pyopencl as cl
-
-from clsize.compute.operands import Operand
-from clsize.compute.views import View
+from clsize.compute.operands import Operand, Queue
+from clsize.linalg.blueprints import Routine
 from clsize.linalg.building import Options
-from clsize.linalg.errors import singular
-from clsize.linalg.factor_plans import plan_factorisation
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_column, as_row, transposed
 from clsize.linalg.operands import common_batch, right_sides, working_type
-from clsize.model import ArgumentError, Shape
+from clsize.model import ArgumentError
 from clsize.planning.strategies import Strategy
 
 _FEWEST_COLUMNS = 4
@@ -34,11 +30,11 @@ def is_transposing(trans: Any) -> bool:
 
 
 def solve_systems(
-    operation: str,
+    routine: Routine,
     a: Operand,
     b: Any,
     return_status: bool,
-    queue: cl.CommandQueue | None,
+    queue: Queue,
     strategy: Strategy | None,
     *,
     pivots: Operand | None = None,
@@ -48,21 +44,14 @@ def solve_systems(
     b, batch = right_sides(b, a)
     if pivots is not None:
         batch = common_batch(lu=a.shape[:-2], pivots=pivots.shape[:-1], b=b.shape[:-2])
-    n, shape = a.shape[-1], b.shape[-2:]
-    with BatchCall(queue, strategy, batch, working_type(a=a, b=b), a, b, pivots) as call:
-        if 0 in batch or 0 in shape:
-            return call.trivially(call.filled(0, *shape), return_status)
-        stacks = {"a": transposed(call.take(a)) if transpose else call.take(a)}
+    n, dtype, form = a.shape[-1], working_type(a=a, b=b), as_column if len(b.shape) == 1 else None
+    with BatchCall(
+        routine, queue, strategy, return_status, batch=batch, dtype=dtype, a=a, b=b, pivots=pivots
+    ) as call:
+        call.take("a", a, transposed if transpose else None)
         if pivots is not None:
-            stacks["pivots"] = as_row(call.take(pivots, pivots.dtype.newbyteorder("=")))
-        right = call.take(b)
-        x, solution = call.make(*shape)
-        stacks["b"] = as_column(right) if len(shape) == 1 else right
-        stacks["x"] = as_column(solution) if len(shape) == 1 else solution
-        stacks["status"] = call.watch(return_status, singular)
-
-        def run(columns: int, parts: dict[str, View], batch: Shape) -> None:
-            call.run(plan_factorisation, operation, (n, n, columns), parts, options, batch)
-
-        call.run_in_slices(run, stacks, ("b", "x"), widest_right_side(n))
+            call.take("pivots", pivots, as_row, pivots.dtype.newbyteorder("="))
+        call.take("b", b, form)
+        x = call.make("x", *b.shape[-2:], form=form)
+        call.run_in_slices(lambda width: (n, n, width), ("b", "x"), widest_right_side(n), options)
     return call.outcome(x)

@@ -4,63 +4,60 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyopencl as cl
-
-from clsize.linalg import tuned
+from clsize.compute.operands import Queue
+from clsize.compute.operation import built_in
+from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
     Blueprint,
-    Hardware,
     Problem,
+    Routine,
     grid,
     planned_group,
     worker_count,
 )
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.operands import FLOAT32, matrices
-from clsize.linalg.replay import replayed
 from clsize.model import ArgumentTypeError, KernelType, ceil_div
 from clsize.planning.strategies import Strategy
 
 _ITEMS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "Pair"}
 
 
-def plan_transpose(hardware: Hardware, problem: Problem) -> Blueprint:
+def plan_transpose(device: TunedDevice, problem: Problem) -> Blueprint:
     """The sizes are the rows and columns of the input, and the bytes of an entry."""
     m, n, itemsize = problem.sizes
-    figures = tuned.figures_for(hardware, "transpose", max(m, n))
-    area = min(figures.tile[0] * figures.tile[1], hardware.local_words(itemsize) // 2)
+    figures = device.figures_for("transpose", max(m, n))
+    area = min(figures.tile[0] * figures.tile[1], device.local_words(itemsize) // 2)
     columns = min(n, max(figures.tile[1], area // m))
     rows = min(m, max(1, area // columns))
     together = max(1, area // (rows * columns))
     jobs = ceil_div(problem.count, together) * ceil_div(m, rows) * ceil_div(n, columns)
-    groups = worker_count(hardware, jobs)
+    groups = worker_count(device, jobs)
     kernel_type = KernelType.MEMORY_BOUND
-    group = planned_group(
-        hardware, problem, kernel_type, groups * figures.group, figures.group, area
-    )
+    group = planned_group(device, problem, kernel_type, groups * figures.group, figures.group, area)
     defines: dict[str, object] = {
         "ITEM": _ITEMS[itemsize],
         "MATRICES": together,
         "TILE_ROWS": rows,
         "TILE_COLUMNS": columns,
     }
-    launch = grid(groups, group, group)
-    return Blueprint("transpose", defines, kernel_type, launch, ceil_div(jobs, groups), 0, (m, n))
+    launch, rounds = grid(groups, group, group), ceil_div(jobs, groups)
+    return Blueprint("transpose", "transpose", defines, kernel_type, launch, rounds, 0, (m, n))
 
 
-@replayed
-def matrix_transpose(
-    x: Any, /, *, queue: cl.CommandQueue | None = None, strategy: Strategy | None = None
-) -> Any:
+TRANSPOSE = Routine("transpose", plan_transpose)
+
+
+@built_in()
+def matrix_transpose(x: Any, /, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """Each matrix transposed, in a new C-ordered array of any numeric type."""
     x = matrices(x, "x")
     dtype = x.dtype.newbyteorder("=")
     if dtype.kind not in "biufc" or dtype.char in "gG":
         raise ArgumentTypeError(f"x has type {x.dtype}, which OpenCL has no match for")
     m, n = x.shape[-2:]
-    with BatchCall(queue, strategy, x.shape[:-2], FLOAT32, x) as call:
-        source = call.take(x, dtype)
-        result, view = call.make(n, m, dtype=dtype)
-        if x.size:
-            call.run(plan_transpose, "transpose", (m, n, dtype.itemsize), {"a": source, "b": view})
+    with BatchCall(TRANSPOSE, queue, strategy, dtype=FLOAT32, a=x) as call:
+        call.take("a", x, dtype=dtype)
+        result = call.make("b", n, m, dtype=dtype)
+        call.run(m, n, dtype.itemsize)
     return result

@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from pyopencl.array import Array
 
-from clsize.compute.operands import as_operand
+from clsize.compute.operands import Queue, as_operand
+from clsize.compute.operation import built_in
+from clsize.linalg.errors import singular
+from clsize.linalg.factor_plans import Factorisation
 from clsize.linalg.operands import square_matrices, vectors
-from clsize.linalg.replay import replayed
 from clsize.linalg.systems import is_transposing, solve_systems
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.dtypes import c_name
 from clsize.planning.strategies import Strategy
 
+SOLVE_TRIANGULAR = Factorisation(
+    "solve_triangular",
+    failure=singular,
+    file="triangular",
+    family="elimination",
+    workspace=lambda m, n, k: (n, n + k, 0),
+)
+CHO_SOLVE = replace(SOLVE_TRIANGULAR, kernel="cho_solve")
+LU_SOLVE = replace(SOLVE_TRIANGULAR, kernel="lu_solve")
 
-@replayed
+
+@built_in()
 def solve_triangular(
     a: Any,
     b: Any,
@@ -26,7 +38,7 @@ def solve_triangular(
     unit_diagonal: bool = False,
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """x with a x = b, or aᵀ x = b under `trans`. Only the named triangle of `a` matters."""
@@ -34,25 +46,18 @@ def solve_triangular(
     options = (("IS_LOWER", bool(lower) != transpose), ("IS_UNIT", bool(unit_diagonal)))
     a = square_matrices(a)
     return solve_systems(
-        "solve_triangular",
-        a,
-        b,
-        return_status,
-        queue,
-        strategy,
-        transpose=transpose,
-        options=options,
+        SOLVE_TRIANGULAR, a, b, return_status, queue, strategy, transpose=transpose, options=options
     )
 
 
-@replayed
+@built_in()
 def cho_solve(
     factor: Any,
     b: Any,
     *,
     upper: bool = False,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """x with a x = b, given `cholesky(a, upper=upper)` or SciPy's pair (factor, lower)."""
@@ -60,7 +65,7 @@ def cho_solve(
         factor, lower = factor
         upper = not _all_lower(lower)
     factor = square_matrices(factor, "the factor")
-    return solve_systems("cho_solve", factor, b, return_status, queue, strategy, transpose=upper)
+    return solve_systems(CHO_SOLVE, factor, b, return_status, queue, strategy, transpose=upper)
 
 
 def _is_pair(factor: Any) -> bool:
@@ -82,14 +87,14 @@ def _all_lower(flags: Any) -> bool:
     return bool(np.all(flags))
 
 
-@replayed
+@built_in()
 def lu_solve(
     lu_and_piv: tuple[Any, Any],
     b: Any,
     trans: int | str = 0,
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """x with a x = b, or aᵀ x = b under `trans`, given `lu_factor(a)`."""
@@ -104,5 +109,5 @@ def lu_solve(
     pivot_type = c_name(pivots.dtype.newbyteorder("="))
     options = (("IS_TRANSPOSED", is_transposing(trans)), ("PIVOT", pivot_type))
     return solve_systems(
-        "lu_solve", lu, b, return_status, queue, strategy, pivots=pivots, options=options
+        LU_SOLVE, lu, b, return_status, queue, strategy, pivots=pivots, options=options
     )

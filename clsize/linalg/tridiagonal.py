@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyopencl as cl
-
-from clsize.linalg import tuned
+from clsize.compute.operands import Queue
+from clsize.compute.operation import built_in
+from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
     WORKSPACE_BUDGET,
     Blueprint,
-    Hardware,
     Problem,
+    Routine,
     grid,
     planned_group,
     worker_count,
@@ -20,7 +20,6 @@ from clsize.linalg.errors import singular
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
 from clsize.linalg.operands import common_batch, vectors, working_type
-from clsize.linalg.replay import replayed
 from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
 
@@ -28,31 +27,37 @@ _WORDS_A_ROW = 3
 _LARGEST_ORDER = 2**31 - 1  # a status names a row
 
 
-def plan_tridiagonal(hardware: Hardware, problem: Problem) -> Blueprint:
+def plan_tridiagonal(device: TunedDevice, problem: Problem) -> Blueprint:
     """The one size is the order of a system."""
     (n,) = problem.sizes
-    figures = tuned.figures_for(hardware, "tridiagonal", n)
+    figures = device.figures_for("tridiagonal", n)
     system_bytes = _WORDS_A_ROW * n * problem.itemsize
     lanes = min(
-        hardware.lanes(problem.itemsize, figures.registers),
-        power_of_two_below(WORKSPACE_BUDGET // (hardware.limits.compute_units * system_bytes)),
+        device.lanes(problem.itemsize, figures.registers),
+        power_of_two_below(WORKSPACE_BUDGET // (device.limits.compute_units * system_bytes)),
     )
-    workers = worker_count(hardware, ceil_div(problem.count, lanes), lanes * system_bytes)
+    workers = worker_count(device, ceil_div(problem.count, lanes), lanes * system_bytes)
     fits = WORKSPACE_BUDGET // (2 * lanes * system_bytes)
-    group = planned_group(hardware, problem, KernelType.TASK_BASED, workers, figures.group, fits)
+    group = planned_group(device, problem, KernelType.TASK_BASED, workers, figures.group, fits)
     launch = grid(workers, group)
     defines: dict[str, object] = {
         "LANES": lanes,
         "STEP": figures.unroll,
-        "INTERLEAVED": not hardware.is_cpu,
+        "INTERLEAVED": not device.is_vector_cpu,
     }
     workspace_bytes = launch.global_size[0] * lanes * system_bytes
+    rounds = ceil_div(problem.count, launch.global_size[0])
     return Blueprint(
-        "tridiagonal", defines, KernelType.TASK_BASED, launch, 1, workspace_bytes, (n,)
+        *("tridiagonal", "tridiagonal", defines, KernelType.TASK_BASED, launch, 1, workspace_bytes),
+        arguments=(n,),
+        loop_turns=rounds * (2 * n / figures.unroll + 4),
     )
 
 
-@replayed
+SOLVE_TRIDIAGONAL = Routine("solve_tridiagonal", plan_tridiagonal, singular)
+
+
+@built_in()
 def solve_tridiagonal(
     lower: Any,
     diagonal: Any,
@@ -60,7 +65,7 @@ def solve_tridiagonal(
     b: Any,
     *,
     return_status: bool = False,
-    queue: cl.CommandQueue | None = None,
+    queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
     """x with T x = b, with partial pivoting, so T need not be diagonally dominant.
@@ -81,11 +86,11 @@ def solve_tridiagonal(
             )
     batch = common_batch(**{name: line.shape[:-1] for name, line in lines.items()})
     dtype = working_type(**{name: line for name, line in lines.items() if line.size or n != 1})
-    with BatchCall(queue, strategy, batch, dtype, *lines.values()) as call:
-        if 0 in batch or not n:
-            return call.trivially(call.filled(0, n), return_status)
-        stacks = {name: as_row(call.take(line)) for name, line in lines.items()}
-        x, solution = call.make(n)
-        stacks["x"], stacks["status"] = as_row(solution), call.watch(return_status, singular)
-        call.run(plan_tridiagonal, "solve_tridiagonal", (n,), stacks)
+    with BatchCall(
+        SOLVE_TRIDIAGONAL, queue, strategy, return_status, batch=batch, dtype=dtype, **lines
+    ) as call:
+        for name, line in lines.items():
+            call.take(name, line, as_row)
+        x = call.make("x", n)
+        call.run(n)
     return call.outcome(x)

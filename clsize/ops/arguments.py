@@ -30,7 +30,7 @@ class RangeError(ArgumentError, OverflowError):
     """A Python number that does not fit the type it must take."""
 
 
-def remembered(check: Callable[..., _Checked]) -> Callable[..., _Checked]:
+def cached_check(check: Callable[..., _Checked]) -> Callable[..., _Checked]:
     """Cache a check. An argument that cannot be hashed goes through to be refused by name."""
     cached = lru_cache(_CACHED_JOBS, typed=True)(check)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from clsize.model import KernelType, ceil_div, round_up
-from clsize.ops import profiles as tuned
+from clsize.compute.tuned import TunedCpu
+from clsize.compute.views import Axis
+from clsize.model import ceil_div, round_up
 from clsize.ops.cpu_tasks import (
     MOST_LANES,
     is_tidy,
@@ -12,8 +13,7 @@ from clsize.ops.cpu_tasks import (
     streams_output,
     unroll_for,
 )
-from clsize.ops.problems import Axis, Problem, extent_of, first_of, longest, without
-from clsize.ops.profiles import Profile
+from clsize.ops.problems import Problem, extent_of, first_of, longest, without
 from clsize.ops.stages import (
     Layout,
     Stage,
@@ -26,18 +26,18 @@ from clsize.planning.strategies import Strategy
 _STREAMED_ROW_VECTORS = 256  # shorter unaligned rows would mix streamed and plain stores in a line
 
 
-def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
-    tuning, small = profile.map, is_small(problem, profile)
+def plan_map(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage:
+    tuning, small = device.ops.map, is_small(problem, device)
     lanes = 1 if small else lanes_for(problem, tuning)
     along = first_of(problem.kept, max(lanes, 2)) or longest(problem.kept, problem)
     others = without(problem.kept, along)
     # If some operand is contiguous on another axis, tiles keep its lines in the cache.
     crossing = next((axis for axis in others if _is_closer(axis, along)), None)
     across = crossing or (others[0] if others else problem.unit_axis)
-    task_elements = tuned.CPU_CHUNK_BYTES // max(problem.item_sizes)
+    task_elements = device.ops.chunk_bytes // max(problem.item_sizes)
     if crossing:
-        tile = min(across.extent, tuned.CPU_TRANSPOSE_TILE)
-        chunk = round_up(tuned.CPU_TRANSPOSE_TILE**2 // tile, MOST_LANES)
+        tile = min(across.extent, device.ops.transpose_tile)
+        chunk = round_up(device.ops.transpose_tile**2 // tile, MOST_LANES)
     else:
         chunk = 4 * task_elements
         tile = max(1, task_elements // along.extent)
@@ -47,7 +47,7 @@ def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
     layout = Layout(along, across, kept, (), chunk, chunks, tile, tiles, 1, tasks, tasks)
     streaming = (
         not crossing
-        and streams_output(problem, profile, along, lanes, problem.elements)
+        and streams_output(problem, device, along, lanes, problem.elements)
         and (along.extent >= _STREAMED_ROW_VECTORS * lanes or is_tidy(problem, along, lanes))
     )
     defines = {
@@ -56,7 +56,7 @@ def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
         "UNROLL": 1 if small else unroll_for(tuning),
         "STREAMING": streaming,
     }
-    launch = launch_for(problem, profile, tuning, strategy, KernelType.ELEMENTWISE, tasks)
+    launch = launch_for(problem, device, strategy, "map", tasks)
     return Stage("ops/map_cpu.cl", defines, known_steps(along, small), layout, ((launch, ()),))
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from clsize.model import KernelType, Launch, ceil_div, round_up
-from clsize.ops import profiles as tuned
+from clsize.compute.tuned import TunedCpu
+from clsize.compute.views import Axis
+from clsize.model import Launch, ceil_div, round_up
 from clsize.ops.cpu_tasks import (
     are_packed,
+    cache_bytes,
     cached_length,
     column_tiles,
     grid_for,
@@ -15,8 +17,7 @@ from clsize.ops.cpu_tasks import (
     streams_output,
     unroll_for,
 )
-from clsize.ops.problems import POSITION, Axis, Problem, extent_of, first_of, without
-from clsize.ops.profiles import Profile
+from clsize.ops.problems import POSITION, Problem, extent_of, first_of, without
 from clsize.ops.stages import (
     Cuts,
     Layout,
@@ -32,23 +33,23 @@ _SPAN_VECTORS = 64  # SPAN in scan_cpu_rows.cl
 _FEW_TASKS = 8
 
 
-def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
-    small = is_small(problem, profile)
-    lanes = 1 if small else lanes_for(problem, profile.scan)
+def plan_scan(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage:
+    small = is_small(problem, device)
+    lanes = 1 if small else lanes_for(problem, device.ops.scan)
     along = problem.reduced[0] if problem.reduced else problem.unit_axis
     if columns := _narrow_columns(problem, along, lanes):
         row = columns._replace(extent=along.extent * columns.extent)
         flat = problem._replace(kept=without(problem.kept, columns), reduced=(row,))
-        return _scan_rows(flat, profile, strategy, row, lanes, small, columns.extent)
+        return _scan_rows(flat, device, strategy, row, lanes, small, columns.extent)
     across = first_of(problem.kept, max(lanes // 2, 2))
     if across and not small and problem.gap(across) < problem.gap(along):
-        return _scan_columns(problem, profile, strategy, along, across, lanes)
+        return _scan_columns(problem, device, strategy, along, across, lanes)
     if lanes > 1 and len(problem.kept) == 1 and along.extent <= _SPAN_VECTORS * lanes:
         whole_vectors = along.extent % lanes == 0 and along.extent > 4 * lanes
         if not whole_vectors and are_packed(along, problem.kept[0], slice(POSITION)):
-            return _scan_packed(problem, profile, strategy, along, lanes)
+            return _scan_packed(problem, device, strategy, along, lanes)
     return _scan_rows(
-        problem, profile, strategy, along, lanes if along.extent >= lanes else 1, small
+        problem, device, strategy, along, lanes if along.extent >= lanes else 1, small
     )
 
 
@@ -61,7 +62,7 @@ def _narrow_columns(problem: Problem, along: Axis, lanes: int) -> Axis | None:
 
 
 def _scan_packed(
-    problem: Problem, profile: Profile, strategy: Strategy, row: Axis, lanes: int
+    problem: Problem, device: TunedCpu, strategy: Strategy, row: Axis, lanes: int
 ) -> Stage:
     along, tasks = row._replace(extent=problem.elements), ceil_div(problem.outputs, lanes)
     layout = Layout(
@@ -70,18 +71,18 @@ def _scan_packed(
     defines = {
         **layout_defines(layout, small=False),
         "LANES": lanes,
-        "UNROLL": unroll_for(profile.scan),
-        "STREAMING": streams_output(problem, profile, along, lanes, problem.elements),
+        "UNROLL": unroll_for(device.ops.scan),
+        "STREAMING": streams_output(problem, device, along, lanes, problem.elements),
     }
-    group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, tasks)
+    group = group_for(problem, device, strategy, "scan", tasks)
     return _scan_stage(
-        "packed", problem, profile, layout, defines, known_steps(along, False), group, lanes
+        "packed", problem, device, layout, defines, known_steps(along, False), group, lanes
     )
 
 
 def _scan_rows(
     problem: Problem,
-    profile: Profile,
+    device: TunedCpu,
     strategy: Strategy,
     along: Axis,
     lanes: int,
@@ -90,61 +91,63 @@ def _scan_rows(
 ) -> Stage:
     """`period` columns are interleaved in each row."""
     span = _SPAN_VECTORS // period * period * lanes
-    cuts = _scan_cuts(problem, profile, along, along, problem.outputs, span)
+    cuts = _scan_cuts(problem, device, along, along, problem.outputs, span)
     layout = with_cuts(Layout(along, problem.unit_axis, problem.kept), cuts, problem.outputs)
     defines = {
         **layout_defines(layout, small=small),
         "LANES": lanes,
-        "UNROLL": unroll_for(profile.scan),
+        "UNROLL": unroll_for(device.ops.scan),
         "PERIOD": period,
         "COMPENSATED": small or along.extent > span,
-        "STREAMING": streams_output(problem, profile, along, lanes, problem.elements)
+        "STREAMING": streams_output(problem, device, along, lanes, problem.elements)
         and (not problem.kept or is_tidy(problem, along, lanes)),
     }
-    group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, layout.tasks)
+    group = group_for(problem, device, strategy, "scan", layout.tasks)
     return _scan_stage(
-        "rows", problem, profile, layout, defines, known_steps(along, small), group, lanes
+        "rows", problem, device, layout, defines, known_steps(along, small), group, lanes
     )
 
 
 def _scan_columns(
-    problem: Problem, profile: Profile, strategy: Strategy, along: Axis, across: Axis, lanes: int
+    problem: Problem, device: TunedCpu, strategy: Strategy, along: Axis, across: Axis, lanes: int
 ) -> Stage:
     kept = without(problem.kept, across)
-    group = group_for(problem, profile, profile.scan, strategy, KernelType.SCAN, problem.outputs)
+    group = group_for(problem, device, strategy, "scan", problem.outputs)
     # Tiles of a page or more are cheaper than splits, which read the data twice.
-    least_tiles = ceil_div(profile.limits.compute_units, extent_of(kept))
-    least_tiles = min(least_tiles, across.extent * problem.gap(across) // tuned.CPU_SCAN_TILE_BYTES)
-    capacity, tile, tiles = column_tiles(problem, across, lanes, group, least_tiles)
+    least_tiles = ceil_div(device.limits.compute_units, extent_of(kept))
+    least_tiles = min(
+        least_tiles, across.extent * problem.gap(across) // device.ops.scan_tile_bytes
+    )
+    capacity, tile, tiles = column_tiles(problem, device, across, lanes, group, least_tiles)
     tasks = extent_of(kept) * tiles
-    cuts = _scan_cuts(problem, profile, along, across, tasks, 16 * problem.state_bytes)
+    cuts = _scan_cuts(problem, device, along, across, tasks, 16 * problem.state_bytes)
     layout = with_cuts(Layout(along, across, kept, tile=tile, tiles=tiles), cuts, tasks)
     defines = {
         **layout_defines(layout, small=False),
         "LANES_ACROSS": 1,
         "LANES": lanes,
-        "UNROLL": unroll_for(profile.scan),
-        "ROWS": tuned.CPU_SCAN_ROWS if problem.gap(along) <= tuned.CPU_SCAN_ROW_BYTES else 1,
-        "TOTALLED_ROWS": tuned.CPU_SCAN_ROWS,
+        "UNROLL": unroll_for(device.ops.scan),
+        "ROWS": device.ops.scan_rows if problem.gap(along) <= device.ops.scan_row_bytes else 1,
+        "TOTALLED_ROWS": device.ops.scan_rows,
         "TILE_VECTORS": capacity,
         "COMPENSATED": 1,
-        "STREAMING": streams_output(problem, profile, across, lanes, problem.elements)
+        "STREAMING": streams_output(problem, device, across, lanes, problem.elements)
         and is_tidy(problem, across, lanes),
     }
     return _scan_stage(
-        "columns", problem, profile, layout, defines, known_steps(across, False), group, tile
+        "columns", problem, device, layout, defines, known_steps(across, False), group, tile
     )
 
 
 def _scan_cuts(
-    problem: Problem, profile: Profile, along: Axis, lane_axis: Axis, tasks: int, multiple: int
+    problem: Problem, device: TunedCpu, along: Axis, lane_axis: Axis, tasks: int, multiple: int
 ) -> Cuts:
     """Splits cost a second reading, so they are made only for cores that would stand idle."""
-    cores = profile.limits.compute_units
+    cores = device.limits.compute_units
     step_bytes = problem.input_bytes // along.extent // tasks
-    chunk = round_up(ceil_div(tuned.CPU_SCAN_CHUNK_BYTES, step_bytes), multiple)
+    chunk = round_up(ceil_div(device.ops.scan_chunk_bytes, step_bytes), multiple)
     idle = 4 * tasks < 3 * round_up(tasks, cores)
-    if tasks < _FEW_TASKS and cached_length(problem, lane_axis):
+    if tasks < _FEW_TASKS and cached_length(problem, device, lane_axis):
         idle = True  # tasks that share cache lines should pass over them together
     if not idle or along.extent < 2 * chunk:
         return Cuts(along.extent, 1, 1, 1)
@@ -155,7 +158,7 @@ def _scan_cuts(
 def _scan_stage(
     form: str,
     problem: Problem,
-    profile: Profile,
+    device: TunedCpu,
     layout: Layout,
     defines: dict[str, object],
     steps: tuple[int | None, ...],
@@ -163,13 +166,13 @@ def _scan_stage(
     states_per_task: int,
 ) -> Stage:
     def launch(tasks: int) -> Launch:
-        return grid_for(problem, profile, tasks, group)
+        return grid_for(problem, device, tasks, group)
 
     if layout.chunks == 1:
         launches = [(launch(layout.tasks), (0, 0, layout.tasks))]
         return Stage(f"ops/scan_cpu_{form}.cl", defines, steps, layout, tuple(launches))
-    cores = profile.limits.compute_units
-    cached_tasks = round_up(max(1, profile.cache_bytes // 4 // tuned.CPU_SCAN_CHUNK_BYTES), cores)
+    cores = device.limits.compute_units
+    cached_tasks = round_up(max(1, cache_bytes(device) // 4 // device.ops.scan_chunk_bytes), cores)
     batch = round_up(cached_tasks, layout.tasks_per_split)
     launches = []
     for first in range(0, layout.tasks, batch):

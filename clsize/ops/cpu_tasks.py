@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from clsize.model import KernelType, Launch, ceil_div, power_of_two_below, round_up
-from clsize.ops import profiles as tuned
-from clsize.ops.problems import OUTPUT, Axis, Problem
-from clsize.ops.profiles import Profile, Tuning
-from clsize.ops.stages import MOST_UNROLL, grid, is_aligned
+from clsize.compute.tuned import TunedCpu
+from clsize.compute.views import Axis
+from clsize.model import Launch, ceil_div, power_of_two_below, round_up
+from clsize.ops.operations import Family
+from clsize.ops.problems import OUTPUT, Problem
+from clsize.ops.stages import KERNEL_TYPES, MOST_UNROLL, grid, is_aligned
 from clsize.planning.strategies import Strategy, group_size
+from clsize.tables.records import Tuning
 
 MOST_LANES = 16
 
@@ -28,20 +30,24 @@ def are_packed(along: Axis, across: Axis, operands: slice) -> bool:
     return all(pair in ((1, along.extent), (0, 0)) for pair in pairs)
 
 
-def cached_length(problem: Problem, along: Axis) -> int | None:
+def cached_length(problem: Problem, device: TunedCpu, along: Axis) -> int | None:
     """The longest chunk, if other tasks or passes will come back to the same cache lines."""
     gap = problem.gap(along)
     if any(0 < problem.gap(axis) < gap for axis in problem.kept + problem.reduced):
-        return max(1024, tuned.CPU_CHUNK_BYTES // gap)
+        return max(1024, device.ops.chunk_bytes // gap)
     return None
 
 
-def outgrows_cache(problem: Problem, profile: Profile) -> bool:
-    return 2 * problem.input_bytes >= profile.cache_bytes
+def cache_bytes(device: TunedCpu) -> int:
+    return min(device.cache_bytes or device.ops.cache_bytes, device.ops.cache_bytes)
+
+
+def outgrows_cache(problem: Problem, device: TunedCpu) -> bool:
+    return 2 * problem.input_bytes >= cache_bytes(device)
 
 
 def streams_output(
-    problem: Problem, profile: Profile, lane_axis: Axis, lanes: int, elements: int
+    problem: Problem, device: TunedCpu, lane_axis: Axis, lanes: int, elements: int
 ) -> bool:
     item_size = problem.item_sizes[OUTPUT]
     return (
@@ -49,7 +55,7 @@ def streams_output(
         and lane_axis.strides[OUTPUT] == 1
         and lanes * item_size >= 16
         and lanes > 1
-        and 2 * elements * item_size >= profile.cache_bytes
+        and 2 * elements * item_size >= cache_bytes(device)
     )
 
 
@@ -59,49 +65,35 @@ def is_tidy(problem: Problem, lane_axis: Axis, lanes: int) -> bool:
 
 
 def column_tiles(
-    problem: Problem, across: Axis, lanes: int, group: int, least: int = 1
+    problem: Problem, device: TunedCpu, across: Axis, lanes: int, group: int, least: int = 1
 ) -> tuple[int, int, int]:
     """The vectors that a work-item has room for, the columns of a tile, and the tiles."""
     # A runtime may give each work-item of a group its own copy of the totals, on one stack.
-    capacity = max(
-        1,
-        tuned.CPU_TILE_BYTES
-        // (lanes * max(problem.lane_bytes, problem.state_bytes // 4, 4) * group),
-    )
+    vector_bytes = lanes * max(problem.lane_bytes, problem.state_bytes // 4, 4)
+    capacity = max(1, device.ops.tile_bytes // (vector_bytes * group))
     tiles = max(least, ceil_div(across.extent, capacity * lanes))
     tile = min(round_up(ceil_div(across.extent, tiles), 2 * lanes), capacity * lanes)
     return capacity, tile, ceil_div(across.extent, tile)
 
 
-def items_for(problem: Problem, profile: Profile, tasks: int) -> int:
+def items_for(problem: Problem, device: TunedCpu, tasks: int) -> int:
     work = max(problem.input_bytes, problem.outputs * problem.item_sizes[OUTPUT])
-    most = profile.limits.compute_units * tuned.CPU_ITEMS_PER_CORE
-    return max(1, min(tasks, most, work // tuned.CPU_ITEM_BYTES))
+    most = device.limits.compute_units * device.ops.items_per_core
+    return max(1, min(tasks, most, work // device.ops.item_bytes))
 
 
 def group_for(
-    problem: Problem,
-    profile: Profile,
-    tuning: Tuning,
-    strategy: Strategy,
-    kind: KernelType,
-    tasks: int,
+    problem: Problem, device: TunedCpu, strategy: Strategy, family: Family, tasks: int
 ) -> int:
-    items = items_for(problem, profile, tasks)
-    return group_size(profile.limits, kind, items, strategy, tuning.group_size)
+    items, tuning = items_for(problem, device, tasks), getattr(device.ops, family)
+    return group_size(device.limits, KERNEL_TYPES[family], items, strategy, tuning.group_size)
 
 
 def launch_for(
-    problem: Problem,
-    profile: Profile,
-    tuning: Tuning,
-    strategy: Strategy,
-    kind: KernelType,
-    tasks: int,
+    problem: Problem, device: TunedCpu, strategy: Strategy, family: Family, tasks: int
 ) -> Launch:
-    group = group_for(problem, profile, tuning, strategy, kind, tasks)
-    return grid_for(problem, profile, tasks, group)
+    return grid_for(problem, device, tasks, group_for(problem, device, strategy, family, tasks))
 
 
-def grid_for(problem: Problem, profile: Profile, tasks: int, group: int) -> Launch:
-    return grid(profile.limits, ceil_div(items_for(problem, profile, tasks), group), group)
+def grid_for(problem: Problem, device: TunedCpu, tasks: int, group: int) -> Launch:
+    return grid(device.limits, ceil_div(items_for(problem, device, tasks), group), group)

@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand
-from clsize.compute.operation import operation as built_in
+from clsize.compute.operands import Operand, Queue
+from clsize.compute.operation import ALL_POSITIONAL, built_in
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     Axes,
     as_axes,
     broadcast,
+    cached_check,
     check_same_kind,
     dtype_of_out,
     many_axes,
-    remembered,
     shape_of_out,
 )
-from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, supported
 from clsize.ops.maps import Form, common_type, map_job, take_inputs, with_constants
 from clsize.ops.operations import Job, Operation
 from clsize.ops.reduction_jobs import reduction_job
+from clsize.ops.running import execute
 from clsize.ops.user_source import UserSource
 from clsize.planning.strategies import Strategy
 
@@ -43,7 +43,7 @@ class Elementwise:
     source: UserSource
     dtype: DType | None
 
-    @built_in
+    @built_in(inputs=ALL_POSITIONAL)
     def __call__(
         self,
         *inputs: Any,
@@ -51,7 +51,10 @@ class Elementwise:
         queue: Queue = None,
         strategy: Strategy | None = None,
     ) -> Any:
-        return call(_check_map, (self.source, self.dtype), inputs, out, queue, strategy)
+        """Compute the expression for each element."""
+        operands, forms = take_inputs(inputs)
+        job = _map_job(self.source, self.dtype, forms, dtype_of_out(out), shape_of_out(out))
+        return execute(job, with_constants(operands, job.operation.value), out, queue, strategy)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Reduction:
     source: UserSource
     dtype: DType | None
 
-    @built_in
+    @built_in(inputs=ALL_POSITIONAL)
     def __call__(
         self,
         *inputs: Any,
@@ -71,8 +74,10 @@ class Reduction:
         queue: Queue = None,
         strategy: Strategy | None = None,
     ) -> Any:
-        options = (self.source, self.dtype, as_axes(axis), keepdims)
-        return call(_check_reduction, options, inputs, out, queue, strategy)
+        """Combine the elements' terms over `axis`."""
+        axis, (operands, forms) = as_axes(axis), take_inputs(inputs)
+        job = _reduction_job(self.source, self.dtype, forms, axis, dtype_of_out(out), keepdims)
+        return execute(job, with_constants(operands, job.operation.value), out, queue, strategy)
 
 
 def elementwise(
@@ -166,28 +171,7 @@ def _operation(source: UserSource, dtype: DType | None, forms: Sequence[Form]) -
     )
 
 
-def _check_map(
-    values: Sequence[Any], out: Any, source: UserSource, dtype: DType | None
-) -> tuple[Job, Sequence[Any]]:
-    inputs, forms = take_inputs(values)
-    job = _map_job(source, dtype, forms, dtype_of_out(out), shape_of_out(out))
-    return job, with_constants(inputs, job.operation.value)
-
-
-def _check_reduction(
-    values: Sequence[Any],
-    out: Any,
-    source: UserSource,
-    dtype: DType | None,
-    axis: Axes,
-    keepdims: Any,
-) -> tuple[Job, Sequence[Any]]:
-    inputs, forms = take_inputs(values)
-    job = _reduction_job(source, dtype, forms, axis, dtype_of_out(out), keepdims)
-    return job, with_constants(inputs, job.operation.value)
-
-
-@remembered
+@cached_check
 def _map_job(
     source: UserSource,
     dtype: DType | None,
@@ -199,7 +183,7 @@ def _map_job(
     return map_job(_operation(source, dtype, forms), forms, out, out_shape, positions)
 
 
-@remembered
+@cached_check
 def _reduction_job(
     source: UserSource,
     dtype: DType | None,

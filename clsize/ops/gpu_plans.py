@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clsize.model import KernelType, ceil_div, power_of_two_below, round_up
-from clsize.ops import profiles as tuned
+from clsize.compute.tuned import TunedGpu
+from clsize.compute.views import Axis
+from clsize.model import KernelType, Quirk, ceil_div, power_of_two_below, round_up
+from clsize.ops.operations import Family
 from clsize.ops.problems import (
     ALIGNMENT,
     OUTPUT,
-    Axis,
     Problem,
     extent_of,
     first_of,
     longest,
     without,
 )
-from clsize.ops.profiles import Family, Profile, Tuning
 from clsize.ops.stages import (
+    KERNEL_TYPES,
     MOST_UNROLL,
     PLAIN_BLOCKS,
     Cuts,
@@ -34,7 +35,11 @@ from clsize.ops.stages import (
     with_cuts,
 )
 from clsize.planning.strategies import Strategy, group_size
+from clsize.tables.records import Tuning
 
+NARROW_INDEX_LIMIT = 2**31 - 2**24  # 32-bit indices, with room to overshoot by a block
+
+_VOLTA = 7  # from this compute capability on, a group may wait for one that started earlier
 _WARP = 32
 _MOST_OUTPUT_LANES = 4
 _RAGGED_VECTORS = 64  # a row this long repays code for a last, partial vector
@@ -76,67 +81,69 @@ class _Budget(NamedTuple):
     """That a work-item holds in registers."""
     states: int
     """That a work-item has room for in local memory."""
-    plenty: int
-    """The work-items that fill the device."""
+    resident: int
+    """The work-items that the device runs at once."""
 
 
-def plan_map(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
-    tuning, small = profile.map, is_small(problem, profile)
+def plan_map(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
+    tuning, small = device.ops.map, is_small(problem, device)
     along, *others = problem.kept or (problem.unit_axis,)
     lanes = 1
     if not small:
         lanes = _lanes(problem, tuning, along, range(len(problem.item_sizes) - 1), not others)
-    unroll = 1 if small else min(8, _elements(tuning, max(problem.item_sizes)) // lanes or 1)
+    unroll = (
+        1 if small else min(8, _elements(device, tuning, max(problem.item_sizes)) // lanes or 1)
+    )
     kept = (along.in_steps_of(lanes), *others)
     vectors = extent_of(kept) + bool(along.extent % lanes)
     items = ceil_div(vectors, unroll)
-    group = group_size(profile.limits, KernelType.ELEMENTWISE, items, strategy, tuning.group_size)
+    group = group_size(device.limits, KernelType.ELEMENTWISE, items, strategy, tuning.group_size)
     blocks = ceil_div(items, group)
     layout = Layout(along, problem.unit_axis, kept, chunk=along.extent % lanes)
     layout = layout._replace(tasks=blocks, tasks_per_split=blocks)
     defines = {
-        **layout_defines(layout, small=small, narrow=_is_narrow(problem, profile)),
+        **layout_defines(layout, small=small, narrow=_is_narrow(problem)),
         "ALIGNED": 1,
         "GROUP_SIZE": group,
         "LANES": lanes,
         "UNROLL": unroll,
     }
-    launch = grid(profile.limits, min(blocks, _MOST_GROUPS), group)
-    steps = _steps(problem, profile, along, lanes)
+    launch = grid(device.limits, min(blocks, _MOST_GROUPS), group)
+    steps = _steps(problem, device, along, lanes)
     return Stage("ops/map_gpu.cl", defines, steps, layout, ((launch, ()),))
 
 
-def plan_reduce(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
-    teams = _teams(problem, profile, strategy, "reduce")
+def plan_reduce(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
+    teams = _teams(problem, device, strategy, "reduce")
     layout = _unsplit_layout(problem, teams)
     outputs, passes = extent_of(layout.kept), extent_of(layout.reduced)
     # Side by side, the teams of a group must be in the same split to read neighbours.
     tasks = round_up(outputs, teams.slots) if teams.across else outputs
-    limits = profile.limits
-    wanted = limits.compute_units * tuned.GPU_GROUPS_PER_UNIT * teams.slots
-    splits = splits_to_fill(limits, wanted, tasks, _most_splits(problem, teams))
+    limits = device.limits
+    wanted = limits.compute_units * device.ops.groups_per_unit * teams.slots
+    splits = splits_to_fill(limits, wanted, tasks, _most_splits(problem, device, teams))
     if 4 * tasks >= wanted:  # nearly full already, and states cost memory traffic
         splits = 1
     cuts = cut(teams.along.extent, passes, splits if teams.rows == 1 else 1, teams.block)
     layout = with_cuts(layout, cuts, tasks, problem.outputs)
     launch = grid(limits, ceil_div(layout.tasks, teams.rows * teams.slots), teams.group)
-    defines = _team_defines(problem, profile, teams, layout)
-    steps = _steps(problem, profile, teams.across or teams.along, teams.lanes)
+    defines = _team_defines(problem, device, teams, layout)
+    steps = _steps(problem, device, teams.across or teams.along, teams.lanes)
     return Stage("ops/reduce_gpu.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
-def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
-    teams = _teams(problem, profile, strategy, "scan")
+def plan_scan(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
+    teams = _teams(problem, device, strategy, "scan")
     layout = _unsplit_layout(problem, teams)
-    length, limits = teams.along.extent, profile.limits
+    length, limits = teams.along.extent, device.limits
     groups = ceil_div(extent_of(layout.kept), teams.rows * teams.slots)
-    wanted = limits.compute_units * tuned.GPU_ITEMS_PER_UNIT // teams.group
-    splits = splits_to_fill(limits, 2 * wanted, groups, _most_splits(problem, teams))
-    chained = profile.chains and splits > 1
+    wanted = limits.compute_units * device.ops.items_per_unit // teams.group
+    splits = splits_to_fill(limits, 2 * wanted, groups, _most_splits(problem, device, teams))
+    chained = device.compute_capability >= _VOLTA and splits > 1
     chunk = teams.block if chained else round_up(ceil_div(length, splits), teams.block)
     splits = ceil_div(length, chunk)
     layout = with_cuts(layout, Cuts(chunk, splits, 1, splits), groups * teams.rows * teams.slots)
-    defines = _team_defines(problem, profile, teams, layout)
+    defines = _team_defines(problem, device, teams, layout)
     launch = grid(limits, groups * splits, teams.group)
     phases: tuple[int, ...] = (0,)
     shared = 0
@@ -147,69 +154,76 @@ def plan_scan(problem: Problem, profile: Profile, strategy: Strategy) -> Stage:
     elif splits > 1:
         phases, shared = (1, 0), splits * problem.outputs * problem.state_bytes
     launches = tuple((launch, (totals_only, 0, layout.tasks)) for totals_only in phases)
-    steps = _steps(problem, profile, teams.across or teams.along, teams.lanes)
+    steps = _steps(problem, device, teams.across or teams.along, teams.lanes)
     return Stage("ops/scan_gpu.cl", defines, steps, layout, launches, splits, shared)
 
 
-def _teams(problem: Problem, profile: Profile, strategy: Strategy, family: Family) -> _Teams:
+def _teams(problem: Problem, device: TunedGpu, strategy: Strategy, family: Family) -> _Teams:
     # An axis of a few elements cannot occupy a team, so a longer one goes first.
     along = first_of(problem.reduced, 8) or longest(problem.reduced, problem)
-    budget = _budget(problem, profile, strategy, family)
-    if is_small(problem, profile):
+    budget = _budget(problem, device, strategy, family)
+    if is_small(problem, device):
         team = _divisor(budget.group, along.extent // _WARP, among=(1, _WARP))
         return _Teams(along, None, budget.group, team, 1, min(budget.states, _GENERAL_UNROLL), 1)
     if problem.kept and problem.gap(problem.kept[0]) < problem.gap(along):
-        return _column_teams(problem, family, along, budget)
-    return _row_teams(problem, family, along, budget)
+        return _column_teams(problem, device, family, along, budget)
+    return _row_teams(problem, device, family, along, budget)
 
 
-def _budget(problem: Problem, profile: Profile, strategy: Strategy, family: Family) -> _Budget:
+def _budget(problem: Problem, device: TunedGpu, strategy: Strategy, family: Family) -> _Budget:
     scans = family == "scan"
-    tuning = profile.scan if scans else profile.reduce
+    tuning = device.ops.scan if scans else device.ops.reduce
     widest = max(*problem.item_sizes[:OUTPUT], problem.state_bytes if scans else 1)
-    elements = _elements(tuning, widest)
-    kind = KernelType.SCAN if scans else KernelType.REDUCTION
+    elements = _elements(device, tuning, widest)
     items = ceil_div(max(problem.elements, problem.outputs), elements)
-    group = group_size(profile.limits, kind, items, strategy, tuning.group_size)
+    group = group_size(device.limits, KERNEL_TYPES[family], items, strategy, tuning.group_size)
     # A team keeps one state a work-item in local memory for each output or run that it holds.
-    room = profile.limits.local_mem_size // 2 // problem.state_bytes
+    room = device.limits.local_mem_size // 2 // problem.state_bytes
     group = min(group, max(room, 1))
     streamed = [*range(len(problem.item_sizes) - 2), *([OUTPUT] if scans else [])]
-    plenty = profile.limits.compute_units * tuned.GPU_ITEMS_PER_UNIT
+    resident = device.limits.compute_units * device.ops.items_per_unit
     states = power_of_two_below(room // group)
-    return _Budget(tuning, streamed, widest, group, elements, states, plenty)
+    return _Budget(tuning, streamed, widest, group, elements, states, resident)
 
 
-def _column_teams(problem: Problem, family: Family, along: Axis, budget: _Budget) -> _Teams:
-    tuning, streamed, _, group, elements, states, plenty = budget
+def _column_teams(
+    problem: Problem, device: TunedGpu, family: Family, along: Axis, budget: _Budget
+) -> _Teams:
+    tuning, streamed, _, group, elements, states, resident = budget
     across = problem.kept[0]
     lanes = min(_lanes(problem, tuning, across, streamed, False), _MOST_OUTPUT_LANES, states)
     unroll = max(1, min(elements // lanes, MOST_UNROLL, along.extent))
-    slots = _divisor(group, min(across.extent // lanes, tuned.GPU_SLOTS[family]))
+    slots = _divisor(group, min(across.extent // lanes, device.ops.slots[family]))
     team = min(group // slots, _divisor(group, ceil_div(along.extent, unroll)))
-    if slots >= tuned.GPU_SLOTS[family] and problem.outputs // lanes >= 4 * plenty:
+    if slots >= device.ops.slots[family] and problem.outputs // lanes >= 4 * resident:
         team = 1
     return _Teams(along, across, group, team, lanes, unroll, 1)
 
 
-def _row_teams(problem: Problem, family: Family, along: Axis, budget: _Budget) -> _Teams:
-    tuning, streamed, widest, group, elements, states, plenty = budget
+def _row_teams(
+    problem: Problem, device: TunedGpu, family: Family, along: Axis, budget: _Budget
+) -> _Teams:
+    tuning, streamed, widest, group, elements, states, resident = budget
     scans = family == "scan"
     lanes = _lanes(problem, tuning, along, streamed, along.extent >= _RAGGED_VECTORS * ALIGNMENT)
     lanes = min(lanes, elements, _MOST_OUTPUT_LANES if scans else lanes)
     held = min(elements // lanes, MOST_UNROLL, states if scans else MOST_UNROLL)
     vectors = ceil_div(along.extent, lanes)
-    side_by_side = min(vectors, tuned.GPU_TEAM_BYTES[family] // (lanes * widest))
+    side_by_side = min(vectors, device.ops.team_bytes[family] // (lanes * widest))
     if not scans:  # merging within a team costs more than narrow loads lose
-        side_by_side = 1 if vectors <= 4 else min(side_by_side, vectors // 2, tuned.GPU_REDUCE_TEAM)
+        side_by_side = (
+            1 if vectors <= 4 else min(side_by_side, vectors // 2, device.ops.reduce_team)
+        )
         side_by_side = power_of_two_below(side_by_side)
     team = _divisor(group, max(ceil_div(vectors, held), side_by_side))
-    if vectors <= tuned.GPU_WARP_BLOCKS * _WARP * held and problem.outputs * _WARP >= plenty:
+    if vectors <= device.ops.warp_blocks * _WARP * held and problem.outputs * _WARP >= resident:
         team = min(team, _divisor(group, _WARP))  # a warp needs no barrier
     blocks = ceil_div(vectors, team * held)
     unroll, rows = ceil_div(vectors, team * blocks), 1
     if team * unroll >= vectors and len(problem.reduced) <= 1:
-        rows = min(held // unroll, tuned.GPU_ROWS[family], states, problem.outputs * team // plenty)
+        rows = min(
+            held // unroll, device.ops.rows[family], states, problem.outputs * team // resident
+        )
     return _Teams(along, None, group, team, lanes, unroll, power_of_two_below(rows))
 
 
@@ -221,21 +235,22 @@ def _unsplit_layout(problem: Problem, teams: _Teams) -> Layout:
     return Layout(teams.along, across, kept, without(problem.reduced, teams.along))
 
 
-def _most_splits(problem: Problem, teams: _Teams) -> int:
-    least = max(tuned.GPU_CHUNK_BLOCKS * teams.block, 16 * problem.state_bytes)
-    too_few = problem.elements < 2 * tuned.SMALL_ELEMENTS["gpu"]  # to repay another launch
+def _most_splits(problem: Problem, device: TunedGpu, teams: _Teams) -> int:
+    least = max(device.ops.chunk_blocks * teams.block, 16 * problem.state_bytes)
+    too_few = problem.elements < 2 * device.ops.small_elements  # to repay another launch
     return 1 if too_few else extent_of(problem.reduced) // least
 
 
 def _team_defines(
-    problem: Problem, profile: Profile, teams: _Teams, layout: Layout
+    problem: Problem, device: TunedGpu, teams: _Teams, layout: Layout
 ) -> dict[str, object]:
-    small, length = is_small(problem, profile), teams.along.extent
-    shuffles = profile.shuffles and teams.group == power_of_two_below(teams.group) >= _WARP
-    band = max(1, _WARP // teams.slots if teams.across else _WARP) if shuffles else tuned.GPU_BAND
+    small, length = is_small(problem, device), teams.along.extent
+    can_shuffle = Quirk.INLINE_PTX in device.quirks and device.compute_capability >= _VOLTA
+    shuffles = can_shuffle and teams.group == power_of_two_below(teams.group) >= _WARP
+    band = max(1, _WARP // teams.slots if teams.across else _WARP) if shuffles else device.ops.band
     blocks = ceil_div(layout.chunk, teams.block) * layout.pass_chunk
     return {
-        **layout_defines(layout, small=small, narrow=_is_narrow(problem, profile)),
+        **layout_defines(layout, small=small, narrow=_is_narrow(problem)),
         "ALIGNED": 1,
         "SCALAR_STATES": 1,
         "GROUP_SIZE": teams.group,
@@ -254,8 +269,8 @@ def _team_defines(
     }
 
 
-def _steps(problem: Problem, profile: Profile, axis: Axis, lanes: int) -> tuple[int | None, ...]:
-    steps = known_steps(axis, is_small(problem, profile))
+def _steps(problem: Problem, device: TunedGpu, axis: Axis, lanes: int) -> tuple[int | None, ...]:
+    steps = known_steps(axis, is_small(problem, device))
     if not is_aligned(problem, OUTPUT, axis, lanes):
         return (*steps[:OUTPUT], None, None)
     return steps
@@ -278,10 +293,10 @@ def _lanes(
     return lanes
 
 
-def _elements(tuning: Tuning, item_size: int) -> int:
+def _elements(device: TunedGpu, tuning: Tuning, item_size: int) -> int:
     """How many a work-item loads at once."""
     wanted = min(tuning.unroll, MOST_UNROLL) * tuning.vector_bytes // item_size
-    return max(1, min(wanted, tuned.GPU_MOST_ELEMENTS))
+    return max(1, min(wanted, device.ops.most_elements))
 
 
 def _divisor(group: int, least: int, among: Iterable[int] | None = None) -> int:
@@ -290,8 +305,8 @@ def _divisor(group: int, least: int, among: Iterable[int] | None = None) -> int:
     return next((size for size in sizes if size >= least and group % size == 0), group)
 
 
-def _is_narrow(problem: Problem, profile: Profile) -> bool:
-    return problem.largest_index() < profile.narrow_index_limit
+def _is_narrow(problem: Problem) -> bool:
+    return problem.largest_index() < NARROW_INDEX_LIMIT
 
 
 def _tree_nodes(leaves: int, radix: int) -> int:

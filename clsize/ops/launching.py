@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from clsize.compute.call import Call
-from clsize.compute.programs import Kernel, load_kernel, read_source
+from clsize.compute.programs import Kernel, KernelSource, read_source
 from clsize.compute.targets import Target
+from clsize.compute.tuned import TunedDevice
 from clsize.compute.views import View
-from clsize.device.description import quirks_of
 from clsize.model import ArgumentError, DeviceError, Launch, Quirk, Shape
 from clsize.ops import cpu_maps, cpu_reductions, cpu_scans, gpu_plans
 from clsize.ops.dtypes import DType
-from clsize.ops.operations import Job
+from clsize.ops.operations import Family, Job
 from clsize.ops.problems import (
     ALIGNMENT,
     OUTPUT,
@@ -24,25 +25,23 @@ from clsize.ops.problems import (
     problem_of,
     split_problem,
 )
-from clsize.ops.profiles import Profile
 from clsize.ops.stages import Stage
-from clsize.ops.tuning import memory_of
 from clsize.planning.strategies import Strategy
+from clsize.tables.records import CpuOps, GpuOps
 
-PLANNERS: dict[tuple[str, str], Callable[[Problem, Profile, Strategy], Stage]] = {
-    ("cpu", "map"): cpu_maps.plan_map,
-    ("cpu", "reduce"): cpu_reductions.plan_reduce,
-    ("cpu", "scan"): cpu_scans.plan_scan,
-    ("gpu", "map"): gpu_plans.plan_map,
-    ("gpu", "reduce"): gpu_plans.plan_reduce,
-    ("gpu", "scan"): gpu_plans.plan_scan,
+_PLANS: dict[tuple[type, str], Callable[[Problem, TunedDevice, Strategy], Stage]] = {
+    (CpuOps, "map"): cpu_maps.plan_map,
+    (CpuOps, "reduce"): cpu_reductions.plan_reduce,
+    (CpuOps, "scan"): cpu_scans.plan_scan,
+    (GpuOps, "map"): gpu_plans.plan_map,
+    (GpuOps, "reduce"): gpu_plans.plan_reduce,
+    (GpuOps, "scan"): gpu_plans.plan_scan,
 }
-
-OnlyLaunch = tuple[Kernel, Launch, tuple[Any, ...]]
 
 
 class _Step(NamedTuple):
-    kernel: Kernel
+    """The launches of one kernel."""
+
     launches: tuple[tuple[Launch, tuple[Any, ...]], ...]
     """Each with its arguments after the layout, but for a scan's shared buffer."""
     layout: bytes
@@ -50,6 +49,13 @@ class _Step(NamedTuple):
     """If not 0, the step writes states to a temporary, which is the next step's input."""
     shared_bytes: int
     clears_shared: bool
+
+
+def plan_stage(family: Family, problem: Problem, device: TunedDevice, strategy: Strategy) -> Stage:
+    if isinstance(device.ops, GpuOps) and device.limits.device_type == "cpu":
+        # The named rules are to size groups for the kind of kernel that will run.
+        device = replace(device, limits=replace(device.limits, device_type="gpu"))
+    return _PLANS[type(device.ops), family](problem, device, strategy)
 
 
 def launch_job(
@@ -60,26 +66,21 @@ def launch_job(
     strategy: Strategy,
     first_position: int = 0,
     may_stream: bool = True,
-) -> OnlyLaunch | None:
-    """Enqueue a job that has outputs. An input is a View or a NumPy scalar.
-
-    If it takes one launch and no temporary memory, return that launch with its arguments.
-    """
+) -> None:
+    """Enqueue a job that has outputs. An input is a View or a NumPy scalar."""
     forms = tuple(
         [
             (each[1] % ALIGNMENT, *each[2:]) if type(each) is View else each.dtype
             for each in (*inputs, out)
         ]
     )
-    memory, key = memory_of(call.target), (job, forms, strategy, may_stream)
-    shifts, steps = memory.plans.get(key) or memory.plans.put(
-        key, _prepare(call.target, memory.profile, job, forms, strategy, may_stream)
-    )
+    plans, key = call.target.plans, (job, forms, strategy, may_stream)
+    shifts, steps = plans.get(key) or plans.put(key, _prepare(call.target, *key))
     sources: list[Any] = []
     for each, shift in zip(inputs, shifts, strict=False):
         sources += (each[0], each[1] + shift) if type(each) is View else (each,)
     first_position += shifts[POSITION]
-    for kernel, launches, layout, states_bytes, shared_bytes, clears_shared in steps:
+    for kernel, (launches, layout, states_bytes, shared_bytes, clears_shared) in steps:
         sink = (
             (call.temporary(states_bytes), 0) if states_bytes else (out[0], out[1] + shifts[OUTPUT])
         )
@@ -89,77 +90,69 @@ def launch_job(
             if clears_shared:
                 call.clear(args[-1], shared_bytes)
         for launch, own_args in launches:
-            call.launch(kernel, launch, *args, *own_args)
+            call.launch(kernel, launch, args + own_args)
         sources = list(sink)
-    alone = len(steps) == 1 and not shared_bytes
-    return (kernel, launch, (*args, *own_args)) if alone else None
 
 
 def _prepare(
-    target: Target,
-    profile: Profile,
-    job: Job,
-    forms: tuple[Form, ...],
-    strategy: Strategy,
-    may_stream: bool,
-) -> tuple[Shape, tuple[_Step, ...]]:
+    target: Target, job: Job, forms: tuple[Form, ...], strategy: Strategy, may_stream: bool
+) -> tuple[Shape, list[tuple[Kernel, _Step]]]:
+    """How far each operand's start moves, and the kernels in order."""
     dtypes = [form[3] if isinstance(form, tuple) else form for form in forms]
-    constants = [not isinstance(form, tuple) for form in forms]
+    constants = [not isinstance(form, tuple) for form in forms[:-1]]
     operation = job.operation
     for dtype in (*dtypes, operation.value, operation.term, operation.result):
         target.check_dtype(dtype)
-    if operation.pads_state and Quirk.ENDS_LONG_LOOPS in quirks_of(target.device):
+    if operation.pads_state and Quirk.ENDS_LONG_LOOPS in target.device.quirks:
         raise DeviceError(
             f"llvmpipe gives wrong results for this operation on {operation.value}; use PoCL, or "
             "a real type of 32 bits"
         )
     problem, shifts = problem_of(job, forms, may_stream)
-    planner = PLANNERS[profile.variant, job.family]
     steps = []
     while True:
-        stage, rest, states_bytes = planner(problem, profile, strategy), None, 0
-        operands = dtypes
-        if job.family == "reduce" and stage.splits > 1:
-            first, rest = split_problem(problem, stage.splits)
-            stage = planner(first, profile, strategy)
-            operands = [*dtypes[:-1], operation.state]
-            states_bytes = stage.splits * problem.outputs * problem.state_bytes
-        step = _build(target, job, stage, operands, constants, states_bytes)
-        allowed = step.kernel.limits.max_work_group_size
-        if allowed < (stage.launches[0][0].local_size or (1,))[0]:
-            # A kernel's own limit is known only once it is built.
-            profile = replace(profile, limits=replace(profile.limits, max_work_group_size=allowed))
-            continue
-        steps.append(step)
+        plan = partial(_plan_step, job, problem, dtypes, constants, strategy, target)
+        kernel, (step, rest) = target.build_to_fit(plan)
+        steps.append((kernel, step))
         if rest is None:
-            return shifts, tuple(steps)
+            return shifts, steps
         problem, dtypes, constants = rest, [operation.state, dtypes[-1]], [False]
 
 
-def _build(
-    target: Target,
+def _plan_step(
     job: Job,
-    stage: Stage,
-    operands: Sequence[DType],
-    constants: Sequence[bool],
-    states_bytes: int,
-) -> _Step:
-    operation = job.operation
-    defines: dict[str, Any] = operation.defines(operands, constants, stage.steps) | stage.defines
+    problem: Problem,
+    dtypes: list[DType],
+    constants: list[bool],
+    strategy: Strategy,
+    target: Target,
+    device: TunedDevice,
+) -> tuple[KernelSource, Launch, tuple[_Step, Problem | None]]:
+    """A reduction that is split leaves a second problem: to merge its parts' states."""
+    operation, family = job.operation, job.family
+    stage, rest, states_bytes = plan_stage(family, problem, device, strategy), None, 0
+    if family == "reduce" and stage.splits > 1:
+        first, rest = split_problem(problem, stage.splits)
+        stage = plan_stage(family, first, device, strategy)
+        dtypes = [*dtypes[:-1], operation.state]
+        states_bytes = stage.splits * problem.outputs * problem.state_bytes
+    defines: dict[str, Any] = operation.defines(dtypes, constants, stage.steps) | stage.defines
     layout = stage.layout.packed(defines["KEPT_AXES"], defines["REDUCED_AXES"])
-    if len(layout) + 16 * (len(operands) + 3) > target.device.max_parameter_size:
+    if len(layout) + 16 * (len(dtypes) + 3) > target.max_argument_bytes:
         raise ArgumentError(
-            f"{len(operands)} operands over {defines['KEPT_AXES'] + defines['REDUCED_AXES']} "
+            f"{len(dtypes)} operands over {defines['KEPT_AXES'] + defines['REDUCED_AXES']} "
             "axes that cannot be merged are more than the device takes as kernel arguments"
         )
-    signature = "".join("V" if constant else "*q" for constant in constants[: len(operands) - 1])
-    signature += "*q q V" + {"map": "", "reduce": "q V", "scan": "* i q q"}[job.family]
-    file, headers = stage.file, None
+    signature = "".join("V" if constant else "*q" for constant in constants)
+    signature += "*q q V" + {"map": "", "reduce": "q V", "scan": "* i q q"}[family]
+    file, headers = stage.file, {}
     if operation.custom:
         file, headers = "ops/custom.cl", operation.custom.headers(read_source(file), defines)
-    kernel = load_kernel(target, file, job.family, signature, defines, headers, exact_division=True)
+    launch = stage.launches[0][0]
     launches: tuple[tuple[Launch, tuple[Any, ...]], ...] = stage.launches
-    if job.family == "reduce":
-        launches = ((launches[0][0], (job.term_count, operation.divisor.type(job.divisor))),)
-    clears = bool(defines.get("CHAINED"))
-    return _Step(kernel, launches, layout, states_bytes, stage.shared_bytes, clears)
+    if family == "reduce":
+        # As bytes, since a replay takes each NumPy scalar for one of the user's numbers.
+        launches = ((launch, (job.term_count, operation.divisor.type(job.divisor).tobytes())),)
+    step = _Step(launches, layout, states_bytes, stage.shared_bytes, bool(defines.get("CHAINED")))
+    source = KernelSource(file, family, signature, defines, headers, exact_division=True)
+    return source, launch, (step, rest)

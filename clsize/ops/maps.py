@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand, as_operand, check_out_type, restrided
-from clsize.compute.operation import operation as built_in
+from clsize.compute.operands import Operand, Queue, as_operand, check_out_type, restrided
+from clsize.compute.operation import built_in
 from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     broadcast,
+    cached_check,
     check_same_kind,
     constant,
     dtype_of_out,
-    remembered,
     shape_of_out,
 )
-from clsize.ops.calls import Queue, call
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
+from clsize.ops.running import execute
 from clsize.planning.strategies import Strategy
 
 # An input's type and shape. A Python number has its class for a type, and gives way in promotion.
@@ -31,7 +31,7 @@ Form = tuple[DType | type, Shape]
 _PYTHON_NUMBERS = (int, float, complex)
 
 
-@built_in
+@built_in(inputs=2)
 def add(
     x1: Any,
     x2: Any,
@@ -42,10 +42,10 @@ def add(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 + x2`."""
-    return call(_check, ("add", dtype), (x1, x2), out, queue, strategy)
+    return _map("add", (x1, x2), dtype, out, queue, strategy)
 
 
-@built_in
+@built_in(inputs=2)
 def subtract(
     x1: Any,
     x2: Any,
@@ -56,10 +56,10 @@ def subtract(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 - x2`."""
-    return call(_check, ("subtract", dtype), (x1, x2), out, queue, strategy)
+    return _map("subtract", (x1, x2), dtype, out, queue, strategy)
 
 
-@built_in
+@built_in(inputs=2)
 def multiply(
     x1: Any,
     x2: Any,
@@ -70,10 +70,10 @@ def multiply(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 * x2`."""
-    return call(_check, ("multiply", dtype), (x1, x2), out, queue, strategy)
+    return _map("multiply", (x1, x2), dtype, out, queue, strategy)
 
 
-@built_in
+@built_in(inputs=2)
 def divide(
     x1: Any,
     x2: Any,
@@ -84,10 +84,10 @@ def divide(
     strategy: Strategy | None = None,
 ) -> Any:
     """`x1 / x2`; float64 for integers unless `dtype` says otherwise."""
-    return call(_check, ("divide", dtype), (x1, x2), out, queue, strategy)
+    return _map("divide", (x1, x2), dtype, out, queue, strategy)
 
 
-@built_in
+@built_in(inputs=3)
 def axpy(
     a: Any,
     x: Any,
@@ -98,10 +98,10 @@ def axpy(
     strategy: Strategy | None = None,
 ) -> Any:
     """`a * x + y` in one pass. With `out=y` it is the update of BLAS."""
-    return call(_check, ("axpy", None), (a, x, y), out, queue, strategy)
+    return _map("axpy", (a, x, y), None, out, queue, strategy)
 
 
-@built_in
+@built_in(inputs=1)
 def copy(
     x: Any,
     order: str = "K",
@@ -117,15 +117,19 @@ def copy(
     """
     if order not in ("C", "F", "K"):
         raise ArgumentError(f"order must be 'C', 'F' or 'K', not {order!r}")
-    result = call(_check, ("identity", dtype, order), (x,), out, queue, strategy)
+    result = _map("identity", (x,), dtype, out, queue, strategy, order)
     return np.asarray(result) if isinstance(result, np.generic) else result
 
 
-@built_in
+@built_in(inputs=2)
 def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """`out[...] = value`, and return `out`."""
     check_out_type(out)
-    return call(_check_fill, (), (value,), out, queue, strategy)
+    (value,), ((_, shape),) = take_inputs([value])
+    extra = len(shape) - out.ndim
+    if extra > 0 and set(shape[:extra]) == {1}:  # an assignment, unlike a ufunc, drops such axes
+        value = restrided(value, shape[extra:], value.strides[extra:])
+    return _map("identity", (value,), supported(out.dtype, "out's type"), out, queue, strategy)
 
 
 def take_inputs(values: Sequence[Any]) -> tuple[list[Any], tuple[Form, ...]]:
@@ -178,24 +182,21 @@ def map_job(
     return Job("map", operation, shape, (), shape, c_strides(shape, int(positions)))
 
 
-def _check(
-    values: Sequence[Any], out: Any, name: str, dtype: Any, order: str = "K"
-) -> tuple[Job, Sequence[Any]]:
+def _map(
+    name: str,
+    values: Sequence[Any],
+    dtype: Any,
+    out: Any,
+    queue: Queue,
+    strategy: Any,
+    order: str = "K",
+) -> Any:
     inputs, forms = take_inputs(values)
     job = _job(name, forms, dtype, dtype_of_out(out), shape_of_out(out), order)
-    return job, with_constants(inputs, job.operation.value)
+    return execute(job, with_constants(inputs, job.operation.value), out, queue, strategy)
 
 
-def _check_fill(values: Sequence[Any], out: Any) -> tuple[Job, Sequence[Any]]:
-    """Unlike a ufunc, an assignment drops leading axes of one element."""
-    (value,), ((_, shape),) = take_inputs(values)
-    extra = len(shape) - out.ndim
-    if extra > 0 and set(shape[:extra]) == {1}:
-        value = restrided(value, shape[extra:], value.strides[extra:])
-    return _check([value], out, "identity", supported(out.dtype, "out's type"))
-
-
-@remembered
+@cached_check
 def _job(
     name: str, forms: Sequence[Form], dtype: Any, out: DType | None, out_shape: Shape, order: str
 ) -> Job:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from clsize.model import Shape
 from clsize.ops.dtypes import DType, c_kind, c_name, part_of, worst_value
-from clsize.ops.profiles import Family
 from clsize.ops.user_source import UserSource
+
+Family = Literal["map", "reduce", "scan"]
 
 
 class Operation(NamedTuple):

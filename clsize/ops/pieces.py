@@ -105,7 +105,11 @@ def _continue_scan(
 
 
 def _limit(target: Target) -> int:
-    return target.max_allocation if target.is_cpu else min(target.max_allocation, _UPLOADED_BYTES)
+    return (
+        target.max_allocation
+        if target.shares_host_memory
+        else min(target.max_allocation, _UPLOADED_BYTES)
+    )
 
 
 def _excess(target: Target, array: Any, written: bool = False) -> int:
@@ -122,7 +126,7 @@ def _excess(target: Target, array: Any, written: bool = False) -> int:
     span = highest - lowest + array.itemsize
     if written and span != array.nbytes:  # it is written through a dense stand-in
         return converted
-    return ceil_div(span if target.is_cpu else min(span, 2 * array.nbytes), limit)
+    return ceil_div(span if target.shares_host_memory else min(span, 2 * array.nbytes), limit)
 
 
 def _slice(array: Any, axis: int, start: int, stop: int | None) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import NamedTuple
 
+from clsize.compute.views import Axis, merge_axes
 from clsize.model import Shape
 from clsize.ops.dtypes import DType
 from clsize.ops.operations import Job
@@ -18,15 +19,6 @@ ALIGNMENT = 16
 
 Form = DType | tuple[int, Shape, Shape, DType]
 """A constant's type, or an array's offset modulo ALIGNMENT, shape, strides and type."""
-
-
-class Axis(NamedTuple):
-    extent: int
-    strides: Shape
-    """One for each operand, in elements."""
-
-    def in_steps_of(self, step: int) -> Axis:
-        return Axis(self.extent // step, tuple(stride * step for stride in self.strides))
 
 
 class Problem(NamedTuple):
@@ -110,13 +102,7 @@ def arrange(
         return (Axis(0, (0,) * len(item_sizes)),), (0,) * len(item_sizes)
     turned.reverse()  # so that ties fall in C order
     turned.sort(key=lambda axis: abs(axis.strides[OUTPUT]) if by_output else _gap(axis, item_sizes))
-    merged: list[Axis] = []
-    for axis in turned:
-        if merged and axis.strides == tuple(s * merged[-1].extent for s in merged[-1].strides):
-            merged[-1] = Axis(merged[-1].extent * axis.extent, merged[-1].strides)
-        else:
-            merged.append(axis)
-    return tuple(merged), tuple(shifts)
+    return tuple(merge_axes(turned)), tuple(shifts)
 
 
 def problem_of(job: Job, forms: Sequence[Form], may_stream: bool) -> tuple[Problem, Shape]:

@@ -10,20 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from clsize.compute.operands import Operand, as_operand, restrided
+from clsize.compute.operands import Operand, Queue, as_operand, restrided
+from clsize.compute.replay import active
 from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
     Axes,
     broadcast,
+    cached_check,
     check_same_kind,
     dtype_of_out,
     many_axes,
     one_axis,
-    remembered,
 )
 from clsize.ops.dtypes import DType, check_cast, part_of, supported
 from clsize.ops.operations import Job, Operation
+from clsize.ops.running import execute
 
 _BOOL, _INT32, _INT64, _FLOAT64 = map(np.dtype, ("?", "i4", "i8", "f8"))
 _REDUCERS = {
@@ -66,28 +68,37 @@ def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
     return source
 
 
-def check_reduction(
-    values: Sequence[Any], out: Any, name: str, axis: Axes, dtype: Any, keepdims: Any, ddof: Any = 0
-) -> tuple[Job, Sequence[Any]]:
-    x = as_operand(values[0])
+def reduce(
+    name: str,
+    x: Any,
+    axis: Axes,
+    dtype: Any,
+    out: Any,
+    keepdims: Any,
+    queue: Queue,
+    strategy: Any,
+    ddof: Any = 0,
+) -> Any:
+    x = as_operand(x)
     job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
     if not job.divisor and 0 not in job.result_shape:
+        active.trace.add(None)  # a replay would not warn
         cause = f"{job.term_count} elements" + (f" with ddof={ddof}" if ddof else "")
-        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=6)
-    return job, (x,)
+        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
+    return execute(job, (x,), out, queue, strategy)
 
 
 def check_vecdot(
-    values: Sequence[Any], out: Any, axis: int, keepdims: Any, dtype: Any
+    x1: Any, x2: Any, out: Any, axis: int, keepdims: Any, dtype: Any
 ) -> tuple[Job, Sequence[Any]]:
-    x1, x2 = as_operand(values[0], "x1"), as_operand(values[1], "x2")
+    x1, x2 = as_operand(x1, "x1"), as_operand(x2, "x2")
     job, axis1, axis2 = _vecdot_job(
         x1.dtype, x1.shape, x2.dtype, x2.shape, axis, keepdims, dtype, dtype_of_out(out)
     )
     return job, (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
 
 
-@remembered
+@cached_check
 def _job(
     name: str,
     source: DType,
@@ -140,7 +151,7 @@ def _value_type(name: str, source: DType, dtype: Any, out: DType | None) -> DTyp
     return value
 
 
-@remembered
+@cached_check
 def _vecdot_job(
     dtype1: DType,
     shape1: Shape,

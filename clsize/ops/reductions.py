@@ -6,16 +6,16 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand
-from clsize.compute.operation import operation as built_in
+from clsize.compute.operands import Operand, Queue
+from clsize.compute.operation import built_in
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axes, as_axis, as_optional_axis
-from clsize.ops.calls import Queue, call
-from clsize.ops.reduction_jobs import check_reduction, check_vecdot
+from clsize.ops.reduction_jobs import check_vecdot, reduce
+from clsize.ops.running import execute
 from clsize.planning.strategies import Strategy
 
 
-@built_in
+@built_in()
 def sum(
     x: Any,
     axis: Axes = None,
@@ -27,11 +27,10 @@ def sum(
     strategy: Strategy | None = None,
 ) -> Any:
     """The sum over `axis`, as accurate as pairwise summation and the same on every run."""
-    options = ("sum", as_axes(axis), dtype, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("sum", x, as_axes(axis), dtype, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def prod(
     x: Any,
     axis: Axes = None,
@@ -43,11 +42,10 @@ def prod(
     strategy: Strategy | None = None,
 ) -> Any:
     """The product over `axis`. Only the final result can overflow or underflow."""
-    options = ("prod", as_axes(axis), dtype, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("prod", x, as_axes(axis), dtype, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def mean(
     x: Any,
     axis: Axes = None,
@@ -59,11 +57,10 @@ def mean(
     strategy: Strategy | None = None,
 ) -> Any:
     """The mean over `axis`; float64 for integers unless `dtype` says otherwise."""
-    options = ("mean", as_axes(axis), dtype, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("mean", x, as_axes(axis), dtype, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def var(
     x: Any,
     axis: Axes = None,
@@ -77,11 +74,12 @@ def var(
     strategy: Strategy | None = None,
 ) -> Any:
     """The variance over `axis`, with the divisor `n - ddof`."""
-    options = ("var", as_axes(axis), dtype, keepdims, _ddof(ddof, correction))
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce(
+        "var", x, as_axes(axis), dtype, out, keepdims, queue, strategy, _ddof(ddof, correction)
+    )
 
 
-@built_in
+@built_in()
 def std(
     x: Any,
     axis: Axes = None,
@@ -95,11 +93,12 @@ def std(
     strategy: Strategy | None = None,
 ) -> Any:
     """The standard deviation over `axis`, with the divisor `n - ddof`."""
-    options = ("std", as_axes(axis), dtype, keepdims, _ddof(ddof, correction))
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce(
+        "std", x, as_axes(axis), dtype, out, keepdims, queue, strategy, _ddof(ddof, correction)
+    )
 
 
-@built_in
+@built_in()
 def min(
     x: Any,
     axis: Axes = None,
@@ -110,11 +109,10 @@ def min(
     strategy: Strategy | None = None,
 ) -> Any:
     """The least element over `axis`, or NaN if there is one."""
-    options = ("min", as_axes(axis), None, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("min", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def max(
     x: Any,
     axis: Axes = None,
@@ -125,11 +123,10 @@ def max(
     strategy: Strategy | None = None,
 ) -> Any:
     """The greatest element over `axis`, or NaN if there is one."""
-    options = ("max", as_axes(axis), None, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("max", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def argmin(
     x: Any,
     axis: int | None = None,
@@ -140,11 +137,10 @@ def argmin(
     strategy: Strategy | None = None,
 ) -> Any:
     """The index of the first least element, or of the first NaN."""
-    options = ("argmin", as_optional_axis(axis), None, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("argmin", x, as_optional_axis(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def argmax(
     x: Any,
     axis: int | None = None,
@@ -155,11 +151,10 @@ def argmax(
     strategy: Strategy | None = None,
 ) -> Any:
     """The index of the first greatest element, or of the first NaN."""
-    options = ("argmax", as_optional_axis(axis), None, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("argmax", x, as_optional_axis(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def any(
     x: Any,
     axis: Axes = None,
@@ -170,11 +165,10 @@ def any(
     strategy: Strategy | None = None,
 ) -> Any:
     """Whether any element over `axis` is not zero."""
-    options = ("any", as_axes(axis), None, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("any", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def all(
     x: Any,
     axis: Axes = None,
@@ -185,11 +179,10 @@ def all(
     strategy: Strategy | None = None,
 ) -> Any:
     """Whether every element over `axis` is not zero."""
-    options = ("all", as_axes(axis), None, keepdims)
-    return call(check_reduction, options, (x,), out, queue, strategy)
+    return reduce("all", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in
+@built_in()
 def vecdot(
     x1: Any,
     x2: Any,
@@ -202,7 +195,7 @@ def vecdot(
     strategy: Strategy | None = None,
 ) -> Any:
     """The sum of `conj(x1) * x2` over `axis`. The other axes broadcast."""
-    return call(check_vecdot, (as_axis(axis), keepdims, dtype), (x1, x2), out, queue, strategy)
+    return execute(*check_vecdot(x1, x2, out, as_axis(axis), keepdims, dtype), out, queue, strategy)
 
 
 def _ddof(ddof: float, correction: float | None) -> float:

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import prod
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand, as_operand, restrided
-from clsize.compute.operation import operation as built_in
-from clsize.compute.views import c_strides
+from clsize.compute.operands import Operand, Queue, as_operand, restrided
+from clsize.compute.operation import built_in
+from clsize.compute.views import Axis, merge_axes
 from clsize.model import Shape
-from clsize.ops.arguments import as_optional_axis, dtype_of_out, one_axis, remembered
-from clsize.ops.calls import Queue, call
+from clsize.ops.arguments import as_optional_axis, cached_check, dtype_of_out, one_axis
 from clsize.ops.dtypes import DType, check_cast, supported
 from clsize.ops.operations import Job, Operation
 from clsize.ops.reduction_jobs import accumulator
+from clsize.ops.running import execute
 from clsize.planning.strategies import Strategy
 
 
-@built_in
+@built_in()
 def cumsum(
     x: Any,
     axis: int | None = None,
@@ -31,10 +30,10 @@ def cumsum(
     strategy: Strategy | None = None,
 ) -> Any:
     """The running sum along `axis`, or over the array flattened in C order."""
-    return call(_check, ("sum", as_optional_axis(axis), dtype), (x,), out, queue, strategy)
+    return _scan("sum", x, axis, dtype, out, queue, strategy)
 
 
-@built_in
+@built_in()
 def cumprod(
     x: Any,
     axis: int | None = None,
@@ -45,29 +44,22 @@ def cumprod(
     strategy: Strategy | None = None,
 ) -> Any:
     """The running product along `axis`, or over the array flattened in C order."""
-    return call(_check, ("product", as_optional_axis(axis), dtype), (x,), out, queue, strategy)
+    return _scan("product", x, axis, dtype, out, queue, strategy)
 
 
-def _check(
-    values: Sequence[Any], out: Any, reducer: str, axis: int | None, dtype: Any
-) -> tuple[Job, Sequence[Any]]:
-    x = as_operand(values[0])
+def _scan(
+    reducer: str, x: Any, axis: Any, dtype: Any, out: Any, queue: Queue, strategy: Strategy | None
+) -> Any:
+    axis, x = as_optional_axis(axis), as_operand(x)
     job = _job(reducer, x.dtype, x.shape, axis, dtype, dtype_of_out(out))
-    if x.shape != job.shape and (stride := _flat_stride(x.shape, x.strides)) is not None:
-        x = restrided(x, job.shape, (stride,))
-    return job, (x,)
+    if x.shape != job.shape:  # it is scanned in C order, as a view if one stride can do that
+        axes = merge_axes(map(Axis, x.shape[::-1], zip(x.strides[::-1]))) if x.size else []
+        if len(axes) < 2:
+            x = restrided(x, job.shape, axes[0].strides if axes else (0,))
+    return execute(job, (x,), out, queue, strategy)
 
 
-def _flat_stride(shape: Shape, strides: Shape) -> int | None:
-    """The one stride that visits the elements in C order, if there is one."""
-    axes = [(extent, stride) for extent, stride in zip(shape, strides, strict=True) if extent > 1]
-    if not axes or 0 in shape:
-        return 0
-    extents, steps = zip(*axes, strict=True)
-    return steps[-1] if steps == c_strides(extents, steps[-1]) else None
-
-
-@remembered
+@cached_check
 def _job(
     reducer: str, source: DType, shape: Shape, axis: int | None, dtype: Any, out: DType | None
 ) -> Job:

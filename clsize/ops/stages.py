@@ -6,13 +6,20 @@ import struct
 from dataclasses import replace
 from typing import NamedTuple
 
+from clsize.compute.tuned import TunedDevice
+from clsize.compute.views import Axis
 from clsize.heuristics import batchlas, cubek
 from clsize.model import KernelType, Launch, Limits, ceil_div, round_up
-from clsize.ops.problems import Axis, Problem, extent_of
-from clsize.ops.profiles import SMALL_ELEMENTS, Profile
+from clsize.ops.problems import Problem, extent_of
 
 MOST_UNROLL = 16  # merge_all in kernels/ops/states.h takes no more
 PLAIN_BLOCKS = 8  # a sum of this many blocks is accurate without compensation
+
+KERNEL_TYPES = {
+    "map": KernelType.ELEMENTWISE,
+    "reduce": KernelType.REDUCTION,
+    "scan": KernelType.SCAN,
+}
 
 _GENERAL_AXES = 3  # small problems are padded to this many, so that they share a kernel
 _LONGEST_CHAIN = 2**22  # float32 counts of elements stay exact in a running total
@@ -68,8 +75,8 @@ class Stage(NamedTuple):
     """What a split scan needs for its carries."""
 
 
-def is_small(problem: Problem, profile: Profile) -> bool:
-    return max(problem.elements, problem.outputs) < SMALL_ELEMENTS[profile.variant]
+def is_small(problem: Problem, device: TunedDevice) -> bool:
+    return max(problem.elements, problem.outputs) < int(device.ops.small_elements)
 
 
 def layout_defines(layout: Layout, *, small: bool, narrow: bool = False) -> dict[str, object]:

@@ -1,34 +1,5 @@
 """The tuned numbers of the search, in one table. Gaps and gains are logarithms of time ratios."""
 
-from typing import NamedTuple
-
-
-class Beliefs(NamedTuple):
-    """How far the time is expected to stray from the cost model, as standard deviations."""
-
-    model_trust: float
-    """The share of the model's own differences that is believed."""
-    model_doubt: float
-    stride: float
-    """For a group one item wide along an axis, which may be the contiguous one."""
-    narrow: float
-    """For a group whose first axis is one of UNROLLED_ROWS."""
-    split: float
-    smooth: float
-    reach: float
-    """The doublings of a size over which `smooth` varies."""
-    rough: float
-    """What one shape has to itself."""
-    noise: float
-
-
-# By whether the device is a CPU. Replaying an H100's timings, a `smooth` of 0.1 tries 3.8 plans
-# where the layout is hidden and at worst ends at 77% of the best; 0.2 tries 4.3 and ends at 99%.
-# Replaying PoCL's, 0.25 takes a quarter longer than 0.15 to end 0.7% nearer the best.
-BELIEFS = {
-    False: Beliefs(0.8, 0.3, 0.4, 0.0, 0.04, 0.2, 2.0, 0.03, 0.01),
-    True: Beliefs(0.6, 0.3, 0.4, 0.32, 0.04, 0.15, 1.4, 0.06, 0.05),
-}
 # PoCL compiles such short rows differently: a kernel with a loop of uneven length gains 17%.
 UNROLLED_ROWS = (4, 8)
 # How far a measured time may be from the right layout's estimate. Unmodelled work only adds time.

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from clsize.tables import table_for
 from clsize.tuning import figures
 from clsize.tuning.space import Choice, Space
 
@@ -23,7 +24,7 @@ class Surrogate:
         self, space: Space, choices: Sequence[Choice], default: int, seconds: float
     ) -> None:
         """`seconds` is what the default was measured to take."""
-        self._beliefs = beliefs = figures.BELIEFS[space.limits.device_type == "cpu"]
+        self._beliefs = beliefs = table_for(space.limits).beliefs
         sizes = np.array([space.shape_of(choice) for choice in choices], float)
         by_model, weights = _fitted(space.estimates(choices), default, seconds)
         weights *= space.layout_odds

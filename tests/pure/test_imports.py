@@ -20,6 +20,7 @@ LAYERS = (
     ("device",),
     ("analysis", "planning", "tuning"),
     ("heuristics",),
+    ("tables",),
     ("model",),
 )
 DEPTHS = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}

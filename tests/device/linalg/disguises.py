@@ -2,38 +2,44 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
 
 from clsize import Limits
-from clsize.linalg import launching, tuned
-from clsize.linalg.blueprints import Hardware
-from clsize.ops.tuning import use_profile
+from clsize.compute.targets import target_of
+from clsize.compute.tuned import with_figures
+from clsize.device.description import describe
+from clsize.model import Quirk
 
 
-def hardware(kind, largest_group, local_bytes):
+def pretended(device, kind, largest_group):
     """`kind` is "nvidia", "gpu", or the bytes of a CPU's vectors."""
-    limits = Limits(max_work_group_size=largest_group, local_mem_size=local_bytes)
-    if isinstance(kind, int):
-        return Hardware(replace(limits, device_type="cpu"), vector_bytes=kind)
-    return Hardware(limits, is_nvidia=kind == "nvidia")
+    real, is_cpu = describe(device), isinstance(kind, int)
+    limits = Limits(
+        max_work_group_size=largest_group,
+        local_mem_size=min(device.local_mem_size, 48 << 10),
+        device_type="cpu" if is_cpu else "gpu",
+    )
+    tuned = with_figures(replace(real, limits=limits, vector_bytes=kind if is_cpu else 4))
+    # Off NVIDIA a shuffle is two barriers, and PoCL is slow to build hundreds of them.
+    quick_to_build = {
+        family: tuple((size, replace(figures, unrolled=False)) for size, figures in bands)
+        for family, bands in tuned.linalg.items()
+        if family.endswith("_rows")
+    }
+    shuffles = {Quirk.INLINE_PTX}
+    return replace(
+        tuned,
+        quirks=real.quirks | shuffles if kind == "nvidia" else real.quirks - shuffles,
+        linalg=tuned.linalg | quick_to_build,
+    )
 
 
 @contextmanager
 def disguised(queue, kind, largest_group=256):
-    pretence = hardware(kind, largest_group, min(queue.device.local_mem_size, 48 << 10))
-    figures_for = tuned.figures_for
-
-    def quick_to_build(hardware, family, size):
-        # Off NVIDIA a shuffle is two barriers, and PoCL is slow to build hundreds of them.
-        figures = figures_for(hardware, family, size)
-        return replace(figures, unrolled=False) if family.endswith("_rows") else figures
-
-    use_profile(queue, None)
+    target = target_of(queue)
+    own = target.device
+    # Only linalg is disguised: its calls of ops keep to the real device's kernels.
+    target.plan_for(replace(pretended(queue.device, kind, largest_group), ops=own.ops))
     try:
-        with (
-            patch.object(launching, "hardware_of", lambda target: pretence),
-            patch.object(tuned, "figures_for", quick_to_build),
-        ):
-            yield
+        yield
     finally:
-        use_profile(queue, None)
+        target.plan_for(own)

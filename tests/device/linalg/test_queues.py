@@ -11,9 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from clsize import linalg
-from clsize.linalg import building, launching
+from clsize.compute.targets import target_of
 from clsize.linalg.launching import BatchCall
-from clsize.ops import calls
+from clsize.ops import running
 
 
 def dominant(seed, n=3, count=11):
@@ -24,7 +24,7 @@ def dominant(seed, n=3, count=11):
 def test_a_status_needs_no_wait_and_events_are_honoured(queue):
     a = dominant(0)
     on_device, other = cl_array.to_device(queue, a), cl.CommandQueue(queue.context)
-    for _ in range(2):  # the long way, then the short cut
+    for _ in range(2):  # planned, then replayed
         gate, late = cl.UserEvent(queue.context), cl_array.to_device(queue, np.zeros_like(a))
         late.add_event(cl.enqueue_copy(other, late.data, on_device.data, wait_for=[gate]))
         try:
@@ -47,7 +47,7 @@ def test_a_repeated_call_skips_planning_and_sees_new_data(queue, n, monkeypatch)
         return linalg.lu_solve(factors, on_b), np.linalg.solve(a, b)
 
     first = run(1)
-    monkeypatch.setattr(BatchCall, "run", lambda *args: pytest.fail("planned again"))
+    monkeypatch.setattr(BatchCall, "__init__", lambda *args: pytest.fail("planned again"))
     for x, expected in (first, run(3), run(5)):
         assert_allclose(x.get(), expected, atol=1e-5)
 
@@ -67,7 +67,7 @@ def test_a_repeated_reduction_skips_planning_too(queue, ours, numpys, monkeypatc
         a, b = dominant(seed, 32), dominant(seed + 9, 32)
         result = ours(cl_array.to_device(queue, a), cl_array.to_device(queue, b))
         assert_allclose(result.get(), numpys(a, b), 1e-5, 1e-3)
-        monkeypatch.setattr(calls, "describe_call", lambda *args: pytest.fail("checked again"))
+        monkeypatch.setattr(running, "launch_job", lambda *args: pytest.fail("checked again"))
 
 
 def test_calls_that_differ_in_an_option_are_not_confused(queue):
@@ -103,20 +103,14 @@ def test_arrays_on_one_buffer_each_have_their_events_honoured(queue):
         assert_allclose(product.get(), a @ a, atol=1e-4)
 
 
-def test_plans_go_with_their_queue(queue, monkeypatch):
-    class Alarms(list):
-        """A part of a plan that, unlike the others, can be weakly referred to."""
-
-    def prepare(*args):
-        alarms = Alarms()
-        watched.append(weakref.ref(alarms))
-        return building.prepare(*args)._replace(silent_alarms=alarms)
-
-    watched = []
-    monkeypatch.setattr(launching, "prepare", prepare)
-    linalg.inv(cl_array.to_device(cl.CommandQueue(queue.context), dominant(0)))
+def test_plans_go_with_their_queue(queue):
+    own = cl.CommandQueue(queue.context)
+    linalg.inv(cl_array.to_device(own, dominant(0)))
+    caches = [weakref.ref(cache) for cache in (target_of(own).plans, target_of(own).replays)]
+    assert [len(cache()) for cache in caches] == [1, 1]
+    del own
     gc.collect()
-    assert [alarms() for alarms in watched] == [None]
+    assert [cache() for cache in caches] == [None, None]
 
 
 def test_a_repeated_call_still_raises(queue):

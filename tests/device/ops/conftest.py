@@ -8,8 +8,8 @@ import pytest
 from clsize import ops
 from clsize.compute.targets import target_of
 from clsize.model import DeviceError
-from clsize.ops import profiles
-from clsize.ops.tuning import profile_of, use_profile
+from clsize.tables import cpu, gpu
+from clsize.tables.records import Tuning
 
 
 class Rig:
@@ -21,7 +21,9 @@ class Rig:
         self.random = np.random.default_rng(0)
 
     def need(self, *dtypes):
-        if not self.target.has_float64 and any(np.dtype(each).char in "dD" for each in dtypes):
+        if not self.target.device.has_float64 and any(
+            np.dtype(each).char in "dD" for each in dtypes
+        ):
             pytest.skip("the device has no float64")
 
     def data(self, shape, dtype=np.float32):
@@ -115,42 +117,37 @@ def rig(queue):
 
 
 @pytest.fixture
-def forced(queue, monkeypatch):
+def forced(queue):
     """Makes a rig that plans for small arrays as it would for huge ones on another device.
 
     The variants are "cpu", "gpu" (portable) and "chained" (with single-pass scans and, on NVIDIA,
     warp shuffles).
     """
-    monkeypatch.setitem(profiles.SMALL_ELEMENTS, "cpu", 0)
-    monkeypatch.setitem(profiles.SMALL_ELEMENTS, "gpu", 0)
-    monkeypatch.setattr(profiles, "CPU_ITEM_BYTES", 512)
-    monkeypatch.setattr(profiles, "CPU_CHUNK_BYTES", 1024)
-    monkeypatch.setattr(profiles, "CPU_TILE_BYTES", 512)
-    monkeypatch.setattr(profiles, "CPU_SCAN_CHUNK_BYTES", 1024)
-    monkeypatch.setattr(profiles, "GPU_ITEMS_PER_UNIT", 64)
-    monkeypatch.setattr(profiles, "GPU_GROUPS_PER_UNIT", 4)
-    monkeypatch.setattr(profiles, "GPU_CHUNK_BLOCKS", 1)
+    cpu_sizes = {"item_bytes": 512, "chunk_bytes": 1024, "tile_bytes": 512, "cache_bytes": 8192}
+    for_cpu = replace(cpu.TABLE.ops, **cpu_sizes, scan_chunk_bytes=1024)
+    for_gpu = replace(gpu.TABLE.ops, items_per_unit=64, groups_per_unit=4, chunk_blocks=1)
 
-    def make(variant, group=None, vector_bytes=None, unroll=None, limits=None, **changes):
+    def make(variant, group=None, vector_bytes=None, unroll=None, limits=None):
         made = Rig(cl.CommandQueue.from_int_ptr(queue.int_ptr))
-        own = profile_of(made.queue)
+        own = made.target.device
         if variant == "chained" and "cl_khr_int64_base_atomics" not in queue.device.extensions:
             pytest.skip("the device has no 64-bit atomics")
-        kind = "cpu" if variant == "cpu" else "gpu"
-        narrowed = replace(own.limits, device_type=kind, compute_units=3, **(limits or {}))
-        profile = profiles.default_profile(narrowed, 32)
-        for family in ("map", "reduce", "scan"):
-            tuning = getattr(profile, family)
-            changes[family] = profiles.Tuning(
-                group or min(tuning.group_size, 32),
-                vector_bytes or tuning.vector_bytes,
-                unroll or min(tuning.unroll, 4),
+        kind, figures = ("cpu", for_cpu) if variant == "cpu" else ("gpu", for_gpu)
+        tunings = {
+            family: Tuning(
+                group or min(getattr(figures, family).group_size, 32),
+                vector_bytes or getattr(figures, family).vector_bytes or 32,
+                unroll or min(getattr(figures, family).unroll, 4),
             )
-        chained = variant == "chained"
-        profile = replace(
-            profile, cache_bytes=8192, chains=chained, shuffles=chained and own.shuffles
+            for family in ("map", "reduce", "scan")
+        }
+        device = replace(
+            own,
+            limits=replace(own.limits, device_type=kind, compute_units=3, **(limits or {})),
+            ops=replace(figures, small_elements=0, **tunings),
+            compute_capability=7 if variant == "chained" else 0,
         )
-        use_profile(made.queue, replace(profile, **changes))
+        made.target.plan_for(device)
         return made
 
     return make

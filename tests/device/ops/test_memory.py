@@ -2,6 +2,7 @@
 
 import gc
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pyopencl as cl
@@ -119,7 +120,7 @@ def test_host_input_is_not_copied_and_temporaries_are_small(rig):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < x.nbytes / 100
-    if rig.target.is_cpu:
+    if rig.target.shares_host_memory:
         assert 0 < rig.target.pool.idle_bytes() < x.nbytes / 50
 
 
@@ -167,7 +168,7 @@ def test_a_large_numpy_result_is_reused_only_when_every_view_is_gone(rig):
 
 
 def test_float64_without_the_extension(rig):
-    rig.target.has_float64 = False
+    rig.target.plan_for(replace(rig.target.device, has_float64=False))
     for call in (lambda: ops.sum([1.0], queue=rig.queue), lambda: ops.mean([1], queue=rig.queue)):
         with pytest.raises(clsize.Error, match=r"float64 needs double precision.*use float32"):
             call()

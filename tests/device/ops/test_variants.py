@@ -5,6 +5,7 @@ import pyopencl as cl
 import pytest
 
 from clsize import ops
+from clsize.ops import gpu_plans
 
 SHAPES = {
     "long row": ((9001,), 0),
@@ -80,8 +81,9 @@ def test_nothing_is_written_beside_out(forced, variant):
         np.testing.assert_allclose(out.get(), np.pad(expected, 1, constant_values=7), atol=1e-5)
 
 
-def test_grids_spread_over_three_axes_with_wide_indices(forced):
-    rig = forced("gpu", 4, limits={"max_group_counts": (5, 3, 1000)}, narrow_index_limit=0)
+def test_grids_spread_over_three_axes_with_wide_indices(forced, monkeypatch):
+    monkeypatch.setattr(gpu_plans, "NARROW_INDEX_LIMIT", 0)
+    rig = forced("gpu", 4, limits={"max_group_counts": (5, 3, 1000)})
     x = rig.data((331, 12))
     rig.agrees("max", x, axis=1)
     rig.agrees("cumsum", x, axis=1)

@@ -7,23 +7,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clsize import KernelType, Limits
-from clsize.linalg import tuned
-from clsize.linalg.blueprints import WORKSPACE_BUDGET, Hardware, Problem
-from clsize.linalg.factor_plans import plan_factorisation
+from clsize.compute.tuned import with_figures
+from clsize.linalg.blueprints import WORKSPACE_BUDGET, Problem
+from clsize.linalg.building import check_loops
+from clsize.linalg.cholesky import CHOLESKY
+from clsize.linalg.eigh import EIGH
 from clsize.linalg.layouts import Kind, Layout
-from clsize.linalg.llvmpipe import check_loops
-from clsize.linalg.product_plans import plan_matmul
-from clsize.linalg.sparse import plan_sparse
-from clsize.linalg.transpose import plan_transpose
-from clsize.linalg.tridiagonal import plan_tridiagonal
-from clsize.model import DeviceError, check_launch
+from clsize.linalg.lu import DET, INV, LU_FACTOR, SOLVE
+from clsize.linalg.matmul import MATMUL
+from clsize.linalg.qr import LSTSQ, QR
+from clsize.linalg.sparse import SPARSE_MATVEC
+from clsize.linalg.transpose import TRANSPOSE
+from clsize.linalg.triangular import CHO_SOLVE
+from clsize.linalg.tridiagonal import SOLVE_TRIDIAGONAL
+from clsize.model import DeviceDescription, DeviceError, Quirk, check_launch
+from clsize.tables.records import Figures
 
-H100 = Hardware(Limits(compute_units=132, local_mem_size=48 << 10), is_nvidia=True)
-AVX2 = Hardware(Limits(max_work_group_size=4096, compute_units=2, device_type="cpu"), 32)
+
+def tuned(limits, vector_bytes=4, is_nvidia=False):
+    quirks = frozenset([Quirk.INLINE_PTX] if is_nvidia else [])
+    return with_figures(DeviceDescription(limits=limits, vector_bytes=vector_bytes, quirks=quirks))
+
+
+H100 = tuned(Limits(compute_units=132, local_mem_size=48 << 10), is_nvidia=True)
+AVX2 = tuned(Limits(max_work_group_size=4096, compute_units=2, device_type="cpu"), 32)
 LAYOUTS = (Layout(Kind.DENSE, 0, 4, 1, (16,)),) * 5
 
 devices = st.builds(
-    Hardware,
+    tuned,
     st.builds(
         Limits,
         max_work_group_size=st.sampled_from([1, 12, 32, 256, 1024, 4096]),
@@ -46,9 +57,9 @@ problems = st.builds(
 orders = st.integers(1, 17) | st.integers(1, 256)
 
 
-def checked(planner, hardware, problem, operation, *sizes):
-    blueprint = planner(hardware, problem._replace(operation=operation, sizes=sizes))
-    check_launch(hardware.limits, blueprint.launch)
+def checked(device, problem, routine, *sizes):
+    blueprint = routine.plan(device, problem._replace(routine=routine, sizes=sizes))
+    check_launch(device.limits, blueprint.launch)
     assert blueprint.launch.local_size[0] % blueprint.defines.get("TEAM", 1) == 0
     assert blueprint.workspace_bytes <= 2 * WORKSPACE_BUDGET
     return blueprint
@@ -59,14 +70,14 @@ def workers(blueprint):
 
 
 @given(devices, problems, orders, st.integers(0, 9000), st.data())
-def test_factorisations(hardware, problem, n, extra_rows, data):
+def test_factorisations(device, problem, n, extra_rows, data):
     shapes = {
-        **dict.fromkeys(("cholesky", "lu_factor", "det", "eigh"), (n, n, 0)),
-        **dict.fromkeys(("solve", "cho_solve", "inv"), (n, n, n)),
-        **dict.fromkeys(("qr", "lstsq"), (n + extra_rows, n, n)),
+        **dict.fromkeys((CHOLESKY, LU_FACTOR, DET, EIGH), (n, n, 0)),
+        **dict.fromkeys((SOLVE, CHO_SOLVE, INV), (n, n, n)),
+        **dict.fromkeys((QR, LSTSQ), (n + extra_rows, n, n)),
     }
-    operation = data.draw(st.sampled_from(sorted(shapes)))
-    blueprint = checked(plan_factorisation, hardware, problem, operation, *shapes[operation])
+    routine = data.draw(st.sampled_from(list(shapes)))
+    blueprint = checked(device, problem, routine, *shapes[routine])
     macros, (group,) = blueprint.defines, blueprint.launch.local_size
     assert workers(blueprint) * blueprint.rounds * macros.get("LANES", 1) >= problem.count
     local = macros["STAGE"]
@@ -75,13 +86,13 @@ def test_factorisations(hardware, problem, n, extra_rows, data):
         local += group // macros["TEAM"] * macros["WORDS"] * (macros["HOME"] == "LOCAL")
     else:
         assert group % 32 == 0, "shuffles name whole warps"
-    assert local * problem.itemsize <= hardware.limits.local_mem_size
+    assert local * problem.itemsize <= device.limits.local_mem_size
     assert blueprint.rounds == 1 or not (macros["STAGE"] or macros["HOME"] == "LOCAL")
 
 
 @given(devices, problems, orders, orders, orders)
-def test_products(hardware, problem, m, n, k):
-    blueprint = checked(plan_matmul, hardware, problem, "matmul", m, n, k)
+def test_products(device, problem, m, n, k):
+    blueprint = checked(device, problem, MATMUL, m, n, k)
     macros = blueprint.defines
     assert workers(blueprint) * blueprint.rounds >= problem.count
     local = macros.get("STAGE", 0)
@@ -89,54 +100,50 @@ def test_products(hardware, problem, m, n, k):
         block = macros["SIDE"] * macros["TILE"]
         local = 2 * macros["DEPTH"] * (block + 4)
         assert block * macros["DEPTH"] % (4 * macros["SIDE"] ** 2) == 0
-    assert local * problem.itemsize <= hardware.limits.local_mem_size
+    assert local * problem.itemsize <= device.limits.local_mem_size
 
 
 @given(devices, problems, st.integers(1, 10**5), orders, st.sampled_from([1, 4, 16]))
-def test_the_other_kernels(hardware, problem, m, n, itemsize):
-    checked(plan_tridiagonal, hardware, problem, "solve_tridiagonal", m)
-    sparse = checked(plan_sparse, hardware, problem, "sparse_matvec", m, m, m * n, 4)
+def test_the_other_kernels(device, problem, m, n, itemsize):
+    checked(device, problem, SOLVE_TRIDIAGONAL, m)
+    sparse = checked(device, problem, SPARSE_MATVEC, m, m, m * n, 4)
     products_a_job = sparse.defines.get("VECTORS") or m * sparse.defines["LANES"]
     assert workers(sparse) * sparse.rounds * products_a_job >= m * problem.count
     assert sparse.rounds == 1 or sparse.defines.get("TEAM", 1) == 1
-    tile = checked(plan_transpose, hardware, problem, "transpose", m, n, itemsize).defines
+    tile = checked(device, problem, TRANSPOSE, m, n, itemsize).defines
     local = tile["MATRICES"] * tile["TILE_ROWS"] * (tile["TILE_COLUMNS"] | 1)
-    assert local * itemsize <= hardware.limits.local_mem_size
+    assert local * itemsize <= device.limits.local_mem_size
 
 
-@pytest.mark.parametrize("hardware", [H100, AVX2])
+@pytest.mark.parametrize("device", [H100, AVX2])
 @pytest.mark.parametrize(
-    ("kernel_type", "planner", "operation", "sizes"),
+    ("kernel_type", "routine", "sizes"),
     [
-        (KernelType.SMALL_MATRIX, plan_factorisation, "solve", (4, 4, 1)),
-        (KernelType.COMPUTE_BOUND, plan_factorisation, "eigh", (64, 64, 0)),
-        (KernelType.GEMM, plan_matmul, "matmul", (128, 128, 128)),
-        (KernelType.MEMORY_BOUND, plan_transpose, "transpose", (64, 64, 4)),
-        (KernelType.TASK_BASED, plan_tridiagonal, "solve_tridiagonal", (100,)),
-        (KernelType.SPARSE, plan_sparse, "sparse_matvec", (1000, 1000, 5000, 4)),
+        (KernelType.SMALL_MATRIX, SOLVE, (4, 4, 1)),
+        (KernelType.COMPUTE_BOUND, EIGH, (64, 64, 0)),
+        (KernelType.GEMM, MATMUL, (128, 128, 128)),
+        (KernelType.MEMORY_BOUND, TRANSPOSE, (64, 64, 4)),
+        (KernelType.TASK_BASED, SOLVE_TRIDIAGONAL, (100,)),
+        (KernelType.SPARSE, SPARSE_MATVEC, (1000, 1000, 5000, 4)),
     ],
 )
-def test_the_planner_sizes_each_type_of_kernel(hardware, kernel_type, planner, operation, sizes):
-    problem = Problem(operation, sizes, 4, 10_000, LAYOUTS, lambda limits, size: (4,))
-    blueprint = planner(hardware, problem)
+def test_the_planner_sizes_each_type_of_kernel(device, kernel_type, routine, sizes):
+    problem = Problem(routine, sizes, 4, 10_000, LAYOUTS, lambda limits, size: (4,))
+    blueprint = routine.plan(device, problem)
     assert (blueprint.kernel_type, blueprint.launch.local_size) == (kernel_type, (4,))
 
 
 def test_what_llvmpipe_would_cut_short_is_refused():
-    hardware = Hardware(Limits(max_work_group_size=32, device_type="cpu"))
-    small, large = (Problem("qr", (n, n, n), 4, 10) for n in (32, 128))
-    check_loops(small, plan_factorisation(hardware, small))
+    device = tuned(Limits(max_work_group_size=32, device_type="cpu"))
+    small, large = (Problem(QR, (n, n, n), 4, 10) for n in (32, 128))
+    check_loops("qr", QR.plan(device, small))
     with pytest.raises(DeviceError, match="llvmpipe"):
-        check_loops(large, plan_factorisation(hardware, large))
+        check_loops("qr", QR.plan(device, large))
 
 
-def test_tuned_figures_reach_the_plan(monkeypatch):
-    figures_for = tuned.figures_for
-    monkeypatch.setattr(
-        tuned,
-        "figures_for",
-        lambda *args: replace(figures_for(*args), group=3, registers=2, unroll=6),
-    )
-    blueprint = plan_factorisation(AVX2, Problem("solve", (40, 40, 1), 4, 10_000))
+def test_tuned_figures_reach_the_plan():
+    figures = Figures(group=3, registers=2, unroll=6, tile=(4, 2))
+    device = replace(AVX2, linalg={"elimination": ((64, figures),)})
+    blueprint = SOLVE.plan(device, Problem(SOLVE, (40, 40, 1), 4, 10_000))
     assert blueprint.launch.local_size == (3,)
     assert (blueprint.defines["LANES"], blueprint.defines["PANEL"]) == (16, 6)

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clsize.compute.views import c_strides
-from clsize.model import Limits, check_launch
-from clsize.ops.launching import PLANNERS
+from clsize.compute.tuned import with_figures
+from clsize.compute.views import Axis, c_strides
+from clsize.model import DeviceDescription, Limits, Quirk, check_launch
+from clsize.ops.launching import plan_stage
 from clsize.ops.operations import Job, Operation
-from clsize.ops.problems import Axis, arrange, problem_of, split_problem
-from clsize.ops.profiles import Tuning, default_profile
+from clsize.ops.problems import arrange, problem_of, split_problem
+from clsize.tables.records import Tuning
 
 FLOAT = np.dtype(np.float32)
 H100 = Limits(max_work_group_size=1024, compute_units=132, local_mem_size=49152)
@@ -30,8 +31,15 @@ def problem(family, shape, axes, reducer="sum"):
     return problem_of(job, forms, True)[0]
 
 
-def plan(family, planned, profile, strategy="auto"):
-    return PLANNERS[profile.variant, family](planned, profile, strategy)
+def tuned(limits, vector_bytes=16, nvidia=False, **tunings):
+    quirks = frozenset([Quirk.INLINE_PTX] if nvidia else [])
+    facts = {"quirks": quirks, "vector_bytes": vector_bytes, "compute_capability": 9 * nvidia}
+    device = with_figures(DeviceDescription(limits=limits, **facts))
+    return replace(device, ops=replace(device.ops, **tunings))
+
+
+def plan(family, planned, device, strategy="auto"):
+    return plan_stage(family, planned, device, strategy)
 
 
 def visited(axes, starts):
@@ -80,10 +88,9 @@ tunings = st.builds(Tuning, st.integers(1, 2048), st.integers(1, 128), st.intege
     nvidia=st.booleans(),
 )
 def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning, strategy, nvidia):
-    profile = replace(default_profile(limits), shuffles=nvidia, chains=nvidia)
-    profile = replace(profile, **{family: tuning}) if tuning else profile
+    device = tuned(limits, nvidia=nvidia, **({family: tuning} if tuning else {}))
     planned = problem(family, tuple(shape), (axis % len(shape),))
-    stage = plan(family, planned, profile, strategy)
+    stage = plan(family, planned, device, strategy)
     for launch, _ in stage.launches:
         check_launch(limits, launch)
     layout = stage.layout
@@ -94,7 +101,7 @@ def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning,
         assert teams * stage.defines["ROWS"] >= layout.tasks
     if family == "reduce" and stage.splits > 1:
         assert (
-            plan(family, split_problem(planned, stage.splits)[0], profile, strategy).splits
+            plan(family, split_problem(planned, stage.splits)[0], device, strategy).splits
             == stage.splits
         )
 
@@ -105,20 +112,20 @@ def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning,
     [(2**26,), (8, 2**23), (2**13, 2**13), (2**24, 3), (3, 2**24), (300, 2**16), (64, 512, 512)],
 )
 def test_temporaries_are_a_small_fraction_of_the_input(limits, shape):
-    profile = replace(default_profile(limits, 64), chains=True)
+    device = tuned(limits, 64, nvidia=True)
     for axis in range(len(shape)):
         variance = problem("reduce", shape, (axis,), "variance")
-        splits = plan("reduce", variance, profile).splits
+        splits = plan("reduce", variance, device).splits
         states = splits * variance.outputs * variance.state_bytes * (splits > 1)
-        carries = plan("scan", problem("scan", shape, (axis,)), profile).shared_bytes
+        carries = plan("scan", problem("scan", shape, (axis,)), device).shared_bytes
         assert max(states, carries) <= variance.input_bytes / 32
 
 
 def test_few_long_rows_are_split_and_short_rows_share_a_group():
-    profile = default_profile(H100)
+    device = tuned(H100)
 
     def rows(*shape):
-        return plan("reduce", problem("reduce", shape, (1,)), profile)
+        return plan("reduce", problem("reduce", shape, (1,)), device)
 
     assert 8 * rows(8, 2**24).splits >= H100.compute_units
     assert rows(2**24, 3).defines["TEAM"] == 1
@@ -127,15 +134,15 @@ def test_few_long_rows_are_split_and_short_rows_share_a_group():
 
 
 def test_indices_widen_near_two_to_the_31():
-    profile = default_profile(H100)
+    device = tuned(H100)
     for size, index in [(2**30, "int"), (2**31 - 1, "long")]:
-        assert plan("map", problem("map", (size,), ()), profile).defines["INDEX_TYPE"] == index
+        assert plan("map", problem("map", (size,), ()), device).defines["INDEX_TYPE"] == index
 
 
 @pytest.mark.parametrize("family", ["map", "reduce", "scan"])
 @pytest.mark.parametrize("limits", [CPU, H100])
 def test_a_tuning_reaches_the_kernel(limits, family):
-    profile = replace(default_profile(limits), **{family: Tuning(64, 8, 2)})
-    stage = plan(family, problem(family, (2**12, 2**14), (1,)), profile)
+    device = tuned(limits, **{family: Tuning(64, 8, 2)})
+    stage = plan(family, problem(family, (2**12, 2**14), (1,)), device)
     chosen = stage.launches[0][0].local_size, stage.defines["LANES"], stage.defines["UNROLL"]
     assert chosen == ((64,), 2, 2)
