@@ -33,9 +33,14 @@ def cholesky(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """L with a = L Lᵀ, from the lower triangles of `a`; with `upper`, Lᵀ from the upper ones.
+    """The lower triangular L with a = L Lᵀ, from the lower triangle of each matrix.
 
-    A status of k > 0 says that the leading k x k block is not positive definite.
+    Args:
+        upper: Read the upper triangles, and return Lᵀ.
+
+    Raises:
+        LinAlgError: A matrix is not positive definite. A status of k > 0 says that its leading k x
+            k block is not.
     """
     a = square_matrices(a)
     n, form = a.shape[-1], transposed if upper else None

@@ -15,7 +15,16 @@ from clsize.model import ArgumentError, ArgumentTypeError
 
 
 class CsrMatrix:
-    """A SciPy sparse matrix, checked and copied to a device once, for many `sparse_matvec`s."""
+    """A SciPy sparse matrix, checked and copied to a device once, for many `sparse_matvec`s.
+
+    Args:
+        matrix: Any SciPy sparse matrix or array with two axes.
+        queue: The queue to copy on. The default is the one that the process shares.
+
+    Raises:
+        ValueError: Its indices are out of range or out of order.
+        TypeError: It is not sparse, or its type is not supported.
+    """
 
     def __init__(self, matrix: Any, *, queue: Queue = None) -> None:
         shape, (starts, indices, values) = _checked_parts(matrix)

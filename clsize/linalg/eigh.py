@@ -1,7 +1,4 @@
-"""Eigenvalues and eigenvectors of symmetric matrices, and singular values.
-
-A status of 1 says that the matrix holds NaN or an infinity, or that the iteration gave up.
-"""
+"""Eigenvalues and eigenvectors of symmetric matrices, and singular values."""
 
 from __future__ import annotations
 
@@ -53,7 +50,14 @@ def eigh(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """Ascending eigenvalues, and unit eigenvectors as columns, from the triangle `UPLO`."""
+    """The eigenvalues and eigenvectors of symmetric matrices.
+
+    Returns:
+        (eigenvalues, eigenvectors): the first ascending, the second as unit columns.
+
+    Raises:
+        LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
+    """
     return _decompose(EIGH, a, UPLO, return_status, queue, strategy)
 
 
@@ -66,7 +70,11 @@ def eigvalsh(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """Ascending eigenvalues of symmetric matrices, from the triangle `UPLO`."""
+    """The eigenvalues of symmetric matrices, ascending.
+
+    Raises:
+        LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
+    """
     return _decompose(EIGVALSH, a, UPLO, return_status, queue, strategy)
 
 
@@ -79,7 +87,14 @@ def svdvals(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The singular values of each matrix, descending."""
+    """The singular values of each matrix, descending.
+
+    Args:
+        x: Matrices (..., m, n), whose shorter side is 256 or less.
+
+    Raises:
+        LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
+    """
     x = matrices(x, "x")
     check_size(x.shape[-2], x.shape[-1], "x")
     n, m = sorted(x.shape[-2:])

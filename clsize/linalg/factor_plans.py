@@ -146,7 +146,7 @@ def _plan_pack(
         "K": k,
         "LANES": lanes,
         "TEAM": team,
-        "HOME": space,
+        "WORKSPACE_IN": space,
         "HEIGHT": height,
         "PITCH": pitch,
         "WORDS": words,

@@ -1,7 +1,4 @@
-"""LU factorisation with partial pivoting, and the solutions, inverses and determinants by it.
-
-A status of k > 0 says that pivot k - 1 is exactly zero, which is LAPACK's test of singularity.
-"""
+"""LU factorisation with partial pivoting, and the solutions, inverses and determinants by it."""
 
 from __future__ import annotations
 
@@ -50,7 +47,14 @@ def lu_factor(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """(lu, piv) as SciPy has them: U over a unit L, and row i was swapped with row piv[i]."""
+    """The LU factorisation of each matrix, with partial pivoting.
+
+    Returns:
+        (lu, piv) as in SciPy: U over a unit L, and row i was swapped with row piv[i].
+
+    Raises:
+        LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
+    """
     a = square_matrices(a)
     n = a.shape[-1]
     with BatchCall(LU_FACTOR, queue, strategy, return_status, a=a) as call:
@@ -69,7 +73,11 @@ def solve(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """x with a x = b. `b` is one vector (n,) or a stack of matrices (..., n, k)."""
+    """The x with a x = b, by elimination with partial pivoting.
+
+    Raises:
+        LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
+    """
     return solve_systems(SOLVE, square_matrices(a), b, return_status, queue, strategy)
 
 
@@ -81,7 +89,11 @@ def inv(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The inverse of each matrix."""
+    """The inverse of each matrix.
+
+    Raises:
+        LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
+    """
     a = square_matrices(a)
     n = a.shape[-1]
     with BatchCall(INV, queue, strategy, return_status, a=a) as call:

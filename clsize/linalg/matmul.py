@@ -36,7 +36,12 @@ def matmul(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """x1 @ x2, with NumPy's broadcasting and its meaning for 1-D operands. Views are not copied."""
+    """The product `x1 @ x2`. The leading axes broadcast, and views are not copied.
+
+    Args:
+        x1: Matrices (..., m, k), or one vector (k,).
+        x2: Matrices (..., k, n), or one vector (k,).
+    """
     a, b = vectors(x1, "x1"), vectors(x2, "x2")
     return _multiply(a, b, len(a.shape) == 1, len(b.shape) == 1, out, queue, strategy)
 
@@ -51,7 +56,12 @@ def matvec(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """Matrices (..., m, n) times vectors (..., n), whose leading axes broadcast."""
+    """Each matrix times its vector. The leading axes broadcast.
+
+    Args:
+        x1: Matrices (..., m, n).
+        x2: Vectors (..., n).
+    """
     return _multiply(matrices(x1, "x1"), vectors(x2, "x2"), False, True, out, queue, strategy)
 
 

@@ -44,7 +44,11 @@ def trace(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The sum of each matrix's diagonal, or of the one `offset` places above it."""
+    """The sum of the diagonal of each matrix in the last two axes.
+
+    Args:
+        offset: How many places above the main diagonal to sum; below it if negative.
+    """
     try:
         offset = operator.index(offset)
     except TypeError:
@@ -62,7 +66,13 @@ def norm(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """Norms of the vectors along one axis or the matrices along two, in all NumPy's orders."""
+    """The norms of vectors or of matrices, as `numpy.linalg.norm` defines them.
+
+    Args:
+        ord: For vectors any number; for matrices "fro", "nuc", or 1, 2, inf and their negatives.
+            None is the root of the sum of squares.
+        axis: One axis for vectors, or those of rows and columns for matrices. None takes them all.
+    """
     x = as_operand(x, "x")
     dtype, rank = working_type(x=x), len(x.shape)
     axis = as_axes(axis)

@@ -65,7 +65,15 @@ def qr(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """Q and R with a = Q R, in NumPy's four modes and with its signs. Any rank will do."""
+    """The factorisation a = Q R of each matrix, with NumPy's signs.
+
+    Args:
+        a: Matrices (..., m, n) of any rank, whose shorter side is 256 or less.
+        mode: "reduced", "complete", "r" or "raw", as in NumPy.
+
+    Returns:
+        (Q, R); R alone for "r"; the reflectors and their scales for "raw".
+    """
     if not isinstance(mode, str) or mode not in _MODES:
         raise ArgumentError(f"unknown mode {mode!r}; choose from {', '.join(_MODES)}")
     a = matrices(a)
@@ -95,10 +103,19 @@ def lstsq(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """NumPy's (solution, residuals, rank, singular values), for tall matrices of full rank.
+    """The x that makes a x - b least in the 2-norm.
 
-    Singular values up to `rcond` times the largest count as zero, and the status is how many
-    there are. The default is (n + sqrt(m)) times the type's epsilon.
+    Args:
+        a: Matrices (..., m, n) of full rank, with n at most m and 256.
+        b: One vector (m,), or a stack of matrices (..., m, k).
+        rcond: Singular values up to this times the largest count as zero. The default is (n +
+            sqrt(m)) times the type's epsilon.
+
+    Returns:
+        (solution, residuals, rank, singular_values), as in NumPy.
+
+    Raises:
+        LinAlgError: `a` is wide, or a matrix lacks full rank. Its status says by how much.
     """
     a = matrices(a)
     m, n = a.shape[-2:]

@@ -95,9 +95,11 @@ def sparse_matvec(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """a @ v for each vector v along the last axis of `x`. The result is of the kind that `x` is.
+    """The product `a @ v` for each vector v along the last axis of `x`.
 
-    `a` is a `CsrMatrix` or any SciPy sparse matrix or array with two axes.
+    Args:
+        a: A `CsrMatrix`, or any SciPy sparse matrix or array with two axes.
+        x: Vectors (..., n). The result is on the device if they are.
     """
     (rows, columns), (starts, indices, values) = csr_parts(a)
     x = vectors(x, "x")

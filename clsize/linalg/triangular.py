@@ -41,7 +41,15 @@ def solve_triangular(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """x with a x = b, or aᵀ x = b under `trans`. Only the named triangle of `a` matters."""
+    """The x with a x = b, for triangular matrices.
+
+    Args:
+        lower: Read the lower triangle of `a`, rather than the upper.
+        unit_diagonal: Take the diagonal to be all ones.
+
+    Raises:
+        LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
+    """
     transpose = is_transposing(trans)
     options = (("IS_LOWER", bool(lower) != transpose), ("IS_UNIT", bool(unit_diagonal)))
     a = square_matrices(a)
@@ -60,7 +68,15 @@ def cho_solve(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """x with a x = b, given `cholesky(a, upper=upper)` or SciPy's pair (factor, lower)."""
+    """The x with a x = b, given the Cholesky factor of `a`.
+
+    Args:
+        factor: What `cholesky(a, upper=upper)` returns, or SciPy's pair (factor, lower).
+        upper: Whether the factor is upper triangular. A pair says so itself.
+
+    Raises:
+        LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
+    """
     if _is_pair(factor):
         factor, lower = factor
         upper = not _all_lower(lower)
@@ -97,7 +113,14 @@ def lu_solve(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """x with a x = b, or aᵀ x = b under `trans`, given `lu_factor(a)`."""
+    """The x with a x = b, given the LU factorisation of `a`.
+
+    Args:
+        lu_and_piv: What `lu_factor(a)` returns.
+
+    Raises:
+        LinAlgError: Pivot k - 1 is zero (a status of k), or `piv` is out of range (-1).
+    """
     if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
         raise ArgumentTypeError("lu_solve takes the pair (lu, piv) that lu_factor returns")
     lu, pivots = square_matrices(lu_and_piv[0], "lu"), vectors(lu_and_piv[1], "piv")

@@ -68,10 +68,16 @@ def solve_tridiagonal(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """x with T x = b, with partial pivoting, so T need not be diagonally dominant.
+    """The x with T x = b, with partial pivoting, so T need not be diagonally dominant.
 
-    `diagonal` and `b` are (..., n), `lower` and `upper` are (..., n - 1), and the leading axes
-    broadcast. A status of k > 0 says that pivot k - 1 is zero.
+    Args:
+        lower: The entries below the diagonal, (..., n - 1). All leading axes broadcast.
+        diagonal: The diagonal, (..., n).
+        upper: The entries above it, (..., n - 1).
+        b: The right-hand sides, (..., n).
+
+    Raises:
+        LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
     given = {"lower": lower, "diagonal": diagonal, "upper": upper, "b": b}
     lines = {name: vectors(value, name) for name, value in given.items()}

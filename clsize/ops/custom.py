@@ -91,8 +91,19 @@ def elementwise(
 
     >>> hypotenuse = elementwise("sqrt(x * x + y * y)", "x, y")
 
-    The arguments have the inputs' common type `T`, and `i` is the element's index in C order.
-    The result has the type `R`: `dtype`, or else `T`. `preamble` may define functions.
+    Args:
+        expression: One element of the result. It may use the arguments, and `i`, the element's
+            index in C order.
+        arguments: Their names, as in "x, y". They have the inputs' common type, `T`.
+        dtype: The result's type, `R`. The default is `T`.
+        preamble: OpenCL C that defines functions or macros for the expression.
+
+    Returns:
+        A function of one array or number for each argument. It compiles when it is first called.
+
+    Raises:
+        ValueError: A text is empty, or a name cannot be used.
+        TypeError: A text is not a string, or `dtype` is not supported.
     """
     _check_texts(expression=expression, preamble=preamble)
     source = UserSource(_parameters(arguments, f"{expression} {preamble}"), expression, preamble)
@@ -113,10 +124,20 @@ def reduction(
 
     >>> norm = reduction("a + b", "0", term="x * x", finish="sqrt(a)")
 
-    `term` is computed for each element as in `elementwise`, with `i` counting over the reduced
-    axes; by default it is the only argument. `combine` joins two values `a` and `b` of the type
-    `R`, and must be associative and commutative, with `identity` as its neutral value. `finish`
-    makes the result from the total `a` and the number of elements `n`.
+    Args:
+        combine: Joins two values `a` and `b` of type `R`. It must be associative and commutative.
+        identity: The value that `combine` leaves unchanged, as a number or as OpenCL C.
+        term: One element's value, where `i` counts over the reduced axes. The default is the only
+            argument.
+        finish: The result, from the total `a` and the number of elements `n`.
+        arguments, dtype, preamble: As in `elementwise`.
+
+    Returns:
+        A function of one array or number for each argument, with `axis` and `keepdims`.
+
+    Raises:
+        ValueError: As in `elementwise`, or there are several arguments and no `term`.
+        TypeError: As in `elementwise`.
     """
     if isinstance(identity, int | float | complex | np.number | np.bool_):
         identity = _literal(np.asarray(identity).item())

@@ -41,7 +41,7 @@ def add(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """`x1 + x2`."""
+    """The sum `x1 + x2` of each pair of elements, with NumPy's promotion."""
     return _map("add", (x1, x2), dtype, out, queue, strategy)
 
 
@@ -55,7 +55,7 @@ def subtract(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """`x1 - x2`."""
+    """The difference `x1 - x2` of each pair of elements, with NumPy's promotion."""
     return _map("subtract", (x1, x2), dtype, out, queue, strategy)
 
 
@@ -69,7 +69,7 @@ def multiply(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """`x1 * x2`."""
+    """The product `x1 * x2` of each pair of elements, with NumPy's promotion."""
     return _map("multiply", (x1, x2), dtype, out, queue, strategy)
 
 
@@ -83,7 +83,7 @@ def divide(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """`x1 / x2`; float64 for integers unless `dtype` says otherwise."""
+    """The quotient `x1 / x2` of each pair; float64 for integers unless `dtype` says otherwise."""
     return _map("divide", (x1, x2), dtype, out, queue, strategy)
 
 
@@ -97,7 +97,12 @@ def axpy(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """`a * x + y` in one pass. With `out=y` it is the update of BLAS."""
+    """`a * x + y` in one pass. With `out=y` it is the update of BLAS.
+
+    Args:
+        a: The factor: a number, or an array that broadcasts with `x` and `y`.
+        y: What is added to the product.
+    """
     return _map("axpy", (a, x, y), None, out, queue, strategy)
 
 
@@ -113,7 +118,8 @@ def copy(
 ) -> Any:
     """A contiguous copy, converted to `dtype` as by `astype`; or `x` broadcast into `out`.
 
-    `order` is "C", "F", or "K" for whichever `x` is in.
+    Args:
+        order: Of a new result: "C", "F", or "K" for whichever `x` is in.
     """
     if order not in ("C", "F", "K"):
         raise ArgumentError(f"order must be 'C', 'F' or 'K', not {order!r}")
@@ -123,7 +129,12 @@ def copy(
 
 @built_in(inputs=2)
 def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
-    """`out[...] = value`, and return `out`."""
+    """`out[...] = value`, and return `out`.
+
+    Args:
+        out: The PyOpenCL or NumPy array to fill.
+        value: A number, or an array that broadcasts to the shape of `out`.
+    """
     check_out_type(out)
     (value,), ((_, shape),) = take_inputs([value])
     extra = len(shape) - out.ndim

@@ -136,7 +136,11 @@ def argmin(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The index of the first least element, or of the first NaN."""
+    """The index of the first least element, or of the first NaN.
+
+    Args:
+        axis: The one axis to search. None gives an index into the array flattened in C order.
+    """
     return reduce("argmin", x, as_optional_axis(axis), None, out, keepdims, queue, strategy)
 
 
@@ -150,7 +154,11 @@ def argmax(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The index of the first greatest element, or of the first NaN."""
+    """The index of the first greatest element, or of the first NaN.
+
+    Args:
+        axis: The one axis to search. None gives an index into the array flattened in C order.
+    """
     return reduce("argmax", x, as_optional_axis(axis), None, out, keepdims, queue, strategy)
 
 
@@ -194,7 +202,11 @@ def vecdot(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The sum of `conj(x1) * x2` over `axis`. The other axes broadcast."""
+    """The sum of `conj(x1) * x2` over `axis`. The other axes broadcast.
+
+    Args:
+        axis: The one axis to sum over, on which the lengths must be equal.
+    """
     return execute(*check_vecdot(x1, x2, out, as_axis(axis), keepdims, dtype), out, queue, strategy)
 
 

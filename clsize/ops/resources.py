@@ -23,6 +23,10 @@ def include_dir() -> str:
 
 
 def release_memory(queue: cl.CommandQueue | None = None) -> None:
-    """Free the idle memory that is kept for NumPy results, and for `queue` or the default queue."""
+    """Free the idle memory that is kept for later results, on the host and on the device.
+
+    Args:
+        queue: The queue whose idle buffers to free. The default is the one that the process shares.
+    """
     host_pool.clear()
     target_of(choose_queue(queue, ())).pool.clear()

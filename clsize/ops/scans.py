@@ -29,7 +29,11 @@ def cumsum(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The running sum along `axis`, or over the array flattened in C order."""
+    """The running sum, in which each element includes itself and all before it.
+
+    Args:
+        axis: The one axis to run along. None flattens the array in C order.
+    """
     return _scan("sum", x, axis, dtype, out, queue, strategy)
 
 
@@ -43,7 +47,11 @@ def cumprod(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The running product along `axis`, or over the array flattened in C order."""
+    """The running product, in which each element includes itself and all before it.
+
+    Args:
+        axis: The one axis to run along. None flattens the array in C order.
+    """
     return _scan("product", x, axis, dtype, out, queue, strategy)
 
 

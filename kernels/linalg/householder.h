@@ -48,7 +48,7 @@ INLINE lane make_reflector(Pack pack, Matrix x, int rows) {
     return tail == 0 ? splat(0) : quotient(beta - alpha, beta);
 }
 
-// `width` columns of c, ACROSS apart. With no rows, a member only keeps the others company.
+// `width` columns of c, ACROSS apart. With no rows, a member only joins in the barriers.
 INLINE void reflect_strip(Pack pack, Matrix v, lane tau, Matrix c, int rows, int width) {
 #define FOR_STRIP(j) ALWAYS_UNROLL for (int j = 0; j < STRIP; j++) if (j < width)
 #define FOR_OWN_ROWS(i) UNROLL for (int i = 1 + pack.member / ACROSS; i < rows; i += TEAM / ACROSS)

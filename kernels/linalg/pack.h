@@ -1,8 +1,8 @@
-// The frame of every general factorisation. A team of TEAM work-items copies a pack of LANES
+// What every general factorisation shares. A team of TEAM work-items copies a pack of LANES
 // matrices into a workspace, works on it there, and copies the results out. One text thus serves
 // a matrix per vector lane (TEAM 1), per work-item (both 1) and per team (LANES 1).
 //
-// HOME         where the workspace is: PRIVATE, LOCAL or GLOBAL
+// WORKSPACE_IN where the workspace is: PRIVATE, LOCAL or GLOBAL
 // WORDS        its size: HEIGHT rows of PITCH lanes, then spare lanes
 // TAPERED      each row is a word shorter than the last, so only an upper triangle has room
 // STAGE        words of local memory through which a matrix per work-item is copied, or 0
@@ -19,10 +19,10 @@
 #define GLOBAL 2
 #define TEAMS (GROUP / TEAM)
 
-#if HOME == PRIVATE
+#if WORKSPACE_IN == PRIVATE
 #define SPACE private
 #define DECLARE_WORKSPACE lane words[WORDS]
-#elif HOME == LOCAL
+#elif WORKSPACE_IN == LOCAL
 #define SPACE local
 #define DECLARE_WORKSPACE \
     local lane all_words[TEAMS * WORDS]; \
@@ -80,7 +80,7 @@ typedef struct {
 #define FOR_EACH_PACK(pack) \
     DECLARE_SCRATCH; \
     DECLARE_WORKSPACE; \
-    long rounds = STAGE || HOME == LOCAL ? 1 : rounds_of(batch); \
+    long rounds = STAGE || WORKSPACE_IN == LOCAL ? 1 : rounds_of(batch); \
     Pack pack = {get_global_id(0) / TEAM * rounds * LANES, item_in_group() % TEAM, scratch, \
                  {words, PITCH, 1}, words + HEIGHT * PITCH}; \
     NEVER_UNROLL for (; rounds && HAS_WORK(pack); rounds--, pack.first += LANES)
@@ -92,7 +92,7 @@ typedef struct {
 
 INLINE void meet(void) {
 #if TEAM > 1
-    barrier(CLK_LOCAL_MEM_FENCE | (HOME == GLOBAL ? CLK_GLOBAL_MEM_FENCE : 0));
+    barrier(CLK_LOCAL_MEM_FENCE | (WORKSPACE_IN == GLOBAL ? CLK_GLOBAL_MEM_FENCE : 0));
 #endif
 }
 

@@ -101,10 +101,10 @@ INLINE bool any_lane(wholes truths) {
 #endif
 }
 
-// `alarm` spares the host from reading every status to learn that all are zero.
+// `any_failed` spares the host from reading every status to learn that all are zero.
 #define REPORT(pack, code) \
     do { \
         STORE_NUMBER(pack, code, status, 1, 0); \
-        bool reports = alarm && pack.member == 0 && pack.first < count_of(batch); \
-        if (reports && any_lane((code) != 0)) *alarm = 1; \
+        bool reports = any_failed && pack.member == 0 && pack.first < count_of(batch); \
+        if (reports && any_lane((code) != 0)) *any_failed = 1; \
     } while (0)

@@ -14,7 +14,7 @@
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
-// Other compilers take `unroll` as leave to unroll partly, before a trip count is known.
+// Other compilers take `unroll` as permission to unroll partly, before a trip count is known.
 #if NVIDIA || !defined(__clang__)
 #define ALWAYS_UNROLL _Pragma("unroll")
 #else

@@ -1,4 +1,4 @@
-// The frame of the fastest GPU factorisations. A team of TEAM work-items holds an N x N matrix in
+// What the fastest GPU factorisations share. A team of TEAM work-items holds an N x N matrix in
 // registers, row i in slot i / TEAM of member i % TEAM, and passes values by warp shuffles.
 // Without NVIDIA's compiler they go through local memory, which is slow but can be tested.
 #ifndef LINALG_ROWS_H
@@ -67,7 +67,8 @@ INLINE void stage_entry(local real *stage, int columns, int i, int j, real value
 #define REPORT(code) \
     do { \
         STORE_NUMBER(code, status, 1, 0); \
-        if (code && alarm && own_member() == 0 && own_matrix() < count_of(batch)) *alarm = 1; \
+        if (code && any_failed && own_member() == 0 && own_matrix() < count_of(batch)) \
+            *any_failed = 1; \
     } while (0)
 
 #endif

@@ -14,6 +14,7 @@
 
 // `batch` holds the count of matrices, the extents of the three fastest axes, the jobs that each
 // worker does in turn, and three sizes for kernels that are not built for one shape.
+// `any_failed` is one word that is set to 1 if a matrix fails, or null if nobody will read it.
 #define count_of(batch) (batch).s0
 #define rounds_of(batch) (batch).s4
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
@@ -22,7 +23,7 @@
 #else
 #define UNSHARED restrict
 #endif
-#define BATCH long8 batch, global lane *UNSHARED workspace, global int *restrict alarm
+#define BATCH long8 batch, global lane *UNSHARED workspace, global int *restrict any_failed
 
 // A layout holds the offset, then the strides of rows, columns and batch axes, fastest first.
 #define INPUT_OF(type, name) global const type *restrict name, long8 name##_layout

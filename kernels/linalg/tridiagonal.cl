@@ -78,7 +78,7 @@ KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INP
         store_lanes(code, codes);
         FOR_EACH_LANE(l) {
             status[statuses.starts[l]] = codes[l];
-            if (codes[l] && alarm) *alarm = 1;
+            if (codes[l] && any_failed) *any_failed = 1;
         }
     }
 }

@@ -19,7 +19,7 @@
 #define CHOOSE(T, condition, a, b) (CONVERT(MASK(T), condition) ? (a) : (b))
 #endif
 
-// What comparing two WIDE(T) gives.
+// The type of a comparison of two WIDE(T).
 #if STATE_LANES == 1
 #define MASK(T) int
 #else
@@ -84,7 +84,7 @@ INLINE running accumulate(running so_far, state next) {
 }
 #endif
 
-// Merges up to 16 consecutive states pairwise, and spoils the array. With loops here, compilers
+// Merges up to 16 consecutive states pairwise, overwriting the array. With loops here, compilers
 // would unroll the callers' loops too late to keep the array in registers.
 #define MERGE_2(k, gap) if (k + gap < count) states[k] = follow(states[k], states[k + gap]);
 #define MERGE_4(k) MERGE_2(k, 1) MERGE_2(k + 2, 1) MERGE_2(k, 2)

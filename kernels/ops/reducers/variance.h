@@ -18,7 +18,7 @@ typedef WIDE(PART) weight;
 INLINE state identity(void) { return (state){NOTHING, NOTHING, NOTHING, (weight)0}; }
 INLINE state lift(term x, position at) { return (state){x, NOTHING, NOTHING, (weight)1}; }
 
-// The merged origin and count, with what a's mean and squares gain.
+// The merged origin and count, and what is to be added to the mean and squares of a.
 INLINE state gains(state a, state b) {
 #pragma OPENCL FP_CONTRACT ON
     const weight count = a.count + b.count;

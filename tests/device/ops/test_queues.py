@@ -1,5 +1,7 @@
 """Events, several queues and threads, and strategies."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import clsize
 from clsize import ops
 from clsize.device import driver
+from clsize.ops import running
 
 COMPLETE = cl.command_execution_status.COMPLETE
 
@@ -137,3 +140,36 @@ def test_the_strategy_of_the_call_or_else_of_the_queue_sets_the_size(rig, local_
     assert ops.sum(x, queue=wrapped).get() == 100
     assert ops.sum(x, queue=wrapped, strategy=lambda limits, size: (12,)).get() == 100
     assert local_sizes == [(3,), (12,)]
+
+
+UNPATCHED = """
+import numpy as np, pyopencl as cl, clsize
+owners = cl, cl._cl, cl.Kernel, cl.Program, cl.Event, cl.CommandQueue
+before = [dict(vars(owner)) for owner in owners]
+a = np.eye(3, dtype=np.float32)
+assert clsize.ops.sum(a) == 3 and (clsize.linalg.inv(2 * a) == a / 2).all()
+for owner, names in zip(owners, before):
+    now = vars(owner)
+    print(*(n for n in now if now[n] is not names.get(n, now[n]) or "clsize" in n), end="")
+"""
+
+
+def test_built_in_operations_leave_pyopencl_unpatched():
+    done = subprocess.run([sys.executable, "-c", UNPATCHED], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+def test_a_replay_takes_new_numbers_however_they_are_passed(rig, monkeypatch):
+    x = rig.put(np.arange(8, dtype=np.float32))
+    for a, y in [(2.0, 2.0), (3.0, -1.0), (-0.0, -0.0), (0.0, -0.0)]:
+        expected = a * x.get() + y
+        for result in (ops.axpy(a, x, y), ops.axpy(y=y, x=x, a=a), ops.axpy(a, y=y, x=x)):
+            assert result.get().tobytes() == expected.tobytes()
+        monkeypatch.setattr(running, "launch_job", lambda *_: pytest.fail("planned again"))
+
+
+def test_a_repeated_call_warns_again(rig):
+    x = rig.put(np.ones(1, np.float32))
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="ddof=1"):
+            ops.var(x, ddof=1)

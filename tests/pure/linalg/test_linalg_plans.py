@@ -81,13 +81,13 @@ def test_factorisations(device, problem, n, extra_rows, data):
     macros, (group,) = blueprint.defines, blueprint.launch.local_size
     assert workers(blueprint) * blueprint.rounds * macros.get("LANES", 1) >= problem.count
     local = macros["STAGE"]
-    if "HOME" in macros:
+    if "WORKSPACE_IN" in macros:
         local += 2 * group * (macros["TEAM"] > 1)
-        local += group // macros["TEAM"] * macros["WORDS"] * (macros["HOME"] == "LOCAL")
+        local += group // macros["TEAM"] * macros["WORDS"] * (macros["WORKSPACE_IN"] == "LOCAL")
     else:
         assert group % 32 == 0, "shuffles name whole warps"
     assert local * problem.itemsize <= device.limits.local_mem_size
-    assert blueprint.rounds == 1 or not (macros["STAGE"] or macros["HOME"] == "LOCAL")
+    assert blueprint.rounds == 1 or not (macros["STAGE"] or macros["WORKSPACE_IN"] == "LOCAL")
 
 
 @given(devices, problems, orders, orders, orders)
