@@ -11,8 +11,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
-from clsize.compute.arrays import new_array, record_use
-from clsize.compute.operands import Operand, Queue, choose_queue, with_plain_layout
+from clsize.compute.operands import Operand, Queue, choose_queue, record_use, with_plain_layout
 from clsize.compute.pool import HostPool
 from clsize.compute.programs import Kernel
 from clsize.compute.replay import Launched, active
@@ -139,9 +138,7 @@ class Call:
             memory = host_pool.take(size * itemsize) if size * itemsize >= _POOLED_BYTES else None
             array = np.ndarray(shape, dtype, memory, 0, byte_strides if size else None)
             return array, self.write(array)
-        result = new_array(
-            self.queue, self.target, shape, dtype, byte_strides, size, size * itemsize
-        )
+        result = self.target.new_array(self.queue, shape, dtype, byte_strides, size)
         self._track(result.events)
         return result, View(result.base_data, 0, shape, strides, dtype)
 

@@ -1,7 +1,6 @@
-"""The arrays that users give to built-in operations: their checks, their queue, their overlap."""
+"""The arrays that users give to built-in operations: their checks, queue, overlap and events."""
 
-from __future__ import annotations
-
+import threading
 from collections.abc import Sequence
 from math import prod
 from typing import Any
@@ -14,12 +13,15 @@ from pyopencl.array import Array
 
 from clsize.compute.pool import BufferState
 from clsize.compute.views import reach
+from clsize.device.events import is_over
 from clsize.device.private import unchecked_array
 from clsize.device.queues import check_not_forked, default_queue
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 
 Operand = Array | NDArray[Any]
 Queue = cl.CommandQueue | None
+
+_lock = threading.Lock()
 
 
 def as_operand(value: Any, name: str = "the input") -> Operand:
@@ -56,6 +58,13 @@ def restrided(array: Operand, shape: Shape, strides: Shape) -> Operand:
     if isinstance(array, np.ndarray):
         return as_strided(array, shape, strides)
     return _device_view(array, shape, strides)
+
+
+def rearranged(x: Operand, axes: Sequence[int | None]) -> Operand:
+    """`x` with its axes in this order. None adds an axis of length 1."""
+    shape = tuple(1 if axis is None else x.shape[axis] for axis in axes)
+    strides = tuple(0 if axis is None else x.strides[axis] for axis in axes)
+    return restrided(x, shape, strides)
 
 
 def _device_view(array: Array, shape: Shape, strides: Shape) -> Array:
@@ -138,3 +147,23 @@ def _bounds(array: Array) -> tuple[int, int, int]:
     lowest, highest = reach(array.shape, array.strides)
     start += array.offset
     return root, start + lowest, start + highest + array.dtype.itemsize
+
+
+def record_use(
+    event_lists: Sequence[list[cl.Event]], awaited: Sequence[cl.Event], event: cl.Event
+) -> None:
+    """Put `event` in each array's list of events, in place of those that it waited for.
+
+    Array.add_event would keep the lists short by waiting on the host.
+    """
+    with _lock:
+        for events in event_lists:
+            if not events or events[-1] is not event:
+                events.append(event)  # first, so that other threads never see it without either
+                for old in events[:-1]:
+                    # Dropping the event of a copy from or to the host waits for that copy.
+                    if old in awaited and (type(old) is not cl.NannyEvent or is_over(old)):
+                        try:  # noqa: SIM105 (suppress costs a microsecond)
+                            events.remove(old)
+                        except ValueError:  # Array.finish, on another thread
+                            pass

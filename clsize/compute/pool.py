@@ -1,7 +1,5 @@
 """Memory that is used again, because a fresh buffer can cost more than the kernel that fills it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any
 

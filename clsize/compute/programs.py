@@ -1,7 +1,5 @@
 """Build the files of kernels/ for a device, once, and launch their kernels."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Hashable, Mapping, Sequence
@@ -39,7 +37,7 @@ class Kernel:
         )
         self._lock = threading.Lock()
         self._checked: set[Launch] = set()
-        self._args: Sequence[Any] | None = None
+        self._replay_args: Sequence[Any] | None = None
         self.limits = limits_of(device, self._kernel)
 
     def enqueue(
@@ -49,37 +47,26 @@ class Kernel:
         args: Sequence[Any],
         wait_for: Sequence[cl.Event],
         operation: str,
+        buffers: tuple[Any, ...] = (),
+        values: tuple[Any, ...] = (),
     ) -> cl.Event:
-        if launch not in self._checked:
+        """A replay passes the same `args` each time, and what changes in `buffers` and `values`.
+
+        Those alternate an argument's number and what takes its place.
+        """
+        if not buffers and launch not in self._checked:
             check_launch(self.limits, launch)
             if len(self._checked) >= _CHECKED_LAUNCHES:
                 self._checked.clear()
             self._checked.add(launch)
-        with self._lock:  # a kernel's arguments are shared state until it is enqueued
-            self._args = None
-            self._kernel.set_args(*args)
-            return enqueue_built_in(queue, self._kernel, launch, wait_for, operation)
-
-    def enqueue_again(
-        self,
-        queue: cl.CommandQueue,
-        launch: Launch,
-        args: Sequence[Any],
-        buffers: tuple[Any, ...],
-        values: tuple[Any, ...],
-        wait_for: Sequence[cl.Event],
-        operation: str,
-    ) -> cl.Event:
-        """Repeat a launch that `enqueue` has made, setting only what changes.
-
-        `buffers` and `values` alternate an argument's number and what replaces it in `args`.
-        """
         kernel = self._kernel
-        with self._lock:
-            if self._args is not args:
+        with self._lock:  # a kernel's arguments are shared state until it is enqueued
+            if self._replay_args is not args:
+                self._replay_args = None
                 kernel.set_args(*args)
-                self._args = args
-            private.set_objects(kernel, buffers)
+            if buffers:
+                self._replay_args = args
+                private.set_objects(kernel, buffers)
             if values:
                 private.set_bytes(kernel, values)
             return enqueue_built_in(queue, kernel, launch, wait_for, operation)

@@ -4,8 +4,6 @@ A small call costs more on the host than on the device, and most of that is chec
 that depend only on the arrays' layouts. A replay skips them and changes only the buffers.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,7 +12,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from clsize.compute.arrays import new_array, record_use
+from clsize.compute.operands import record_use
 from clsize.compute.programs import Kernel
 from clsize.compute.targets import Target
 from clsize.device.queues import check_not_forked
@@ -65,7 +63,7 @@ class Replay:
         _, self._kernel, self._launch, args, temporaries, flag = launched
         given, arrays = len(arrays), list(arrays)
         self._outline = _outline(result, arrays)
-        self._results = [(x.shape, x.dtype, x.strides, x.size, x.nbytes) for x in arrays[given:]]
+        self._results = [(x.shape, x.dtype, x.strides, x.size) for x in arrays[given:]]
         buffers = {
             slot: arg
             for slot, arg in enumerate(args)
@@ -97,7 +95,7 @@ class Replay:
         waits: list[cl.Event] = []
         try:
             for form in self._results:
-                arrays.append(new_array(queue, target, *form))
+                arrays.append(target.new_array(queue, *form))
             for slot, place in self._arrays:
                 array = arrays[place]
                 buffers += slot, array.base_data
@@ -113,8 +111,8 @@ class Replay:
             if self._flag_slot is not None:
                 flag = target.flags.take()
                 buffers += self._flag_slot, flag
-            event = self._kernel.enqueue_again(
-                queue, self._launch, self._args, buffers, values, waits, operation
+            event = self._kernel.enqueue(
+                queue, self._launch, self._args, waits, operation, buffers, values
             )
         except (OverflowError, ValueError, cl.MemoryError):
             return None

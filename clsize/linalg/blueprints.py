@@ -10,6 +10,7 @@ from clsize.compute.tuned import TunedDevice
 from clsize.linalg.layouts import Layout
 from clsize.model import KernelType, Launch, Shape, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy, group_size
+from clsize.tables.records import Figures
 
 WORKSPACE_BUDGET = 256 << 20
 """The bytes of global workspace that a launch aims to stay within."""
@@ -46,7 +47,6 @@ class Blueprint(NamedTuple):
     family: str
     """The entry of the device's table from which it was planned."""
     defines: dict[str, object]
-    kernel_type: KernelType
     launch: Launch
     rounds: int = 1
     """The jobs that each worker does in turn."""
@@ -79,9 +79,12 @@ def planned_group(
     return group_size(limits, kernel_type, work_items, problem.strategy, preferred)
 
 
-def whole_teams(group: int, team: int) -> tuple[int, int]:
-    """A group and a team no larger than those given, such that teams fill the group."""
-    team = min(team, power_of_two_below(group))
+def planned_teams(
+    device: TunedDevice, problem: Problem, kind: KernelType, teams: int, figures: Figures, fits: int
+) -> tuple[int, int]:
+    """The sizes of a group and of a team, such that whole teams fill the group."""
+    group = planned_group(device, problem, kind, teams * figures.team, figures.group, fits)
+    team = min(figures.team, power_of_two_below(group))
     return group - group % team, team
 
 

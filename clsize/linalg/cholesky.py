@@ -1,7 +1,5 @@
 """Cholesky factorisation."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from clsize.compute.operands import Queue

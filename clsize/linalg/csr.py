@@ -1,7 +1,5 @@
 """SciPy's sparse matrices as the three arrays that the kernels read."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Eigenvalues and eigenvectors of symmetric matrices, and singular values."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -80,12 +78,7 @@ def eigvalsh(
 
 @built_in()
 def svdvals(
-    x: Any,
-    /,
-    *,
-    return_status: bool = False,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    x: Any, /, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The singular values of each matrix, descending.
 

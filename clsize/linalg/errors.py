@@ -1,7 +1,5 @@
 """The error for a matrix that an operation cannot take."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -4,8 +4,6 @@ A problem's sizes are (m, n, k): the matrix is m x n, and k counts the right-han
 qr, the columns of Q. Any further sizes reach the kernel as arguments.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isqrt
@@ -18,8 +16,8 @@ from clsize.linalg.blueprints import (
     Routine,
     grid,
     planned_group,
+    planned_teams,
     staged_words,
-    whole_teams,
     worker_count,
 )
 from clsize.model import KernelType, Quirk, ceil_div, power_of_two_over
@@ -111,7 +109,7 @@ def _plan_rows(device: TunedDevice, problem: Problem) -> Blueprint | None:
         "UNROLLED": figures.unrolled,
     }
     launch = grid(problem.count, group, team)
-    return Blueprint(f"{routine.file}_rows", family, defines, kernel_type, launch)
+    return Blueprint(f"{routine.file}_rows", family, defines, launch)
 
 
 def _plan_pack(
@@ -134,10 +132,7 @@ def _plan_pack(
     space, fits = _address_space(device, figures, words, stage, lanes * itemsize)
     bytes_each = words * lanes * itemsize if space == "GLOBAL" else 0
     workers = worker_count(device, packs, bytes_each)
-    group, team = whole_teams(
-        planned_group(device, problem, kernel_type, workers * figures.team, figures.group, fits),
-        figures.team,
-    )
+    group, team = planned_teams(device, problem, kernel_type, workers, figures, fits)
     rounds = ceil_div(packs, workers)
     launch = grid(ceil_div(packs, rounds), group, team)
     defines: dict[str, object] = {
@@ -159,7 +154,7 @@ def _plan_pack(
     order = min(m, n)
     shared_turns = words * (routine.turns_per_product * order + 4) / team
     return Blueprint(
-        *(routine.file, routine.family, defines, kernel_type, launch, rounds, workspace_bytes),
+        *(routine.file, routine.family, defines, launch, rounds, workspace_bytes),
         arguments=problem.sizes[3:],
         loop_turns=rounds * (shared_turns + order * (routine.sweeps * order + 100)),
         reads_unroll=routine.is_blocked and not figures.unrolled,

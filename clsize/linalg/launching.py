@@ -17,7 +17,7 @@ from clsize.device.state import strategy_for
 from clsize.linalg.blueprints import Problem, Routine
 from clsize.linalg.building import Options, prepare
 from clsize.linalg.errors import first_failure
-from clsize.linalg.layouts import Slices, as_row, as_single, slice_columns, transposed
+from clsize.linalg.layouts import as_row, as_single, slice_columns, transposed, with_unit_axis
 from clsize.linalg.operands import INT32, working_type
 from clsize.model import Shape
 from clsize.planning.strategies import Strategy
@@ -105,7 +105,7 @@ class BatchCall(Call):
             return self.run(*sizes(columns), options=options)
         self._add_status()
         for slices in slice_columns(columns, widest):
-            parts = {name: Slices.share(view) for name, view in self.stacks.items()}
+            parts = {name: with_unit_axis(view, 2) for name, view in self.stacks.items()}
             for name in sliced:
                 view = self.stacks[name]
                 parts[name] = (

@@ -1,7 +1,5 @@
 """From strided views of stacks of matrices to the few numbers by which kernels address them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import product
@@ -77,30 +75,28 @@ def _kind(view: View, extents: Shape, strides: Shape) -> Kind:
 
 
 def transposed(view: View) -> View:
+    buffer, offset, (*batch, rows, columns), (*strides, row, column), dtype = view
+    return View(buffer, offset, (*batch, columns, rows), (*strides, column, row), dtype)
+
+
+def with_unit_axis(view: View, followed_by: int) -> View:
+    """With a new axis of length 1, in front of that many of the last axes."""
     buffer, offset, shape, strides, dtype = view
-    return View(buffer, offset, _swapped(shape), _swapped(strides), dtype)
+    at = len(shape) - followed_by
+    shape, strides = (*shape[:at], 1, *shape[at:]), (*strides[:at], 0, *strides[at:])
+    return View(buffer, offset, shape, strides, dtype)
 
 
-def _swapped(axes: Shape) -> Shape:
-    return (*axes[:-2], axes[-1], axes[-2])
+def as_column(vectors: View) -> View:
+    return with_unit_axis(vectors, 0)
 
 
-def as_column(view: View) -> View:
-    """A stack of vectors as one of single-column matrices."""
-    buffer, offset, shape, strides, dtype = view
-    return View(buffer, offset, (*shape, 1), (*strides, 0), dtype)
+def as_row(vectors: View) -> View:
+    return with_unit_axis(vectors, 1)
 
 
-def as_row(view: View) -> View:
-    """A stack of vectors as one of single-row matrices."""
-    buffer, offset, shape, strides, dtype = view
-    return View(buffer, offset, (*shape[:-1], 1, shape[-1]), (*strides[:-1], 0, strides[-1]), dtype)
-
-
-def as_single(view: View) -> View:
-    """A stack of numbers as one of 1 x 1 matrices."""
-    buffer, offset, shape, strides, dtype = view
-    return View(buffer, offset, (*shape, 1, 1), (*strides, 0, 0), dtype)
+def as_single(numbers: View) -> View:
+    return as_column(as_column(numbers))
 
 
 class Slices(NamedTuple):
@@ -112,21 +108,9 @@ class Slices(NamedTuple):
 
     def cut(self, view: View) -> View:
         buffer, offset, (*batch, rows, _), (*strides, row, column), dtype = view
-        return View(
-            buffer,
-            offset + self.start * column,
-            (*batch, self.pieces, rows, self.width),
-            (*strides, self.width * column, row, column),
-            dtype,
-        )
-
-    @staticmethod
-    def share(view: View) -> View:
-        """A stack that all the pieces have in common."""
-        buffer, offset, shape, strides, dtype = view
-        return View(
-            buffer, offset, (*shape[:-2], 1, *shape[-2:]), (*strides[:-2], 0, *strides[-2:]), dtype
-        )
+        shape, steps = (self.pieces, rows, self.width), (self.width * column, row, column)
+        offset += self.start * column
+        return View(buffer, offset, (*batch, *shape), (*strides, *steps), dtype)
 
 
 def slice_columns(columns: int, widest: int) -> Iterator[Slices]:

@@ -1,7 +1,5 @@
 """LU factorisation with partial pivoting, and the solutions, inverses and determinants by it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -41,11 +39,7 @@ class SlogdetResult(NamedTuple):
 
 @built_in()
 def lu_factor(
-    a: Any,
-    *,
-    return_status: bool = False,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    a: Any, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The LU factorisation of each matrix, with partial pivoting.
 
@@ -83,11 +77,7 @@ def solve(
 
 @built_in()
 def inv(
-    a: Any,
-    *,
-    return_status: bool = False,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    a: Any, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The inverse of each matrix.
 

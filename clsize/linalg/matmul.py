@@ -1,13 +1,11 @@
 """Products of matrices and vectors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, check_out, overlaps
+from clsize.compute.operands import Operand, Queue, check_out, overlaps, rearranged
 from clsize.compute.operation import built_in
 from clsize.compute.views import is_addressable
 from clsize.linalg.blueprints import Routine
@@ -15,7 +13,6 @@ from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_row
 from clsize.linalg.operands import FLOAT32, FLOAT64, common_batch, is_float32, matrices, vectors
 from clsize.linalg.product_plans import plan_matmul
-from clsize.linalg.restriding import rearranged
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.dtypes import supported
 from clsize.planning.strategies import Strategy
@@ -28,13 +25,7 @@ _LONG_SUM = 4096
 
 @built_in()
 def matmul(
-    x1: Any,
-    x2: Any,
-    /,
-    out: Any = None,
-    *,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    x1: Any, x2: Any, /, out: Any = None, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The product `x1 @ x2`. The leading axes broadcast, and views are not copied.
 
@@ -48,13 +39,7 @@ def matmul(
 
 @built_in()
 def matvec(
-    x1: Any,
-    x2: Any,
-    /,
-    out: Any = None,
-    *,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    x1: Any, x2: Any, /, out: Any = None, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """Each matrix times its vector. The leading axes broadcast.
 

@@ -1,7 +1,5 @@
 """Traces and norms, which are reductions of clsize.ops."""
 
-from __future__ import annotations
-
 import operator
 from functools import cache
 from math import inf
@@ -10,14 +8,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from pyopencl.array import Array
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, as_operand
+from clsize.compute.operands import Operand, Queue, as_operand, rearranged, restrided
 from clsize.compute.operation import built_in
 from clsize.compute.programs import read_source
 from clsize.linalg.eigh import svdvals
 from clsize.linalg.operands import matrices, working_type
-from clsize.linalg.restriding import diagonals, rearranged
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
@@ -53,7 +51,7 @@ def trace(
         offset = operator.index(offset)
     except TypeError:
         raise ArgumentTypeError(f"offset must be a whole number, not {offset!r}") from None
-    return ops.sum(diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
+    return ops.sum(_diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
 
 
 @built_in()
@@ -105,6 +103,19 @@ def norm(
     places = [others.index(each) if each in others else None for each in range(rank)]
     places[axes[0]] = len(others)
     return _vector_norm(rearranged(lines, places), order, axes[:1], True, how)
+
+
+def _diagonals(x: Operand, offset: int) -> Operand:
+    """Each matrix's diagonal, or the one `offset` places above it."""
+    (rows, columns), (row, column) = x.shape[-2:], x.strides[-2:]
+    down, across = min(max(-offset, 0), rows), min(max(offset, 0), columns)
+    if not isinstance(x, Array):
+        return np.diagonal(x[..., down:, across:], 0, -2, -1)
+    shape = (*x.shape[:-2], min(rows - down, columns - across))
+    view = restrided(x, shape, (*x.strides[:-2], row + column))
+    assert isinstance(view, Array)
+    view.offset += down * row + across * column
+    return view
 
 
 def _check_order(order: Any, axes: int) -> None:

@@ -1,7 +1,5 @@
 """Checks of shapes and types, made before anything is launched."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

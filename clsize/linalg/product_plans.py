@@ -1,7 +1,5 @@
 """Plans for matmul. A problem's sizes are (m, n, k), and its layouts those of a, b and c."""
 
-from __future__ import annotations
-
 from math import isqrt
 
 from clsize.compute.tuned import TunedDevice
@@ -43,14 +41,7 @@ def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
         "C_IN_ROWS": c.column == 1,
     }
     rounds = ceil_div(problem.count, workers)
-    return Blueprint(
-        "matmul_vectors",
-        "matmul_small",
-        defines,
-        KernelType.SMALL_MATRIX,
-        grid(workers, group),
-        rounds,
-    )
+    return Blueprint("matmul_vectors", "matmul_small", defines, grid(workers, group), rounds)
 
 
 def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -79,8 +70,7 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
     workspace_bytes = launch.global_size[0] * block_bytes
     rounds = ceil_div(jobs, workers)
     return Blueprint(
-        *("matmul_panels", "matmul_large", defines, KernelType.GEMM, launch, rounds),
-        *(workspace_bytes, (m, n, k)),
+        *("matmul_panels", "matmul_large", defines, launch, rounds, workspace_bytes, (m, n, k)),
         reads_unroll=True,
     )
 
@@ -108,7 +98,7 @@ def _plan_staged(device: TunedDevice, problem: Problem) -> Blueprint | None:
         "UNROLLED": figures.unrolled,
     }
     launch = grid(problem.count, group, team)
-    return Blueprint("matmul_staged", "matmul_small", defines, KernelType.SMALL_MATRIX, launch)
+    return Blueprint("matmul_staged", "matmul_small", defines, launch)
 
 
 def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -137,7 +127,7 @@ def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
     blocks = problem.count * ceil_div(m, side * tile) * ceil_div(n, side * tile)
     launch = grid(blocks, side * side, side * side)
     return Blueprint(
-        *("matmul_tiles", "matmul_large", defines, KernelType.GEMM, launch),
+        *("matmul_tiles", "matmul_large", defines, launch),
         arguments=(m, n, k),
         loop_turns=k / depth + 256,
         reads_unroll=not figures.unrolled,

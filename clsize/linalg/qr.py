@@ -1,7 +1,5 @@
 """QR factorisation, and least squares by it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from math import sqrt
 from numbers import Real
@@ -59,11 +57,7 @@ class LstsqResult(NamedTuple):
 
 @built_in()
 def qr(
-    a: Any,
-    mode: str = "reduced",
-    *,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    a: Any, mode: str = "reduced", *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The factorisation a = Q R of each matrix, with NumPy's signs.
 

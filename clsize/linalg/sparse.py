@@ -1,7 +1,5 @@
 """A sparse matrix times a batch of dense vectors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from clsize.compute.operands import Queue, choose_queue
@@ -14,7 +12,7 @@ from clsize.linalg.blueprints import (
     Routine,
     grid,
     planned_group,
-    whole_teams,
+    planned_teams,
     worker_count,
 )
 from clsize.linalg.csr import CsrMatrix, csr_parts
@@ -52,10 +50,8 @@ def _plan_lanes(device: TunedDevice, problem: Problem, figures: Figures, lanes: 
     group = planned_group(device, problem, KernelType.SPARSE, workers, figures.group, workers)
     defines: dict[str, object] = {"INDEX": _INDICES[index_bytes], "LANES": lanes}
     launch, rounds = grid(workers, group), ceil_div(packs, workers)
-    return Blueprint(
-        *("sparse_lanes", "sparse", defines, KernelType.SPARSE, launch, rounds),
-        *(workers * bytes_each, (rows, columns)),
-    )
+    workspace = workers * bytes_each
+    return Blueprint("sparse_lanes", "sparse", defines, launch, rounds, workspace, (rows, columns))
 
 
 def _plan_rows(device: TunedDevice, problem: Problem, figures: Figures) -> Blueprint:
@@ -64,12 +60,7 @@ def _plan_rows(device: TunedDevice, problem: Problem, figures: Figures) -> Bluep
     jobs = ceil_div(problem.count, together) * rows
     workers = worker_count(device, jobs)
     fits = device.local_words(problem.itemsize) // together
-    group, team = whole_teams(
-        planned_group(
-            device, problem, KernelType.SPARSE, workers * figures.team, figures.group, fits
-        ),
-        figures.team,
-    )
+    group, team = planned_teams(device, problem, KernelType.SPARSE, workers, figures, fits)
     defines: dict[str, object] = {
         "INDEX": _INDICES[index_bytes],
         "VECTORS": together,
@@ -78,9 +69,7 @@ def _plan_rows(device: TunedDevice, problem: Problem, figures: Figures) -> Bluep
     }
     launch, rounds = grid(workers, group, team), ceil_div(jobs, workers)
     turns = min(columns, stored) / team + 256
-    return Blueprint(
-        "sparse", "sparse", defines, KernelType.SPARSE, launch, rounds, 0, (rows,), turns
-    )
+    return Blueprint("sparse", "sparse", defines, launch, rounds, 0, (rows,), turns)
 
 
 SPARSE_MATVEC = Routine("sparse_matvec", plan_sparse)
@@ -88,12 +77,7 @@ SPARSE_MATVEC = Routine("sparse_matvec", plan_sparse)
 
 @built_in()
 def sparse_matvec(
-    a: Any,
-    x: Any,
-    /,
-    *,
-    queue: Queue = None,
-    strategy: Strategy | None = None,
+    a: Any, x: Any, /, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The product `a @ v` for each vector v along the last axis of `x`.
 

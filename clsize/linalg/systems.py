@@ -1,7 +1,5 @@
 """The launcher that all solvers of square systems share."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any
 

@@ -1,20 +1,11 @@
 """Transposed copies."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from clsize.compute.operands import Queue
 from clsize.compute.operation import built_in
 from clsize.compute.tuned import TunedDevice
-from clsize.linalg.blueprints import (
-    Blueprint,
-    Problem,
-    Routine,
-    grid,
-    planned_group,
-    worker_count,
-)
+from clsize.linalg.blueprints import Blueprint, Problem, Routine, grid, planned_group, worker_count
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.operands import FLOAT32, matrices
 from clsize.model import ArgumentTypeError, KernelType, ceil_div
@@ -42,7 +33,7 @@ def plan_transpose(device: TunedDevice, problem: Problem) -> Blueprint:
         "TILE_COLUMNS": columns,
     }
     launch, rounds = grid(groups, group, group), ceil_div(jobs, groups)
-    return Blueprint("transpose", "transpose", defines, kernel_type, launch, rounds, 0, (m, n))
+    return Blueprint("transpose", "transpose", defines, launch, rounds, 0, (m, n))
 
 
 TRANSPOSE = Routine("transpose", plan_transpose)

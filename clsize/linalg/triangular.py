@@ -1,7 +1,5 @@
 """Solvers that take a factorisation already made, with SciPy's names."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tridiagonal systems."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from clsize.compute.operands import Queue
@@ -46,12 +44,8 @@ def plan_tridiagonal(device: TunedDevice, problem: Problem) -> Blueprint:
         "INTERLEAVED": not device.is_vector_cpu,
     }
     workspace_bytes = launch.global_size[0] * lanes * system_bytes
-    rounds = ceil_div(problem.count, launch.global_size[0])
-    return Blueprint(
-        *("tridiagonal", "tridiagonal", defines, KernelType.TASK_BASED, launch, 1, workspace_bytes),
-        arguments=(n,),
-        loop_turns=rounds * (2 * n / figures.unroll + 4),
-    )
+    turns = ceil_div(problem.count, launch.global_size[0]) * (2 * n / figures.unroll + 4)
+    return Blueprint("tridiagonal", "tridiagonal", defines, launch, 1, workspace_bytes, (n,), turns)
 
 
 SOLVE_TRIDIAGONAL = Routine("solve_tridiagonal", plan_tridiagonal, singular)

@@ -1,7 +1,5 @@
 """Checks of the arguments that the operations share, with NumPy's meanings."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Hashable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Plans for kernels/ops/map_cpu.cl."""
 
-from __future__ import annotations
-
 from clsize.compute.tuned import TunedCpu
 from clsize.compute.views import Axis
 from clsize.model import ceil_div, round_up
@@ -14,19 +12,12 @@ from clsize.ops.cpu_tasks import (
     unroll_for,
 )
 from clsize.ops.problems import Problem, extent_of, first_of, longest, without
-from clsize.ops.stages import (
-    Layout,
-    Stage,
-    is_small,
-    known_steps,
-    layout_defines,
-)
-from clsize.planning.strategies import Strategy
+from clsize.ops.stages import Layout, Stage, is_small, known_steps, layout_defines
 
 _STREAMED_ROW_VECTORS = 256  # shorter unaligned rows would mix streamed and plain stores in a line
 
 
-def plan_map(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage:
+def plan_map(problem: Problem, device: TunedCpu) -> Stage:
     tuning, small = device.ops.map, is_small(problem, device)
     lanes = 1 if small else lanes_for(problem, tuning)
     along = first_of(problem.kept, max(lanes, 2)) or longest(problem.kept, problem)
@@ -56,7 +47,7 @@ def plan_map(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage:
         "UNROLL": 1 if small else unroll_for(tuning),
         "STREAMING": streaming,
     }
-    launch = launch_for(problem, device, strategy, "map", tasks)
+    launch = launch_for(problem, device, tasks)
     return Stage("ops/map_cpu.cl", defines, known_steps(along, small), layout, ((launch, ()),))
 
 

@@ -1,7 +1,5 @@
 """Plans for kernels/ops/reduce_cpu_*.cl."""
 
-from __future__ import annotations
-
 from clsize.compute.tuned import TunedCpu
 from clsize.compute.views import Axis
 from clsize.model import ceil_div, power_of_two_below
@@ -32,10 +30,9 @@ from clsize.ops.stages import (
     splits_to_fill,
     with_cuts,
 )
-from clsize.planning.strategies import Strategy
 
 
-def plan_reduce(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage:
+def plan_reduce(problem: Problem, device: TunedCpu) -> Stage:
     small = is_small(problem, device) or not problem.elements
     lanes = 1 if small else lanes_for(problem, device.ops.reduce)
     along, across = first_of(problem.reduced, lanes), first_of(problem.kept, lanes)
@@ -43,21 +40,19 @@ def plan_reduce(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage
         (columns,) = problem.kept
         narrow = columns.extent < lanes and not problem.terms_use_position
         if narrow and are_packed(columns, along, slice(OUTPUT)):
-            return _reduce_narrow(problem, device, strategy, lanes)
+            return _reduce_narrow(problem, device, lanes)
     if across and not small:
         short = len(problem.reduced) <= 1 and extent_of(problem.reduced) <= device.ops.short_length
         if short and problem.lane_bytes:
-            return _reduce_short(problem, device, strategy, across, lanes)
+            return _reduce_short(problem, device, across, lanes)
         if along is None or problem.gap(across) < problem.gap(along):
-            return _reduce_columns(problem, device, strategy, across, lanes)
+            return _reduce_columns(problem, device, across, lanes)
     if along is None:
         along, lanes = longest(problem.reduced, problem), 1
-    return _reduce_rows(problem, device, strategy, along, lanes, small)
+    return _reduce_rows(problem, device, along, lanes, small)
 
 
-def _reduce_rows(
-    problem: Problem, device: TunedCpu, strategy: Strategy, along: Axis, lanes: int, small: bool
-) -> Stage:
+def _reduce_rows(problem: Problem, device: TunedCpu, along: Axis, lanes: int, small: bool) -> Stage:
     tuning = device.ops.reduce
     streams = min(lanes, device.ops.streams) if outgrows_cache(problem, device) else 1
     unroll = unroll_for(tuning)
@@ -83,12 +78,12 @@ def _reduce_rows(
         "RAGGED": one_block and along.extent % lanes > 0,
     }
     tasks = ceil_div(layout.tasks, streams)
-    launch = launch_for(problem, device, strategy, "reduce", tasks)
+    launch = launch_for(problem, device, tasks)
     steps = known_steps(along, small)
     return Stage("ops/reduce_cpu_rows.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
-def _reduce_narrow(problem: Problem, device: TunedCpu, strategy: Strategy, lanes: int) -> Stage:
+def _reduce_narrow(problem: Problem, device: TunedCpu, lanes: int) -> Stage:
     (columns,), (rows,) = problem.kept, problem.reduced
     splits = _splits(problem, device, 1, 2 * device.ops.items_per_core)
     cuts = cut(rows.extent, 1, splits, device.ops.streams * lanes)
@@ -101,20 +96,18 @@ def _reduce_narrow(problem: Problem, device: TunedCpu, strategy: Strategy, lanes
         "STREAMS": device.ops.streams,
         "COMPENSATED": 1,
     }
-    launch = launch_for(problem, device, strategy, "reduce", cuts.splits)
+    launch = launch_for(problem, device, cuts.splits)
     steps = known_steps(columns, False)
     return Stage("ops/reduce_cpu_narrow.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
-def _reduce_columns(
-    problem: Problem, device: TunedCpu, strategy: Strategy, across: Axis, lanes: int
-) -> Stage:
+def _reduce_columns(problem: Problem, device: TunedCpu, across: Axis, lanes: int) -> Stage:
     tuning = device.ops.reduce
     # The totals are loaded and stored once for all these rows, so large ones need more.
     unroll = unroll_for(tuning, 2 if problem.state_bytes > problem.lane_bytes else 1)
     along = first_of(problem.reduced, 4 * unroll) or longest(problem.reduced, problem)
     kept, reduced = without(problem.kept, across), without(problem.reduced, along)
-    group = group_for(problem, device, strategy, "reduce", problem.outputs)
+    group = group_for(problem, device, problem.outputs)
     # Wide tiles stream best, so splits come first, while their states stay small.
     tasks = extent_of(kept) * column_tiles(problem, device, across, lanes, group)[2]
     most = max(1, extent_of(problem.reduced) // (16 * problem.state_bytes))
@@ -139,9 +132,7 @@ def _reduce_columns(
     return Stage("ops/reduce_cpu_columns.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
-def _reduce_short(
-    problem: Problem, device: TunedCpu, strategy: Strategy, across: Axis, lanes: int
-) -> Stage:
+def _reduce_short(problem: Problem, device: TunedCpu, across: Axis, lanes: int) -> Stage:
     along = problem.reduced[0] if problem.reduced else problem.unit_axis
     kept, tiles = without(problem.kept, across), ceil_div(across.extent, lanes)
     tasks = extent_of(kept) * tiles
@@ -163,7 +154,7 @@ def _reduce_short(
         "PACKED_ROWS": packed,
         "STREAMING": streaming,
     }
-    launch = launch_for(problem, device, strategy, "reduce", tasks)
+    launch = launch_for(problem, device, tasks)
     steps = known_steps(across, False)
     return Stage("ops/reduce_cpu_short.cl", defines, steps, layout, ((launch, ()),))
 

@@ -1,7 +1,5 @@
 """Plans for kernels/ops/scan_cpu_*.cl."""
 
-from __future__ import annotations
-
 from clsize.compute.tuned import TunedCpu
 from clsize.compute.views import Axis
 from clsize.model import Launch, ceil_div, round_up
@@ -18,39 +16,28 @@ from clsize.ops.cpu_tasks import (
     unroll_for,
 )
 from clsize.ops.problems import POSITION, Problem, extent_of, first_of, without
-from clsize.ops.stages import (
-    Cuts,
-    Layout,
-    Stage,
-    is_small,
-    known_steps,
-    layout_defines,
-    with_cuts,
-)
-from clsize.planning.strategies import Strategy
+from clsize.ops.stages import Cuts, Layout, Stage, is_small, known_steps, layout_defines, with_cuts
 
 _SPAN_VECTORS = 64  # SPAN in scan_cpu_rows.cl
 _FEW_TASKS = 8
 
 
-def plan_scan(problem: Problem, device: TunedCpu, strategy: Strategy) -> Stage:
+def plan_scan(problem: Problem, device: TunedCpu) -> Stage:
     small = is_small(problem, device)
     lanes = 1 if small else lanes_for(problem, device.ops.scan)
     along = problem.reduced[0] if problem.reduced else problem.unit_axis
     if columns := _narrow_columns(problem, along, lanes):
         row = columns._replace(extent=along.extent * columns.extent)
         flat = problem._replace(kept=without(problem.kept, columns), reduced=(row,))
-        return _scan_rows(flat, device, strategy, row, lanes, small, columns.extent)
+        return _scan_rows(flat, device, row, lanes, small, columns.extent)
     across = first_of(problem.kept, max(lanes // 2, 2))
     if across and not small and problem.gap(across) < problem.gap(along):
-        return _scan_columns(problem, device, strategy, along, across, lanes)
+        return _scan_columns(problem, device, along, across, lanes)
     if lanes > 1 and len(problem.kept) == 1 and along.extent <= _SPAN_VECTORS * lanes:
         whole_vectors = along.extent % lanes == 0 and along.extent > 4 * lanes
         if not whole_vectors and are_packed(along, problem.kept[0], slice(POSITION)):
-            return _scan_packed(problem, device, strategy, along, lanes)
-    return _scan_rows(
-        problem, device, strategy, along, lanes if along.extent >= lanes else 1, small
-    )
+            return _scan_packed(problem, device, along, lanes)
+    return _scan_rows(problem, device, along, lanes if along.extent >= lanes else 1, small)
 
 
 def _narrow_columns(problem: Problem, along: Axis, lanes: int) -> Axis | None:
@@ -61,9 +48,7 @@ def _narrow_columns(problem: Problem, along: Axis, lanes: int) -> Axis | None:
     return None
 
 
-def _scan_packed(
-    problem: Problem, device: TunedCpu, strategy: Strategy, row: Axis, lanes: int
-) -> Stage:
+def _scan_packed(problem: Problem, device: TunedCpu, row: Axis, lanes: int) -> Stage:
     along, tasks = row._replace(extent=problem.elements), ceil_div(problem.outputs, lanes)
     layout = Layout(
         along, problem.unit_axis, (), tile=row.extent, tasks_per_split=tasks, tasks=tasks
@@ -74,20 +59,14 @@ def _scan_packed(
         "UNROLL": unroll_for(device.ops.scan),
         "STREAMING": streams_output(problem, device, along, lanes, problem.elements),
     }
-    group = group_for(problem, device, strategy, "scan", tasks)
+    group = group_for(problem, device, tasks)
     return _scan_stage(
         "packed", problem, device, layout, defines, known_steps(along, False), group, lanes
     )
 
 
 def _scan_rows(
-    problem: Problem,
-    device: TunedCpu,
-    strategy: Strategy,
-    along: Axis,
-    lanes: int,
-    small: bool,
-    period: int = 1,
+    problem: Problem, device: TunedCpu, along: Axis, lanes: int, small: bool, period: int = 1
 ) -> Stage:
     """`period` columns are interleaved in each row."""
     span = _SPAN_VECTORS // period * period * lanes
@@ -102,17 +81,17 @@ def _scan_rows(
         "STREAMING": streams_output(problem, device, along, lanes, problem.elements)
         and (not problem.kept or is_tidy(problem, along, lanes)),
     }
-    group = group_for(problem, device, strategy, "scan", layout.tasks)
+    group = group_for(problem, device, layout.tasks)
     return _scan_stage(
         "rows", problem, device, layout, defines, known_steps(along, small), group, lanes
     )
 
 
 def _scan_columns(
-    problem: Problem, device: TunedCpu, strategy: Strategy, along: Axis, across: Axis, lanes: int
+    problem: Problem, device: TunedCpu, along: Axis, across: Axis, lanes: int
 ) -> Stage:
     kept = without(problem.kept, across)
-    group = group_for(problem, device, strategy, "scan", problem.outputs)
+    group = group_for(problem, device, problem.outputs)
     # Tiles of a page or more are cheaper than splits, which read the data twice.
     least_tiles = ceil_div(device.limits.compute_units, extent_of(kept))
     least_tiles = min(

@@ -1,14 +1,10 @@
 """What the CPU's plans share: few work-items, each running vectors over a block of tasks."""
 
-from __future__ import annotations
-
 from clsize.compute.tuned import TunedCpu
 from clsize.compute.views import Axis
 from clsize.model import Launch, ceil_div, power_of_two_below, round_up
-from clsize.ops.operations import Family
 from clsize.ops.problems import OUTPUT, Problem
-from clsize.ops.stages import KERNEL_TYPES, MOST_UNROLL, grid, is_aligned
-from clsize.planning.strategies import Strategy, group_size
+from clsize.ops.stages import MOST_UNROLL, grid, is_aligned, planned_group
 from clsize.tables.records import Tuning
 
 MOST_LANES = 16
@@ -82,17 +78,12 @@ def items_for(problem: Problem, device: TunedCpu, tasks: int) -> int:
     return max(1, min(tasks, most, work // device.ops.item_bytes))
 
 
-def group_for(
-    problem: Problem, device: TunedCpu, strategy: Strategy, family: Family, tasks: int
-) -> int:
-    items, tuning = items_for(problem, device, tasks), getattr(device.ops, family)
-    return group_size(device.limits, KERNEL_TYPES[family], items, strategy, tuning.group_size)
+def group_for(problem: Problem, device: TunedCpu, tasks: int) -> int:
+    return planned_group(problem, device, items_for(problem, device, tasks))
 
 
-def launch_for(
-    problem: Problem, device: TunedCpu, strategy: Strategy, family: Family, tasks: int
-) -> Launch:
-    return grid_for(problem, device, tasks, group_for(problem, device, strategy, family, tasks))
+def launch_for(problem: Problem, device: TunedCpu, tasks: int) -> Launch:
+    return grid_for(problem, device, tasks, group_for(problem, device, tasks))
 
 
 def grid_for(problem: Problem, device: TunedCpu, tasks: int, group: int) -> Launch:

@@ -1,7 +1,5 @@
 """Maps and reductions from the user's own OpenCL C expressions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -37,11 +35,31 @@ _UNUSED_POSITION = "clsize_position"
 
 
 @dataclass(frozen=True)
-class Elementwise:
-    """What `elementwise` returns. Call it with one array or number for each argument."""
-
+class _Custom:
     source: UserSource
     dtype: DType | None
+
+    @cached_check
+    def _job(
+        self, forms: Sequence[Form], out: DType | None, out_shape: Shape, axis: Axes, keepdims: Any
+    ) -> Job:
+        *names, position = self.source.parameters
+        if len(forms) != len(names):
+            raise ArgumentTypeError(f"expected inputs for {', '.join(names)}, but got {len(forms)}")
+        value, positions = common_type(forms), position != _UNUSED_POSITION
+        result = value if self.dtype is None else self.dtype
+        reducer = "custom" if self.source.combine else None
+        operation = Operation("custom", value, result, result, reducer, custom=self.source)
+        if reducer is None:
+            return map_job(operation, forms, out, out_shape, positions)
+        if out is not None:
+            check_same_kind(result, supported(out, "out's type"))
+        shape = broadcast(*(shape for _, shape in forms))
+        return reduction_job(operation, shape, many_axes(axis, len(shape)), keepdims, positions)
+
+
+class Elementwise(_Custom):
+    """What `elementwise` returns. Call it with one array or number for each argument."""
 
     @built_in(inputs=ALL_POSITIONAL)
     def __call__(
@@ -53,16 +71,12 @@ class Elementwise:
     ) -> Any:
         """Compute the expression for each element."""
         operands, forms = take_inputs(inputs)
-        job = _map_job(self.source, self.dtype, forms, dtype_of_out(out), shape_of_out(out))
+        job = self._job(forms, dtype_of_out(out), shape_of_out(out), None, False)
         return execute(job, with_constants(operands, job.operation.value), out, queue, strategy)
 
 
-@dataclass(frozen=True)
-class Reduction:
+class Reduction(_Custom):
     """What `reduction` returns. Call it with one array or number for each argument."""
-
-    source: UserSource
-    dtype: DType | None
 
     @built_in(inputs=ALL_POSITIONAL)
     def __call__(
@@ -76,7 +90,7 @@ class Reduction:
     ) -> Any:
         """Combine the elements' terms over `axis`."""
         axis, (operands, forms) = as_axes(axis), take_inputs(inputs)
-        job = _reduction_job(self.source, self.dtype, forms, axis, dtype_of_out(out), keepdims)
+        job = self._job(forms, dtype_of_out(out), (), axis, keepdims)
         return execute(job, with_constants(operands, job.operation.value), out, queue, strategy)
 
 
@@ -179,43 +193,3 @@ def _parameters(arguments: str | Iterable[str], text: str) -> tuple[str, ...]:
         )
     # Positions keep axes from merging, so they are tracked only if the text may use them.
     return (*names, "i" if "i" not in names and _POSITION.search(text) else _UNUSED_POSITION)
-
-
-def _operation(source: UserSource, dtype: DType | None, forms: Sequence[Form]) -> Operation:
-    names = source.parameters[:-1]
-    if len(forms) != len(names):
-        raise ArgumentTypeError(f"expected inputs for {', '.join(names)}, but got {len(forms)}")
-    value = common_type(forms)
-    result = value if dtype is None else dtype
-    return Operation(
-        "custom", value, result, result, "custom" if source.combine else None, custom=source
-    )
-
-
-@cached_check
-def _map_job(
-    source: UserSource,
-    dtype: DType | None,
-    forms: Sequence[Form],
-    out: DType | None,
-    out_shape: Shape,
-) -> Job:
-    positions = source.parameters[-1] != _UNUSED_POSITION
-    return map_job(_operation(source, dtype, forms), forms, out, out_shape, positions)
-
-
-@cached_check
-def _reduction_job(
-    source: UserSource,
-    dtype: DType | None,
-    forms: Sequence[Form],
-    axis: Axes,
-    out: DType | None,
-    keepdims: Any,
-) -> Job:
-    operation = _operation(source, dtype, forms)
-    if out is not None:
-        check_same_kind(operation.result, supported(out, "out's type"))
-    shape = broadcast(*(shape for _, shape in forms))
-    positions = source.parameters[-1] != _UNUSED_POSITION
-    return reduction_job(operation, shape, many_axes(axis, len(shape)), keepdims, positions)

@@ -1,7 +1,5 @@
 """The element types that the operations support, and their names in OpenCL C."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,25 +1,13 @@
 """Plans for the GPU kernels: teams of work-items that read neighbouring memory together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from clsize.compute.tuned import TunedGpu
 from clsize.compute.views import Axis
-from clsize.model import KernelType, Quirk, ceil_div, power_of_two_below, round_up
-from clsize.ops.operations import Family
-from clsize.ops.problems import (
-    ALIGNMENT,
-    OUTPUT,
-    Problem,
-    extent_of,
-    first_of,
-    longest,
-    without,
-)
+from clsize.model import Quirk, ceil_div, power_of_two_below, round_up
+from clsize.ops.problems import ALIGNMENT, OUTPUT, Problem, extent_of, first_of, longest, without
 from clsize.ops.stages import (
-    KERNEL_TYPES,
     MOST_UNROLL,
     PLAIN_BLOCKS,
     Cuts,
@@ -31,10 +19,10 @@ from clsize.ops.stages import (
     is_small,
     known_steps,
     layout_defines,
+    planned_group,
     splits_to_fill,
     with_cuts,
 )
-from clsize.planning.strategies import Strategy, group_size
 from clsize.tables.records import Tuning
 
 NARROW_INDEX_LIMIT = 2**31 - 2**24  # 32-bit indices, with room to overshoot by a block
@@ -85,7 +73,7 @@ class _Budget(NamedTuple):
     """The work-items that the device runs at once."""
 
 
-def plan_map(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
+def plan_map(problem: Problem, device: TunedGpu) -> Stage:
     tuning, small = device.ops.map, is_small(problem, device)
     along, *others = problem.kept or (problem.unit_axis,)
     lanes = 1
@@ -97,7 +85,7 @@ def plan_map(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
     kept = (along.in_steps_of(lanes), *others)
     vectors = extent_of(kept) + bool(along.extent % lanes)
     items = ceil_div(vectors, unroll)
-    group = group_size(device.limits, KernelType.ELEMENTWISE, items, strategy, tuning.group_size)
+    group = planned_group(problem, device, items)
     blocks = ceil_div(items, group)
     layout = Layout(along, problem.unit_axis, kept, chunk=along.extent % lanes)
     layout = layout._replace(tasks=blocks, tasks_per_split=blocks)
@@ -113,8 +101,8 @@ def plan_map(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
     return Stage("ops/map_gpu.cl", defines, steps, layout, ((launch, ()),))
 
 
-def plan_reduce(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
-    teams = _teams(problem, device, strategy, "reduce")
+def plan_reduce(problem: Problem, device: TunedGpu) -> Stage:
+    teams = _teams(problem, device)
     layout = _unsplit_layout(problem, teams)
     outputs, passes = extent_of(layout.kept), extent_of(layout.reduced)
     # Side by side, the teams of a group must be in the same split to read neighbours.
@@ -132,8 +120,8 @@ def plan_reduce(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage
     return Stage("ops/reduce_gpu.cl", defines, steps, layout, ((launch, ()),), cuts.splits)
 
 
-def plan_scan(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
-    teams = _teams(problem, device, strategy, "scan")
+def plan_scan(problem: Problem, device: TunedGpu) -> Stage:
+    teams = _teams(problem, device)
     layout = _unsplit_layout(problem, teams)
     length, limits = teams.along.extent, device.limits
     groups = ceil_div(extent_of(layout.kept), teams.rows * teams.slots)
@@ -158,25 +146,25 @@ def plan_scan(problem: Problem, device: TunedGpu, strategy: Strategy) -> Stage:
     return Stage("ops/scan_gpu.cl", defines, steps, layout, launches, splits, shared)
 
 
-def _teams(problem: Problem, device: TunedGpu, strategy: Strategy, family: Family) -> _Teams:
+def _teams(problem: Problem, device: TunedGpu) -> _Teams:
     # An axis of a few elements cannot occupy a team, so a longer one goes first.
     along = first_of(problem.reduced, 8) or longest(problem.reduced, problem)
-    budget = _budget(problem, device, strategy, family)
+    budget = _budget(problem, device)
     if is_small(problem, device):
         team = _divisor(budget.group, along.extent // _WARP, among=(1, _WARP))
         return _Teams(along, None, budget.group, team, 1, min(budget.states, _GENERAL_UNROLL), 1)
     if problem.kept and problem.gap(problem.kept[0]) < problem.gap(along):
-        return _column_teams(problem, device, family, along, budget)
-    return _row_teams(problem, device, family, along, budget)
+        return _column_teams(problem, device, along, budget)
+    return _row_teams(problem, device, along, budget)
 
 
-def _budget(problem: Problem, device: TunedGpu, strategy: Strategy, family: Family) -> _Budget:
-    scans = family == "scan"
+def _budget(problem: Problem, device: TunedGpu) -> _Budget:
+    scans = problem.family == "scan"
     tuning = device.ops.scan if scans else device.ops.reduce
     widest = max(*problem.item_sizes[:OUTPUT], problem.state_bytes if scans else 1)
     elements = _elements(device, tuning, widest)
     items = ceil_div(max(problem.elements, problem.outputs), elements)
-    group = group_size(device.limits, KERNEL_TYPES[family], items, strategy, tuning.group_size)
+    group = planned_group(problem, device, items)
     # A team keeps one state a work-item in local memory for each output or run that it holds.
     room = device.limits.local_mem_size // 2 // problem.state_bytes
     group = min(group, max(room, 1))
@@ -186,30 +174,26 @@ def _budget(problem: Problem, device: TunedGpu, strategy: Strategy, family: Fami
     return _Budget(tuning, streamed, widest, group, elements, states, resident)
 
 
-def _column_teams(
-    problem: Problem, device: TunedGpu, family: Family, along: Axis, budget: _Budget
-) -> _Teams:
+def _column_teams(problem: Problem, device: TunedGpu, along: Axis, budget: _Budget) -> _Teams:
     tuning, streamed, _, group, elements, states, resident = budget
     across = problem.kept[0]
     lanes = min(_lanes(problem, tuning, across, streamed, False), _MOST_OUTPUT_LANES, states)
     unroll = max(1, min(elements // lanes, MOST_UNROLL, along.extent))
-    slots = _divisor(group, min(across.extent // lanes, device.ops.slots[family]))
+    slots = _divisor(group, min(across.extent // lanes, device.ops.slots[problem.family]))
     team = min(group // slots, _divisor(group, ceil_div(along.extent, unroll)))
-    if slots >= device.ops.slots[family] and problem.outputs // lanes >= 4 * resident:
+    if slots >= device.ops.slots[problem.family] and problem.outputs // lanes >= 4 * resident:
         team = 1
     return _Teams(along, across, group, team, lanes, unroll, 1)
 
 
-def _row_teams(
-    problem: Problem, device: TunedGpu, family: Family, along: Axis, budget: _Budget
-) -> _Teams:
+def _row_teams(problem: Problem, device: TunedGpu, along: Axis, budget: _Budget) -> _Teams:
     tuning, streamed, widest, group, elements, states, resident = budget
-    scans = family == "scan"
+    scans = problem.family == "scan"
     lanes = _lanes(problem, tuning, along, streamed, along.extent >= _RAGGED_VECTORS * ALIGNMENT)
     lanes = min(lanes, elements, _MOST_OUTPUT_LANES if scans else lanes)
     held = min(elements // lanes, MOST_UNROLL, states if scans else MOST_UNROLL)
     vectors = ceil_div(along.extent, lanes)
-    side_by_side = min(vectors, device.ops.team_bytes[family] // (lanes * widest))
+    side_by_side = min(vectors, device.ops.team_bytes[problem.family] // (lanes * widest))
     if not scans:  # merging within a team costs more than narrow loads lose
         side_by_side = (
             1 if vectors <= 4 else min(side_by_side, vectors // 2, device.ops.reduce_team)
@@ -221,9 +205,8 @@ def _row_teams(
     blocks = ceil_div(vectors, team * held)
     unroll, rows = ceil_div(vectors, team * blocks), 1
     if team * unroll >= vectors and len(problem.reduced) <= 1:
-        rows = min(
-            held // unroll, device.ops.rows[family], states, problem.outputs * team // resident
-        )
+        most = min(held // unroll, device.ops.rows[problem.family], states)
+        rows = min(most, problem.outputs * team // resident)
     return _Teams(along, None, group, team, lanes, unroll, power_of_two_below(rows))
 
 

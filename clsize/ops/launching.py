@@ -1,7 +1,5 @@
 """From a job and the layout of its arrays to built kernels, remembered for the next call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +13,7 @@ from clsize.compute.views import View
 from clsize.model import ArgumentError, DeviceError, Launch, Quirk, Shape
 from clsize.ops import cpu_maps, cpu_reductions, cpu_scans, gpu_plans
 from clsize.ops.dtypes import DType
-from clsize.ops.operations import Family, Job
+from clsize.ops.operations import Job
 from clsize.ops.problems import (
     ALIGNMENT,
     OUTPUT,
@@ -29,7 +27,7 @@ from clsize.ops.stages import Stage
 from clsize.planning.strategies import Strategy
 from clsize.tables.records import CpuOps, GpuOps
 
-_PLANS: dict[tuple[type, str], Callable[[Problem, TunedDevice, Strategy], Stage]] = {
+_PLANS: dict[tuple[type, str], Callable[[Problem, TunedDevice], Stage]] = {
     (CpuOps, "map"): cpu_maps.plan_map,
     (CpuOps, "reduce"): cpu_reductions.plan_reduce,
     (CpuOps, "scan"): cpu_scans.plan_scan,
@@ -51,11 +49,11 @@ class _Step(NamedTuple):
     clears_shared: bool
 
 
-def plan_stage(family: Family, problem: Problem, device: TunedDevice, strategy: Strategy) -> Stage:
+def plan_stage(problem: Problem, device: TunedDevice) -> Stage:
     if isinstance(device.ops, GpuOps) and device.limits.device_type == "cpu":
         # The named rules are to size groups for the kind of kernel that will run.
         device = replace(device, limits=replace(device.limits, device_type="gpu"))
-    return _PLANS[type(device.ops), family](problem, device, strategy)
+    return _PLANS[type(device.ops), problem.family](problem, device)
 
 
 def launch_job(
@@ -108,10 +106,10 @@ def _prepare(
             f"llvmpipe gives wrong results for this operation on {operation.value}; use PoCL, or "
             "a real type of 32 bits"
         )
-    problem, shifts = problem_of(job, forms, may_stream)
+    problem, shifts = problem_of(job, forms, may_stream, strategy)
     steps = []
     while True:
-        plan = partial(_plan_step, job, problem, dtypes, constants, strategy, target)
+        plan = partial(_plan_step, job, problem, dtypes, constants, target)
         kernel, (step, rest) = target.build_to_fit(plan)
         steps.append((kernel, step))
         if rest is None:
@@ -124,16 +122,15 @@ def _plan_step(
     problem: Problem,
     dtypes: list[DType],
     constants: list[bool],
-    strategy: Strategy,
     target: Target,
     device: TunedDevice,
 ) -> tuple[KernelSource, Launch, tuple[_Step, Problem | None]]:
     """A reduction that is split leaves a second problem: to merge its parts' states."""
     operation, family = job.operation, job.family
-    stage, rest, states_bytes = plan_stage(family, problem, device, strategy), None, 0
+    stage, rest, states_bytes = plan_stage(problem, device), None, 0
     if family == "reduce" and stage.splits > 1:
         first, rest = split_problem(problem, stage.splits)
-        stage = plan_stage(family, first, device, strategy)
+        stage = plan_stage(first, device)
         dtypes = [*dtypes[:-1], operation.state]
         states_bytes = stage.splits * problem.outputs * problem.state_bytes
     defines: dict[str, Any] = operation.defines(dtypes, constants, stage.steps) | stage.defines

@@ -1,7 +1,5 @@
 """Elementwise operations with NumPy's broadcasting and promotion."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

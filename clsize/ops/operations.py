@@ -1,7 +1,5 @@
 """What to compute, with every type settled, and the macros that tell a kernel so."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -64,10 +62,7 @@ class Operation(NamedTuple):
         return max(dtype.itemsize for dtype in computed)
 
     def defines(
-        self,
-        operands: Sequence[DType],
-        constants: Sequence[bool],
-        steps: Sequence[int | None],
+        self, operands: Sequence[DType], constants: Sequence[bool], steps: Sequence[int | None]
     ) -> dict[str, object]:
         """`operands` and `steps` list the inputs, then the output."""
         *inputs, out = operands

@@ -1,7 +1,5 @@
 """NumPy arrays too large for one buffer, or too large to convert at once, a piece at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any

@@ -1,7 +1,5 @@
 """An operation's index space, with its axes put in memory order and merged where they can be."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from math import prod
 from typing import NamedTuple
@@ -9,7 +7,8 @@ from typing import NamedTuple
 from clsize.compute.views import Axis, merge_axes
 from clsize.model import Shape
 from clsize.ops.dtypes import DType
-from clsize.ops.operations import Job
+from clsize.ops.operations import Family, Job
+from clsize.planning.strategies import Strategy
 
 OUTPUT, POSITION = -2, -1
 """The operands are the inputs, then the output, then the element's position."""
@@ -22,6 +21,8 @@ Form = DType | tuple[int, Shape, Shape, DType]
 
 
 class Problem(NamedTuple):
+    family: Family
+    strategy: Strategy
     kept: tuple[Axis, ...]
     reduced: tuple[Axis, ...]
     """The axes that are reduced or scanned. Both lists are innermost first."""
@@ -105,7 +106,9 @@ def arrange(
     return tuple(merge_axes(turned)), tuple(shifts)
 
 
-def problem_of(job: Job, forms: Sequence[Form], may_stream: bool) -> tuple[Problem, Shape]:
+def problem_of(
+    job: Job, forms: Sequence[Form], may_stream: bool, strategy: Strategy = "auto"
+) -> tuple[Problem, Shape]:
     """The job's index space, and how far each operand's start must move to suit it."""
     rank = len(job.shape)
     columns, item_sizes, starts = [], [], []
@@ -130,6 +133,8 @@ def problem_of(job: Job, forms: Sequence[Form], may_stream: bool) -> tuple[Probl
     reduced, reduced_shifts = arrange((axes[n] for n in job.axes), sizes, may_flip=may_flip)
     shifts = tuple(map(sum, zip(kept_shifts, reduced_shifts, strict=True)))
     problem = Problem(
+        job.family,
+        strategy,
         kept,
         reduced,
         sizes,

@@ -1,7 +1,5 @@
 """From the arguments of a reduction to its job, with NumPy's checks and promotion."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import warnings
@@ -10,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clsize.compute.operands import Operand, Queue, as_operand, restrided
+from clsize.compute.operands import Operand, Queue, as_operand, rearranged
 from clsize.compute.replay import active
 from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
@@ -184,6 +182,6 @@ def _lined_up(x: Operand, axis: int, job: Job) -> Operand:
     missing = len(job.shape) - x.ndim
     if axis + missing == job.axes[0]:
         return x
-    axes = [(1, 0)] * missing + [*zip(x.shape, x.strides, strict=True)]
+    axes: list[int | None] = [*[None] * missing, *range(x.ndim)]
     axes.insert(job.axes[0], axes.pop(axis + missing))
-    return restrided(x, *zip(*axes, strict=True))
+    return rearranged(x, axes)

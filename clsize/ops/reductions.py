@@ -1,7 +1,5 @@
 """Reductions with NumPy's names and meanings."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy.typing import DTypeLike

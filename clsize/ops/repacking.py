@@ -1,7 +1,5 @@
 """Device arrays that kernels cannot index: swapped bytes, or fields of packed records."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

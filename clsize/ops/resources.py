@@ -1,7 +1,5 @@
 """The header for users' own kernels, and the memory that the operations hold on to."""
 
-from __future__ import annotations
-
 from importlib.resources import files
 
 import pyopencl as cl

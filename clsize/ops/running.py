@@ -1,7 +1,5 @@
 """Run a job on the user's arrays, whatever their place, layout, size and overlap."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import prod
 from typing import Any

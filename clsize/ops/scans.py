@@ -1,7 +1,5 @@
 """Running sums and products with NumPy's names and meanings."""
 
-from __future__ import annotations
-
 from math import prod
 from typing import Any
 

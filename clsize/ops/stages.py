@@ -1,7 +1,5 @@
 """What a plan consists of, and the steps that the CPU's and the GPU's plans share."""
 
-from __future__ import annotations
-
 import struct
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,15 +9,12 @@ from clsize.compute.views import Axis
 from clsize.heuristics import batchlas, cubek
 from clsize.model import KernelType, Launch, Limits, ceil_div, round_up
 from clsize.ops.problems import Problem, extent_of
+from clsize.planning.strategies import group_size
 
 MOST_UNROLL = 16  # merge_all in kernels/ops/states.h takes no more
 PLAIN_BLOCKS = 8  # a sum of this many blocks is accurate without compensation
 
-KERNEL_TYPES = {
-    "map": KernelType.ELEMENTWISE,
-    "reduce": KernelType.REDUCTION,
-    "scan": KernelType.SCAN,
-}
+_KINDS = {"map": KernelType.ELEMENTWISE, "reduce": KernelType.REDUCTION, "scan": KernelType.SCAN}
 
 _GENERAL_AXES = 3  # small problems are padded to this many, so that they share a kernel
 _LONGEST_CHAIN = 2**22  # float32 counts of elements stay exact in a running total
@@ -73,6 +68,13 @@ class Stage(NamedTuple):
     splits: int = 1
     shared_bytes: int = 0
     """What a split scan needs for its carries."""
+
+
+def planned_group(problem: Problem, device: TunedDevice, work_items: int) -> int:
+    preferred = getattr(device.ops, problem.family).group_size
+    return group_size(
+        device.limits, _KINDS[problem.family], work_items, problem.strategy, preferred
+    )
 
 
 def is_small(problem: Problem, device: TunedDevice) -> bool:

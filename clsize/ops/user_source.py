@@ -1,7 +1,5 @@
 """A user's OpenCL C, and the includes that join it to a kernel in kernels/ops/custom.cl."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -28,7 +28,7 @@ def group_sizes(vendor):
     copy = problem_of(copy_job(single, (2**24,)), [(0, (2**24,), (1,), single)] * 2, True)[0]
     launches = (
         make_plan(limits, traits, checked_request((2**24,), None, "auto")).launches[0],
-        plan_stage("map", copy, device, "auto").launches[0][0],
+        plan_stage(copy, device).launches[0][0],
         CHOLESKY.plan(device, Problem(CHOLESKY, (4, 4, 0), 4, 10**6)).launch,
     )
     return [prod(launch.local_size) for launch in launches]

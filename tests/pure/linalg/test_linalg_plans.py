@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from clsize import KernelType, Limits
 from clsize.compute.tuned import with_figures
+from clsize.linalg import blueprints
 from clsize.linalg.blueprints import WORKSPACE_BUDGET, Problem
 from clsize.linalg.building import check_loops
 from clsize.linalg.cholesky import CHOLESKY
@@ -21,6 +22,7 @@ from clsize.linalg.transpose import TRANSPOSE
 from clsize.linalg.triangular import CHO_SOLVE
 from clsize.linalg.tridiagonal import SOLVE_TRIDIAGONAL
 from clsize.model import DeviceDescription, DeviceError, Quirk, check_launch
+from clsize.planning.strategies import group_size
 from clsize.tables.records import Figures
 
 
@@ -127,10 +129,14 @@ def test_the_other_kernels(device, problem, m, n, itemsize):
         (KernelType.SPARSE, SPARSE_MATVEC, (1000, 1000, 5000, 4)),
     ],
 )
-def test_the_planner_sizes_each_type_of_kernel(device, kernel_type, routine, sizes):
+def test_the_planner_sizes_each_type_of_kernel(device, kernel_type, routine, sizes, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        blueprints, "group_size", lambda *args: asked.append(args[1]) or group_size(*args)
+    )
     problem = Problem(routine, sizes, 4, 10_000, LAYOUTS, lambda limits, size: (4,))
     blueprint = routine.plan(device, problem)
-    assert (blueprint.kernel_type, blueprint.launch.local_size) == (kernel_type, (4,))
+    assert (asked, blueprint.launch.local_size) == ([kernel_type], (4,))
 
 
 def test_what_llvmpipe_would_cut_short_is_refused():

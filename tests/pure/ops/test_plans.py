@@ -38,8 +38,8 @@ def tuned(limits, vector_bytes=16, nvidia=False, **tunings):
     return replace(device, ops=replace(device.ops, **tunings))
 
 
-def plan(family, planned, device, strategy="auto"):
-    return plan_stage(family, planned, device, strategy)
+def plan(planned, device, strategy="auto"):
+    return plan_stage(planned._replace(strategy=strategy), device)
 
 
 def visited(axes, starts):
@@ -90,7 +90,7 @@ tunings = st.builds(Tuning, st.integers(1, 2048), st.integers(1, 128), st.intege
 def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning, strategy, nvidia):
     device = tuned(limits, nvidia=nvidia, **({family: tuning} if tuning else {}))
     planned = problem(family, tuple(shape), (axis % len(shape),))
-    stage = plan(family, planned, device, strategy)
+    stage = plan(planned, device, strategy)
     for launch, _ in stage.launches:
         check_launch(limits, launch)
     layout = stage.layout
@@ -101,8 +101,7 @@ def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning,
         assert teams * stage.defines["ROWS"] >= layout.tasks
     if family == "reduce" and stage.splits > 1:
         assert (
-            plan(family, split_problem(planned, stage.splits)[0], device, strategy).splits
-            == stage.splits
+            plan(split_problem(planned, stage.splits)[0], device, strategy).splits == stage.splits
         )
 
 
@@ -115,9 +114,9 @@ def test_temporaries_are_a_small_fraction_of_the_input(limits, shape):
     device = tuned(limits, 64, nvidia=True)
     for axis in range(len(shape)):
         variance = problem("reduce", shape, (axis,), "variance")
-        splits = plan("reduce", variance, device).splits
+        splits = plan(variance, device).splits
         states = splits * variance.outputs * variance.state_bytes * (splits > 1)
-        carries = plan("scan", problem("scan", shape, (axis,)), device).shared_bytes
+        carries = plan(problem("scan", shape, (axis,)), device).shared_bytes
         assert max(states, carries) <= variance.input_bytes / 32
 
 
@@ -125,7 +124,7 @@ def test_few_long_rows_are_split_and_short_rows_share_a_group():
     device = tuned(H100)
 
     def rows(*shape):
-        return plan("reduce", problem("reduce", shape, (1,)), device)
+        return plan(problem("reduce", shape, (1,)), device)
 
     assert 8 * rows(8, 2**24).splits >= H100.compute_units
     assert rows(2**24, 3).defines["TEAM"] == 1
@@ -136,13 +135,13 @@ def test_few_long_rows_are_split_and_short_rows_share_a_group():
 def test_indices_widen_near_two_to_the_31():
     device = tuned(H100)
     for size, index in [(2**30, "int"), (2**31 - 1, "long")]:
-        assert plan("map", problem("map", (size,), ()), device).defines["INDEX_TYPE"] == index
+        assert plan(problem("map", (size,), ()), device).defines["INDEX_TYPE"] == index
 
 
 @pytest.mark.parametrize("family", ["map", "reduce", "scan"])
 @pytest.mark.parametrize("limits", [CPU, H100])
 def test_a_tuning_reaches_the_kernel(limits, family):
     device = tuned(limits, **{family: Tuning(64, 8, 2)})
-    stage = plan(family, problem(family, (2**12, 2**14), (1,)), device)
+    stage = plan(problem(family, (2**12, 2**14), (1,)), device)
     chosen = stage.launches[0][0].local_size, stage.defines["LANES"], stage.defines["UNROLL"]
     assert chosen == ((64,), 2, 2)
