@@ -1,6 +1,6 @@
 """The way into every public function of ops and linalg: by a replay if one is known."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, wraps
 from inspect import signature
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from pyopencl.array import Array
 from clsize.compute.docstrings import with_shared_text
 from clsize.compute.operands import location_of
 from clsize.compute.replay import Replay, Trace, active
-from clsize.compute.targets import Target
+from clsize.compute.targets import Target, target_of
 from clsize.device import state
 
 ALL_POSITIONAL = 2**30
@@ -46,27 +46,30 @@ def _wrapped(function: Callable[..., Any], inputs: int) -> Any:
     out_position = positions.get("out", ALL_POSITIONAL)
 
     def describe(
-        labelled: Iterable[tuple[Any, Any]], arrays: list[Array], numbers: dict[int, Any]
+        args: _Key, options: dict[str, Any], arrays: list[Array], numbers: dict[int, Any] | None
     ) -> _Key | None:
         """All that a plan can learn from the arguments; None unless they can be replayed.
 
-        Each is labelled by its position or name. Arrays and by-value numbers are collected.
+        Arrays are collected, and so are the numbers that go by value, under their positions.
         """
         key: _Key = ()
-        for label, value in labelled:
+        index = -1
+        for value in (*args, *options.values()) if options else args:
+            index += 1
             kind = type(value)
             if kind is Array:
-                for place, other in enumerate(arrays):  # a replay tells arrays apart by buffer
-                    if other.base_data is value.base_data:
-                        key += (other is value, place)
-                        if other is value:
-                            break
+                for other in arrays:  # a replay tells arrays apart by their buffers
+                    if other is value:
+                        key += (None,)
+                        break
+                    key += (other.base_data is value.base_data,)
                 else:
                     key += value.shape, value.strides, value.dtype, value.offset
                     arrays.append(value)
                 continue
-            if inputs and isinstance(value, _NUMBERS):
-                position = label if type(label) is int else positions.get(label, inputs)
+            if numbers is not None and isinstance(value, _NUMBERS):
+                named = index - len(args)
+                position = index if named < 0 else positions.get([*options][named], inputs)
                 if position < inputs:
                     numbers[position] = value
                     key += (kind,)
@@ -75,10 +78,7 @@ def _wrapped(function: Callable[..., Any], inputs: int) -> Any:
                 key += kind, value
             elif isinstance(value, cl.CommandQueue):
                 key += (kind,)
-            elif isinstance(value, tuple):
-                parts = describe([("", part) for part in value], arrays, numbers)
-                if parts is None:
-                    return None
+            elif isinstance(value, tuple) and (parts := describe(value, {}, arrays, None)):
                 key += kind, parts
             else:
                 return None
@@ -92,18 +92,19 @@ def _wrapped(function: Callable[..., Any], inputs: int) -> Any:
         operation = outer.operation or name
         arrays: list[Array] = []
         numbers: dict[int, Any] = {}
-        labelled = (*enumerate(args), *options.items()) if options else enumerate(args)
-        key = describe(labelled, arrays, numbers)
+        key = describe(args, options, arrays, numbers if inputs else None)
         queue = options.get("queue") or (arrays[0].queue if arrays else None)
         is_new = False
         if key is not None and arrays and isinstance(queue, cl.CommandQueue):
-            target = state.part_of(queue, Target)
-            key += (function, state.state_of(queue).strategy or state.installed_strategy, *options)
-            for place, array in enumerate(arrays):
+            known = state.state_of(queue)
+            target = known.parts.get(Target) or target_of(queue)
+            key += (function, known.strategy or state.installed_strategy, *options)
+            for array in arrays:
                 if array.queue is not queue:
-                    key += place, array.context
+                    key += tuple([each.queue is queue or each.context for each in arrays])
+                    break
             out = args[out_position] if len(args) > out_position else options.get("out")
-            if type(out) is Array and out.size:
+            if type(out) is Array and out.size and len(arrays) > 1:
                 key += _distances(arrays, out)
             try:
                 replay = target.replays[key]  # None if such a call cannot be replayed

@@ -36,9 +36,9 @@ observer: Callable[[Submission], cl.Event] | None = None
 def enqueue_built_in(
     queue: cl.CommandQueue, kernel: cl.Kernel, launch: Launch, wait_for: Any, operation: str
 ) -> cl.Event:
-    """Launch one of clsize's own kernels, which need no hook."""
+    """Launch one of clsize's own kernels, which need no hook and start at offset 0."""
     extents, size, offset = launch
     if observer is None:
-        return driver.enqueue(queue, kernel, extents, size, offset, wait_for)
+        return driver.enqueue(queue, kernel, extents, size, None, wait_for)
     route = GivenRoute(extents, size, offset)
     return observer(Submission(queue, kernel, extents, size, route, wait_for, operation))
