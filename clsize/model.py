@@ -214,6 +214,8 @@ class KernelTraits:
     """Why `observes` is what it is, as a clause: "it calls get_group_id"."""
     reads_group_ids: bool = False
     """It is known to ask for a group or local id or size, and not merely assumed to."""
+    has_simple_cooperation: bool = False
+    """Its cooperation is proven to be local arrays and at most one barrier, outside any loop."""
     required_size: Shape | None = None
     size_hint: Shape | None = None
     local_array_shape: Shape | None = None
@@ -225,7 +227,10 @@ class KernelTraits:
     writes_along: tuple[int, ...] = ()
     operations: int = 8
     """A rough count of what one work-item does."""
+    has_unbounded_work: bool = False
+    """It has a loop whose length the source does not show, so `operations` may be far too low."""
     private_bytes: int = 0
+    """A bound on the stack that one work-item needs, helpers and arguments included."""
 
 
 class Launch(NamedTuple):

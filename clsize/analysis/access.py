@@ -6,28 +6,37 @@ Each expression is followed as a linear function of the work-item's ids.
 
 from __future__ import annotations
 
+import functools
+import operator as operators
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field, replace
 from math import prod
+from typing import Any, TypeVar
 
+from clsize.analysis.reach import is_loop, jumps_back
 from clsize.analysis.syntax import Node, Syntax
 
 _UNKNOWN_FACTOR = 1000.0
+_LARGEST_STEP = 1e30
 _UNKNOWN_TRIPS = 8
+# For its cost, the outermost loop of unknown length is taken to be this much longer still.
+_LONG_LOOP = 16
 _NODE_BUDGET = 20_000
-# Each level takes up to five of Python's thousand frames.
-_DEEPEST = 100
 _UNSHARED_WEIGHT = 100
 _LOCAL = 3
-_LANES = {"x": 0, "y": 1, "z": 2, "w": 3, "s0": 0, "s1": 1, "s2": 2, "s3": 3}
+_LANES_FOLLOWED = 4
+_LANES = {b"x": 0, b"y": 1, b"z": 2, b"w": 3, b"s0": 0, b"s1": 1, b"s2": 2, b"s3": 3}
+_FOLDED = {"+": operators.add, "-": operators.sub, "*": operators.mul, "/": operators.floordiv}
 _CHEAP_CALL = re.compile(r"get_|convert_|f?(min|max|abs)|clamp|select|mad|mul24|fma|vload|vstore")
 _COSTLY_CALL_OPERATIONS = 12
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Value:
+    """Never changed once made. Freezing it would make the walk much slower."""
+
     steps: dict[int, float] = field(default_factory=dict)
     """How far the value moves for one step of each id: 0 to 2 global, 3 to 5 local."""
     constant: int | None = None
@@ -35,34 +44,51 @@ class Value:
     local_items: int = 0
     """For a pointer into a local array, the length of that array."""
     lanes: tuple[Value, ...] = ()
+    is_launch_size: bool = False
+    """It comes from the size of the range or of a group."""
 
     def scaled(self, factor: float) -> Value:
-        return Value({axis: step * factor for axis, step in self.steps.items() if factor})
+        steps = {a: min(step * factor, _LARGEST_STEP) for a, step in self.steps.items() if factor}
+        return Value(steps, is_launch_size=self.is_launch_size)
 
     def lane(self, index: int) -> Value:
         return self.lanes[index] if index < len(self.lanes) else Value(self.steps)
 
 
+T = TypeVar("T")
+Steps = Generator[Node, Value, T]
+
+
+def _each(nodes: Iterable[Node]) -> Steps[list[Value]]:
+    values = []
+    for node in nodes:
+        values.append((yield node))
+    return values
+
+
 def _merged(values: Iterable[Value]) -> Value:
     """A sum of values, or a choice between them: for each id, the largest step."""
     values = list(values)
-    steps: dict[int, float] = {}
+    merged, width = Value(), 0
     for value in values:
         for axis, step in value.steps.items():
-            steps[axis] = max(step, steps.get(axis, 0))
-    width = max((len(value.lanes) for value in values), default=0)
-    return Value(
-        steps,
-        in_global_memory=any(value.in_global_memory for value in values),
-        local_items=max((value.local_items for value in values), default=0),
-        lanes=tuple(_merged(value.lane(index) for value in values) for index in range(width)),
-    )
+            merged.steps[axis] = max(step, merged.steps.get(axis, 0))
+        merged.in_global_memory |= value.in_global_memory
+        merged.is_launch_size |= value.is_launch_size
+        merged.local_items = max(merged.local_items, value.local_items)
+        width = max(width, len(value.lanes))
+    if width:
+        merged.lanes = tuple(_merged(value.lane(i) for value in values) for i in range(width))
+    return merged
 
 
 def _combined(operator: str, left: Value, right: Value) -> Value:
+    if left.constant is not None and right.constant and operator in _FOLDED:
+        constant = _FOLDED[operator](left.constant, right.constant)
+        return Value(constant=constant if abs(constant) < 2**64 else None)
     if operator in ("<<", ">>") and right.constant is not None and 0 <= right.constant < 64:
         operator, right = "*" if operator == "<<" else "/", Value(constant=1 << right.constant)
-    if operator == "*" and right.steps and not left.steps:
+    if operator == "*" and (right.steps or right.is_launch_size) and not left.steps:
         left, right = right, left
     if operator in ("*", "/") and not right.steps and not left.lanes:
         factor = _UNKNOWN_FACTOR if right.constant is None else abs(right.constant) or 1
@@ -73,159 +99,209 @@ def _combined(operator: str, left: Value, right: Value) -> Value:
 
 
 class Walk:
-    """One pass through a kernel and its helpers, gathering the accesses."""
+    """One pass through a kernel and its helpers, gathering the accesses.
+
+    Its methods are generators that yield a node to get that node's value, so that the depth of
+    the tree does not become the depth of Python's stack.
+    """
 
     def __init__(self, syntax: Syntax, kernel: Node) -> None:
         self.reads: Counter[int] = Counter()
         """For each axis, the weight of the reads that are contiguous along it."""
         self.writes: Counter[int] = Counter()
         self.operations = 0
+        self.has_unbounded_work = False
         self.local_arrays: list[int] = []
         self.local_accesses: list[Value] = []
         self._syntax = syntax
         self._variables: dict[str, Value] = {}
         self._returned: list[Value] = []
-        self._callers: list[Node] = []
+        self._callers: set[Node] = set()
+        self._jumps_back = functools.cache(lambda function: jumps_back(function.walk()))
         self._repeats = 1
-        self._nodes_left = _NODE_BUDGET
-        self._depth = 0
-        parameters = [child for child in kernel.children if child.kind == "PARM_DECL"]
-        in_global = [bool(re.search("__global|__constant", p.type_name)) for p in parameters]
-        self._enter(kernel, [Value(in_global_memory=flag) for flag in in_global])
+        self._in_long_loop = False
+        spaces = [each.type.pointee.address_space for each in kernel.parameters]
+        arguments = [Value(in_global_memory=space in ("global", "constant")) for space in spaces]
+        self._run(self._enter(kernel, arguments))
 
-    def _enter(self, function: Node, arguments: list[Value]) -> Value:
-        names = [child.name for child in function.children if child.kind == "PARM_DECL"]
+    def _run(self, first: Steps[Value]) -> None:
+        running = [first]
+        value: Any = None
+        nodes_left = _NODE_BUDGET
+        while running:
+            try:
+                node = running[-1].send(value)
+            except StopIteration as finished:
+                running.pop()
+                value = finished.value
+                continue
+            nodes_left -= 1
+            if nodes_left < 0:
+                self.has_unbounded_work, value = True, Value()
+            else:
+                running.append(self._evaluate(node.unwrapped() if node.value is None else node))
+                value = None
+
+    def _enter(self, function: Node, arguments: list[Value]) -> Steps[Value]:
+        names = [each.name for each in function.parameters]
         outer = self._variables, self._returned
         self._variables, self._returned = dict(zip(names, arguments, strict=False)), []
-        self._callers.append(function)
-        self._value(function.children[-1])
-        self._callers.pop()
+        self._callers.add(function)
+        body = [function.body] if function.body else []
+        yield from self._repeat(body, None if self._jumps_back(function) else 1)
+        self._callers.remove(function)
         result = _merged(self._returned)
         self._variables, self._returned = outer
         return result
 
-    def _value(self, node: Node) -> Value:
-        self._nodes_left -= 1
-        if self._nodes_left < 0 or self._depth >= _DEEPEST:
-            return Value()
-        self._depth += 1
-        value = self._evaluate(node)
-        self._depth -= 1
-        return value
+    def _count(self, operations: int) -> None:
+        self.operations += operations * self._repeats * (_LONG_LOOP if self._in_long_loop else 1)
 
-    def _evaluate(self, node: Node) -> Value:
+    def _evaluate(self, node: Node) -> Steps[Value]:
+        if node.value is not None:
+            return Value(constant=node.integer)
         match node.kind:
-            case "INTEGER_LITERAL":
-                return Value(constant=node.integer)
             case "DECL_REF_EXPR":
-                return self._variables.get(node.name) or Value(constant=node.integer)
+                return self._variables.get(node.name) or Value()
             case "VAR_DECL":
-                return self._declare(node)
+                return (yield from self._declare(node))
             case "CALL_EXPR":
-                return self._call(node)
+                return (yield from self._call(node))
             case "BINARY_OPERATOR" | "COMPOUND_ASSIGNMENT_OPERATOR":
-                return self._binary(node)
-            case "FOR_STMT" | "WHILE_STMT" | "DO_STMT":
-                return self._loop(node)
+                return (yield from self._binary(node))
             case "ARRAY_SUBSCRIPT_EXPR" | "UNARY_OPERATOR" | "MEMBER_REF_EXPR":
-                return self._load(node)
-        values = [self._value(child) for child in node.children if child.kind != "TYPE_REF"]
+                return (yield from self._load(node))
+        if is_loop(node):
+            return (yield from self._loop(node))
+        values = yield from _each(child for child in node.children if child.kind != "TYPE_REF")
         if node.kind == "RETURN_STMT":
             self._returned += values
         if node.kind == "INIT_LIST_EXPR" and len(values) > 1:
-            return replace(_merged(values), lanes=tuple(values))
+            # Lanes have no lanes of their own, or each product of vectors would multiply them.
+            lanes = tuple(replace(value, lanes=()) for value in values[:_LANES_FOLLOWED])
+            return replace(_merged(values), lanes=lanes)
         if len(values) != 1:
             return _merged(values[1:] if node.kind == "CONDITIONAL_OPERATOR" else values)
-        if values[0].lanes and node.kind == "UNEXPOSED_EXPR" and "vector" not in node.type_name:
-            return values[0].lane(_LANES.get(node.last_token, len(values[0].lanes)))
+        if values[0].lanes and node.kind == "UNEXPOSED_EXPR" and node.type.kind != "vector":
+            lane = self._lane(node)
+            return values[0].lane(_LANES_FOLLOWED if lane is None else lane)
         return values[0]
 
-    def _declare(self, node: Node) -> Value:
-        if node.array_shape and "__local" in node.type_name:
-            self.local_arrays.append(prod(node.array_shape))
+    def _lane(self, node: Node) -> int | None:
+        """Which component `vector.x` takes. The `x` has no node of its own."""
+        contents = self._syntax.files[node.file].contents
+        return _LANES.get(contents[max(node.end - 3, 0) : node.end].rpartition(b".")[2])
+
+    def _declare(self, node: Node) -> Steps[Value]:
+        if node.type.shape and node.type.address_space == "local":
+            self.local_arrays.append(prod(node.type.shape))
             value = Value(local_items=self.local_arrays[-1])
         else:
-            value = self._value(node.children[-1]) if node.children else Value()
+            value = (yield node.children[-1]) if node.children else Value()
         self._variables[node.name] = value
         return Value()
 
-    def _loop(self, node: Node) -> Value:
-        bounds = [child for child in node.children[:-1] if child.kind == "BINARY_OPERATOR"]
-        limits = [b.children[1].integer for b in bounds if b.operator in ("<", "<=")]
-        trips = max(limits[0], 2) if limits and limits[0] is not None else _UNKNOWN_TRIPS
-        # A grid-stride loop over a range of one item an element, the usual case, runs once.
-        strides = [n for n in node.children[:-1] if n.kind == "COMPOUND_ASSIGNMENT_OPERATOR"]
-        if any(stride.children[1].integer is None for stride in strides):
-            trips = 1
-        outer = self._repeats
-        self._repeats = min(outer * trips, 10**6)
-        for child in node.children:
-            self._value(child)
-        self._repeats = outer
+    def _loop(self, node: Node) -> Steps[Value]:
+        parts = node.children
+        trips = None
+        if node.kind == "FOR_STMT" and len(parts) == 4:
+            yield parts[0]
+            parts = parts[1:]
+            trips = yield from self._trips(*parts[:2])
+        yield from self._repeat(parts, trips)
         return Value()
 
-    def _binary(self, node: Node) -> Value:
+    def _trips(self, condition: Node, step: Node) -> Steps[int | None]:
+        """The turns of a `for` loop, if its start, its bound and its step show them."""
+        stride: int | None = 1
+        if step.kind == "COMPOUND_ASSIGNMENT_OPERATOR":
+            amount = yield step.children[1]
+            # A grid-stride loop over a range of one item an element, the usual case, runs once.
+            if amount.is_launch_size:
+                return 1
+            if step.operator not in ("+=", "-="):
+                return _UNKNOWN_TRIPS  # Doubling or halving soon ends.
+            stride = amount.constant
+        if condition.operator not in ("<", "<=", ">", ">=", "!=") or not stride:
+            return None
+        start, bound = yield from _each(condition.children)
+        if start.constant is None or bound.constant is None:
+            return None
+        span = abs(bound.constant - start.constant) + (condition.operator in ("<=", ">="))
+        return max(int(span // abs(stride)), 2)
+
+    def _repeat(self, parts: list[Node], trips: int | None) -> Steps[None]:
+        outer = self._repeats, self._in_long_loop
+        if trips is None:
+            self.has_unbounded_work = self._in_long_loop = True
+        self._repeats = min(self._repeats * (trips or _UNKNOWN_TRIPS), 10**6)
+        yield from _each(parts)
+        self._repeats, self._in_long_loop = outer
+
+    def _binary(self, node: Node) -> Steps[Value]:
         left, right = node.children
-        self.operations += self._repeats
+        self._count(1)
         if node.operator != "=" and node.kind == "BINARY_OPERATOR":
-            a, b = self._value(left), self._value(right)
-            if a.constant is not None and b.constant is not None:
-                return Value(constant=node.integer)
+            a, b = yield from _each(node.children)
             return _combined(node.operator, a, b)
-        value = self._value(right)
-        address = self._address(left)
+        value = yield right
+        address = yield from self._address(left)
         if address is not None:
             self._record(address, self.writes)
         elif left.kind == "DECL_REF_EXPR":
             old = self._variables.get(left.name, Value())
             if node.operator != "=":
-                value = _combined(node.operator[:-1], old, value)
+                value = replace(_combined(node.operator[:-1], old, value), constant=None)
             # An assignment under a condition, such as a clamp, leaves the usual path as it was.
-            self._variables[left.name] = value if value.steps else _merged((old, value))
+            is_first = old == Value()
+            self._variables[left.name] = value if value.steps or is_first else _merged((old, value))
         elif left.kind == "UNEXPOSED_EXPR" and left.children[0].kind == "DECL_REF_EXPR":
-            name, lane = left.children[0].name, _LANES.get(left.last_token)
-            old = self._variables.get(name, Value())
+            name, lane = left.children[0].name, self._lane(left)
+            old, part = self._variables.get(name, Value()), replace(value, lanes=())
             lanes = tuple(
-                _merged((old.lane(i), value)) if i == lane else old.lane(i) for i in range(4)
+                _merged((old.lane(i), part)) if i == lane else old.lane(i)
+                for i in range(_LANES_FOLLOWED)
             )
             self._variables[name] = Value(lanes=lanes)
         return value
 
-    def _address(self, node: Node) -> Value | None:
+    def _address(self, node: Node) -> Steps[Value | None]:
         """Where an expression that names memory points; None for any other expression."""
+        while node.kind in ("MEMBER_REF_EXPR", "PAREN_EXPR", "UNEXPOSED_EXPR") and node.children:
+            outer, node = node, node.children[0]
+            if outer.kind == "MEMBER_REF_EXPR" and node.type.kind == "pointer":
+                return (yield node)
         if node.kind == "ARRAY_SUBSCRIPT_EXPR":
-            base, index = (self._value(child) for child in node.children)
-            return _merged((base, index.scaled(prod(node.array_shape))))
+            base, index = yield from _each(node.children)
+            return _merged((base, index.scaled(prod(node.type.shape))))
         if node.kind == "UNARY_OPERATOR" and node.operator == "*":
-            return self._value(node.children[0])
-        if node.kind in ("MEMBER_REF_EXPR", "PAREN_EXPR", "UNEXPOSED_EXPR") and node.children:
-            inner = node.children[0]
-            is_arrow = node.kind == "MEMBER_REF_EXPR" and "*" in inner.type_name
-            return self._value(inner) if is_arrow else self._address(inner)
+            return (yield node.children[0])
         return None
 
-    def _load(self, node: Node) -> Value:
+    def _load(self, node: Node) -> Steps[Value]:
         if node.kind == "UNARY_OPERATOR" and node.operator == "&":
-            return self._address(node.children[0]) or Value()
-        address = self._address(node)
+            return (yield from self._address(node.children[0])) or Value()
+        address = yield from self._address(node)
         if address is None:
-            # A variable that is stepped or negated is no longer the constant it began as.
-            return replace(_merged(map(self._value, node.children)), constant=None)
-        if node.kind == "ARRAY_SUBSCRIPT_EXPR" and node.array_shape:
+            values = yield from _each(node.children)
+            constant = values[0].constant if node.operator == "-" else None
+            # A variable that is stepped is no longer the constant it began as.
+            return replace(_merged(values), constant=None if constant is None else -constant)
+        if node.kind == "ARRAY_SUBSCRIPT_EXPR" and node.type.shape:
             return address
         self._record(address, self.reads)
         # What is loaded varies with the ids, but in no way that can be followed.
         return Value(dict.fromkeys(address.steps, _UNKNOWN_FACTOR**3))
 
-    def _call(self, node: Node) -> Value:
-        name = node.name
-        arguments = [self._value(child) for child in node.children[1:]]
-        helpers = [h for h in self._syntax.definitions(name) if h not in self._callers]
-        if helpers:
-            return self._enter(helpers[0], arguments)
-        self.operations += self._repeats * (
-            1 if _CHEAP_CALL.match(name) else _COSTLY_CALL_OPERATIONS
-        )
+    def _call(self, node: Node) -> Steps[Value]:
+        callee = node.children[0].unwrapped()
+        name, helper = callee.name, callee.target
+        arguments = yield from _each(node.children[1:])
+        if helper is not None and helper not in self._callers:
+            return (yield from self._enter(helper, arguments))
+        self._count(1 if _CHEAP_CALL.match(name) else _COSTLY_CALL_OPERATIONS)
+        if name in ("get_global_size", "get_local_size", "get_num_groups"):
+            return Value(is_launch_size=True)
         if name in ("get_global_id", "get_local_id") and arguments:
             axis = arguments[0].constant
             if axis not in (0, 1, 2) or axis is None:

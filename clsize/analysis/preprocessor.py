@@ -1,116 +1,79 @@
-"""What a build depends on besides its source: options, included files and the device's macros."""
+"""Quick looks at a program's text, with its included files, that need no libclang.
 
-import os
+They only decide whether a kernel is analysed at once, so each says True when it cannot tell.
+"""
+
 import re
-import shlex
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from functools import lru_cache
 
-_SPLICE = re.compile(r"\\[ \t]*\n")
-_COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL
-)
-_DIRECTIVE = re.compile(r"^[^\S\n]*(?:#|%:).*", re.MULTILINE)
-_CONDITION = re.compile(r"(?:#|%:)[^\S\n]*(?:el)?if\b(.*)")
-_DEFINEDNESS = re.compile(r"\b(?:(?:el)?ifn?def|defined)[\s(]+(\w+)")
-_DEFINITION = re.compile(r"(?:#|%:)[^\S\n]*define\s+(\w+)(.*)")
-_WORD = re.compile(r"\b[A-Za-z_]\w*|##")
-_GROUP_WORD = re.compile(r"\b(?:_*local|barrier|get_local_\w+|get_num_groups|\w*group_\w+)\b")
+from clsize.analysis.includes import read_includes
+from clsize.analysis.lexing import WORD, code_only
+from clsize.analysis.options import read_options
+from clsize.analysis.stack_estimate import StackEstimate
+
+_MOST_CHARACTERS = 2**20
+_MOST_CHARACTERS_ESTIMATED = 2**16
+_SMALL_STACK_BYTES = 256
+
+_GROUP_WORD = re.compile(r"\b(?:_*local|barrier|get_num_groups)\b|_local_[il]|_local_size|group_")
 _KERNEL_KEYWORD = re.compile(r"\b(?:__)?kernel\b")
-_RANGE_MACRO = re.compile(
-    r"(?:#\s*(?:define|undef|ifn?def)\s+|defined\W+|-[DU]\s*)get_global_(?:size|offset|linear_id)\b"
-)
-_VALUE_FLAGS = ("-D", "-U", "-I", "-include")
+_CALLED = re.compile(r"\b(\w+)\s*\(")
+_BRACE = re.compile(r"[{}]")
 
 
-class FileStamp(NamedTuple):
-    """Enough about an included file to notice that it has changed."""
-
-    path: str
-    changed_ns: int
-    inode: int
-    size: int
-
-
-def stamp(path: str) -> FileStamp:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return FileStamp(path, 0, 0, -1)
-    return FileStamp(
-        path, max(status.st_ctime_ns, status.st_mtime_ns), status.st_ino, status.st_size
-    )
-
-
-def unchanged(stamps: Iterable[FileStamp]) -> bool:
-    return all(stamp(old.path) == old for old in stamps)
-
-
-def _spliced(text: str) -> str:
-    return _SPLICE.sub("", re.sub(r"\r\n?", "\n", text))
-
-
-def code_only(text: str) -> str:
-    """`text` with lines spliced, and without comments, strings and character literals."""
-    return _COMMENT_OR_LITERAL.sub(" ", _spliced(text))
-
-
-def mentions_groups(source: str, kernel: str) -> bool:
-    """A quick look, not a proof: does the text of this kernel speak of work-groups?"""
-    if not any(word in source for word in ("local", "group", "barrier")):
+def mentions_groups(source: str, kernel: str, options: str = "") -> bool:
+    """Whether `kernel`, or a helper, macro or header of its program, may speak of work-groups."""
+    code = _whole_code(source, options)
+    if code is None or "##" in code:
+        return True
+    if not _GROUP_WORD.search(code):
         return False
-    parts = _KERNEL_KEYWORD.split(code_only(source))
-    if len(parts) > 2:
-        heading = re.compile(rf"\bvoid\b[^{{;]*\b{re.escape(kernel)}\s*\(")
-        parts = [part for part in parts if heading.search(part)]
-    return any(_GROUP_WORD.search(part) for part in parts)
+    kept, *parts = _KERNEL_KEYWORD.split(code)
+    pieces, others, is_found = [kept], set(), False
+    for part in parts:
+        start, end = _body_in(part)
+        names = set(_CALLED.findall(part, 0, start))
+        is_found = is_found or kernel in names
+        if kernel in names or ";" in part[:start] or "define" in part[:end]:
+            pieces.append(part)
+        else:
+            others |= names - {"__attribute__"}
+            pieces.append(part[end:])
+    rest = " ".join(pieces)
+    return not is_found or bool(_GROUP_WORD.search(rest) or others & set(WORD.findall(rest)))
 
 
-def may_include(source: str, options: str) -> bool:
-    return "include" in source or "-include" in options
+def may_need_much_stack(source: str, options: str) -> bool:
+    """False only if every kernel's private arrays and structures stay under about 256 bytes."""
+    code = _whole_code(source, options)
+    return code is None or _may_need_much_stack(code)
 
 
-def redefines_range(texts: Iterable[str]) -> bool:
-    """Whether the source itself uses the range built-ins' names as macros, as a twin must."""
-    return any(_RANGE_MACRO.search(text) for text in texts)
+def _whole_code(source: str, options: str) -> str | None:
+    """None if it cannot be known, or is too long for a quick look."""
+    if len(source) > _MOST_CHARACTERS:
+        return None
+    snapshot, texts = read_includes(source, options)
+    if snapshot.doubt or len(source) + sum(map(len, texts)) > _MOST_CHARACTERS:
+        return None
+    code = "\n".join(map(code_only, [read_options(options).definitions, *texts, source]))
+    return None if any(pair in code for pair in ("<:", "<%", "%:", "??")) else code
 
 
-def parser_flags(options: str) -> list[str]:
-    """The build options that affect parsing, each as one word. ValueError on an open quote."""
-    lexer = shlex.shlex(options, posix=True)
-    lexer.whitespace_split = True
-    # Drivers keep single quotes, as in -DTRANSPOSE='N'.
-    lexer.quotes = '"'
-    lexer.commenters = lexer.escape = ""
-    return list(_joined_flags(iter(lexer)))
+def _body_in(text: str) -> tuple[int, int]:
+    """The span of the first pair of braces; empty if there is none."""
+    depth = 0
+    for brace in _BRACE.finditer(text):
+        depth += 1 if brace[0] == "{" else -1
+        if depth <= 0:
+            return max(text.find("{", 0, brace.end()), 0), brace.end()
+    return 0, 0
 
 
-def deciding_names(texts: list[str], flags: Iterable[str]) -> set[str]:
-    """Every name that could decide a branch of the preprocessor and that no flag defines.
-
-    All branches are read, taken or not. "##" is among the names when one may be pasted together.
-    """
-    # Directives are also read line by line, since what looks like the start of a long comment
-    # may be none, as in `#warning a/*b`. Too many names do no harm.
-    directives = [line for text in texts for line in _DIRECTIVE.findall(_spliced(text))]
-    code = "\n".join(map(code_only, [*texts, *directives]))
-    by_flag = [flag[2:].partition("=")[::2] for flag in flags if flag.startswith("-D")]
-    bodies: dict[str, str] = {}
-    for name, body in [*_DEFINITION.findall(code), *by_flag]:
-        bodies[name] = f"{bodies.get(name, '')} {body}"
-    names: set[str] = set()
-    unread = [_DEFINEDNESS.sub("", condition) for condition in _CONDITION.findall(code)]
-    while unread:
-        for name in set(_WORD.findall(unread.pop())) - names:
-            names.add(name)
-            unread.append(bodies.get(name, ""))
-    names.update(_DEFINEDNESS.findall(code))
-    return names - {"defined", "__VA_ARGS__"} - {name for name, _ in by_flag}
-
-
-def _joined_flags(words: Iterator[str]) -> Iterator[str]:
-    for word in words:
-        if word in _VALUE_FLAGS:
-            yield word + next(words, "")
-        elif word.startswith((*_VALUE_FLAGS, "-cl-std=")):
-            yield word
+@lru_cache(maxsize=8)
+def _may_need_much_stack(code: str) -> bool:
+    if not any(word in code for word in ("[", "struct", "union")):
+        return False
+    if len(code) > _MOST_CHARACTERS_ESTIMATED:
+        return True
+    return StackEstimate(code).bytes() > _SMALL_STACK_BYTES

@@ -1,146 +1,135 @@
-"""A program's syntax tree, from libclang."""
+"""The syntax tree of one kernel and of all that it can reach, as plain Python values.
+
+Trees can be thousands of levels deep, so walk them with `Node.walk` or a stack, not by recursion.
+"""
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from clang import cindex
+from clsize.analysis.includes import Snapshot
+from clsize.analysis.options import Options
 
-from clsize.analysis.preprocessor import stamp
-
-Macros = Mapping[str, str | None]
-"""The device's own macros: the text of each, or None for one that it does not define."""
-
-LANGUAGE_MACRO = "__OPENCL_C_VERSION__"
-
-_LANGUAGES = {"200": "CL2.0", "300": "CL3.0"}
-_SOURCE_NAME = "/clsize/program.cl"
-_PRELUDE_NAME = "/clsize/prelude.h"
-_REINTERPRET = re.compile(r"\bas_(\w+)")
-_TYPE_NAME = re.compile(r"(u?(char|short|int|long)|half|float|double)(2|3|4|8|16)?|size_t")
-_UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
-_INTEGER_RESULT = 1
-
-# In the order of libclang's CXBinaryOperatorKind and CXUnaryOperatorKind.
-_BINARY = (
-    *("?", ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">", "<=", ">=", "=="),
-    *("!=", "&", "^", "|", "&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&="),
-    *("^=", "|=", ","),
-)
-_UNARY = ("?", "++", "--", "++", "--", "&", "*", "+", "-", "~", "!", "?", "?", "?", "?")
+_WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR")
 
 
-@functools.cache
-def _index() -> Any:
-    index = cindex.Index.create()
-    library = cindex.conf.lib
-    # Crash recovery takes over signals that PoCL and Python's faulthandler rely on.
-    library.clang_toggleCrashRecovery(0)
-    for name, argument, result in (
-        ("clang_getCursorBinaryOperatorKind", cindex.Cursor, ctypes.c_int),
-        ("clang_getCursorUnaryOperatorKind", cindex.Cursor, ctypes.c_int),
-        ("clang_Cursor_Evaluate", cindex.Cursor, ctypes.c_void_p),
-        ("clang_EvalResult_getKind", ctypes.c_void_p, ctypes.c_int),
-        ("clang_EvalResult_getAsLongLong", ctypes.c_void_p, ctypes.c_longlong),
-        ("clang_EvalResult_dispose", ctypes.c_void_p, None),
-    ):
-        function = getattr(library, name)
-        function.argtypes, function.restype = [argument], result
-    return index
+@dataclass(frozen=True, slots=True, eq=False)
+class Type:
+    """A canonical type: typedefs are resolved."""
+
+    kind: str = "none"
+    """A value of `kinds.TYPES`, such as "signed", "pointer" or "record"; or "other" or "none"."""
+    spelling: str = ""
+    """For messages and generated text, never for decisions."""
+    size: int = 0
+    """In bytes; 0 if the type has none."""
+    length: int = 0
+    """Of an array or a vector."""
+    address_space: str = ""
+    """Where the value itself lies: "global", "local", "constant", "private", "generic" or ""."""
+    is_const: bool = False
+    is_volatile: bool = False
+    is_restrict: bool = False
+    element: Type | None = None
+    """What a pointer points to, an array or vector holds, or a function returns.
+
+    The qualifiers and address space of an array's elements are on the array.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The lengths of an array, outermost first; empty for any other type."""
+        lengths, inner = [], self
+        while inner.kind == "array" and inner.element is not None:
+            lengths.append(inner.length)
+            inner = inner.element
+        return tuple(lengths)
+
+    @property
+    def pointee(self) -> Type:
+        """What a pointer points to; `NO_TYPE` for any other type."""
+        return self.element if self.kind == "pointer" and self.element else NO_TYPE
+
+    def layers(self) -> Iterator[Type]:
+        """This type, its element, that one's element, and so on."""
+        inner: Type | None = self
+        while inner is not None:
+            yield inner
+            inner = inner.element
 
 
+NO_TYPE = Type()
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
-    """One libclang cursor. Each question costs a foreign call, so answers are kept."""
+    """A declaration, statement, expression or attribute, after macros are expanded."""
 
-    def __init__(self, cursor: Any) -> None:
-        self._cursor = cursor
-        try:
-            self.kind: str = cursor.kind.name
-        except ValueError:  # The bindings lack names for a few of the library's kinds.
-            self.kind = "UNEXPOSED_EXPR"
+    kind: str
+    """A value of `kinds.NODES`, or "UNKNOWN".
 
-    @functools.cached_property
-    def children(self) -> list[Node]:
-        return [Node(child) for child in self._cursor.get_children()]
+    Implicit conversions, `as_type` and vector components are all "UNEXPOSED_EXPR".
+    """
+    type: Type
+    name: str
+    """Of a declaration, attribute, label or member, or of what a DECL_REF_EXPR names."""
+    operator: str
+    """Such as "+", "<<=", "x++" or "++x"."""
+    value: int | float | None
+    """Of a scalar constant. The prelude's floating-point constants are only approximate."""
+    refers_to: str
+    """For a DECL_REF_EXPR, the kind of the declaration that it names."""
+    is_definition: bool
+    outlives_launch: bool
+    """For a variable: it is static, extern or at program scope."""
+    file: int
+    """An index into `Syntax.files`; -1 if the node does not lie within one file."""
+    start: int
+    end: int
+    """Offsets in bytes. Where a macro made the node, they lie in the macro's use."""
+    in_macro: bool
+    """Its first or last token comes from a macro, so its text cannot simply be replaced.
 
-    @functools.cached_property
-    def name(self) -> str:
-        return str(self._cursor.spelling)
+    False does not rule out macros within it, nor a whole use of one at its end.
+    """
+    children: list[Node] = field(default_factory=list)
+    """In source order. A `for` has none for the parts that it leaves out."""
+    target: Node | None = None
+    """For a DECL_REF_EXPR, the definition. None for built-ins, enumerators and the undefined."""
 
-    @functools.cached_property
-    def type_name(self) -> str:
-        return str(self._cursor.type.get_canonical().spelling)
-
-    @functools.cached_property
-    def operator(self) -> str:
-        if self.kind == "UNARY_OPERATOR":
-            return _UNARY[int(cindex.conf.lib.clang_getCursorUnaryOperatorKind(self._cursor))]
-        return _BINARY[int(cindex.conf.lib.clang_getCursorBinaryOperatorKind(self._cursor))]
-
-    @functools.cached_property
+    @property
     def integer(self) -> int | None:
-        """The value of an integer constant expression."""
-        library = cindex.conf.lib
-        result = library.clang_Cursor_Evaluate(self._cursor)
-        if not result:
-            return None
-        is_integer = library.clang_EvalResult_getKind(result) == _INTEGER_RESULT
-        value = library.clang_EvalResult_getAsLongLong(result) if is_integer else None
-        library.clang_EvalResult_dispose(result)
-        return value
+        return self.value if isinstance(self.value, int) else None
 
     @property
-    def array_shape(self) -> tuple[int, ...]:
-        """The lengths of an array type, outermost first; empty for any other type."""
-        return tuple(int(length) for length in re.findall(r"\[(\d+)\]", self.type_name))
+    def parameters(self) -> list[Node]:
+        """Of a function. One that is written as an array has a pointer's type."""
+        return [child for child in self.children if child.kind == "PARM_DECL"]
 
     @property
-    def size_in_bytes(self) -> int:
-        return max(int(self._cursor.type.get_size()), 0)
+    def body(self) -> Node | None:
+        """Of a function's definition."""
+        return next((c for c in reversed(self.children) if c.kind == "COMPOUND_STMT"), None)
 
     @property
-    def is_definition(self) -> bool:
-        return bool(self._cursor.is_definition())
+    def attributes(self) -> list[str]:
+        """A declaration's, without outer underscores: "kernel", "always_inline"."""
+        return [child.name for child in self.children if child.kind == "ATTRIBUTE"]
 
-    @property
-    def is_defined(self) -> bool:
-        return self._cursor.get_definition() is not None
-
-    @functools.cached_property
-    def target(self) -> Node | None:
-        """The declaration that a use of a name refers to."""
-        declaration = self._cursor.referenced if self.kind == "DECL_REF_EXPR" else None
-        return None if declaration is None else Node(declaration)
-
-    @property
-    def outlives_launch(self) -> bool:
-        """For a variable, whether it is static or at program scope."""
-        is_static = self._cursor.storage_class == cindex.StorageClass.STATIC
-        return bool(is_static or self._cursor.semantic_parent.kind.is_translation_unit())
-
-    @property
-    def last_token(self) -> str:
-        """The `x` of `vector.x`, which has no cursor of its own."""
-        end = self._cursor.extent.end
-        if end.file is None:
-            return ""
-        unit = self._cursor.translation_unit
-        before = cindex.SourceLocation.from_offset(unit, end.file, max(end.offset - 1, 0))
-        token = next(unit.get_tokens(extent=cindex.SourceRange.from_locations(before, end)), None)
-        return str(token.spelling) if token else ""
-
-    def contains(self, location: Any) -> bool:
-        start, end = self._cursor.extent.start, self._cursor.extent.end
-        same_file = str(location.file) == str(start.file) == str(end.file)
-        return bool(same_file and start.offset < location.offset < end.offset)
+    def unwrapped(self) -> Node:
+        """The expression inside any parentheses and implicit conversions between scalars."""
+        node = self
+        while node.kind in _WRAPPERS and len(node.children) == 1:
+            inner = node.children[0]
+            if node.kind != "PAREN_EXPR" and (inner.start, inner.end) != (node.start, node.end):
+                break
+            node = inner
+        return node
 
     def walk(self) -> Iterator[Node]:
+        """This node and all below it, in source order."""
         pending = [self]
         while pending:
             node = pending.pop()
@@ -148,69 +137,73 @@ class Node:
             pending.extend(reversed(node.children))
 
 
+class File(NamedTuple):
+    path: str
+    contents: bytes
+
+
+@dataclass(kw_only=True)
 class Syntax:
-    """A parsed program. Not safe to share between threads."""
+    """One kernel's part of a program. It proves nothing unless `reach.Reach.doubt` is empty."""
 
-    def __init__(self, source: str, flags: Sequence[str], macros: Macros, bits: int) -> None:
-        unit = _parse(source, flags, macros, bits, {source})
-        paths = self._included(unit)
-        self.texts = [source, *(_read(path) for path in paths)]
-        if any(_REINTERPRET.search(text) for text in self.texts[1:]):
-            unit = _parse(source, flags, macros, bits, set(self.texts))
-        self.flags = flags
-        self.stamps = tuple(stamp(path) for path in paths)
+    kernel: str
+    options: Options
+    files: list[File]
+    """The source in UTF-8, the prelude (left empty), and each included file as Clang read it."""
+    includes: Snapshot
+    declarations: dict[str, list[Node]]
+    """Functions and program-scope variables by name: at least all that the kernel can reach."""
+    names: frozenset[str]
+    """Of all the program's functions and program-scope variables, reached or not."""
+    errors: dict[str | None, list[str]]
+    """By the function whose body confines them; under None, those that could affect any."""
+    doubt: str = ""
+    """Why this may not be the text that the device's compiler sees."""
 
-        self.functions: dict[str, list[Node]] = {}
-        for node in Node(unit.cursor).children:
-            if node.kind == "FUNCTION_DECL":
-                self.functions.setdefault(node.name, []).append(node)
-
-        self.errors: dict[str | None, str] = {}
-        """The first error in each function; under None, one that concerns the whole program."""
-        self.undeclared: set[str] = set()
-        for diagnostic in unit.diagnostics:
-            if diagnostic.severity >= cindex.Diagnostic.Error:
-                self.errors.setdefault(self._function_with(diagnostic), diagnostic.spelling)
-                self.undeclared.update(_UNDECLARED.findall(diagnostic.spelling))
+    @property
+    def texts(self) -> list[str]:
+        return [file.contents.decode(errors="replace") for file in self.files if file.contents]
 
     def definitions(self, name: str) -> list[Node]:
-        return [node for node in self.functions.get(name, []) if node.is_definition]
+        """The functions of this name that have a body: several, if it is overloaded."""
+        return [
+            node
+            for node in self.declarations.get(name, ())
+            if node.kind == "FUNCTION_DECL" and node.is_definition
+        ]
 
-    def _function_with(self, diagnostic: Any) -> str | None:
-        is_local = diagnostic.category_name.startswith(("Semantic", "Parse", "Inline Assembly"))
-        if diagnostic.severity == cindex.Diagnostic.Fatal or not is_local:
-            return None
-        for name in self.functions:
-            if any(node.contains(diagnostic.location) for node in self.definitions(name)):
-                return name
-        return None
-
-    @staticmethod
-    def _included(unit: Any) -> list[str]:
-        names = {inclusion.include.name for inclusion in unit.get_includes()}
-        return sorted(names - {_PRELUDE_NAME})
+    def text_of(self, node: Node) -> bytes:
+        return self.files[node.file].contents[node.start : node.end] if node.file >= 0 else b""
 
 
-def _read(path: str) -> str:
-    with open(path, encoding="utf-8", errors="replace") as file:
-        return file.read()
+def declarations_from(type_rows: list[Any], node_rows: list[Any]) -> dict[str, list[Node]]:
+    """The trees that the worker's rows describe, by the names of their roots."""
+    types = {-1: NO_TYPE}
+    for number, row in enumerate(type_rows):
+        types[number] = replace(Type(*row[:-1]), element=types[row[-1]] if row[-1] >= 0 else None)
+
+    roots: dict[str, list[Node]] = {}
+    nodes: list[Node] = []
+    definitions = {}
+    for kind, type_number, *facts, identity, parent in node_rows:
+        node = Node(kind, types[type_number], *facts)
+        if kind == "PARM_DECL" and node.type.kind == "array":
+            node.type = _decayed(node.type)
+        if node.is_definition:
+            definitions[identity] = node
+        nodes.append(node)
+        (nodes[parent].children if parent >= 0 else roots.setdefault(node.name, [])).append(node)
+    for node, row in zip(nodes, node_rows, strict=True):
+        if node.refers_to and node.refers_to != "ENUM_CONSTANT_DECL":
+            node.target = definitions.get(row[-2])
+    return roots
 
 
-def _parse(source: str, flags: Sequence[str], macros: Macros, bits: int, texts: set[str]) -> Any:
-    prelude = [files("clsize.kernels").joinpath("analysis_prelude.h").read_text("utf-8")]
-    for name in sorted({name for text in texts for name in _REINTERPRET.findall(text)}):
-        if _TYPE_NAME.fullmatch(name):
-            prelude.append(f"#define as_{name}(...) __builtin_astype((__VA_ARGS__), {name})")
-    for name, text in macros.items():
-        prelude.append(f"#undef {name}")
-        if text is not None:
-            prelude.append(f"#define {name} {text}")
-    language = _LANGUAGES.get(macros.get(LANGUAGE_MACRO) or "", "CL1.2")
-    arguments = [
-        *("-x", "cl", f"-cl-std={language}", "-target", "spir64" if bits == 64 else "spir"),
-        *("-cl-no-stdinc", "-nostdinc", "-Xclang", "-fdeclare-opencl-builtins"),
-        *("-w", "-ferror-limit=0", "-fno-spell-checking", "-Wno-everything"),
-        *("-include", _PRELUDE_NAME, *flags, f"-I{os.curdir}"),
-    ]
-    contents = [(_SOURCE_NAME, source), (_PRELUDE_NAME, "\n".join([*prelude, ""]))]
-    return _index().parse(_SOURCE_NAME, arguments, contents)
+def _decayed(array: Type) -> Type:
+    element = replace(
+        array.element or NO_TYPE,
+        address_space=array.address_space,
+        is_const=array.is_const,
+        is_volatile=array.is_volatile,
+    )
+    return Type("pointer", array.spelling, 8, address_space="private", element=element)

@@ -1,120 +1,122 @@
-"""Reads a kernel's traits from its program, seeing the source as the device's compiler does."""
+"""Reads a kernel's traits from its program. Whatever goes wrong, the answer is a safe one."""
 
-import functools
-import os
-import threading
+import logging
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
-from clang.cindex import TranslationUnitLoadError
-
 from clsize.analysis.access import Walk, contiguous_axes, local_array_bounds
-from clsize.analysis.observation import observation, private_bytes, reads_group_ids
-from clsize.analysis.preprocessor import FileStamp, deciding_names, parser_flags, unchanged
-from clsize.analysis.syntax import LANGUAGE_MACRO, Macros, Syntax
-from clsize.model import KernelTraits
+from clsize.analysis.includes import Snapshot, snapshot_includes
+from clsize.analysis.observation import has_simple_cooperation, observation, reads_group_ids
+from clsize.analysis.parsing import AskDevice, parse
+from clsize.analysis.preprocessor import may_need_much_stack
+from clsize.analysis.process import NoSyntax
+from clsize.analysis.reach import Reach
+from clsize.analysis.stack import private_bytes
+from clsize.model import KernelTraits, Observes
 
 T = TypeVar("T")
-AskDevice = Callable[[frozenset[str]], Macros | None]
-"""From names to the device's macros of those names; None when the device does not say."""
 
-_UNANSWERABLE = ("##", "__has_", "__is_", "__LINE__", "__COUNTER__", "__INCLUDE_LEVEL__")
-_UNREADABLE = (TranslationUnitLoadError, OSError, ValueError)
-_lock = threading.Lock()
+# A guess for arrays that could not be measured. It keeps a CPU's groups to 64 work-items.
+_UNMEASURED_PRIVATE_BYTES = 2**14
+_CHECK = """kernel void ids(global float *x) { x[get_global_id(0)] = M_PI_F; }
+kernel void groups(global float *x) { x[get_local_id(0)] = 0; }"""
+
+logger = logging.getLogger("clsize")
 
 
 class Analysis(NamedTuple):
     traits: KernelTraits
-    includes: tuple[FileStamp, ...] = ()
-
-
-class _Doubt(Exception):
-    """The source cannot be seen as the device sees it."""
+    includes: Snapshot = Snapshot()
+    """The verdict is about the source with its included files as they are in this snapshot."""
 
 
 def analyse(
     source: str, options: str, kernel: str, ask_device: AskDevice | None, address_bits: int = 64
 ) -> Analysis:
-    """The traits of `kernel`. Without `ask_device` they are a guess, not a proof."""
-    with _lock:
-        try:
-            syntax = _as_device_sees(source, options, ask_device, address_bits)
-            return Analysis(_traits(syntax, kernel), syntax.stamps)
-        except _Doubt as doubt:
-            return Analysis(KernelTraits(evidence=str(doubt)))
-        except _UNREADABLE as error:
-            return Analysis(KernelTraits(evidence=f"its program could not be read ({error})"))
+    """What a kernel can observe of its launch, and estimates of what it does.
+
+    Args:
+        source: The program's text.
+        options: Its build options.
+        kernel: The kernel's name.
+        ask_device: Gives the device's macros. Without it the traits are a guess, not a proof.
+        address_bits: The device's.
+
+    Returns:
+        The traits. If libclang fails or the budget is passed, they are those that are safe for
+        any kernel, and their `evidence` and the "clsize" logger say why.
+    """
+    try:
+        reach = parse(source, options, kernel, ask_device, address_bits)
+        return Analysis(_traits(reach, source, options), reach.syntax.includes)
+    except RecursionError:
+        # There is no room for another call, not even of the logger.
+        return _TOO_DEEP
+    except Exception as error:
+        reason = _logged(kernel, error)
+    stack = _UNMEASURED_PRIVATE_BYTES if may_need_much_stack(source, options) else 0
+    traits = KernelTraits(evidence=reason, private_bytes=stack)
+    return Analysis(traits, snapshot_includes(source, options))
+
+
+_TOO_DEEP = Analysis(
+    KernelTraits(
+        evidence="Python's stack was too deep for its analysis",
+        private_bytes=_UNMEASURED_PRIVATE_BYTES,
+    )
+)
 
 
 def examine(
-    source: str, options: str, ask_device: AskDevice, address_bits: int, read: Callable[[Syntax], T]
+    source: str,
+    options: str,
+    kernel: str,
+    ask_device: AskDevice,
+    address_bits: int,
+    read: Callable[[Reach], T],
 ) -> T | None:
-    """What `read` finds in the program as the device sees it; None when that cannot be seen."""
-    with _lock:
-        try:
-            return read(_as_device_sees(source, options, ask_device, address_bits))
-        except (_Doubt, *_UNREADABLE):
-            return None
+    """What `read` finds in the kernel's tree; None when there is no tree. See `Reach.doubt`."""
+    try:
+        return read(parse(source, options, kernel, ask_device, address_bits))
+    except Exception as error:
+        _logged(kernel, error)
+        return None
 
 
-def _as_device_sees(source: str, options: str, ask_device: AskDevice | None, bits: int) -> Syntax:
-    flags = tuple(parser_flags(options))
-    if any("++" in flag for flag in flags if flag.startswith("-cl-std=")):
-        raise _Doubt("it is written in C++ for OpenCL")
-    macros: dict[str, str | None] = {}
-    while True:
-        syntax = _parsed(source, flags, tuple(sorted(macros.items())), bits)
-        # A branch that the answers open can include a file that raises new questions.
-        names = deciding_names(syntax.texts, flags) | syntax.undeclared
-        # Some drivers default to a later language than the parser does.
-        names = (names | {LANGUAGE_MACRO} if syntax.errors else names) - macros.keys()
-        if ask_device is None or not names:
-            break
-        if any(name.startswith(_UNANSWERABLE) for name in names):
-            raise _Doubt("an #if in its program pastes names together or queries the compiler")
-        answers = ask_device(frozenset(names))
-        if answers is None:
-            raise _Doubt("the device did not tell which macros it defines")
-        macros.update(answers)
-    if any("??=" in text or "??/" in text for text in syntax.texts):
-        raise _Doubt("its program has trigraphs")
-    for path, *_ in syntax.stamps:
-        # Drivers differ on whether the working folder is searched, and on when.
-        parts = PurePath(path).parts
-        for nearby in (os.path.join(*parts[start:]) for start in range(1, len(parts))):
-            if os.path.exists(nearby) and not os.path.samefile(nearby, path):
-                raise _Doubt(f"{nearby} is both in the working folder and on the include path")
-    return syntax
+def self_check() -> str | None:
+    """Why analysis does not work on this machine, or None if it does."""
+    for kernel, evidence in (("ids", "only global ids"), ("groups", "calls get_local_id")):
+        traits = analyse(_CHECK, "", kernel, None).traits
+        if evidence not in traits.evidence:
+            return traits.evidence
+    return None
 
 
-def _parsed(
-    source: str, flags: tuple[str, ...], macros: tuple[tuple[str, str | None], ...], bits: int
-) -> Syntax:
-    syntax = _parse_once(source, flags, macros, bits)
-    if not unchanged(syntax.stamps):
-        _parse_once.cache_clear()
-        return _parse_once(source, flags, macros, bits)
-    return syntax
+def _logged(kernel: str, error: Exception) -> str:
+    is_expected = isinstance(error, NoSyntax)
+    reason = str(error) if is_expected else f"its analysis failed ({error!r})"
+    logger.info("%s: not analysed, as %s", kernel, reason, exc_info=not is_expected)
+    return reason
 
 
-@functools.lru_cache(maxsize=8)
-def _parse_once(
-    source: str, flags: tuple[str, ...], macros: tuple[tuple[str, str | None], ...], bits: int
-) -> Syntax:
-    return Syntax(source, flags, dict(macros), bits)
-
-
-def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
-    observes, evidence = observation(syntax, kernel)
+def _traits(reach: Reach, source: str, options: str) -> KernelTraits:
+    syntax = reach.syntax
+    observes, evidence = observation(reach)
+    if reach.doubt:
+        logger.info("%s: not tiled, as %s", syntax.kernel, reach.doubt)
+    stack = private_bytes(reach)
+    # The tree lacks any array that has an error, or lies in a branch that only the device takes.
+    if (syntax.doubt or reach.errors) and may_need_much_stack(source, options):
+        stack = max(stack, _UNMEASURED_PRIVATE_BYTES)
     traits = KernelTraits(
         observes=observes,
         evidence=evidence,
-        reads_group_ids=reads_group_ids(syntax, kernel),
-        private_bytes=private_bytes(syntax, kernel),
+        reads_group_ids=reads_group_ids(reach),
+        has_simple_cooperation=observes == Observes.COOPERATION and has_simple_cooperation(reach),
+        private_bytes=stack,
     )
-    for definition in syntax.definitions(kernel):
+    for definition in syntax.definitions(syntax.kernel):
         try:
             walk = Walk(syntax, definition)
         except (IndexError, ValueError):  # Code with errors has nodes that lack their operands.
@@ -126,6 +128,7 @@ def _traits(syntax: Syntax, kernel: str) -> KernelTraits:
             reads_along=reads,
             writes_along=writes,
             operations=max(walk.operations, 1),
+            has_unbounded_work=walk.has_unbounded_work,
             local_array_items=items,
             local_array_shape=shape,
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import code_only
+from clsize.analysis.lexing import code_only
 from clsize.model import ArgumentError
 
 # What PoCL, rusticl and NVIDIA call the source in their logs.

@@ -85,6 +85,12 @@ def context_of(program: cl.Program) -> cl.Context:
     return context
 
 
+def came_from_cache(program: cl.Program) -> bool:
+    """Whether PyOpenCL's binary cache, rather than the compiler, answered the last build."""
+    info = vars(program).get("_build_duration_info")
+    return info is None or bool(info[1])
+
+
 def source_of(owner: cl.Program | cl.Kernel) -> str | bytes | None:
     """PyOpenCL's own copy, which survives its binary cache."""
     with suppress(AttributeError, TypeError):  # A kernel raises TypeError where there is none.

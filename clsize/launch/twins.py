@@ -6,7 +6,7 @@ import threading
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import FileStamp, unchanged
+from clsize.analysis.includes import Snapshot
 from clsize.device import driver
 from clsize.device.bounded import BoundedDict
 from clsize.device.description import limits_of, quirks_of
@@ -72,7 +72,7 @@ class TwinSelector(Route):
         fallback: Route,
         key: TwinKey,
         text: ProgramText,
-        includes: tuple[FileStamp, ...],
+        includes: Snapshot,
         due: int,
     ) -> None:
         self.plan, self._tiles, self.fallback = tiles.plan, tiles, fallback
@@ -104,10 +104,9 @@ class TwinSelector(Route):
         return twins.get(self._key) or twins.put(self._key, Twin(queue, kernel, self._due))
 
     def _build(self, queue: cl.CommandQueue, name: str) -> cl.Kernel | None:
-        if not unchanged(self._includes):
+        if not self._has_same_text(name):
             return None
-        original, options = self._text.source, self._text.options
-        body = original.encode() if isinstance(original, str) else original
+        body, options = self._includes.mark(self._text.source), self._text.options
         prelude = _range_macros(*self._key[1:]) + driver.shipped_source("twin_prelude.h")
         source = prelude + body.removeprefix(codecs.BOM_UTF8)
         try:
@@ -118,7 +117,13 @@ class TwinSelector(Route):
         except (cl.Error, LaunchError) as error:
             logger.info("%s: not tiled, as its twin is of no use: %s", name, error)
             return None
-        return twin
+        return twin if self._has_same_text(name) else None
+
+    def _has_same_text(self, name: str) -> bool:
+        is_same = self._includes.proves(self._text.includes_now())
+        if not is_same:
+            logger.info("%s: not tiled, as a file that it includes has changed", name)
+        return is_same
 
 
 def _range_macros(extents: Shape, offset: Shape) -> bytes:

@@ -2,15 +2,14 @@
 
 import functools
 import os
-import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import FileStamp, may_include
+from clsize.analysis.includes import Snapshot, may_include, snapshot_includes
 from clsize.device import private
 from clsize.device.bounded import BoundedDict
 from clsize.device.patches import Patches
@@ -24,8 +23,8 @@ class Build(NamedTuple):
 
     source: str | bytes | None
     options: str
-    started_ns: int
-    folder: str
+    includes: Snapshot | None
+    """The files that it compiled; None if they are not known."""
 
 
 class ProgramText(NamedTuple):
@@ -34,13 +33,16 @@ class ProgramText(NamedTuple):
     source: str | bytes
     options: str
     options_guessed: bool = False
-    origin: Build | int | None = None
-    """Which build or program it was, where included files or a guess could make a difference."""
+    origin: Snapshot | int | None = None
+    """Where included files or a guess could make a difference: those files, or which program."""
 
     @property
     def text(self) -> str:
         source = self.source
         return source if isinstance(source, str) else source.decode(errors="replace")
+
+    def includes_now(self) -> Snapshot:
+        return snapshot_includes(self.source, self.options)
 
 
 _builds: BoundedDict[int, Build] = BoundedDict(1024)
@@ -69,14 +71,15 @@ def _noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program
             repair(device)
         if not isinstance(options, str | bytes | None):
             options = list(options)
-        started_ns = time.time_ns()
+        source, all_options = private.source_of(self), private.full_options(context, options)
+        before = snapshot_includes(source or "", all_options)
         result = build(self, options, *args, **kwargs)
-        source = private.source_of(self)
+        is_known = before.proves(snapshot_includes(source or "", all_options))
+        # PyOpenCL's cache misses some changes, such as a new header that hides the old one.
+        if private.came_from_cache(self):
+            is_known = is_known and all(f.path.startswith(_PYOPENCL_HEADERS) for f in before.files)
         _shared.pop(self.int_ptr, None)
-        _builds.put(
-            self.int_ptr,
-            Build(source, private.full_options(context, options), started_ns, _folder()),
-        )
+        _builds.put(self.int_ptr, Build(source, all_options, before if is_known else None))
         return result
 
     return build_and_note
@@ -115,29 +118,24 @@ def text_of(kernel: cl.Kernel, device: cl.Device) -> ProgramText | None:
         return ProgramText(source, private.full_options(kernel.context, None), True, fingerprint)
     text = ProgramText(source, options)
     if may_include(text.text, options):
-        return text._replace(origin=build or program.int_ptr)
+        return text._replace(origin=(build.includes if build else None) or program.int_ptr)
     return text
 
 
-def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Iterable[FileStamp]) -> bool:
-    """Whether `text`, with these files as they are now, is what `kernel` was compiled from."""
-    changeable = [file for file in includes if not file.path.startswith(_PYOPENCL_HEADERS)]
-    if not changeable and not text.options_guessed:
-        return True
-    build = text.origin
-    # File times come from a coarse clock, so a change just after the build can look earlier.
-    if (
-        isinstance(build, Build)
-        and build.folder == _folder()
-        and all(file.changed_ns < build.started_ns - 20_000_000 for file in changeable)
-    ):
+def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Snapshot) -> bool:
+    """Whether `text`, with the files of this snapshot, is what `kernel` was compiled from."""
+    if isinstance(text.origin, Snapshot):
+        return text.origin.proves(includes)
+    if includes == Snapshot() and not text.options_guessed:
         return True
     context = kernel.context
     own_options = text.options.removesuffix(private.full_options(context, None)).strip()
     with suppress(cl.Error), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        again = cl.Program(context, text.source).build([own_options] if own_options else None)
-        return all(_binaries(again)) and _binaries(again) == _binaries(kernel.program)
+        program = cl.Program(context, includes.mark(text.source))
+        again = _binaries(program.build([own_options] if own_options else None))
+        is_equal = all(again) and again == _binaries(kernel.program)
+        return is_equal and includes.proves(text.includes_now())
     return False
 
 
@@ -158,10 +156,3 @@ def _reported_options(program: Any, device: cl.Device) -> str | None:
         if _PYOPENCL_HEADERS in options:
             return options
     return None
-
-
-def _folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:
-        return ""

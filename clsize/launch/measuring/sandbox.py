@@ -8,7 +8,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
-from clsize.launch.resolving.parameters import Use
+from clsize.analysis.parameters import Use
 from clsize.model import ArgumentTypeError, DeviceError, round_up
 
 Contents = NDArray[np.uint8]

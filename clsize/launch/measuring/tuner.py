@@ -10,13 +10,13 @@ from typing import Any
 
 import pyopencl as cl
 
+from clsize.analysis.parameters import Use
 from clsize.device import driver, timing
 from clsize.launch import api
 from clsize.launch.capture.arguments import keep_recording
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox, check_copyable
 from clsize.launch.measuring.trials import Trials
-from clsize.launch.resolving.parameters import Use
 from clsize.launch.resolving.resolver import Resolver, resolver_of
 from clsize.model import ArgumentError, ArgumentTypeError, LaunchError, Observes, format_shape
 from clsize.planning.request import checked_request

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import FileStamp
+from clsize.analysis.includes import Snapshot
+from clsize.analysis.parameters import Use
 from clsize.device.description import limits_of
 from clsize.device.routes import Substitutes
 from clsize.launch.capture.sources import ProgramText
 from clsize.launch.resolving.inspection import inspect, with_local_memory
-from clsize.launch.resolving.parameters import Use, uses_of
+from clsize.launch.resolving.parameters import uses_of
 from clsize.launch.resolving.stored import StoredTunings
 from clsize.model import KernelTraits
 
@@ -27,7 +28,8 @@ class CompiledKernel:
         """The traits that its attributes state."""
         self.analysed: KernelTraits | None = None
         """The traits, once `traits` has been called."""
-        self.includes: tuple[FileStamp, ...] = ()
+        self.includes = Snapshot()
+        """Its included files, as they were when it was analysed."""
         self.substitutes: Substitutes = {}
         self.stored = StoredTunings(device, self.name, text)
         self._uses: list[Use] | None = None
@@ -38,11 +40,17 @@ class CompiledKernel:
             if self.analysed is None:
                 traits, self.includes = inspect(kernel, self.device, self.text) or (
                     KernelTraits(),
-                    (),
+                    Snapshot(),
                 )
                 traits = with_local_memory(traits, kernel, self.device)
                 self.analysed = replace(traits, size_hint=self.declared.size_hint)
             return self.analysed
+
+    def is_outdated(self) -> bool:
+        """Whether an included file has changed since the analysis."""
+        if self.text is None or self.analysed is None:
+            return False
+        return self.includes != self.text.includes_now()
 
     def uses(self, kernel: cl.Kernel) -> list[Use]:
         with self._lock:

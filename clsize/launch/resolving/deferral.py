@@ -83,7 +83,7 @@ class Deferral:
         is_due = code.analysed is not None or self._seconds_lost >= ANALYSIS_SECONDS
         if not is_due and not self._is_screened:
             self._is_screened = True
-            is_due = mentions_groups(text.text, code.name) and seems_to_see_groups(
+            is_due = mentions_groups(text.text, code.name, text.options) and seems_to_see_groups(
                 kernel, code.device, text
             )
         return not is_due or code.traits(kernel).observes < Observes.GROUPS

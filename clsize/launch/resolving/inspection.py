@@ -48,17 +48,18 @@ def inspect(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> "
     if text is None:
         return None
     analysis = _analyse(kernel, device, text, proving=True)
-    if analysis.traits.observes < Observes.GROUPS and not is_what_was_built(
-        kernel, text, analysis.includes
-    ):
-        evidence = (
-            "its build options are not known"
-            if text.options_guessed
-            else "a file that it includes has changed since the build"
-        )
-        traits = replace(analysis.traits, observes=Observes.GROUPS, evidence=evidence)
-        return analysis._replace(traits=traits)
-    return analysis
+    traits = analysis.traits
+    grants_freedom = traits.observes < Observes.GROUPS or traits.has_simple_cooperation
+    if not grants_freedom or is_what_was_built(kernel, text, analysis.includes):
+        return analysis
+    if traits.has_simple_cooperation:
+        return analysis._replace(traits=replace(traits, has_simple_cooperation=False))
+    evidence = (
+        "its build options are not known"
+        if text.options_guessed
+        else "a file that it includes may have changed since the build"
+    )
+    return analysis._replace(traits=replace(traits, observes=Observes.GROUPS, evidence=evidence))
 
 
 def with_local_memory(traits: KernelTraits, kernel: cl.Kernel, device: cl.Device) -> KernelTraits:
@@ -79,7 +80,7 @@ def with_local_memory(traits: KernelTraits, kernel: cl.Kernel, device: cl.Device
 
 
 def _analyse(kernel: cl.Kernel, device: cl.Device, text: ProgramText, proving: bool) -> "Analysis":
-    # Loading libclang takes tens of milliseconds, which most small scripts never need.
+    # Most small scripts never need the analysis, so they do not import it.
     from clsize.analysis.traits import analyse
 
     ask = functools.partial(ask_device, kernel.context, device, text.options) if proving else None

@@ -9,7 +9,6 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import unchanged
 from clsize.device.bounded import BoundedDict
 from clsize.device.routes import Route
 from clsize.device.state import state_of
@@ -109,6 +108,6 @@ def _resolver_for_code(kernel: cl.Kernel, device: cl.Device) -> Resolver:
         text or kernel.program.int_ptr,
     )
     resolver = _resolvers.get(key)
-    if resolver is None or not unchanged(resolver.code.includes):
+    if resolver is None or resolver.code.is_outdated():
         resolver = Resolver(CompiledKernel(kernel, device, declared, text))
     return _resolvers.put(key, resolver)

@@ -3,14 +3,13 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
 import pyopencl as cl
 
-from clsize.analysis.preprocessor import FileStamp
+from clsize.analysis.includes import Snapshot
 from clsize.device import store_keys
 from clsize.launch.capture.sources import ProgramText
 from clsize.model import LaunchError, Plan, Shape, format_shape
@@ -48,7 +47,7 @@ class StoredTunings:
         )
 
     def plan_within(
-        self, space: Space, includes: Iterable[FileStamp], space_of: Callable[[Shape], Space]
+        self, space: Space, includes: Snapshot, space_of: Callable[[Shape], Space]
     ) -> tuple[Choice, Plan | None]:
         """The nearest measurement that is still legal and safe. No plan if that is `auto`'s."""
         digest = _includes_digest(includes)
@@ -77,7 +76,7 @@ class StoredTunings:
         self,
         extents: Shape,
         choice: Choice,
-        includes: Iterable[FileStamp],
+        includes: Snapshot,
         seconds: float,
         default_seconds: float,
         method: str,
@@ -113,12 +112,7 @@ def choice_in(entry: Entry) -> Choice | None:
     return tuple(size) if isinstance(size, list) and is_shape(size) else None
 
 
-def _includes_digest(includes: Iterable[FileStamp]) -> str:
+def _includes_digest(includes: Snapshot) -> str:
     """Of the files' contents, wherever they lie; empty if there are none."""
-    digests = []
-    for file in includes:
-        try:
-            digests.append(hashlib.sha256(Path(file.path).read_bytes()).digest())
-        except OSError:
-            digests.append(b"")
+    digests = [bytes.fromhex(digest) for digest in includes.digests_read]
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest() if digests else ""

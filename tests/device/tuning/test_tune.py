@@ -9,11 +9,12 @@ import pyopencl.array as cla
 import pytest
 
 import clsize
+from clsize.analysis.parameters import Use
 from clsize.device import driver
 from clsize.launch.capture.sources import text_of
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox
-from clsize.launch.resolving.parameters import Use, uses_of
+from clsize.launch.resolving.parameters import uses_of
 from clsize.tuning import location
 
 N = 4096

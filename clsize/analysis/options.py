@@ -1,0 +1,44 @@
+"""A program's build options, as far as they change what its text means."""
+
+import re
+from typing import NamedTuple
+
+# Drivers keep single quotes, as in -DTRANSPOSE='N'.
+_WORD = re.compile(r'(?:"[^"]*"|[^\s"]+)+')
+_WITH_VALUE = ("-D", "-U", "-I", "-include")
+_HARMLESS = re.compile(r"-cl-[\w=.+,-]+|-w|-W[\w=-]+|-g|-O\w?|-nv-[\w=-]+|-f(no-)?bin-\w+")
+_LANGUAGE = re.compile(r"-cl-std=CL\d\.\d", re.IGNORECASE)
+
+
+class Options(NamedTuple):
+    flags: tuple[str, ...] = ()
+    """Those that the parser needs, each joined to its value."""
+    is_optimised: bool = True
+    doubt: str = ""
+    """Why the parser cannot follow them."""
+
+    def values(self, flag: str) -> list[str]:
+        return [each.removeprefix(flag) for each in self.flags if each.startswith(flag)]
+
+    @property
+    def definitions(self) -> str:
+        """The -D flags as directives."""
+        pairs = (each.partition("=") for each in self.values("-D"))
+        return "".join(f"#define {name} {text if given else 1}\n" for name, given, text in pairs)
+
+
+def read_options(options: str) -> Options:
+    doubt = "its build options have an open quote" if options.count('"') % 2 else ""
+    flags = []
+    words = [word.replace('"', "") for word in _WORD.findall(options)]
+    remaining = iter(words)
+    for word in remaining:
+        if word in _WITH_VALUE:
+            flags.append(word + next(remaining, ""))
+        elif word.startswith(_WITH_VALUE) or _LANGUAGE.fullmatch(word):
+            flags.append(word)
+        elif word.startswith("-cl-std="):
+            doubt = f"it is not written in OpenCL C ({word})"
+        elif not _HARMLESS.fullmatch(word):
+            doubt = f"the effect of its build option {word} is not known"
+    return Options(tuple(flags), not {"-cl-opt-disable", "-O0"} & set(words), doubt)
