@@ -40,7 +40,7 @@ def has_simple_cooperation(reach: Reach) -> bool:
     if reach.doubt:
         return False
     syntax = reach.syntax
-    if any(uses_local_memory(each) for each in syntax.definitions(syntax.kernel)[0].parameters):
+    if any(each.type.has_local_memory for each in syntax.definitions(syntax.kernel)[0].parameters):
         return False
     barriers = dict.fromkeys(BARRIERS, 1)
     for name in reach.nodes:
@@ -53,10 +53,6 @@ def has_simple_cooperation(reach: Reach) -> bool:
             count += barriers.get(callee, 2 if is_pending else 0) * (2 if may_repeat else 1)
         barriers[name] = min(count, 2)
     return barriers[syntax.kernel] <= 1
-
-
-def uses_local_memory(node: Node) -> bool:
-    return any(layer.address_space == "local" for layer in node.type.layers())
 
 
 def _live_nodes(reach: Reach) -> Iterator[tuple[str, Node]]:
@@ -88,7 +84,7 @@ def _findings(node: Node) -> Iterator[Finding]:
         if level:
             yield level, f"it calls {node.name}"
     elif node.kind in ("VAR_DECL", "PARM_DECL"):
-        if uses_local_memory(node):
+        if node.type.has_local_memory:
             yield Observes.COOPERATION, f"it uses local memory ({node.name})"
         elif is_state(node):
             yield Observes.GROUPS, f"it uses a variable that outlives the launch ({node.name})"

@@ -1,10 +1,12 @@
 """What a kernel does with each parameter, which tells the tuner what it must copy and reset."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from clsize.analysis.observation import uses_local_memory
-from clsize.analysis.reach import Reach
-from clsize.analysis.syntax import Node
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from clsize.analysis.reach import Reach
+    from clsize.analysis.syntax import Node
 
 
 class Use(NamedTuple):
@@ -42,7 +44,7 @@ def parameter_uses(reach: Reach) -> list[Use]:
         is_const = (pointee.is_const or is_constant) and pointee.kind != "pointer"
         only_loaded = not found or (is_const and found <= loads) or kind == "read_only_image"
         only_stored = found <= stores or kind == "write_only_image"
-        is_local = uses_local_memory(parameter)
+        is_local = parameter.type.has_local_memory
         uses.append(Use(not only_stored, not only_loaded, is_local, is_constant))
     return uses
 

@@ -49,9 +49,10 @@ class _Worker:
             if self._process is not None and self._process.poll() is None:
                 return
             self.stop()
+            flags = "-ISB" if sys.dont_write_bytecode else "-IS"
             try:
                 self._process = subprocess.Popen(
-                    [_interpreter(), "-I", "-S", "-c", _START, _PACKAGE, _library()],
+                    [_interpreter(), flags, "-c", _START, _PACKAGE, _library()],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,

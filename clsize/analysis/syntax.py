@@ -52,12 +52,13 @@ class Type:
         """What a pointer points to; `NO_TYPE` for any other type."""
         return self.element if self.kind == "pointer" and self.element else NO_TYPE
 
-    def layers(self) -> Iterator[Type]:
-        """This type, its element, that one's element, and so on."""
+    @property
+    def has_local_memory(self) -> bool:
+        """Whether it lies in local memory or leads there, through any number of pointers."""
         inner: Type | None = self
-        while inner is not None:
-            yield inner
+        while inner is not None and inner.address_space != "local":
             inner = inner.element
+        return inner is not None
 
 
 NO_TYPE = Type()

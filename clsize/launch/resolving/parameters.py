@@ -6,13 +6,13 @@ import pyopencl as cl
 
 from clsize.analysis.includes import Snapshot
 from clsize.analysis.parameters import Use, parameter_uses
-from clsize.analysis.reach import Reach
 from clsize.launch.capture.sources import ProgramText, is_what_was_built
 from clsize.launch.resolving.inspection import ask_device
 
 
 def uses_of(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> list[Use]:
     """One for each parameter; where nothing is proven, one that is right for any."""
+    from clsize.analysis.reach import Reach
     from clsize.analysis.traits import examine
 
     unknown = [Use()] * kernel.num_args
