@@ -299,6 +299,7 @@ class Walk:
         arguments = yield from _each(node.children[1:])
         if helper is not None and helper not in self._callers:
             return (yield from self._enter(helper, arguments))
+        self.has_unbounded_work |= helper is not None  # It is recursive.
         self._count(1 if _CHEAP_CALL.match(name) else _COSTLY_CALL_OPERATIONS)
         if name in ("get_global_size", "get_local_size", "get_num_groups"):
             return Value(is_launch_size=True)

@@ -48,7 +48,7 @@ def has_simple_cooperation(reach: Reach) -> bool:
         for callee, may_repeat in reach.calls[name]:
             if callee not in syntax.names and callee not in BARRIERS and COLLECTIVE.search(callee):
                 return False
-            # A callee that is not counted yet is an overload that leads back here.
+            # A callee that is not counted yet leads back here.
             is_pending = callee in reach.nodes and callee not in barriers
             count += barriers.get(callee, 2 if is_pending else 0) * (2 if may_repeat else 1)
         barriers[name] = min(count, 2)

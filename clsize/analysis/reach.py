@@ -36,9 +36,11 @@ class Reach:
     def __init__(self, syntax: Syntax) -> None:
         self.syntax = syntax
         self.nodes: dict[str, list[Node]] = {}
-        """Every node of each function and program-scope variable reached, callees first."""
+        """Every node of each function and program-scope variable reached.
+
+        Callees come first, except where calls form a cycle.
+        """
         self.calls: dict[str, list[Call]] = {}
-        self.is_recursive = False
         self._visit(syntax.kernel)
         for name, nodes in syntax.declarations.items():
             # The driver's library calls functions of reserved names, and these may replace them.
@@ -57,10 +59,7 @@ class Reach:
             name, is_leaving = pending.pop()
             if is_leaving:
                 self.nodes[name] = entered[name]
-            elif name in entered and name not in self.nodes:
-                # One overload may call another, which cannot be told from recursion by name.
-                self.is_recursive = self.is_recursive or len(self.syntax.definitions(name)) < 2
-            elif name not in self.nodes:
+            elif name not in entered and name not in self.nodes:
                 roots = declarations.get(name, [])
                 nodes = entered[name] = [node for each in roots for node in each.walk()]
                 self.calls[name] = list(_calls(roots, jumps_back(nodes)))
@@ -90,8 +89,6 @@ class Reach:
                 why = _why_odd(node) or (self._why_unknown(node) if node not in roots else "")
                 if why:
                     yield why + place
-        if self.is_recursive:
-            yield "it is recursive"
 
     def _why_unknown(self, node: Node) -> str:
         name, target = node.name, node.target
