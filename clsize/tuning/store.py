@@ -144,7 +144,7 @@ class Store:
     def _open(self, mode: str, wait: float = _TIMEOUT_SECONDS) -> Iterator[sqlite3.Connection]:
         # Readers open for writing too, to roll back a killed writer's transaction. On a read-only
         # file SQLite falls back to reading.
-        uri = f"{self.path.as_uri()}?mode={mode}"
+        uri = f"{without_host(self.path.as_uri())}?mode={mode}"
         database = sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True)
         with closing(database):
             database.text_factory = bytes
@@ -162,6 +162,11 @@ class Store:
             raise
         except (OSError, sqlite3.Error) as error:
             raise StoreError(f"cannot {verb} the tuning store {self.path}: {error}") from None
+
+
+def without_host(uri: str) -> str:
+    """SQLite refuses a host in a URI, but takes a Windows network folder as part of the path."""
+    return uri if uri.startswith("file:///") else uri.replace("file:", "file://", 1)
 
 
 def _acquire(lock: sqlite3.Connection, path: Path) -> None:

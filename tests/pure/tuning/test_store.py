@@ -1,13 +1,12 @@
 import json
-import multiprocessing
 import os
+import pickle
 import random
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -29,7 +28,7 @@ from clsize.tuning.entries import (
     to_export,
     to_record,
 )
-from clsize.tuning.store import Store
+from clsize.tuning.store import Store, without_host
 
 FORMAT_1 = Path(__file__).parent / "data" / "format1"
 WHEN = datetime(2026, 1, 31, 12, tzinfo=timezone.utc)
@@ -62,7 +61,8 @@ def entry(number, **changes):
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    folder = tmp_path / "a folder?#%20"
+    # Characters that mean something in a URI. Windows allows no "?" in a name.
+    folder = tmp_path / ("a folder#%20" if os.name == "nt" else "a folder?#%20")
     monkeypatch.setenv("CLSIZE_CACHE_DIR", str(folder))
     location.invalidate()
     return Store(folder / "tunings.sqlite3")
@@ -80,6 +80,17 @@ def test_format_1_store_opens_whole_and_takes_more(store):
 def test_format_1_export_opens_whole(store):
     assert main(["cache", "import", str(FORMAT_1 / "tunings.json")]) == 0
     assert store.read() == FORMAT_1_ENTRIES
+
+
+def test_a_network_folder_gets_a_uri_that_sqlite_takes(store):
+    assert without_host("file://server/share/a%20b") == "file:////server/share/a%20b"
+    assert without_host("file:///C:/a%20b") == "file:///C:/a%20b"
+    store.write([entry(0)])
+    if os.name != "nt":  # Here two slashes are the root, so a top folder can stand for a server.
+        with closing(
+            sqlite3.connect(without_host(store.path.as_uri().replace("///", "//")), uri=True)
+        ) as database:
+            assert database.execute("SELECT count(*) FROM tunings").fetchone() == (1,)
 
 
 def test_size_classes_are_those_of_format_1():
@@ -127,40 +138,44 @@ def test_a_newer_store_is_left_as_it_is(store, capsys, also_damaged):
     assert store.path.read_bytes() == before
 
 
-def write_many(path, first, start):
-    start.wait()
-    for number in range(first, first + 12):
-        Store(path).write([entry(number)])
+WRITER = """
+import pickle, sys
+from clsize.tuning.store import Store
+
+print("ready", flush=True)
+for entry in pickle.load(sys.stdin.buffer):
+    Store(sys.argv[1]).write([entry])
+"""
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("damaged", [False, True])
 def test_eight_processes_write_at_once(store, damaged):
     expected = list(map(entry, range(96 + damaged)))
     if damaged:
         store.write(expected[-1:])
         store.path.write_bytes(b"junk" * 25 + store.path.read_bytes()[100:])
-    context = multiprocessing.get_context("fork")
-    start = context.Barrier(8)
-    writers = [
-        context.Process(target=write_many, args=(store.path, 12 * n, start)) for n in range(8)
-    ]
-    for writer in writers:
-        writer.start()
-    for writer in writers:
-        writer.join()
-    assert [writer.exitcode for writer in writers] == [0] * 8
+    command, pipe = [sys.executable, "-c", WRITER, store.path], subprocess.PIPE
+    with ExitStack() as stack:
+        writers = [
+            stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe))
+            for _ in range(8)
+        ]
+        assert [writer.stdout.readline().strip() for writer in writers] == [b"ready"] * 8
+        for n, writer in enumerate(writers):
+            pickle.dump(expected[12 * n : 12 * n + 12], writer.stdin)
+            writer.stdin.flush()
+    assert [writer.returncode for writer in writers] == [0] * 8
     assert store.read() == expected
 
 
 KILLED_IN_MID_WRITE = """
-import os, signal, sys
+import os, sys
 from clsize.tuning import store
 
 def insert_and_die(database, entries, insert=store._insert):
     database.execute("PRAGMA cache_size = 1")  # so that the file itself is half changed
     insert(database, entries)
-    os.kill(os.getpid(), signal.SIGKILL)
+    os._exit(9)  # as abrupt as a kill, on any system
 
 store._insert = insert_and_die
 held = store.Store(sys.argv[1])
@@ -173,7 +188,7 @@ def test_a_kill_in_mid_write_loses_nothing(store):
     store.write(entries)
     before = store.path.read_bytes()
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_WRITE, store.path])
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == 9
     assert store.path.read_bytes() != before
     assert list(location.load(PROGRAM)) == entries
     store.write([entry(300)])
