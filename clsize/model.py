@@ -176,6 +176,7 @@ class Quirk(Enum):
     KEEPS_ARGUMENTS_ALIVE = "holds a buffer for as long as it is a kernel's argument"
     COUNTS_LOCAL_MEMORY_TWICE = "reports twice the local memory that a kernel uses"
     ENDS_LONG_LOOPS = "ends a work-item's loops, silently, after 65,535 turns in all"
+    UNDERSTATES_GROUP_LIMIT = "runs a kernel's required size even above its stated maximum"
     SIGNED_OFFSETS = "gives wrong ids, silently, at a global offset of 2**31 or more"
     WIDE_DEFAULT_GROUPS = "makes groups of its own that exceed the kernel's stated maximum"
     INLINE_PTX = "accepts NVIDIA's assembly language in a kernel"

@@ -1,11 +1,13 @@
 """Reads a device's description: its limits, its vendor and its driver's quirks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
 import pyopencl as cl
 
 from clsize.device.driver import check_type
+from clsize.device.handles import context_of
 from clsize.device.private import work_group_info
 from clsize.model import DeviceDescription, DeviceError, Limits, Quirk
 
@@ -36,7 +38,8 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
     """The only place where a driver is recognised by its name."""
     platform, version = device.platform.name, device.driver_version
     is_pocl, is_rusticl = platform == "Portable Computing Language", platform == "rusticl"
-    is_nvidia = vendor_of(device) == "nvidia"
+    # PoCL and rusticl drive NVIDIA's cards too, with compilers and limits of their own.
+    is_nvidia = platform == "NVIDIA CUDA"
     found = {
         Quirk.COMPILES_EACH_LOCAL_SIZE: is_pocl,
         Quirk.RELOADS_AFTER_BARRIER: is_pocl,
@@ -44,9 +47,10 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
         Quirk.KEEPS_ARGUMENTS_ALIVE: is_rusticl,
         Quirk.COUNTS_LOCAL_MEMORY_TWICE: is_rusticl and version.startswith("22."),
         Quirk.ENDS_LONG_LOOPS: "llvmpipe" in device.name,
-        Quirk.SIGNED_OFFSETS: is_nvidia,
+        Quirk.UNDERSTATES_GROUP_LIMIT: is_rusticl or is_nvidia,
+        Quirk.SIGNED_OFFSETS: vendor_of(device) == "nvidia",
         Quirk.WIDE_DEFAULT_GROUPS: is_nvidia,
-        Quirk.INLINE_PTX: "cl_nv_device_attribute_query" in device.extensions,
+        Quirk.INLINE_PTX: is_nvidia and "cl_nv_device_attribute_query" in device.extensions,
     }
     return frozenset(quirk for quirk, applies in found.items() if applies)
 
@@ -96,15 +100,26 @@ def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
 
 def _narrowed(limits: Limits, device: cl.Device, kernel: cl.Kernel) -> Limits:
     check_type(kernel, cl.Kernel)
-    if device not in kernel.context.devices:
+    context = context_of(kernel)
+    if context is not None and not _is_among(device, context.devices):
         raise DeviceError(f"{kernel.function_name!r} was not built for {device.name}")
     info = cl.kernel_work_group_info
-    stated = kernel.get_work_group_info(info.WORK_GROUP_SIZE, device)
-    # rusticl states 32 for every kernel, yet runs the size that one was compiled to require.
-    required = prod(work_group_info(kernel, info.COMPILE_WORK_GROUP_SIZE, device))
+    largest = kernel.get_work_group_info(info.WORK_GROUP_SIZE, device)
+    if Quirk.UNDERSTATES_GROUP_LIMIT in quirks_of(device):
+        largest = max(largest, prod(work_group_info(kernel, info.COMPILE_WORK_GROUP_SIZE, device)))
     multiple = kernel.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
     return replace(
         limits,
-        max_work_group_size=min(limits.max_work_group_size, max(stated, required)),
+        max_work_group_size=min(limits.max_work_group_size, largest),
         subgroup_size=max(multiple, 1),
     )
+
+
+def _is_among(device: cl.Device | None, devices: Sequence[cl.Device]) -> bool:
+    """For a sub-device, PoCL's contexts list the device that it was cut from."""
+    while device is not None and device not in devices:
+        try:
+            device = device.parent_device
+        except cl.Error:  # OpenCL 1.1 has no sub-devices.
+            return False
+    return device is not None

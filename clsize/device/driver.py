@@ -10,6 +10,7 @@ from typing import Any
 import pyopencl as cl
 
 from clsize.device import private
+from clsize.device.handles import context_of
 from clsize.model import ArgumentTypeError, LaunchError, Shape
 
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
@@ -49,7 +50,7 @@ def check_type(value: object, expected: type) -> None:
 def check_launchable(queue: cl.CommandQueue, kernel: cl.Kernel) -> None:
     check_type(queue, cl.CommandQueue)
     check_type(kernel, cl.Kernel)
-    if queue.context != kernel.context:
+    if context_of(queue) != context_of(kernel):
         message = f"{kernel.function_name!r} belongs to another context"
         raise IllegalLaunchError(message, cl.status_code.INVALID_CONTEXT)
 

@@ -6,13 +6,21 @@ device structure of this one frozen build.
 """
 
 import ctypes
+from collections.abc import Mapping
+from importlib import import_module
 
 import pyopencl as cl
 
 _TRIPLE_OFFSET = 632
 _CPU_NAME_OFFSET = 640
 _TRIPLE = b"x86_64-unknown-linux-gnu"
-_CPU_NAMES = {16: b"skylake-avx512", 8: b"haswell"}
+# LLVM's names, newest first, each with the instruction sets that it may use, as NumPy names them.
+_CPUS = {
+    b"skylake-avx512": ("AVX512F", "AVX512CD", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX2", "FMA3"),
+    b"haswell": ("AVX2", "FMA3", "F16C"),
+    b"sandybridge": ("AVX", "SSE42", "POPCNT"),
+    b"x86-64": (),
+}
 
 
 def is_affected(device: cl.Device) -> bool:
@@ -33,5 +41,18 @@ def repair(device: cl.Device) -> None:
         # From the C heap, as PoCL owns the string and outlives Python's objects.
         strdup = ctypes.CDLL(None).strdup
         strdup.restype = ctypes.c_void_p
-        name = _CPU_NAMES.get(device.native_vector_width_float, b"x86-64")
+        name = newest_cpu_with(_cpu_features())
         ctypes.c_void_p.from_address(device.int_ptr + _CPU_NAME_OFFSET).value = strdup(name)
+
+
+def newest_cpu_with(features: Mapping[str, bool]) -> bytes:
+    """The newest of LLVM's CPUs whose code runs on one with these features."""
+    return next(name for name, needed in _CPUS.items() if all(map(features.get, needed)))
+
+
+def _cpu_features() -> Mapping[str, bool]:
+    """NumPy asks the CPU itself. Under an emulator, /proc/cpuinfo describes another one."""
+    try:
+        return dict(import_module("numpy._core._multiarray_umath").__cpu_features__)
+    except (ImportError, AttributeError):
+        return {}

@@ -58,14 +58,39 @@ _build = find("_cl._Program._build")
 _process_options = find("Program._process_build_options")
 
 
+class _HoldingStr(str):
+    """A program's source, with the attributes that `keep_with_kernels` gives it."""
+
+
+class _HoldingBytes(bytes):
+    """The same, for source that was given as bytes."""
+
+
+def keep_with_kernels(program: cl.Program, context: cl.Context) -> None:
+    """Make each kernel that is taken from `program` keep it and `context` alive.
+
+    Intel's runtime refuses a handle once its last Python object has gone, even while a kernel needs
+    it. A Kernel's constructor cannot be hooked, and all that it keeps of its program is the source
+    object. So that object carries the references, and they go when the last kernel does.
+    """
+    source = source_of(program)
+    if source is not None:
+        holder = _HoldingStr(source) if isinstance(source, str) else _HoldingBytes(source)
+        vars(holder).update(plain=source, held=(program._prg, context))
+        program._source = holder
+
+
 def bare_program(context: cl.Context, source: str | bytes) -> Any:
-    """A program for `build_bare`, which `pyopencl.Kernel` accepts once it is built."""
-    return _BareProgram(context, source)
+    """A program for `build_bare`. Its kernels keep it alive."""
+    program = cl.Program(context, source)
+    program._prg = _BareProgram(context, source)
+    keep_with_kernels(program, context)
+    return program
 
 
-def build_bare(program: Any, device: cl.Device, options: str) -> None:
+def build_bare(program: cl.Program, device: cl.Device, options: str) -> None:
     """Build with exactly these options, past PyOpenCL's cache and its warning about any log."""
-    _build(program, options=os.fsencode(options), devices=[device])
+    _build(program._prg, options=os.fsencode(options), devices=[device])
 
 
 def full_options(context: cl.Context, options: Any) -> str:
@@ -73,9 +98,15 @@ def full_options(context: cl.Context, options: Any) -> str:
     return os.fsdecode(_process_options(context, options)[0])
 
 
-def program_handle(kernel: cl.Kernel) -> int:
-    """`kernel.program.int_ptr`, without the cost of PyOpenCL's wrapper."""
-    handle: int = _kernel_info(kernel, cl.kernel_info.PROGRAM).int_ptr
+def program_handle(kernel: cl.Kernel) -> int | None:
+    """`kernel.program.int_ptr`, without the cost of PyOpenCL's wrapper.
+
+    None where the program has been dropped and the driver refuses it; see `keep_with_kernels`.
+    """
+    try:
+        handle: int = _kernel_info(kernel, cl.kernel_info.PROGRAM).int_ptr
+    except cl.LogicError:
+        return None
     return handle
 
 
@@ -96,7 +127,8 @@ def source_of(owner: cl.Program | cl.Kernel) -> str | bytes | None:
     with suppress(AttributeError, TypeError):  # A kernel raises TypeError where there is none.
         source = object.__getattribute__(owner, "_source")
         if isinstance(source, str | bytes):
-            return source
+            # Not the holder, or every table of sources would keep programs alive.
+            return getattr(source, "plain", source)
     return None
 
 

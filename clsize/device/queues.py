@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from clsize.device.devices import INSTALL_ADVICE, candidate_devices, known_fault
 from clsize.device.driver import check_type
+from clsize.device.state import state_of
 from clsize.model import ArgumentTypeError, DeviceError
 
 _default_queue: cl.CommandQueue | None = None
@@ -36,11 +37,13 @@ def new_queue(device: cl.Device | None = None, properties: int | None = None) ->
 def _queue_on(device: cl.Device, properties: Any) -> cl.CommandQueue:
     context = cl.Context([device])
     try:
-        return cl.CommandQueue(context, device, properties)
+        queue = cl.CommandQueue(context, device, properties)
     except (RuntimeError, TypeError):  # The binding's own; the driver's are cl.Errors.
         raise ArgumentTypeError(
             f"properties must be flags of pyopencl.command_queue_properties, not {properties!r}"
         ) from None
+    state_of(queue)  # It holds the context, which a queue alone does not keep valid.
+    return queue
 
 
 def default_queue() -> cl.CommandQueue:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import pyopencl as cl
 
 from clsize.device.driver import check_type
+from clsize.device.handles import context_of
 from clsize.planning.strategies import Strategy, checked_strategy
 
 Part = TypeVar("Part")
@@ -21,9 +22,11 @@ installed_strategy: Strategy | None = None
 class QueueState:
     """Nothing in it may refer back to the queue, which would then wait for the collector."""
 
-    __slots__ = ("__weakref__", "device_key", "parts", "strategy")
+    __slots__ = ("__weakref__", "context", "device_key", "parts", "strategy")
 
     def __init__(self, queue: cl.CommandQueue, strategy: Strategy | None = None) -> None:
+        self.context = context_of(queue)
+        """Held so that `queue.context` goes on working."""
         self.device_key = queue.device.int_ptr
         self.strategy = strategy
         """Set for a wrapped queue only."""

@@ -12,6 +12,7 @@ import pyopencl as cl
 from clsize.analysis.includes import Snapshot, may_include, snapshot_includes
 from clsize.device import private
 from clsize.device.bounded import BoundedDict
+from clsize.device.handles import context_of
 from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
 
@@ -78,6 +79,7 @@ def _noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program
         # PyOpenCL's cache misses some changes, such as a new header that hides the old one.
         if private.came_from_cache(self):
             is_known = is_known and all(f.path.startswith(_PYOPENCL_HEADERS) for f in before.files)
+        private.keep_with_kernels(self, context)
         _shared.pop(self.int_ptr, None)
         _builds.put(self.int_ptr, Build(source, all_options, before if is_known else None))
         return result
@@ -97,6 +99,8 @@ def shared_between_kernels(kernel: cl.Kernel) -> dict[str, Any]:
     if source is None or not _program_patches:
         return {}
     handle = private.program_handle(kernel)
+    if handle is None:
+        return {}
     entry = _shared.get(handle)
     if entry is None or entry[0] != source:
         entry = _shared.put(handle, (source, {}))
@@ -104,7 +108,9 @@ def shared_between_kernels(kernel: cl.Kernel) -> dict[str, Any]:
 
 
 def text_of(kernel: cl.Kernel, device: cl.Device) -> ProgramText | None:
-    """None for programs made from binaries or by linking."""
+    """None for programs made from binaries or by linking, and for those that cannot be reached."""
+    if private.program_handle(kernel) is None or context_of(kernel) is None:
+        return None
     program = kernel.program
     source = private.source_of(kernel) or _reported_source(program)
     if not source:

@@ -67,7 +67,10 @@ def with_local_memory(traits: KernelTraits, kernel: cl.Kernel, device: cl.Device
     if traits.observes != Observes.GROUPS:
         return traits
     # A new kernel, so that the answer does not depend on which arguments have been set.
-    unset = cl.Kernel(kernel.program, kernel.function_name)
+    try:
+        unset = cl.Kernel(kernel.program, kernel.function_name)
+    except cl.LogicError:  # The user has dropped the program or the context; see device/handles.py.
+        unset = kernel
     size = work_group_info(unset, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
     if size <= _INCIDENTAL_LOCAL_BYTES:
         return traits

@@ -10,6 +10,7 @@ from typing import Any
 import pyopencl as cl
 
 from clsize.device.bounded import BoundedDict
+from clsize.device.private import program_handle
 from clsize.device.routes import Route
 from clsize.device.state import state_of
 from clsize.launch.capture.kernel_state import kernel_state
@@ -105,7 +106,7 @@ def _resolver_for_code(kernel: cl.Kernel, device: cl.Device) -> Resolver:
         declared,
         kernel.function_name,
         # Without source a reused handle can pass for the old program, but any plan is safe then.
-        text or kernel.program.int_ptr,
+        text or program_handle(kernel) or kernel.int_ptr,
     )
     resolver = _resolvers.get(key)
     if resolver is None or resolver.code.is_outdated():

@@ -1,0 +1,97 @@
+"""What drivers differ in: dropped handles, sub-devices, and the limits that they state."""
+
+import gc
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cla
+import pytest
+
+import clsize
+from clsize import linalg, ops
+from clsize.device.driver import build_quietly
+from clsize.device.queues import new_queue
+from clsize.launch.capture.sources import text_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+
+SIZE = 1009
+SOURCE = "kernel void width(global int *o) { o[get_global_id(0)] += get_global_size(0); }"
+
+
+def launched(queue, kernel, buffer):
+    """What a planned launch adds to zeros."""
+    result = np.zeros(SIZE, np.int32)
+    cl.enqueue_copy(queue, buffer, result)
+    clsize.plan(queue, kernel, (SIZE,))
+    kernel(queue, (SIZE,), None, buffer)
+    cl.enqueue_copy(queue, result, buffer)
+    return set(result)
+
+
+def new_buffer(context):
+    return cl.Buffer(context, cl.mem_flags.READ_WRITE, 4 * SIZE)
+
+
+@pytest.mark.parametrize("make", [clsize.create_queue, new_queue])
+def test_a_queue_keeps_its_context(queue, make):
+    own = make(queue.device)
+    gc.collect()
+    assert new_buffer(own.context).size == 4 * SIZE
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda context: cl.Program(context, SOURCE).build().width,
+        lambda context: cl.Kernel(cl.Program(context, SOURCE.encode()).build(), "width"),
+    ],
+)
+def test_a_kernel_keeps_its_program_and_context(queue, build):
+    context = cl.Context([queue.device])
+    plain, kernel, buffer = cl.CommandQueue(context), build(context), new_buffer(context)
+    del context
+    gc.collect()
+    assert text_of(kernel, queue.device).text == SOURCE
+    assert launched(clsize.wrap(plain), kernel, buffer) == {SIZE}
+
+
+def test_clsizes_own_kernel_keeps_its_program_and_context(queue):
+    kernel = build_quietly(cl.Context([queue.device]), queue.device, SOURCE.encode(), "", "width")
+    gc.collect()
+    assert kernel.program.context.devices == [queue.device]
+
+
+def test_a_kernel_whose_program_and_context_were_dropped_unseen_still_runs(queue):
+    context = cl.Context([queue.device])
+    plain, buffer = cl.CommandQueue(context), new_buffer(context)
+    (kernel,) = cl.Program(context, SOURCE).build().all_kernels()
+    del context
+    gc.collect()
+    assert launched(clsize.wrap(plain), kernel, buffer) == {SIZE}
+
+
+def test_sub_buffers_of_a_dropped_buffer_are_seen_to_overlap(queue):
+    step = queue.device.mem_base_addr_align // 8
+    values = np.arange(50_000, dtype=np.int32)
+    whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, values.nbytes + step)
+    x, out = (
+        cla.Array(queue, values.shape, values.dtype, data=whole.get_sub_region(at, values.nbytes))
+        for at in (0, step)
+    )
+    del whole
+    x.set(values)
+    np.testing.assert_array_equal(ops.add(x, x, out=out).get(), 2 * values)
+
+
+def test_a_sub_device_runs_launches_ops_and_linalg(queue):
+    equally = cl.device_partition_property.EQUALLY
+    if queue.device.max_compute_units < 2 or equally not in queue.device.partition_properties:
+        pytest.skip("the device cannot be partitioned")
+    own = clsize.create_queue(queue.device.create_sub_devices([equally, 1])[0])
+    gc.collect()
+    kernel = cl.Program(own.context, SOURCE).build().width
+    assert clsize.limits_of(own.device, kernel).compute_units == 1
+    assert launched(own, kernel, new_buffer(own.context)) == {SIZE}
+    assert ops.sum(np.arange(SIZE, dtype=np.int32), queue=own) == SIZE * (SIZE - 1) // 2
+    assert linalg.det(np.diag(np.float32([2, 4])), queue=own) == 8

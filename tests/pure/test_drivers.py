@@ -1,0 +1,91 @@
+"""What is concluded about drivers that the tests cannot run."""
+
+from unittest.mock import NonCallableMock
+
+import pyopencl as cl
+import pytest
+
+from clsize.device import description
+from clsize.device.description import describe, limits_of
+from clsize.device.pocl_wheel import newest_cpu_with
+from clsize.model import DeviceError, Quirk
+
+POCL, NVIDIA, AMD = (
+    "Portable Computing Language",
+    "NVIDIA CUDA",
+    "AMD Accelerated Parallel Processing",
+)
+
+
+def gpu(platform, vendor="NVIDIA Corporation", parent=None):
+    device = NonCallableMock(
+        spec=cl.Device,
+        vendor=vendor,
+        type=cl.device_type.GPU,
+        driver_version="1.0",
+        extensions="cl_khr_fp64 cl_nv_device_attribute_query" if "NVIDIA" in vendor else "",
+        compute_capability_major_nv=9,
+        max_work_group_size=1024,
+        max_work_item_sizes=[1024, 1024, 64],
+        max_compute_units=8,
+        local_mem_size=48 << 10,
+        global_mem_cache_size=0,
+        native_vector_width_float=1,
+        address_bits=64,
+        parent_device=parent,
+    )
+    device.name, device.platform.name = "A card", platform
+    return device
+
+
+@pytest.fixture
+def kernel_on(monkeypatch):
+    """Makes a kernel that requires groups of 512, and whose stated maximum is 256."""
+    monkeypatch.setattr(description, "work_group_info", lambda *_: [512, 1, 1])
+
+    def make(device):
+        kernel = NonCallableMock(spec=cl.Kernel)
+        kernel.context.devices = [device]
+        kernel.get_work_group_info.return_value = 256
+        return kernel
+
+    return make
+
+
+@pytest.mark.parametrize(("platform", "capability"), [(NVIDIA, 9), (POCL, 0), ("rusticl", 0)])
+def test_only_nvidias_own_driver_is_given_ptx(platform, capability):
+    found = describe(gpu(platform))
+    assert (Quirk.INLINE_PTX in found.quirks) == bool(capability)
+    assert found.compute_capability == capability
+
+
+@pytest.mark.parametrize(
+    ("platform", "largest"), [("rusticl", 512), (NVIDIA, 512), (POCL, 256), (AMD, 256)]
+)
+def test_a_stated_maximum_is_believed_unless_it_is_known_to_be_low(kernel_on, platform, largest):
+    device = gpu(platform)
+    assert limits_of(device, kernel_on(device)).max_work_group_size == largest
+
+
+def test_a_kernel_serves_the_sub_devices_of_its_own_device_only(kernel_on):
+    whole, other = gpu(POCL), gpu(POCL)
+    quarter = gpu(POCL, parent=gpu(POCL, parent=whole))
+    assert limits_of(quarter, kernel_on(whole)).max_work_group_size == 256
+    with pytest.raises(DeviceError, match="was not built for"):
+        limits_of(quarter, kernel_on(other))
+
+
+@pytest.mark.parametrize(
+    ("features", "name"),
+    [
+        ("", "x86-64"),
+        ("SSE42 POPCNT", "x86-64"),
+        ("SSE42 POPCNT AVX", "sandybridge"),
+        ("SSE42 POPCNT AVX F16C FMA3", "sandybridge"),
+        ("SSE42 POPCNT AVX F16C FMA3 AVX2", "haswell"),
+        ("SSE42 POPCNT AVX F16C FMA3 AVX2 AVX512F AVX512CD", "haswell"),
+        ("AVX FMA3 AVX2 AVX512F AVX512CD AVX512VL AVX512BW AVX512DQ", "skylake-avx512"),
+    ],
+)
+def test_the_wheel_builds_for_no_more_than_the_cpu_has(features, name):
+    assert newest_cpu_with(dict.fromkeys(features.split(), True)) == name.encode()
