@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-windows lint setup
 
 demo: setup
 	$(BIN)/clsize demo
 
 test: setup
 	$(BIN)/pytest -n auto --maxprocesses 8 $(PYTEST_ARGS)
+
+test-windows: setup
+	.ci/wine $(VENV)/windows $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
