@@ -91,8 +91,8 @@ def _combined(operator: str, left: Value, right: Value) -> Value:
     if operator == "*" and (right.steps or right.is_launch_size) and not left.steps:
         left, right = right, left
     if operator in ("*", "/") and not right.steps and not left.lanes:
-        factor = _UNKNOWN_FACTOR if right.constant is None else abs(right.constant) or 1
-        return left.scaled(factor if operator == "*" else 1 / factor)
+        factor = _UNKNOWN_FACTOR if right.constant is None else abs(right.constant)
+        return left.scaled(factor if operator == "*" else 1 / (factor or 1))
     if operator in ("<", ">", "<=", ">=", "==", "!=", "&&", "||"):
         return Value()
     return right if operator == "," else _merged((left, right))
@@ -105,7 +105,10 @@ class Walk:
     the tree does not become the depth of Python's stack.
     """
 
-    def __init__(self, syntax: Syntax, kernel: Node) -> None:
+    def __init__(
+        self, syntax: Syntax, kernel: Node, constants: Iterable[tuple[int, int]] = ()
+    ) -> None:
+        """`constants` are the known integer arguments, as (index, value)."""
         self.reads: Counter[int] = Counter()
         """For each axis, the weight of the reads that are contiguous along it."""
         self.writes: Counter[int] = Counter()
@@ -122,6 +125,8 @@ class Walk:
         self._in_long_loop = False
         spaces = [each.type.pointee.address_space for each in kernel.parameters]
         arguments = [Value(in_global_memory=space in ("global", "constant")) for space in spaces]
+        for index, constant in constants:
+            arguments[index] = Value(constant=constant)
         self._run(self._enter(kernel, arguments))
 
     def _run(self, first: Steps[Value]) -> None:

@@ -14,6 +14,9 @@ _COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?)""",
     re.DOTALL,
 )
+_UNSPLICED_COMMENT_OR_LITERAL = re.compile(
+    r"//(?:\\[ \t]*\r?\n|[^\n])*|" + _COMMENT_OR_LITERAL.pattern.partition("|")[2], re.DOTALL
+)
 _DIRECTIVE = re.compile(r"^[^\S\n]*(?:#|%:).*", re.MULTILINE)
 _CONDITION = re.compile(r"(?:#|%:)[^\S\n]*(?:el)?if\b(.*)")
 _DEFINEDNESS = re.compile(r"\b(?:(?:el)?ifn?def|defined)[\s(]+([\w$]+)")
@@ -43,6 +46,11 @@ def without_comments(text: str) -> str:
 def code_only(text: str) -> str:
     """`text` with lines spliced, and without comments, strings and character literals."""
     return _COMMENT_OR_LITERAL.sub(" ", spliced(text))
+
+
+def masked(text: str) -> str:
+    """`text` with spaces for its comments and literals, so that every offset stays."""
+    return _UNSPLICED_COMMENT_OR_LITERAL.sub(lambda match: " " * len(match[0]), text)
 
 
 def why_unreadable(text: str) -> str:

@@ -43,7 +43,7 @@ class UnsavedFile(ctypes.Structure):
 
 
 ChildVisitor = ctypes.CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
-InclusionVisitor = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_uint, c_void_p)
+InclusionVisitor = ctypes.CFUNCTYPE(None, c_void_p, POINTER(Location), c_uint, c_void_p)
 
 _P = c_void_p
 # Each name, without its "clang_", has the result's type and then the arguments'.

@@ -8,6 +8,12 @@ _WORD = re.compile(r'(?:"[^"]*"|[^\s"]+)+')
 _WITH_VALUE = ("-D", "-U", "-I", "-include")
 _HARMLESS = re.compile(r"-cl-[\w=.+,-]+|-w|-W[\w=-]+|-g|-O\w?|-nv-[\w=-]+|-f(no-)?bin-\w+")
 _LANGUAGE = re.compile(r"-cl-std=CL\d\.\d", re.IGNORECASE)
+_RELAXED_MATHS = frozenset(
+    {
+        *("-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"),
+        *("-cl-finite-math-only", "-cl-no-signed-zeros"),
+    }
+)
 
 
 class Options(NamedTuple):
@@ -16,6 +22,8 @@ class Options(NamedTuple):
     is_optimised: bool = True
     doubt: str = ""
     """Why the parser cannot follow them."""
+    relaxes_maths: bool = False
+    """The compiler may rearrange floating-point arithmetic."""
 
     def values(self, flag: str) -> list[str]:
         return [each.removeprefix(flag) for each in self.flags if each.startswith(flag)]
@@ -41,4 +49,5 @@ def read_options(options: str) -> Options:
             doubt = f"it is not written in OpenCL C ({word})"
         elif not _HARMLESS.fullmatch(word):
             doubt = f"the effect of its build option {word} is not known"
-    return Options(tuple(flags), not {"-cl-opt-disable", "-O0"} & set(words), doubt)
+    is_optimised = not {"-cl-opt-disable", "-O0"} & set(words)
+    return Options(tuple(flags), is_optimised, doubt, not _RELAXED_MATHS.isdisjoint(words))

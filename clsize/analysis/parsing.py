@@ -160,6 +160,8 @@ class _Parser:
             declarations=declarations_from(rows["types"], rows["nodes"]),
             names=frozenset(rows["names"]),
             errors=rows["errors"],
+            bodies=rows["bodies"],
+            inclusions=rows["inclusions"],
         )
         syntax.doubt = doubt or _why_not_as_seen(syntax)
         return syntax

@@ -59,6 +59,7 @@ class Unit:
         self._type_numbers: dict[int, int] = {}
         self._read_files([path for path, _ in files])
         self._read_declarations()
+        self._bodies = self._located_bodies()
         self._read_errors()
 
     def close(self) -> None:
@@ -88,17 +89,22 @@ class Unit:
             "files": self._files,
             "names": list(self._declarations),
             "errors": self._errors,
+            "bodies": self._bodies,
+            "inclusions": self._inclusions,
         }
 
     def _read_files(self, unsaved: list[bytes]) -> None:
         clang = self._clang
-        handles: list[int] = []
-        visitor = libclang.InclusionVisitor(lambda file, *_: handles.append(file))
-        clang.getInclusions(self._unit, visitor, None)
+        entered: list[tuple[int, Any]] = []
+
+        def note(file: int, stack: Any, depth: int, _data: Any) -> None:
+            entered.append((file, libclang.Location.from_buffer_copy(stack[0]) if depth else None))
+
+        clang.getInclusions(self._unit, libclang.InclusionVisitor(note), None)
         self._files = [(os.fsdecode(path), b"") for path in unsaved]
         self._file_numbers: dict[int | None, int] = {}
         self._repeated: set[int] = set()
-        for handle in handles:
+        for handle, _ in entered:
             if handle in self._file_numbers:
                 self._repeated.add(self._file_numbers[handle])
                 continue
@@ -110,6 +116,11 @@ class Unit:
             contents = clang.getFileContents(self._unit, handle, byref(size))
             self._file_numbers[handle] = len(self._files)
             self._files.append((os.fsdecode(path), ctypes.string_at(contents or 0, size.value)))
+        self._inclusions = [
+            (*self._place(directive), self._file_numbers[handle])
+            for handle, directive in entered
+            if self._file_numbers[handle] > 1
+        ]
 
     def _read_declarations(self) -> None:
         clang = self._clang
@@ -144,7 +155,7 @@ class Unit:
 
     def _read_errors(self) -> None:
         clang = self._clang
-        bodies = None
+        bodies = self._bodies
         for number in range(clang.getNumDiagnostics(self._unit)):
             diagnostic = clang.getDiagnostic(self._unit, number)
             severity = clang.getDiagnosticSeverity(diagnostic)
@@ -153,7 +164,6 @@ class Unit:
             message = self._text(clang.getDiagnosticSpelling(diagnostic))
             if message in kinds.HARMLESS_ERRORS:
                 continue
-            bodies = self._bodies() if bodies is None else bodies
             function = None
             category = self._text(clang.getDiagnosticCategoryText(diagnostic))
             if severity < _FATAL and category.startswith(_CONTAINED):
@@ -165,7 +175,7 @@ class Unit:
         if self._invalid:
             self._errors.setdefault(None, []).extend(self._invalid)
 
-    def _bodies(self) -> list[tuple[int, int, int, str]]:
+    def _located_bodies(self) -> list[tuple[int, int, int, str]]:
         """The function bodies that a place in a file identifies, in order."""
         bodies = []
         for name, cursors in self._declarations.items():

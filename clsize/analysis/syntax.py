@@ -158,6 +158,10 @@ class Syntax:
     """Of all the program's functions and program-scope variables, reached or not."""
     errors: dict[str | None, list[str]]
     """By the function whose body confines them; under None, those that could affect any."""
+    bodies: list[tuple[int, int, int, str]]
+    """The file, start, end and name of each function body, reached or not, that no macro made."""
+    inclusions: list[tuple[int, int, int]]
+    """For each time that a file was entered: the directive's file and offset, and that file."""
     doubt: str = ""
     """Why this may not be the text that the device's compiler sees."""
 

@@ -1,0 +1,273 @@
+"""Finds the interior of a range, and the loops that are short there.
+
+The kernel's integer arithmetic is run for the work-item at the centre. Each test of an id, and
+each clamp, then narrows the interior to the ids that go the same way. These are estimates: the
+compiler is told only the bounds of the interior, and proves the rest itself.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from clsize.analysis.reach import is_loop
+from clsize.analysis.syntax import Node
+from clsize.model import Shape
+
+_MOST_STEPS = 60_000
+_WIDEST_BORDER = 1 / 4
+_STEPS = {"x++": 1, "++x": 1, "x--": -1, "--x": -1}
+_FLAT = (0, 0, 0)
+_TESTS = {
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    **{"==": operator.eq, "!=": operator.ne},
+}
+_OF_CONSTANTS: dict[str, Callable[[int, int], int]] = {
+    "/": lambda a, b: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1),
+    "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
+    "<<": lambda a, b: a << b % 64,
+    ">>": lambda a, b: a >> b % 64,
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
+}
+
+
+class Linear(NamedTuple):
+    """An integer's value at the centre, and how it changes with each id."""
+
+    value: int
+    slopes: tuple[int, ...] = _FLAT
+
+    def plus(self, other: "Linear", times: int = 1) -> "Linear":
+        slopes = tuple(a + times * b for a, b in zip(self.slopes, other.slopes, strict=True))
+        return Linear(self.value + times * other.value, slopes)
+
+
+_ZERO = Linear(0)
+
+
+class Interior(NamedTuple):
+    bounds: tuple[tuple[int, int], ...]
+    """On each axis, the first id and the end, counted from the offset."""
+    short_loops: tuple[Node, ...]
+    """Those that can be unrolled within the size that was asked for."""
+    size: int
+    """The operations in the code of one work-item, with those loops unrolled."""
+    has_long_loop: bool
+
+
+def find_interior(
+    kernel: Node, constants: Iterable[tuple[int, int]], extents: Shape, offset: Shape, size: int
+) -> Interior:
+    """The interior of this launch. No loop is unrolled into more than `size` operations."""
+    run = _Run(extents, offset, size)
+    run.variables = {kernel.parameters[index]: Linear(value) for index, value in constants}
+    try:
+        run.evaluate(kernel.body or kernel)
+    except (_TooLong, RecursionError):
+        return Interior(tuple(run.bounds[: len(extents)]), (), _MOST_STEPS, True)
+    short = tuple(loop for loop, is_short in run.loops.items() if is_short)
+    return Interior(tuple(run.bounds[: len(extents)]), short, run.size, run.long_loops > 0)
+
+
+class _TooLong(Exception):
+    pass
+
+
+class _Run:
+    def __init__(self, extents: Shape, offset: Shape, most_size: int) -> None:
+        self._extents, self._offset = (*extents, 1, 1)[:3], (*offset, 0, 0)[:3]
+        self._most_size = most_size
+        self._steps = 0
+        self._results: dict[Node, list[Linear | None]] = {}
+        """What each function that is running has returned."""
+        self.bounds = [(0, extent) for extent in self._extents]
+        self.variables: dict[Node | None, Linear | None] = {}
+        self.loops: dict[Node, bool] = {}
+        self.size = self.long_loops = 0
+
+    def evaluate(self, node: Node) -> Linear | None:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise _TooLong
+        if node.value is not None:
+            return None if node.integer is None else Linear(node.integer)
+        kind, children = node.kind, node.children
+        if kind == "DECL_REF_EXPR":
+            target = node.target
+            if target and target.outlives_launch and target.children:
+                return self.evaluate(target.children[-1]) if target.type.kind != "array" else None
+            return self.variables.get(target)
+        if kind in ("IF_STMT", "CONDITIONAL_OPERATOR"):
+            return self._branch(*children)
+        if is_loop(node):
+            self._loop(node)
+            return None
+        values = [self.evaluate(each) for each in children[kind == "CALL_EXPR" :]]
+        self.size += bool(node.operator) or kind in ("ARRAY_SUBSCRIPT_EXPR", "CALL_EXPR")
+        result = self._apply(node, values)
+        is_integer = node.type.kind in ("signed", "unsigned", "bool")
+        return result if is_integer and result and abs(result.value) < 2**64 else None
+
+    def _apply(self, node: Node, values: list[Linear | None]) -> Linear | None:
+        kind, symbol = node.kind, node.operator
+        if kind == "CALL_EXPR":
+            return self._call(node.children[0].unwrapped(), values)
+        if kind == "VAR_DECL":
+            self.variables[node] = values[-1] if values else None
+        elif kind == "RETURN_STMT" and self._results:
+            next(reversed(self._results.values())).extend(values)
+        elif symbol == "=" or symbol in _STEPS or kind == "COMPOUND_ASSIGNMENT_OPERATOR":
+            new = values[-1]
+            if symbol in _STEPS:
+                new = self._binary("+", values[0], Linear(_STEPS[symbol]))
+            elif symbol != "=":
+                new = self._binary(symbol[:-1], *values)
+            if target := node.children[0].unwrapped().target:
+                self.variables[target] = new
+            return values[0] if symbol in ("x++", "x--") else new
+        elif kind == "BINARY_OPERATOR":
+            return self._binary(symbol, *values)
+        elif symbol in ("-", "+", "!"):
+            return self._binary("==" if symbol == "!" else symbol, _ZERO, values[0])
+        elif kind in ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR") and values:
+            return values[-1]
+        return None
+
+    def _binary(self, symbol: str, a: Linear | None, b: Linear | None) -> Linear | None:
+        if symbol in ("&&", "||"):
+            truths = [each and self._test("!=", each) for each in (a, b)]
+            decisive = Linear(symbol == "||")
+            return decisive if decisive in truths else truths[0] and truths[1]
+        if a is None or b is None:
+            return None
+        if symbol in ("+", "-"):
+            return a.plus(b, 1 if symbol == "+" else -1)
+        if symbol in _TESTS:
+            return self._test(symbol, a.plus(b, -1))
+        if symbol == "*" and _FLAT in (a.slopes, b.slopes):
+            return _ZERO.plus(a, b.value) if b.slopes == _FLAT else _ZERO.plus(b, a.value)
+        if symbol == "<<" and b.slopes == _FLAT:
+            return _ZERO.plus(a, 1 << b.value % 64)
+        if symbol in _OF_CONSTANTS and a.slopes == b.slopes == _FLAT:
+            with suppress(ZeroDivisionError):
+                return Linear(_OF_CONSTANTS[symbol](a.value, b.value))
+        if symbol == "%" and b.slopes == _FLAT and 0 <= a.value < b.value:
+            return self._test(">=", a) and self._test("<", a.plus(b, -1)) and a
+        return None
+
+    def _test(self, symbol: str, difference: Linear) -> Linear | None:
+        """Compares with zero, and narrows the interior until all of it agrees with the centre."""
+        test, value = _TESTS[symbol], difference.value
+        outcome = test(value, 0)
+        axes = [axis for axis, slope in enumerate(difference.slopes) if slope]
+        if not axes:
+            return Linear(outcome)
+        if len(axes) > 1 or not value:
+            return None
+        axis = axes[0]
+        slope, extent = difference.slopes[axis], self._extents[axis]
+        room = (abs(value) - (test(0, 0) != outcome)) // abs(slope)
+        first, end = self.bounds[axis]
+        if (slope > 0) == (value > 0):
+            first = max(first, extent // 2 - room)
+        else:
+            end = min(end, extent // 2 + room + 1)
+        if max(first, extent - end) > extent * _WIDEST_BORDER:
+            return None
+        self.bounds[axis] = first, end
+        return Linear(outcome)
+
+    def _branch(self, condition: Node, *branches: Node) -> Linear | None:
+        truth = self._binary("!=", self.evaluate(condition), _ZERO)
+        if truth is not None:
+            taken = branches[not truth.value :]
+            return self.evaluate(taken[0]) if taken else None
+        before, outcomes = self.variables, []
+        for branch in branches:
+            self.variables = dict(before)
+            self._steps += len(before) // 16
+            self.evaluate(branch)
+            outcomes.append(self.variables)
+        one, other = (*outcomes, before)[:2]
+        self.variables = {name: value for name, value in one.items() if other.get(name) == value}
+        return None
+
+    def _loop(self, loop: Node) -> None:
+        """Runs the first turn and the last, which reach furthest."""
+        parts, counter, turns = loop.children, None, None
+        if loop.kind == "FOR_STMT" and len(parts) == 4:
+            self.evaluate(parts[0])
+            counter, turns = self._counter(parts[1], parts[2])
+            parts = parts[3:] if turns else parts[1:]
+        long_loops, size = self.long_loops, self.size
+        for value in turns[1:] if turns else (None, None):
+            self.size, before = size, dict(self.variables)
+            self._steps += len(before) // 16
+            self.variables[counter] = value
+            for part in parts:
+                self.evaluate(part)
+            # What one turn changes is not known in the next.
+            self.variables = {k: v for k, v in self.variables.items() if before.get(k) == v}
+        unrolled = (self.size - size) * turns[0].value if turns else self._most_size + 1
+        is_short = unrolled <= self._most_size and self.long_loops == long_loops
+        self.loops[loop] = is_short and self.loops.get(loop, True)
+        self.long_loops += not is_short
+        self.size = size + unrolled if is_short else self.size
+
+    def _counter(self, test: Node, step: Node) -> tuple[Node | None, tuple[Linear, ...] | None]:
+        """A counted loop's variable; and the number of turns, its first value and its last."""
+        test, step = test.unwrapped(), step.unwrapped()
+        counter = step.children[0].unwrapped().target if step.children else None
+        first = self.variables.get(counter)
+        if first is None or test.operator not in _TESTS:
+            return None, None
+        gaps = []
+        for _ in range(2):
+            gaps.append(self._binary("-", *map(self.evaluate, test.children)))
+            second = self.variables.get(counter)
+            self.evaluate(step)
+        self.variables[counter] = first
+        gap, closing = gaps[0], self._binary("-", gaps[0], gaps[1])
+        is_even = step.operator in (*_STEPS, "+=", "-=")
+        if not (is_even and gap and closing and second and closing.value * gap.value >= 0):
+            return None, None
+        if gap.slopes != _FLAT or closing.slopes != _FLAT or not closing.value:
+            return None, None
+        count = (abs(gap.value) - (test.operator not in ("<=", ">="))) // abs(closing.value) + 1
+        last = first.plus(second.plus(first, -1), max(count - 1, 0))
+        return counter, (Linear(count), first, last)
+
+    def _call(self, callee: Node, values: list[Linear | None]) -> Linear | None:
+        name, helper = callee.name, callee.target
+        if helper in self._results:
+            self.long_loops += 1
+        elif helper is not None:
+            self.variables.update(zip(helper.parameters, values, strict=False))
+            self._results[helper] = []
+            self.evaluate(helper.body or helper)
+            return next(iter(self._results.pop(helper)), None)
+        known = [value for value in values if value is not None]
+        if helper or not known or len(known) < len(values):
+            return None
+        a = known[0]
+        if name.startswith("get_global_") and 0 <= a.value < 3:
+            extent, start = self._extents[a.value], self._offset[a.value]
+            if name != "get_global_id":
+                return Linear(extent if name == "get_global_size" else start)
+            slopes = tuple(int(axis == a.value and extent > 1) for axis in range(3))
+            return Linear(start + extent // 2, slopes)
+        if name in ("min", "max"):
+            return self._extreme(name, *known)
+        if name == "clamp":
+            return self._extreme("min", self._extreme("max", *known[:2]), known[2])
+        if name == "abs":
+            return self._extreme("max", a, _ZERO.plus(a, -1))
+        if name in ("mul24", "mad24"):
+            return self._binary("+", self._binary("*", *known[:2]), (*known, _ZERO)[2])
+        return a if name.startswith("convert_") else None
+
+    def _extreme(self, name: str, a: Linear | None, b: Linear | None) -> Linear | None:
+        if a is None or b is None:
+            return None
+        low, high = sorted((a, b))
+        return self._test("<=", low.plus(high, -1)) and (low if name == "min" else high)

@@ -1,0 +1,109 @@
+"""How a twin's one real launch covers the user's range.
+
+A layout names the user's axes X, Y and Z, from the most contiguous in memory to the least.
+"""
+
+from dataclasses import dataclass
+from math import prod
+
+from clsize.model import (
+    Launch,
+    Limits,
+    Shape,
+    ceil_div,
+    power_of_two_below,
+    power_of_two_over,
+    round_up,
+)
+from clsize.tables import table_for
+
+_BLOCKS_A_UNIT = 32
+_MOST_BLOCK_ITEMS = 2**14
+_VECTOR_ITEMS = 64
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Each real work-item loops over a block of the range. See kernels/twin_blocks.h."""
+
+    order: Shape
+    """The user's axis for each of X, Y and Z that the range has."""
+    compute_units: int
+    width: int = _MOST_BLOCK_ITEMS
+    """The longest row of a block."""
+
+    wrapper = "twin_blocks.h"
+
+    @property
+    def key(self) -> str:
+        return f"blocks{self.width}"
+
+    @property
+    def summary(self) -> str:
+        return f"each work-item loops over a block, along axis {self.order[0]}"
+
+    def block(self, extents: Shape) -> Shape:
+        """Its lengths along X, Y and Z."""
+        room = min(ceil_div(prod(extents), self.compute_units * _BLOCKS_A_UNIT), _MOST_BLOCK_ITEMS)
+        lengths: list[int] = []
+        for axis in self.order:
+            extent = max(extents[axis], 1)
+            longest = max(room if lengths else min(room, self.width), 1)
+            length = ceil_div(extent, ceil_div(extent, longest))
+            if not lengths and length >= _VECTOR_ITEMS:
+                length = min(round_up(length, _VECTOR_ITEMS), extent)
+            lengths.append(length)
+            room //= length
+        return (*lengths, 1, 1)[:3]
+
+    def launch(self, extents: Shape, limits: Limits) -> Launch:
+        pairs = zip(self.order, self.block(extents), strict=False)
+        counts = tuple(ceil_div(extents[axis], length) for axis, length in pairs)
+        return Launch(counts, (1,) * len(counts), (0,) * len(counts))
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Neighbouring real work-items run neighbours along X. See kernels/twin_lanes.h."""
+
+    order: Shape
+    private_bytes: int
+    items: int = 1
+    """How many of the user's work-items each runs."""
+    spacing: int = 0
+    """How far apart those are along X; 0 if they are in consecutive rows."""
+    width: int = 128
+    """The longest row of a group."""
+    group_items: int = 128
+
+    wrapper = "twin_lanes.h"
+
+    @property
+    def key(self) -> str:
+        return f"lanes{self.items}-{self.width}"
+
+    @property
+    def summary(self) -> str:
+        several = f"each work-item runs {self.items}, and " * (self.items > 1)
+        return f"{several}groups lie along axis {self.order[0]}"
+
+    def launch(self, extents: Shape, limits: Limits) -> Launch:
+        counts = [extents[axis] for axis in self.order]
+        if self.spacing:
+            counts[0] = ceil_div(counts[0], self.spacing * self.items) * self.spacing
+        elif self.items > 1:
+            counts[1] = ceil_div(counts[1], self.items)
+        # The interior and the border each hold a copy of the kernel's arrays.
+        stack = (self.items + 1) * self.private_bytes + 1
+        fits_stack = table_for(limits).launch.private_bytes // stack
+        room = power_of_two_below(min(self.group_items, limits.max_work_group_size, fits_stack))
+        sizes: list[int] = []
+        for axis, count in enumerate(counts):
+            longest = self.width if axis == 0 and len(counts) > 1 else room
+            most = power_of_two_below(min(longest, room, limits.axis_limit(axis)))
+            sizes.append(min(power_of_two_over(count), most))
+            room //= sizes[-1]
+        return Launch(tuple(map(round_up, counts, sizes)), tuple(sizes), (0,) * len(sizes))
+
+
+Layout = Blocks | Lanes

@@ -1,0 +1,140 @@
+"""Puts a twin's source together: definitions, the user's edited text, and the wrapper."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from typing import NamedTuple
+
+from clsize.analysis.lexing import WORD, code_only
+from clsize.analysis.syntax import Type
+from clsize.analysis.twin_edits import Edit
+from clsize.analysis.twin_layouts import Blocks, Layout
+from clsize.analysis.twin_outline import Outline, item_parameter_edits, type_name
+from clsize.model import Shape
+
+NAME = "clsize_twin"
+
+_BITS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+
+
+class Known(NamedTuple):
+    """What a specialised twin tells the compiler."""
+
+    extents: Shape
+    offset: Shape
+    interior: tuple[tuple[int, int], ...]
+    constants: Mapping[int, int]
+    is_unaliased: bool
+    hides_range: bool
+    edits: tuple[Edit, ...]
+    hidden_types: tuple[Type, ...]
+    """Those for which the edits call `hiding_function`."""
+
+
+def hiding_function(type_: Type) -> str:
+    """The name of a function that returns its argument, unknown to the compiler; or ""."""
+    name = type_name(type_) if type_.kind in ("float", "signed", "unsigned", "vector") else ""
+    return f"clsize_hide_{name}" if name and not name.startswith("half") else ""
+
+
+def twin_source(kernel: Outline, layout: Layout, known: Known | None) -> str:
+    """Without `known`, the wrapper takes the range, the offset and any block as last arguments."""
+    edits = [
+        *(known.edits if known else ()),
+        *item_parameter_edits(kernel),
+        *kernel.editor.emptied_bodies(kernel.reach.nodes),
+    ]
+    before = [
+        f"#define CLSIZE_AXES {len(layout.order)}u",
+        f"#define CLSIZE_KNOWS_RANGE {int(known is not None)}",
+        _shipped("twin_item.h"),
+        *sorted({_hiding_definition(each) for each in (known.hidden_types if known else ())}),
+        *_renaming_macros(kernel),
+    ]
+    after = "\n".join([*_wrapper_macros(kernel, layout, known), "", _shipped(layout.wrapper)])
+    in_the_way = (kernel.macros | {kernel.kernel.name}) & set(WORD.findall(code_only(after)))
+    undefined = [f"#undef {name}" for name in sorted(in_the_way)]
+    return "\n".join([*before, "#line 1", kernel.editor.edited(edits), "", *undefined, after])
+
+
+@functools.cache
+def _shipped(name: str) -> str:
+    return files("clsize.kernels").joinpath(name).read_text("utf-8")
+
+
+def _hiding_definition(type_: Type) -> str:
+    name, bits = type_name(type_), _BITS[(type_.element or type_).size]
+    vector = f"{bits}{type_.length or ''}"
+    return (
+        f"static inline CLSIZE_INLINE {name} {hiding_function(type_)}({name} clsize_value)\n"
+        f"{{ return as_{name}(({vector})(as_{vector}(clsize_value) ^ ({bits})CLSIZE_ZERO)); }}"
+    )
+
+
+def _renaming_macros(kernel: Outline) -> Iterable[str]:
+    """Macros reach the calls, and the kernel's declaration, even where other macros make them."""
+    syntax = kernel.reach.syntax
+    for name in sorted(kernel.item_readers):
+        given, passed = ("...", ", __VA_ARGS__")
+        if not syntax.declarations[name][0].parameters:
+            given = passed = ""
+        yield f"#define {name}({given}) clsize_with_{name}(clsize_item{passed})"
+    # Only a kernel may declare variables in constant or local memory.
+    stays_kernel = any(
+        node.kind == "VAR_DECL" and node.type.address_space in ("constant", "local")
+        for node in kernel.reach.nodes[syntax.kernel]
+    )
+    yield "/* The kernel becomes a function. Its keyword and attributes go to a stand-in. */"
+    yield (
+        f"#define {syntax.kernel}(...) clsize_stand_in(void); \\\n"
+        f"    {'__kernel' if stays_kernel else 'static inline'} CLSIZE_INLINE "
+        "void clsize_body(clsize_item_t clsize_item, __VA_ARGS__)"
+    )
+
+
+def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Iterable[str]:
+    axes = range(len(layout.order))
+    parameters, arguments = [], []
+    for index, parameter in enumerate(kernel.kernel.parameters):
+        name, type_ = f"clsize_{index}", type_name(parameter.type)
+        is_restricted = known and known.is_unaliased and parameter.type.kind == "pointer"
+        parameters.append(f"{type_}{'restrict' if is_restricted else ''} {name}")
+        value = known.constants.get(index) if known else None
+        arguments.append(
+            name if value is None else f"({type_}){value}{'l' if abs(value) < 2**63 else 'ul'}"
+        )
+
+    macros: dict[str, object] = {"LOOP_HINT": ""}
+    if known:
+        sizes, starts = [str(each) for each in known.extents], [f"{n}ul" for n in known.offset]
+        bounds = [(str(first), str(end)) for first, end in known.interior]
+    else:
+        sizes, starts = ([f"clsize_{what}_{axis}" for axis in axes] for what in ("size", "offset"))
+        bounds = [("0", size) for size in sizes]
+        parameters += [f"long {name}" for name in sizes] + [f"ulong {name}" for name in starts]
+    macros["HAS_BORDER"] = int(bounds != [("0", size) for size in sizes])
+    ids = {}
+    for place, letter in enumerate("XYZ"):
+        size, first, end = "1", "0", "1"
+        if place in axes:
+            axis = layout.order[place]
+            size, (first, end) = sizes[axis], bounds[axis]
+            ids[axis] = f"{starts[axis]} + ({letter})"
+        macros |= {f"SIZE_{letter}": size, f"FROM_{letter}": first, f"TO_{letter}": end}
+        if isinstance(layout, Blocks):
+            length = layout.block(known.extents)[place] if known else f"clsize_block_{place}"
+            macros[f"BLOCK_{letter}"] = length if place in axes else 1
+            parameters += [f"long {length}"] * (place in axes and not known)
+    if not isinstance(layout, Blocks):
+        macros |= {"ITEMS": layout.items, "SPACING": layout.spacing}
+
+    hidden = " ^ CLSIZE_ZERO" * bool(known and known.hides_range)
+    fields = (
+        [ids[axis] for axis in axes],
+        *([each + hidden for each in n] for n in (sizes, starts)),
+    )
+    item = ", ".join("{" + ", ".join(field) + "}" for field in fields)
+    macros["PARAMETERS"] = ", ".join(parameters)
+    macros["RUN(X, Y, Z)"] = f"clsize_body((clsize_item_t){{{item}}}, {', '.join(arguments)})"
+    yield f"typedef {'int' if known else 'long'} clsize_index_t;"
+    yield from (f"#define CLSIZE_{name} {text}" for name, text in macros.items())

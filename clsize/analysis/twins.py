@@ -1,0 +1,262 @@
+"""The text of twins: rebuilds of a user's kernel that run its whole range in one real launch.
+
+A specialised twin tells the compiler what is true of one launch. The general twin assumes nothing.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import prod
+from typing import NamedTuple
+
+from clsize.analysis.access import Walk, contiguous_axes
+from clsize.analysis.syntax import Node
+from clsize.analysis.twin_edits import Edit
+from clsize.analysis.twin_folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
+from clsize.analysis.twin_interior import Interior, find_interior
+from clsize.analysis.twin_layouts import Blocks, Lanes, Layout
+from clsize.analysis.twin_outline import Outline, outline
+from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
+from clsize.model import DeviceDescription, KernelTraits, Launch, Limits, Quirk, Shape
+
+__all__ = [
+    "Facts",
+    "Outline",
+    "TwinText",
+    "general_twin",
+    "outline",
+    "traits_with_arguments",
+    "twin_variants",
+]
+
+Constants = tuple[tuple[int, int], ...]
+
+# A specialised twin counts in `int`, padding included.
+_LONGEST_AXIS = 2**31 - 2**16
+_SHORT_AXIS = 8
+_MOST_IDS_WRITTEN_OUT = 64
+_UNROLLED_SIZE = 4000
+
+
+class Facts(NamedTuple):
+    """What is true of every launch that a specialised twin will run."""
+
+    extents: Shape
+    offset: Shape
+    constants: Constants
+    """The integer arguments that stay the same, as (index, value)."""
+    unaliased: bool
+    """No buffer that is written overlaps another buffer argument."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinText:
+    source: str
+    """To be built with the program's own options. The user's parameters keep their indices."""
+    name: str = NAME
+    key: str
+    """A short, stable name of this variant."""
+    summary: str
+    constants: Constants = ()
+    """The arguments that it relies on."""
+    needs_unaliased: bool = False
+    is_general: bool = False
+    layout: Layout
+
+    def launch(self, extents: Shape, offset: Shape, limits: Limits) -> Launch:
+        """The real launch, within the built twin's limits. Do not add the user's offset to it."""
+        return self.layout.launch(extents, limits)
+
+    def extra_arguments(self, extents: Shape, offset: Shape) -> tuple[bytes, ...]:
+        """The arguments to set after the user's. Only the general twin has any."""
+        if not self.is_general:
+            return ()
+        block = self.layout.block(extents) if isinstance(self.layout, Blocks) else ()
+        counts = (*extents, *offset, *block[: len(extents)])
+        return tuple(struct.pack("=Q", count) for count in counts)
+
+
+def traits_with_arguments(
+    kernel: Outline, traits: KernelTraits, constants: Constants
+) -> KernelTraits:
+    """`traits` with the contiguous axes that these integer arguments reveal.
+
+    Args:
+        kernel: The outline, which need not allow a twin.
+        traits: The kernel's traits from its source alone.
+        constants: Integer arguments, as (index, value).
+    """
+    try:
+        reads, writes = contiguous_axes(Walk(kernel.reach.syntax, kernel.kernel, constants))
+    except (IndexError, ValueError):  # Code with errors has nodes that lack their operands.
+        return traits
+    return replace(traits, reads_along=reads, writes_along=writes)
+
+
+def general_twin(
+    kernel: Outline, axes: int, device: DeviceDescription, constants: Constants = ()
+) -> TwinText | None:
+    """The twin for every range and offset with this many axes; None after a `general_refusal`.
+
+    `constants` only steer the order of the work-items. The twin does not rely on them.
+    """
+    if kernel.general_refusal:
+        return None
+    order, is_transposing = _axis_order(kernel, constants, (_SHORT_AXIS,) * axes)
+    layout: Layout = _lanes(kernel, order, is_transposing, device)
+    # With relaxed maths, a loop around the kernel could change how it rounds.
+    if _vectorises_loops(device) and not kernel.reach.syntax.options.relaxes_maths:
+        layout = _blocks(order, is_transposing, device)
+    return TwinText(
+        source=twin_source(kernel, layout, None),
+        key=f"general-{_name(layout)}",
+        summary=f"the range is passed as arguments; {layout.summary}",
+        is_general=True,
+        layout=layout,
+    )
+
+
+def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> list[TwinText]:
+    """At most three specialised twins, the best guess first.
+
+    There are none after a `refusal`, for an axis near 2**31 or longer, and where constants cannot
+    be kept out of floating-point arithmetic.
+    """
+    if kernel.refusal or not 0 < min(facts.extents) <= max(facts.extents) <= _LONGEST_AXIS:
+        return []
+    constants = {index: value for index, value in facts.constants if index in kernel.integers}
+    long_axes = [axis for axis, n in enumerate(facts.extents) if n > _MOST_IDS_WRITTEN_OUT]
+    try:
+        operands = foldable_operands(kernel.reach, constants, long_axes)
+    except TooTangled:
+        return []
+    hidden, withheld = _hide(kernel, operands)
+    if INTERIOR in withheld:
+        return []
+    constants = {index: value for index, value in constants.items() if index not in withheld}
+    order, is_transposing = _axis_order(kernel, facts.constants, facts.extents)
+
+    def variant(layout: Layout, interior: Interior) -> TwinText:
+        loops = [loop for loop in interior.short_loops if loop not in withheld]
+        unrolling = list(_unrolling(kernel, loops))
+        known = Known(
+            facts.extents,
+            facts.offset,
+            interior.bounds,
+            constants,
+            is_unaliased=facts.unaliased and bool(kernel.written),
+            hides_range=RANGE in withheld,
+            edits=(*unrolling, *_inlining(kernel, interior), *chain(*hidden.values())),
+            hidden_types=tuple(node.type for node in hidden),
+        )
+        return TwinText(
+            source=twin_source(kernel, layout, known),
+            key=f"{_name(layout)}-unroll{len(unrolling)}",
+            summary="; ".join([*_told(kernel, known, len(unrolling)), layout.summary]),
+            constants=tuple(sorted(constants.items())),
+            needs_unaliased=known.is_unaliased,
+            layout=layout,
+        )
+
+    interior = find_interior(kernel.kernel, constants.items(), *facts[:2], _UNROLLED_SIZE)
+    lanes = _lanes(kernel, order, is_transposing, device)
+    layouts: list[Layout] = [lanes]
+    if device.limits.device_type == "cpu":
+        layouts.insert(not _vectorises_loops(device), _blocks(order, is_transposing, device))
+    elif prod(facts.extents) > 2**16:
+        spacing = 128 * (len(order) == 1 or facts.extents[order[1]] < _SHORT_AXIS)
+        layouts.insert(0, replace(lanes, items=4, spacing=spacing))
+    return [variant(layout, interior) for layout in layouts]
+
+
+def _vectorises_loops(device: DeviceDescription) -> bool:
+    """PoCL makes loops of a group's work-items, and does better with loops that are written out."""
+    return device.limits.device_type == "cpu" and Quirk.COMPILES_EACH_LOCAL_SIZE in device.quirks
+
+
+def _axis_order(kernel: Outline, constants: Constants, extents: Shape) -> tuple[Shape, bool]:
+    """The axes from the most contiguous, and whether reads and writes disagree on that one."""
+    traits = traits_with_arguments(kernel, KernelTraits(), constants)
+    axes = range(len(extents))
+    reads, writes = (
+        [a for a in along if a in axes] for along in (traits.reads_along, traits.writes_along)
+    )
+    main = (writes or reads or [0])[0]
+    is_transposing = bool(reads) and main not in reads
+    second = reads[0] if is_transposing else main
+    order = sorted(
+        axes, key=lambda a: (extents[a] < _SHORT_AXIS, a != main, a != second, abs(a - main))
+    )
+    return tuple(order), is_transposing
+
+
+def _blocks(order: Shape, is_transposing: bool, device: DeviceDescription) -> Blocks:
+    blocks = Blocks(order, device.limits.compute_units)
+    return replace(blocks, width=128) if is_transposing else blocks
+
+
+def _lanes(kernel: Outline, order: Shape, is_transposing: bool, device: DeviceDescription) -> Lanes:
+    lanes = Lanes(order, kernel.private_bytes)
+    return replace(lanes, width=16, group_items=256) if is_transposing else lanes
+
+
+def _name(layout: Layout) -> str:
+    return f"{layout.key}-axes{''.join(map(str, layout.order))}"
+
+
+def _hide(
+    kernel: Outline, operands: dict[Node, frozenset[Cause]]
+) -> tuple[dict[Node, list[Edit]], set[Cause]]:
+    """Edits that hide operands from the compiler, and the causes of those that cannot be hidden."""
+    hidden: dict[Node, list[Edit]] = {}
+    withheld: set[Cause] = set()
+    for operand, causes in operands.items():
+        function = hiding_function(operand.type)
+        edits = kernel.editor.around(operand, function) if function else []
+        # A loop of fixed length may be unrolled and folded in the original too. Leave it as it is.
+        if not edits or all(isinstance(cause, Node) for cause in causes):
+            withheld |= causes
+        else:
+            hidden[operand] = edits
+    return hidden, withheld
+
+
+def _unrolling(kernel: Outline, loops: Iterable[Node]) -> Iterator[Edit]:
+    nodes = (node for nodes in kernel.reach.nodes.values() for node in nodes)
+    with_pragma = {each for n in nodes if n.kind == "UNEXPOSED_STMT" for each in n.children}
+    edits = (
+        kernel.editor.before_loop(n, '_Pragma("unroll") ') for n in loops if n not in with_pragma
+    )
+    return filter(None, dict.fromkeys(edits))
+
+
+def _inlining(kernel: Outline, interior: Interior) -> Iterator[Edit]:
+    """A call that stays would stop vectorisation, and hide the constants from the helper."""
+    reach = kernel.reach
+    if interior.size > 2 * _UNROLLED_SIZE:
+        return
+    done = set()
+    for name in reach.nodes:
+        # Callees come first, so one that is not done yet leads back here.
+        if any(call.name in reach.nodes and call.name not in done for call in reach.calls[name]):
+            continue
+        done.add(name)
+        for function in reach.syntax.definitions(name):
+            place = kernel.editor.parameter_list(function)
+            if place and {"kernel", "noinline", "optnone"}.isdisjoint(function.attributes):
+                yield place._replace(end=place.start, text="CLSIZE_INLINE ")
+
+
+def _told(kernel: Outline, known: Known, unrolled: int) -> Iterator[str]:
+    parameters = kernel.kernel.parameters
+    values = [f"{parameters[index].name} = {value}" for index, value in known.constants.items()]
+    if values:
+        listed = " and ".join(filter(None, [", ".join(values[:-1]), values[-1]]))
+        yield f"{listed} {'are' if values[1:] else 'is'} constant"
+    borders = [max(a, n - b) for (a, b), n in zip(known.interior, known.extents, strict=True)]
+    yield f"a border of {max(borders)} runs apart" if any(borders) else "the range is known"
+    if unrolled:
+        yield f"{unrolled} loops are unrolled" if unrolled > 1 else "a loop is unrolled"
+    if known.is_unaliased:
+        yield "buffers do not overlap"

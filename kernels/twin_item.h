@@ -1,0 +1,93 @@
+/* Put before a user's source, this makes the built-ins report one work-item of the user's launch,
+ * whichever real work-item runs it. The kernel, and each helper that asks, gets `clsize_item` as a
+ * hidden first parameter. Every name has a prefix, as the user's options may define any other. */
+
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Weverything"
+#define CLSIZE_INLINE __attribute__((always_inline))
+#else
+#define CLSIZE_INLINE
+#endif
+
+#define CLSIZE_ASSUME(fact)
+#ifdef __has_builtin
+#if __has_builtin(__builtin_assume)
+#undef CLSIZE_ASSUME
+#define CLSIZE_ASSUME(fact) __builtin_assume(fact)
+#endif
+#endif
+
+/* A zero that only the launch knows. XORed into a value, it keeps the optimiser from folding that
+ * value into floating-point arithmetic, which could change the last bit. */
+#define CLSIZE_ZERO (get_work_dim() - CLSIZE_AXES)
+
+typedef struct { ulong clsize_0, clsize_1, clsize_2; } clsize_axes_t;
+typedef struct { clsize_axes_t clsize_id, clsize_size, clsize_offset; } clsize_item_t;
+
+/* Only for code that the kernel cannot reach, which must still compile. */
+__constant clsize_item_t clsize_item = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+
+static inline CLSIZE_INLINE size_t
+clsize_pick(clsize_axes_t clsize_of, uint clsize_axis, size_t clsize_beyond)
+{
+    return clsize_axis >= CLSIZE_AXES ? clsize_beyond
+        : clsize_axis == 0            ? clsize_of.clsize_0
+        : clsize_axis == 1            ? clsize_of.clsize_1
+                                      : clsize_of.clsize_2;
+}
+
+/* Beyond the range's axes the answer is the driver's own, unless the twin is told its range. */
+#if CLSIZE_KNOWS_RANGE
+#define CLSIZE_BEYOND(known, asked) known
+#else
+#define CLSIZE_BEYOND(known, asked) asked
+#endif
+#define CLSIZE_QUERY(name, field, known, asked) \
+    static inline CLSIZE_INLINE size_t name(clsize_item_t clsize_item, uint clsize_axis) \
+    { \
+        return clsize_pick(clsize_item.field, clsize_axis, \
+                           CLSIZE_BEYOND(known, asked(clsize_axis))); \
+    }
+CLSIZE_QUERY(clsize_global_id, clsize_id, 0, get_global_id)
+CLSIZE_QUERY(clsize_global_size, clsize_size, 1, get_global_size)
+CLSIZE_QUERY(clsize_global_offset, clsize_offset, 0, get_global_offset)
+
+static inline CLSIZE_INLINE size_t clsize_global_linear_id(clsize_item_t clsize_item)
+{
+    size_t clsize_sum = 0;
+    for (uint clsize_axis = CLSIZE_AXES; clsize_axis-- > 0;)
+        clsize_sum = clsize_sum * clsize_global_size(clsize_item, clsize_axis)
+            + clsize_global_id(clsize_item, clsize_axis)
+            - clsize_global_offset(clsize_item, clsize_axis);
+    return clsize_sum;
+}
+
+/* For the wrapper, which needs the real launch. */
+static inline CLSIZE_INLINE size_t clsize_real_id(uint clsize_axis)
+{
+    return clsize_axis < CLSIZE_AXES ? get_global_id(clsize_axis) : 0;
+}
+
+/* In two steps, so that `(get_global_id)(0)` fails to build and does not get the real id. */
+#undef get_global_id
+#undef get_global_size
+#undef get_global_offset
+#undef get_global_linear_id
+#define get_global_id CLSIZE_GLOBAL_ID
+#define get_global_size CLSIZE_GLOBAL_SIZE
+#define get_global_offset CLSIZE_GLOBAL_OFFSET
+#define get_global_linear_id CLSIZE_GLOBAL_LINEAR_ID
+#define CLSIZE_GLOBAL_ID(axis) clsize_global_id(clsize_item, axis)
+#define CLSIZE_GLOBAL_SIZE(axis) clsize_global_size(clsize_item, axis)
+#define CLSIZE_GLOBAL_OFFSET(axis) clsize_global_offset(clsize_item, axis)
+#define CLSIZE_GLOBAL_LINEAR_ID() clsize_global_linear_id(clsize_item)
+
+/* The interior of the range runs from CLSIZE_FROM_ up to CLSIZE_TO_ on each axis. */
+#define CLSIZE_IS_INSIDE(axis, id) ((id) >= CLSIZE_FROM_##axis && (id) < CLSIZE_TO_##axis)
+#define CLSIZE_ASSUME_ON(axis, id) \
+    CLSIZE_ASSUME((id) >= CLSIZE_FROM_##axis); \
+    CLSIZE_ASSUME((id) < CLSIZE_TO_##axis)
+#define CLSIZE_ASSUME_INSIDE(i, j, k) \
+    CLSIZE_ASSUME_ON(X, i); \
+    CLSIZE_ASSUME_ON(Y, j); \
+    CLSIZE_ASSUME_ON(Z, k)

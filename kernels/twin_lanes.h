@@ -1,0 +1,41 @@
+/* A twin's wrapper for a device that runs neighbouring work-items in the lanes of a vector or a
+ * warp. The launch is padded and guarded. X is the axis along which memory is contiguous, and ids
+ * count from the range's offset.
+ *
+ * Each real work-item runs CLSIZE_ITEMS of the user's: in consecutive rows, which can then share
+ * their loads, or CLSIZE_SPACING apart along X. When all lie in the interior, they run unrolled in
+ * a branch where the compiler knows the bounds of the ids. */
+
+__kernel void clsize_twin(CLSIZE_PARAMETERS)
+{
+    const size_t clsize_lane = clsize_real_id(0);
+#if CLSIZE_SPACING
+    const clsize_index_t clsize_x = clsize_lane / CLSIZE_SPACING * (CLSIZE_SPACING * CLSIZE_ITEMS)
+        + clsize_lane % CLSIZE_SPACING;
+    const clsize_index_t clsize_y = clsize_real_id(1), clsize_dx = CLSIZE_SPACING, clsize_dy = 0;
+#else
+    const clsize_index_t clsize_x = clsize_lane;
+    const clsize_index_t clsize_y = clsize_real_id(1) * CLSIZE_ITEMS, clsize_dx = 0, clsize_dy = 1;
+#endif
+    const clsize_index_t clsize_z = clsize_real_id(2);
+
+    if (clsize_x >= CLSIZE_FROM_X && clsize_x < CLSIZE_TO_X - (CLSIZE_ITEMS - 1) * clsize_dx
+        && clsize_y >= CLSIZE_FROM_Y && clsize_y < CLSIZE_TO_Y - (CLSIZE_ITEMS - 1) * clsize_dy
+        && CLSIZE_IS_INSIDE(Z, clsize_z)) {
+        _Pragma("unroll") for (int clsize_n = 0; clsize_n < CLSIZE_ITEMS; clsize_n++) {
+            const clsize_index_t clsize_i = clsize_x + clsize_n * clsize_dx;
+            const clsize_index_t clsize_j = clsize_y + clsize_n * clsize_dy;
+            CLSIZE_ASSUME_INSIDE(clsize_i, clsize_j, clsize_z);
+            CLSIZE_RUN(clsize_i, clsize_j, clsize_z);
+        }
+        return;
+    }
+#if CLSIZE_HAS_BORDER || CLSIZE_ITEMS > 1
+    _Pragma("unroll 1") for (int clsize_n = 0; clsize_n < CLSIZE_ITEMS; clsize_n++) {
+        const int clsize_i = clsize_x + clsize_n * clsize_dx;
+        const int clsize_j = clsize_y + clsize_n * clsize_dy;
+        if (clsize_i < CLSIZE_SIZE_X && clsize_j < CLSIZE_SIZE_Y && clsize_z < CLSIZE_SIZE_Z)
+            CLSIZE_RUN(clsize_i, clsize_j, clsize_z);
+    }
+#endif
+}

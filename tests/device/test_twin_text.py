@@ -1,0 +1,139 @@
+"""Twins of every layout, built on a real device, leave the same bits as the user's kernel."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+from clsize.analysis.traits import examine
+from clsize.analysis.twins import Facts, general_twin, outline, twin_variants
+from clsize.device import driver
+from clsize.device.description import describe, limits_of
+from clsize.launch.resolving.inspection import ask_device
+from clsize.model import Quirk
+
+HEADER = """#pragma once
+#include "inner/place.h"
+inline float weight(int k, int r) { return exp(-0.3f * k * k / r); }
+"""
+INNER = """#ifndef PLACE
+#define PLACE
+#include "../filter.h"
+size_t place(void) { return (get_global_id(1) - get_global_offset(1)) * get_global_size(0) + X; }
+#endif
+"""
+FILTER = """\ufeff#define X (get_global_id(0) - get_global_offset(0)) // é
+#include "filter.h"
+#include "inner/place.h"
+typedef struct { float gain; int bias; } settings;
+float at(global const float *in, int dx, int w);
+kernel void other(global float *out) { out[place()] = 0; }
+#define KERNEL(name) kernel void name(global float *out) { out[place()] = 1; }
+KERNEL(made)
+kernel void k(global float *out, global const float *in, int w, short r, settings s) {
+    constant float signs[] = {1, -1};
+    int x = X, count = 0;
+    if (x >= w) return;
+    float sum = 0;
+    for (int d = -r; d <= r; d++) {
+        if (x + d < 0 || x + d >= w) continue;
+        sum += weight(d, r) * at(in, d, w) * signs[d & 1];
+        count++;
+    }
+    w += s.bias;
+    out += place();
+    *out += s.gain * sum / count + __LINE__ + 1.0f / w;
+}
+float at(global const float *in, int dx, int w) { return in[place() + dx]; }
+"""
+IDS = """
+#define KERNEL(name, type) __kernel __attribute__((vec_type_hint(type))) void name( \\
+    __global type *out, __global const type *in, long stride, uchar axis) { \\
+    size_t at = 0; \\
+    for (int a = 3; a >= 0; a--) \\
+        at = at * get_global_size(a) + get_global_id(a) - get_global_offset(a); \\
+    out[at] += get_global_id(axis) * stride + get_work_dim(); \\
+    out[at] += get_global_id(0) > 9 ? in[at] : 1; }
+KERNEL(k, float)
+"""
+TRANSPOSE = """kernel void k(global float *out, global const float *in, int w, int h) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < w && y < h) out[x * h + y] += in[max(y - 1, 0) * w + x];
+}"""
+
+
+class Program:
+    def __init__(self, queue, source, options=""):
+        self.queue, self.options = queue, options
+        ask = functools.partial(ask_device, queue.context, queue.device, options)
+        self.outline = examine(source, options, "k", ask, queue.device.address_bits, outline)
+        assert not self.outline.refusal
+        self.kernel = self.build(source.removeprefix("\ufeff"), "k")
+
+    def build(self, source, name):
+        queue = self.queue
+        return driver.build_quietly(
+            queue.context, queue.device, source.encode(), self.options, name
+        )
+
+    def run(self, kernel, arguments, size, local_size, offset):
+        data = np.random.default_rng(0).random((2, 2**17), np.float32)
+        flags = cl.mem_flags.COPY_HOST_PTR
+        buffers = [cl.Buffer(self.queue.context, flags, hostbuf=each) for each in data]
+        kernel.set_args(*buffers, *arguments)
+        driver.enqueue(self.queue, kernel, size, local_size, offset)
+        cl.enqueue_copy(self.queue, data[0], buffers[0])
+        return data[0].view(np.uint32)
+
+    def check(self, text, arguments, *ranges):
+        twin = self.build(text.source, text.name)
+        for extents, offset in ranges:
+            launch = text.launch(extents, offset, limits_of(self.queue.device, twin))
+            found = self.run(twin, (*arguments, *text.extra_arguments(extents, offset)), *launch)
+            np.testing.assert_array_equal(
+                found, self.run(self.kernel, arguments, extents, None, offset)
+            )
+
+    def check_specialised(self, device, arguments, extents, offset):
+        constants = tuple((index, int(arguments[index - 2])) for index in self.outline.integers)
+        first = twin_variants(self.outline, Facts(extents, offset, constants, True), device)[0]
+        assert first.constants == constants
+        self.check(first, arguments, (extents, offset))
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request, queue):
+    """Each kind's layouts run on whatever device there is."""
+    real = describe(queue.device)
+    limits = replace(real.limits, device_type=request.param)
+    return replace(real, limits=limits, quirks=real.quirks | {Quirk.COMPILES_EACH_LOCAL_SIZE})
+
+
+def test_a_filter_with_helpers_in_headers(queue, device, tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "filter.h").write_text(HEADER)
+    (tmp_path / "inner/place.h").write_text(INNER)
+    program = Program(queue, FILTER, f"-I {tmp_path}")
+    arguments = (np.int32(395), np.int16(2), np.array((0.7, 3), "f4, i4"))
+    program.check_specialised(device, arguments, (401, 203), (7, 11))
+
+
+def test_a_transpose_on_a_padded_range(queue, device):
+    arguments = (np.int32(301), np.int32(259))
+    Program(queue, TRANSPOSE).check_specialised(device, arguments, (320, 264), (0, 0))
+
+
+@pytest.mark.parametrize(
+    "extents", [(70001,), pytest.param((131, 3, 173), marks=pytest.mark.exhaustive), (67, 35, 31)]
+)
+def test_each_work_item_runs_once_with_its_own_ids(queue, device, extents):
+    arguments = (np.int64(-3), np.uint8(len(extents) - 1))
+    Program(queue, IDS).check_specialised(device, arguments, extents, (2, 30, 400)[: len(extents)])
+
+
+def test_one_general_twin_serves_every_range(queue, device):
+    program = Program(queue, IDS)
+    ranges = [((1, 1), (0, 0)), ((257, 509), (0, 0)), ((3, 1031), (2**30, 5)), ((40009, 2), (1, 0))]
+    program.check(general_twin(program.outline, 2, device), (np.int64(5), np.uint8(0)), *ranges)
