@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
@@ -11,10 +11,11 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
+from clsize.compute.arrays import assemble, geometry_of
 from clsize.compute.operands import Operand, Queue, choose_queue, record_use, with_plain_layout
 from clsize.compute.pool import HostPool
 from clsize.compute.programs import Kernel
-from clsize.compute.replay import Launched, active
+from clsize.compute.replay import Allocation, Launched, Memory, active
 from clsize.compute.targets import target_of
 from clsize.compute.views import View, c_strides, host_span, is_addressable
 from clsize.model import ArgumentError, DeviceError, Launch, Shape
@@ -55,7 +56,6 @@ class Call:
         self._event_lists: list[list[cl.Event]] = []
         self._awaited: list[cl.Event] = []
         self._held: list[Any] = []
-        self._temporaries: list[tuple[cl.Buffer, int]] = []
         self._trace = active.trace
         self._returns: list[tuple[cl.Buffer, NDArray[Any], _Staged | None]] = []
 
@@ -138,9 +138,10 @@ class Call:
             memory = host_pool.take(size * itemsize) if size * itemsize >= _POOLED_BYTES else None
             array = np.ndarray(shape, dtype, memory, 0, byte_strides if size else None)
             return array, self.write(array)
-        result = self.target.new_array(self.queue, shape, dtype, byte_strides, size)
-        self._track(result.events)
-        return result, View(result.base_data, 0, shape, strides, dtype)
+        buffer, events = self._allocate(self.target.take_result, size * itemsize)
+        geometry = geometry_of(shape, byte_strides, dtype, 0)
+        result = assemble(Array, self.queue, buffer, events, geometry)
+        return result, View(buffer, 0, shape, strides, dtype)
 
     def bytes_of(self, array: Array) -> Any:
         """A device array's buffer, for a kernel that does its own addressing."""
@@ -150,9 +151,8 @@ class Call:
     def temporary(self, nbytes: int) -> cl.Buffer:
         """Pooled memory, with any contents, that lasts until the call's launches are done."""
         self._check_size(nbytes)
-        buffer, events = self.target.pool.take(nbytes)
-        self._track(events)
-        self._temporaries.append((buffer, nbytes))
+        buffer: cl.Buffer = self._allocate(self.target.pool.take, nbytes)[0]
+        self._held.append(buffer)
         return buffer
 
     def launch(
@@ -165,14 +165,17 @@ class Call:
         except cl.MemoryError:  # drivers allocate at first use
             self.target.pool.clear()
             event = kernel.enqueue(queue, launch, args, self._waits, operation)
-        if self._trace.is_recording:
-            self._follow(event, Launched(queue, kernel, launch, args, self._temporaries, flag))
-        else:
-            self._follow(event)
+        self._follow(event, Launched(queue, kernel, launch, args))
 
     def has_failed(self, flag: cl.Buffer) -> bool:
         """Wait for the launches so far, and say whether one has set this failure flag."""
-        return self.target.flags.is_set(self.queue, flag, self._waits)
+        failed = self.target.flags.is_set(self.queue, flag, self._waits)
+        launches = self._trace.launches
+        if failed or not launches or launches[-1].flag is not None:
+            self._trace.abandon()
+        else:
+            launches[-1] = launches[-1]._replace(flag=flag)
+        return failed
 
     def clear(self, buffer: cl.Buffer, nbytes: int) -> None:
         """Set the first `nbytes`, a multiple of 4, to zero."""
@@ -181,6 +184,7 @@ class Call:
 
     def fetch(self, buffer: cl.Buffer, count: int, dtype: Any) -> NDArray[Any]:
         """Wait for the launches so far, and copy the start of a buffer to the host."""
+        self._trace.abandon()
         values = np.empty(count, dtype)
         if count:
             cl.enqueue_copy(self.queue, values, buffer, wait_for=self._waits)
@@ -188,10 +192,20 @@ class Call:
 
     def _follow(self, event: cl.Event, launched: Launched | None = None) -> None:
         """Order later commands after this one."""
-        self._trace.add(launched)
+        if launched is None:
+            self._trace.abandon()
+        elif self._trace.is_recording:
+            self._trace.add(launched)
         self._event = event
         self._awaited += self._waits
         self._waits = [] if self.target.in_order else [event]
+
+    def _allocate(self, take: Callable[[int], Memory], nbytes: int) -> Memory:
+        memory = take(nbytes)
+        self._track(memory[1])
+        if self._trace.is_recording:
+            self._trace.allocations.append(Allocation(take, nbytes, memory))
+        return memory
 
     def _track(self, events: list[cl.Event]) -> None:
         self._waits += events

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from inspect import cleandoc
 from textwrap import fill
 
-_ARRAY = "A PyOpenCL array, or anything that `numpy.asarray` takes."
+_ARRAY = "A device array, or anything that `numpy.asarray` takes."
 _ARGUMENTS = {
     "x": _ARRAY,
     "x1": _ARRAY,
@@ -28,8 +28,8 @@ _ARGUMENTS = {
     "strategy": "The rule for work-group sizes, as in `clsize.wrap`. The default is the queue's.",
 }
 _RETURNS = (
-    "A new result is a PyOpenCL array, whose events tell when it is ready, if any operand is one. "
-    "Otherwise it is a NumPy array or scalar."
+    "A new result is of `clsize.array` if any operand is. Otherwise it is a PyOpenCL array, whose "
+    "events tell when it is ready, if any operand is one, and else a NumPy array or scalar."
 )
 _RAISES = [
     "ValueError: A shape, axis or option is wrong, or an array is of another context.",

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
+from clsize.compute.arrays import DeviceArray, as_pyopencl
 from clsize.compute.pool import BufferState
 from clsize.compute.views import reach
 from clsize.device.events import is_over
@@ -21,6 +23,7 @@ from clsize.model import ArgumentError, ArgumentTypeError, Shape
 Operand = Array | NDArray[Any]
 Queue = cl.CommandQueue | None
 
+_Event = cl.Event
 _lock = threading.Lock()
 
 
@@ -30,9 +33,11 @@ def as_operand(value: Any, name: str = "the input") -> Operand:
         return value
     if isinstance(value, Array):
         return with_plain_layout(value)
+    if isinstance(value, DeviceArray):
+        return as_pyopencl(value)
     if isinstance(value, np.ma.MaskedArray):
         raise ArgumentTypeError(f"{name} is a masked array, whose mask would be lost; fill it")
-    if isinstance(value, (list, tuple)) and value and isinstance(value[0], Array):
+    if isinstance(value, (list, tuple)) and value and isinstance(value[0], (Array, DeviceArray)):
         # NumPy would make an object of every element before it gave up.
         raise ArgumentTypeError(f"{name} is a list of device arrays; stack them into one")
     try:
@@ -158,12 +163,12 @@ def record_use(
     """
     with _lock:
         for events in event_lists:
-            if not events or events[-1] is not event:
+            if len(events) == 1 and type(events[0]) is _Event and events[0] in awaited:
+                events[:1] = (event,)
+            elif not events or events[-1] is not event:
                 events.append(event)  # first, so that other threads never see it without either
                 for old in events[:-1]:
                     # Dropping the event of a copy from or to the host waits for that copy.
                     if old in awaited and (type(old) is not cl.NannyEvent or is_over(old)):
-                        try:  # noqa: SIM105 (suppress costs a microsecond)
+                        with suppress(ValueError):  # Array.finish, on another thread
                             events.remove(old)
-                        except ValueError:  # Array.finish, on another thread
-                            pass

@@ -1,6 +1,7 @@
 """Memory that is used again, because a fresh buffer can cost more than the kernel that fills it."""
 
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _UNCOUNTED_BLOCK = 1 << 16  # smaller blocks are bounded by their number, which 
 _BLOCKS_PER_SIZE = 32
 _CACHE_LINE = 64
 _MAP_COUNT = cl.mem_info.MAP_COUNT
+_another_handle = cl.Buffer.from_int_ptr
 
 
 class BufferState:
@@ -40,16 +42,13 @@ class Pool:
         self.idle = defaultdict(list)
 
     def give_back(self, size: int, block: Any) -> None:
-        if size > self._capacity or self._is_in_use(block):
+        if size > self._capacity:
             return
         if size > _UNCOUNTED_BLOCK and size + self.idle_bytes() > self._capacity:
             self.clear()
         blocks = self.idle[size]
         if len(blocks) < _BLOCKS_PER_SIZE:
             blocks.append(block)
-
-    def _is_in_use(self, block: Any) -> bool:
-        return False
 
 
 class BufferPool(Pool):
@@ -60,24 +59,28 @@ class BufferPool(Pool):
         self._context = context
         self._largest_block = largest_block
 
-    def take(self, nbytes: int) -> tuple[cl.Buffer, list[cl.Event]]:
-        """A buffer that returns to the pool when dropped, and the list of its users' events."""
-        size = _SMALLEST_BLOCK
-        if nbytes > size:
-            size = min(_block_size(nbytes), self._largest_block)
+    def take(self, nbytes: int) -> tuple[Any, list[cl.Event]]:
+        """A buffer that returns to the pool when dropped, and the list of its users' events.
+
+        There is no buffer of 0 bytes, so that is None.
+        """
+        if not nbytes:
+            return None, []
+        size = _block_size(nbytes)
+        if size > self._largest_block:
+            size = self._largest_block
         try:
             block = self.idle[size].pop()
         except IndexError:
-            block = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size), []
-        address = block[0].int_ptr
-        handle: Any = cl.Buffer.from_int_ptr(address)
-        owner = handle._clsize = _BlockOwner()
-        owner.pool, owner.size, owner.block, owner.location = self, size, block, (address, 0)
+            buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+            block = buffer, [], (buffer.int_ptr, 0)
+        handle: Any = _another_handle(block[2][0])
+        owner = handle._clsize = _BufferOwner()
+        owner.pool, owner.size, owner.block, owner.location = self, size, block, block[2]
         return handle, block[1]
 
-    def _is_in_use(self, block: Any) -> bool:
-        """What Array.map_to_host returns holds the buffer, but not its owner."""
-        return bool(block[0].get_info(_MAP_COUNT))
+    def take_unpooled(self, nbytes: int) -> tuple[Any, list[cl.Event]]:
+        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes) if nbytes else None, []
 
 
 class HostPool(Pool):
@@ -110,6 +113,15 @@ class _BlockOwner(BufferState):
         self.pool.give_back(self.size, self.block)
 
 
+class _BufferOwner(_BlockOwner):
+    __slots__ = ()
+
+    def __del__(self) -> None:
+        # What Array.map_to_host returns holds the buffer, but not its owner.
+        if not self.block[0].get_info(_MAP_COUNT):
+            self.pool.give_back(self.size, self.block)
+
+
 class FailureFlags:
     """One-word buffers that a kernel sets to 1 if it fails. Reusing those left at 0 saves fills."""
 
@@ -133,5 +145,6 @@ class FailureFlags:
         return bool(word[0])
 
 
+@lru_cache(1024)
 def _block_size(nbytes: int) -> int:
-    return round_up(nbytes, 1 << max(nbytes.bit_length() - _SIZE_BITS, 0))
+    return max(round_up(nbytes, 1 << max(nbytes.bit_length() - _SIZE_BITS, 0)), _SMALLEST_BLOCK)

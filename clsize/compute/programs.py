@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -22,6 +22,9 @@ _RECENT_CONTEXTS = 2
 _ROUNDS_CORRECTLY = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
 
+FixedArguments = tuple[tuple[Any, ...], tuple[Any, ...]]
+"""Null buffers, and values as bytes. Each alternates a slot and what goes in it."""
+
 
 class BuildError(DeviceError):
     """The device's compiler refused a kernel. The message holds its log."""
@@ -32,12 +35,11 @@ class Kernel:
 
     def __init__(self, program: Any, device: cl.Device, name: str, signature: str) -> None:
         self._kernel = cl.Kernel(program, name)
-        self._kernel.set_scalar_arg_dtypes(
-            [None if code == "*" else np.dtype(code) for code in signature.replace(" ", "")]
-        )
-        self._lock = threading.Lock()
+        self._types = [None if x == "*" else np.dtype(x) for x in signature.replace(" ", "")]
+        self._kernel.set_scalar_arg_dtypes(self._types)
+        self._lock = threading.Lock()  # a kernel's arguments are shared state until it is enqueued
         self._checked: set[Launch] = set()
-        self._replay_args: Sequence[Any] | None = None
+        self._fixed: FixedArguments | None = None
         self.limits = limits_of(device, self._kernel)
 
     def enqueue(
@@ -47,28 +49,47 @@ class Kernel:
         args: Sequence[Any],
         wait_for: Sequence[cl.Event],
         operation: str,
-        buffers: tuple[Any, ...] = (),
-        values: tuple[Any, ...] = (),
     ) -> cl.Event:
-        """A replay passes the same `args` each time, and what changes in `buffers` and `values`.
-
-        Those alternate an argument's number and what takes its place.
-        """
-        if not buffers and launch not in self._checked:
+        if launch not in self._checked:
             check_launch(self.limits, launch)
             if len(self._checked) >= _CHECKED_LAUNCHES:
                 self._checked.clear()
             self._checked.add(launch)
+        with self._lock:
+            self._fixed = None
+            self._kernel.set_args(*args)
+            return enqueue_built_in(queue, self._kernel, launch, wait_for, operation)
+
+    def packed(self, args: Sequence[Any], changing: Container[int]) -> FixedArguments:
+        """The arguments of an earlier launch, less the buffers in `changing`, for `repeat`."""
+        nulls: list[Any] = []
+        values: list[Any] = []
+        for slot, (arg, dtype) in enumerate(zip(args, self._types, strict=True)):
+            if dtype is not None:
+                values += slot, arg if dtype.kind == "V" else np.array(arg, dtype).tobytes()
+            elif slot not in changing:
+                nulls += slot, arg
+        return tuple(nulls), tuple(values)
+
+    def repeat(
+        self,
+        queue: cl.CommandQueue,
+        launch: Launch,
+        fixed: FixedArguments,
+        buffers: tuple[Any, ...],
+        values: tuple[Any, ...],
+        wait_for: Sequence[cl.Event],
+        operation: str,
+    ) -> cl.Event:
+        """Launch again. `buffers` and `values` alternate a slot and what now goes in it."""
         kernel = self._kernel
-        with self._lock:  # a kernel's arguments are shared state until it is enqueued
-            if self._replay_args is not args:
-                self._replay_args = None
-                kernel.set_args(*args)
-            if buffers:
-                self._replay_args = args
-                private.set_objects(kernel, buffers)
+        with self._lock:
+            if self._fixed is not fixed:
+                buffers, values, self._fixed = fixed[0] + buffers, fixed[1] + values, None
+            private.set_objects(kernel, buffers)
             if values:
                 private.set_bytes(kernel, values)
+            self._fixed = fixed
             return enqueue_built_in(queue, kernel, launch, wait_for, operation)
 
 

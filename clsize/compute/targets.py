@@ -7,17 +7,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyopencl as cl
-from pyopencl.array import Array
 
 from clsize.compute.pool import BufferPool, FailureFlags
 from clsize.compute.programs import Kernel, KernelSource, programs_of
 from clsize.compute.tuned import TunedDevice, with_figures
 from clsize.device.bounded import BoundedDict
 from clsize.device.description import describe
-from clsize.device.private import unchecked_array
 from clsize.device.state import part_of
 from clsize.device.store_keys import built_in_key
-from clsize.model import DeviceError, Launch, Shape
+from clsize.model import DeviceError, Launch
 from clsize.tuning import location
 
 _POOL_SHARE = 8  # idle blocks hold at most one part in this many of the device's memory
@@ -46,6 +44,10 @@ class Target:
         )
         capacity = device.global_mem_size // _POOL_SHARE
         self.pool = BufferPool(self.context, self.max_allocation, capacity)
+        # PyOpenCL records no event for a read, so only a queue's order can protect a pooled result
+        # that is dropped while a kernel still reads it.
+        self.take_result = self.pool.take if self.in_order else self.pool.take_unpooled
+        """Memory for a new array. Its first writer must wait for the events."""
         self.flags = FailureFlags(self.context)
         self.programs = programs_of(self.context, device)
 
@@ -71,22 +73,6 @@ class Target:
             if prod(launch.local_size or ()) <= allowed:
                 return kernel, planned
             device = replace(device, limits=replace(device.limits, max_work_group_size=allowed))
-
-    def new_array(
-        self, queue: cl.CommandQueue, shape: Shape, dtype: Any, strides: Shape, size: int
-    ) -> Array:
-        """A dense array with any contents. Its first writer must wait for its events."""
-        nbytes = size * dtype.itemsize
-        events: list[cl.Event]
-        if not size:
-            buffer, events = None, []
-        elif self.in_order:
-            buffer, events = self.pool.take(nbytes)
-        else:
-            # PyOpenCL records no event for a read, so only a queue's order can protect a pooled
-            # result that is dropped while a kernel still reads it.
-            buffer, events = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, nbytes), []
-        return unchecked_array(self.context, queue, buffer, 0, shape, strides, dtype, size, events)
 
     def check_dtype(self, dtype: np.dtype[Any]) -> None:
         """Raise unless the device can compute in `dtype`."""

@@ -80,9 +80,9 @@ def reduce(
     x = as_operand(x)
     job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
     if not job.divisor and 0 not in job.result_shape:
-        active.trace.add(None)  # a replay would not warn
+        active.trace.abandon()  # a replay would not warn
         cause = f"{job.term_count} elements" + (f" with ddof={ddof}" if ddof else "")
-        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=5)
+        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=6)
     return execute(job, (x,), out, queue, strategy)
 
 
