@@ -1,14 +1,19 @@
 """numpy.linalg for stacks of small matrices, on any OpenCL device. See docs/linalg.md."""
 
 from clsize.linalg.cholesky import cholesky
+from clsize.linalg.conditioning import cond, matrix_rank
 from clsize.linalg.csr import CsrMatrix
-from clsize.linalg.eigh import eigh, eigvalsh, svdvals
+from clsize.linalg.eig import eig, eigvals
+from clsize.linalg.eigh import eigh, eigvalsh
 from clsize.linalg.errors import LinAlgError
+from clsize.linalg.lstsq import lstsq, pinv
 from clsize.linalg.lu import det, inv, lu_factor, slogdet, solve
 from clsize.linalg.matmul import matmul, matvec
 from clsize.linalg.norms import norm, trace
-from clsize.linalg.qr import lstsq, qr
+from clsize.linalg.powers import expm, matrix_power
+from clsize.linalg.qr import qr
 from clsize.linalg.sparse import sparse_matvec
+from clsize.linalg.svd import svd, svdvals
 from clsize.linalg.transpose import matrix_transpose
 from clsize.linalg.triangular import cho_solve, lu_solve, solve_triangular
 from clsize.linalg.tridiagonal import solve_tridiagonal
@@ -18,23 +23,31 @@ __all__ = [
     "LinAlgError",
     "cho_solve",
     "cholesky",
+    "cond",
     "det",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
+    "expm",
     "inv",
     "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_power",
+    "matrix_rank",
     "matrix_transpose",
     "matvec",
     "norm",
+    "pinv",
     "qr",
     "slogdet",
     "solve",
     "solve_triangular",
     "solve_tridiagonal",
     "sparse_matvec",
+    "svd",
     "svdvals",
     "trace",
 ]

@@ -38,6 +38,16 @@ class Problem(NamedTuple):
     count: int  # type: ignore[assignment]
     layouts: tuple[Layout, ...] = ()
     strategy: Strategy = "auto"
+    kind: str = "f"
+    """NumPy's letter for the kind of the entries."""
+
+    @property
+    def parts(self) -> int:
+        """The real numbers in an entry, each of which has its own vector on a CPU."""
+        return 2 if self.kind == "c" else 1
+
+    def lanes(self, device: TunedDevice, figures: Figures) -> int:
+        return device.lanes(self.itemsize // self.parts, figures.registers)
 
 
 class Blueprint(NamedTuple):

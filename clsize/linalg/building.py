@@ -12,6 +12,8 @@ from clsize.linalg.blueprints import Blueprint, Problem
 from clsize.linalg.layouts import lay_out
 from clsize.model import DeviceError, Launch, Quirk, Shape
 
+UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+
 _LONG8 = struct.Struct("8q")
 _LLVMPIPE_TURNS = 65_535
 
@@ -44,7 +46,7 @@ def prepare(
         blueprint = problem.routine.plan(device, problem)
         defines = {
             f"KERNEL_{name}": 1,
-            "DOUBLE": problem.itemsize == 8,
+            **_type_macros(problem),
             "GROUP": prod(blueprint.launch.local_size),
             "LANES": 1,
             **{
@@ -71,6 +73,13 @@ def prepare(
         _long8(problem.count, *(*extents, 1, 1)[:3], blueprint.rounds, *blueprint.arguments),
         [[_long8(x.offset, x.row, x.column, *x.batch) for x in launch] for launch in launches],
     )
+
+
+def _type_macros(problem: Problem) -> dict[str, object]:
+    """Those of kernels/linalg/scalar.h. Unsigned integers wrap as NumPy's signed ones do."""
+    if problem.kind in "fc":
+        return {"DOUBLE": problem.itemsize == 8 * problem.parts, "COMPLEX": problem.kind == "c"}
+    return {"INTEGER": UNSIGNED[problem.itemsize], "BOOLEAN": problem.kind == "b", "COMPLEX": False}
 
 
 def check_loops(name: str, blueprint: Blueprint) -> None:

@@ -31,10 +31,10 @@ def cholesky(
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
-    """The lower triangular L with a = L Lᵀ, from the lower triangle of each matrix.
+    """The lower triangular L with a = L Lᴴ, from the lower triangle of each matrix.
 
     Args:
-        upper: Read the upper triangles, and return Lᵀ.
+        upper: Read the upper triangles, and return Lᴴ.
 
     Raises:
         LinAlgError: A matrix is not positive definite. A status of k > 0 says that its leading k x

@@ -10,7 +10,7 @@ from clsize.model import Error, Shape
 
 
 class LinAlgError(Error, np.linalg.LinAlgError):
-    """A matrix has the wrong shape, or is singular, indefinite, rank-deficient or not finite."""
+    """A matrix has the wrong shape, or is singular, indefinite or not finite."""
 
     index: Shape | None = None
     """The batch index of the first matrix that failed. None for a wrong shape."""
@@ -38,3 +38,7 @@ def singular(status: int, sizes: Shape) -> str:
     if status < 0:
         return "has pivot indices that are not rows of it"
     return f"is singular: pivot {status - 1} is zero"
+
+
+def unconverged(status: int, sizes: Shape) -> str:
+    return "did not converge: it holds NaN or an infinity, or its values overflow"

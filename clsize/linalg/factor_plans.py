@@ -44,12 +44,12 @@ def plan_factorisation(device: TunedDevice, problem: Problem) -> Blueprint:
 
 def square_order(m: int, n: int, k: int = 0) -> int:
     """The order of a square matrix with at least the entries of an m x n one."""
-    return isqrt(m * n - 1) + 1
+    return isqrt(max(m * n - 1, 0)) + 1
 
 
-def singular_value_order(m: int, n: int, k: int) -> int:
-    """Singular values are found from a tridiagonal matrix of twice the order."""
-    return max(square_order(m, n), min(2 * n, _LARGEST_SMALL))
+def spare_matrix(rows: int, columns: int) -> int:
+    """The words of a matrix_at in kernels/linalg/pack.h."""
+    return rows * (columns | 1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,7 +122,7 @@ def _plan_pack(
     overflows = height * pitch + 4 * figures.team > device.local_words(itemsize)
     tapered = routine.is_triangular and overflows and not device.is_vector_cpu
     words = height * pitch + spare - tapered * (n - 1) * (n - 2) // 2
-    lanes = device.lanes(itemsize, figures.registers)
+    lanes = problem.lanes(device, figures)
     while lanes > 1 and words * lanes * itemsize > _LARGEST_PACK:
         lanes //= 2
     packs = ceil_div(problem.count, lanes)

@@ -18,8 +18,9 @@ from clsize.linalg.blueprints import Problem, Routine
 from clsize.linalg.building import Options, prepare
 from clsize.linalg.errors import first_failure
 from clsize.linalg.layouts import as_row, as_single, slice_columns, transposed, with_unit_axis
-from clsize.linalg.operands import INT32, working_type
+from clsize.linalg.operands import INT32, diagonals, working_type
 from clsize.model import Shape
+from clsize.ops.dtypes import part_of
 from clsize.planning.strategies import Strategy
 
 Form = Callable[[View], View] | None
@@ -54,6 +55,15 @@ class BatchCall(Call):
     def __enter__(self) -> BatchCall:
         return self
 
+    @property
+    def real(self) -> np.dtype[Any]:
+        """The type of the call's real results, such as singular values."""
+        return part_of(self.dtype)
+
+    def conjugating(self, condition: bool) -> Options:
+        """The option that has the kernel conjugate `a`, where that would change it."""
+        return (("IS_CONJUGATED", True),) if condition and self.dtype.kind == "c" else ()
+
     def take(self, name: str, operand: Operand, form: Form = None, dtype: Any = None) -> None:
         """Add an input, converted to `dtype` or else to the call's type."""
         dtype = self.dtype if dtype is None else dtype
@@ -82,6 +92,21 @@ class BatchCall(Call):
         if not self.on_device:
             return np.full(shape, value, dtype)
         return ops.fill(self.result(shape, dtype)[0], value, queue=self.queue)
+
+    def identities(self, order: int) -> Any:
+        """As `filled`, with an identity matrix for each of the batch."""
+        result = self.filled(0, order, order)
+        if self.on_device:
+            ops.fill(diagonals(result), 1, queue=self.queue)
+        else:
+            result[..., range(order), range(order)] = 1
+        return result
+
+    def without_failure(self, result: Any) -> Any:
+        """As `outcome`, for a result that needed no kernel."""
+        self._has_results = False
+        self._add_status()
+        return self.outcome(result)
 
     def run(self, *sizes: int, options: Options = ()) -> None:
         """Launch, unless every result is empty. The sizes mean what the plan function says."""
@@ -137,7 +162,8 @@ class BatchCall(Call):
         key = (routine, self._strategy, sizes, options, batch, *[x[1:] for x in stacks.values()])
         prepared = target.plans.get(key)
         if prepared is None:
-            problem = Problem(routine, sizes, self.dtype.itemsize, 0, (), self._strategy)
+            dtype = self.dtype
+            problem = Problem(routine, sizes, dtype.itemsize, 0, (), self._strategy, dtype.kind)
             prepared = target.plans.put(key, prepare(target, problem, batch, stacks, options))
         kernel, launch, workspace_bytes, packed_batch, launches = prepared
         workspace = self.temporary(workspace_bytes) if workspace_bytes else None

@@ -101,7 +101,10 @@ def det(a: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any
 
 @built_in()
 def slogdet(a: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> SlogdetResult:
-    """The sign and the logarithm of the size of each determinant: (0, -inf) if it is 0."""
+    """The sign and the logarithm of the size of each determinant: (0, -inf) if it is 0.
+
+    A complex sign has modulus 1.
+    """
     parts = _determinant(SLOGDET, a, {"signs": 1, "logarithms": 0}, queue, strategy)
     return SlogdetResult(*parts)
 
@@ -113,9 +116,10 @@ def _determinant(
     a = square_matrices(a)
     n = a.shape[-1]
     with BatchCall(routine, queue, strategy, a=a) as call:
+        types = {name: call.real if name == "logarithms" else call.dtype for name in of_empty}
         if not a.size:
-            return [unwrapped(call.filled(value)) for value in of_empty.values()]
+            return [unwrapped(call.filled(x, dtype=types[name])) for name, x in of_empty.items()]
         call.take("a", a)
-        results = [call.make(name) for name in of_empty]
+        results = [call.make(name, dtype=types[name]) for name in of_empty]
         call.run(n, n, 0)
     return [unwrapped(result) for result in results]

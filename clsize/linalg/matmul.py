@@ -1,5 +1,6 @@
 """Products of matrices and vectors."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from clsize.compute.views import is_addressable
 from clsize.linalg.blueprints import Routine
 from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_row
-from clsize.linalg.operands import FLOAT32, FLOAT64, common_batch, is_float32, matrices, vectors
+from clsize.linalg.operands import check_numeric, common_batch, matrices, vectors
 from clsize.linalg.product_plans import plan_matmul
 from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.ops.custom import Reduction
 from clsize.ops.dtypes import supported
 from clsize.planning.strategies import Strategy
 
@@ -28,6 +30,8 @@ def matmul(
     x1: Any, x2: Any, /, out: Any = None, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
     """The product `x1 @ x2`. The leading axes broadcast, and views are not copied.
+
+    The type is NumPy's: integers wrap around, and booleans take `and` and `or`.
 
     Args:
         x1: Matrices (..., m, k), or one vector (k,).
@@ -71,7 +75,10 @@ def _multiply(
     small = int(call.target.device.largest_size("matmul_small"))
     if not k or (k > small and (1 in (m, n) or (m * n <= _FEW_ENTRIES and k >= _LONG_SUM))):
         rows, columns = _lined_up(a, b, a_is_row, b_is_column)
-        return ops.vecdot(rows, columns, out, dtype=dtype, queue=call.queue, strategy=strategy)
+        how: dict[str, Any] = {"out": out, "queue": call.queue, "strategy": strategy}
+        if a.dtype.kind == "c":
+            return _complex_dot()(rows, columns, axis=-1, **how)
+        return ops.vecdot(rows, columns, dtype=dtype, **how)
     if out is not None and not _is_writable_in_place(out, dtype, a, b):
         product = _multiply(a, b, a_is_row, b_is_column, None, call.queue, strategy)
         return ops.copy(product, out=out, queue=call.queue)
@@ -107,11 +114,13 @@ def _is_writable_in_place(out: Operand, dtype: np.dtype[Any], a: Operand, b: Ope
 
 
 def _product_type(a: Operand, b: Operand) -> np.dtype[Any]:
-    if is_float32(a, "x1") & is_float32(b, "x2"):
-        return FLOAT32
-    if "f" not in (a.dtype.kind, b.dtype.kind):
-        raise ArgumentTypeError(
-            f"x1 and x2 have types {a.dtype} and {b.dtype}, whose product NumPy computes exactly; "
-            "clsize.linalg computes in floating point, so convert one to float32 or float64"
-        )
-    return FLOAT32 if np.result_type(a.dtype, b.dtype) == FLOAT32 else FLOAT64
+    check_numeric(a, "x1")
+    check_numeric(b, "x2")
+    return supported(np.result_type(a.dtype, b.dtype))
+
+
+@cache
+def _complex_dot() -> Reduction:
+    """`ops.vecdot` would conjugate its first operand."""
+    term = "(R)(u.x * v.x - u.y * v.y, u.x * v.y + u.y * v.x)"
+    return ops.reduction("a + b", 0, term=term, arguments="u, v")

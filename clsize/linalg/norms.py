@@ -2,33 +2,36 @@
 
 import operator
 from functools import cache
-from math import inf
+from math import inf, prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from pyopencl.array import Array
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, as_operand, rearranged, restrided
+from clsize.compute.operands import Operand, Queue, as_operand, choose_queue, rearranged
 from clsize.compute.operation import built_in
 from clsize.compute.programs import read_source
-from clsize.linalg.eigh import svdvals
-from clsize.linalg.operands import matrices, working_type
+from clsize.compute.targets import target_of
+from clsize.linalg.operands import FLOAT64, diagonals, matrices, working_type
+from clsize.linalg.svd import svdvals
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
+from clsize.ops.dtypes import DType, part_of
 from clsize.planning.strategies import Strategy
 
 # The functions of kernels/linalg/norms.h: combination, its identity, term and finish.
-_VECTOR_NORMS: dict[float, tuple[str, float, str, str]] = {
-    2: ("add(a, b)", 0, "square(x)", "sqrt(a)"),
-    1: ("add(a, b)", 0, "fabs(x)", "a"),
-    0: ("add(a, b)", 0, "is_nonzero(x)", "a"),
-    inf: ("larger(a, b)", 0, "fabs(x)", "a"),
-    -inf: ("smaller(a, b)", inf, "fabs(x)", "a"),
+_REDUCTIONS: dict[float | str, tuple[str, float, str, str]] = {
+    2: ("length_of(a, b)", 0, "size_of(x)", "a"),
+    "squares": ("add(a, b)", 0, "square(x)", "sqrt(a)"),
+    1: ("add(a, b)", 0, "size_of(x)", "a"),
+    0: ("add(a, b)", 0, "size_of(x) != 0", "a"),
+    inf: ("larger(a, b)", 0, "size_of(x)", "a"),
+    -inf: ("smaller(a, b)", inf, "size_of(x)", "a"),
 }
+_SHORT = 16  # elements, up to which a CPU spends longer on its loop than on the roots
 _SPECTRAL_NORMS: dict[Any, float] = {2: inf, -2: -inf, "nuc": 1}  # of the singular values
 
 
@@ -51,7 +54,7 @@ def trace(
         offset = operator.index(offset)
     except TypeError:
         raise ArgumentTypeError(f"offset must be a whole number, not {offset!r}") from None
-    return ops.sum(_diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
+    return ops.sum(diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
 
 
 @built_in()
@@ -65,6 +68,8 @@ def norm(
     strategy: Strategy | None = None,
 ) -> Any:
     """The norms of vectors or of matrices, as `numpy.linalg.norm` defines them.
+
+    No norm overflows or vanishes on its way to a result that the type can hold.
 
     Args:
         ord: For vectors any number; for matrices "fro", "nuc", or 1, 2, inf and their negatives.
@@ -84,7 +89,7 @@ def norm(
         )
     _check_order(ord, len(axes))
     how: dict[str, Any] = {"queue": queue, "strategy": strategy}
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         x = ops.copy(x, dtype=dtype, **how)
     if ord is None or ord in ("fro", "f"):
         return _vector_norm(x, 2, axes, keepdims, how)
@@ -105,26 +110,18 @@ def norm(
     return _vector_norm(rearranged(lines, places), order, axes[:1], True, how)
 
 
-def _diagonals(x: Operand, offset: int) -> Operand:
-    """Each matrix's diagonal, or the one `offset` places above it."""
-    (rows, columns), (row, column) = x.shape[-2:], x.strides[-2:]
-    down, across = min(max(-offset, 0), rows), min(max(offset, 0), columns)
-    if not isinstance(x, Array):
-        return np.diagonal(x[..., down:, across:], 0, -2, -1)
-    shape = (*x.shape[:-2], min(rows - down, columns - across))
-    view = restrided(x, shape, (*x.strides[:-2], row + column))
-    assert isinstance(view, Array)
-    view.offset += down * row + across * column
-    return view
-
-
 def _check_order(order: Any, axes: int) -> None:
     if order is None:
         return
     if axes == 1 and not (isinstance(order, Real) and not np.isnan(float(order))):
         raise ArgumentError(f"the order of a vector norm must be a number, not {order!r}")
+    if axes == 2:
+        check_matrix_order(order)
+
+
+def check_matrix_order(order: Any) -> None:
     known = (1, -1, 2, -2, inf, -inf, "fro", "f", "nuc")
-    if axes == 2 and not (isinstance(order, Real | str) and order in known):
+    if not (isinstance(order, Real | str) and order in known):
         raise ArgumentError(
             f"unknown matrix norm {order!r}; choose from 'fro', 'nuc', 1, 2, inf or their negatives"
         )
@@ -133,23 +130,49 @@ def _check_order(order: Any, axes: int) -> None:
 def _vector_norm(x: Operand, order: float, axes: Shape, keepdims: bool, how: dict[str, Any]) -> Any:
     if order == -inf and any(x.shape[axis] == 0 for axis in axes):
         raise ArgumentError("a norm of negative order has no value for an empty vector or matrix")
-    if order in _VECTOR_NORMS:
-        return _reduction(order)(x, axis=axes, keepdims=keepdims, **how)
-    add_powers, power = _powers()
-    return power(add_powers(x, order, axis=axes, keepdims=keepdims, **how), 1 / order, **how)
-
-
-@cache
-def _reduction(order: float) -> Reduction:
-    combine, identity, term, finish = _VECTOR_NORMS[order]
-    preamble = read_source("linalg/norms.h")
-    return ops.reduction(combine, identity, term=term, finish=finish, preamble=preamble)
-
-
-@cache
-def _powers() -> tuple[Reduction, Elementwise]:
-    preamble = read_source("linalg/norms.h")
-    return (
-        ops.reduction("add(a, b)", 0, term="power(x, p)", arguments="x, p", preamble=preamble),
-        ops.elementwise("power(x, p)", "x, p", preamble=preamble),
+    real, is_complex = part_of(working_type(x=x)), x.dtype.kind == "c"
+    over: dict[str, Any] = {"axis": axes, "keepdims": keepdims, **how}
+    if order == 2 and _sums_squares(x, axes, how["queue"]):
+        return ops.copy(_reduction("squares", FLOAT64, is_complex)(x, **over), dtype=real, **how)
+    if order in _REDUCTIONS:
+        return _reduction(order, real, is_complex)(x, **over)
+    leaders = _reduction(inf if order > 0 else -inf, real, is_complex)(
+        x, axis=axes, keepdims=True, **how
     )
+    sums = _sum_of_powers(real, is_complex)(x, leaders, order, **over)
+    if not keepdims:
+        reduced = [axis % len(x.shape) for axis in axes]
+        leaders = rearranged(
+            as_operand(leaders), [i for i in range(len(x.shape)) if i not in reduced]
+        )
+    return _root_of_powers(real)(sums, leaders, order, **how)
+
+
+def _sums_squares(x: Operand, axes: Shape, queue: Queue) -> bool:
+    """In float64, single-precision squares cannot overflow, and a CPU need not take many roots."""
+    device = target_of(choose_queue(queue, (x,))).device
+    is_long = prod(x.shape[axis] for axis in axes) > _SHORT
+    return x.dtype.char in "fF" and is_long and device.is_vector_cpu and device.has_float64
+
+
+def _source(real: DType, is_complex: bool) -> dict[str, Any]:
+    macros = f"#define NORM_DOUBLE {real == FLOAT64:d}\n#define NORM_COMPLEX {is_complex:d}\n"
+    return {"dtype": real, "preamble": macros + read_source("linalg/norms.h")}
+
+
+@cache
+def _reduction(order: float | str, real: DType, is_complex: bool) -> Reduction:
+    combine, identity, term, finish = _REDUCTIONS[order]
+    return ops.reduction(combine, identity, term=term, finish=finish, **_source(real, is_complex))
+
+
+@cache
+def _sum_of_powers(real: DType, is_complex: bool) -> Reduction:
+    term = f"relative_power(size_of(x), size_of(leader), p{'.x' if is_complex else ''})"
+    source = _source(real, is_complex)
+    return ops.reduction("add(a, b)", 0, term=term, arguments="x, leader, p", **source)
+
+
+@cache
+def _root_of_powers(real: DType) -> Elementwise:
+    return ops.elementwise("from_powers(sum, leader, p)", "sum, leader, p", **_source(real, False))

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from pyopencl.array import Array
 
-from clsize.compute.operands import Operand, as_operand
+from clsize.compute.operands import Operand, as_operand, restrided
 from clsize.linalg.errors import LinAlgError
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import broadcast
@@ -19,20 +20,26 @@ FLOAT64 = np.dtype(np.float64)
 INT32 = np.dtype(np.int32)
 
 
-def is_float32(operand: Operand, name: str) -> bool:
-    """False for float64 and for what NumPy promotes to it. Other types are refused."""
+def check_numeric(operand: Operand, name: str) -> None:
     dtype = operand.dtype
-    if dtype.char not in "fd" and dtype.kind not in "biu":
+    if dtype.char not in "fdFD" and dtype.kind not in "biu":
         raise ArgumentTypeError(
-            f"{name} has type {dtype}, but clsize.linalg computes in float32 and float64 only"
+            f"{name} has type {dtype}, but clsize.linalg computes in float32 and float64, real or "
+            "complex"
         )
-    return bool(dtype.char == "f")
 
 
 def working_type(**operands: Operand) -> np.dtype[Any]:
-    """As in numpy.linalg: float32 if all operands are, else float64."""
-    singles = [is_float32(operand, name) for name, operand in operands.items()]
-    return FLOAT32 if all(singles) else FLOAT64
+    """As in numpy.linalg: single precision if all operands are, and complex if any is."""
+    for name, operand in operands.items():
+        check_numeric(operand, name)
+    codes = {operand.dtype.char for operand in operands.values()}
+    part = FLOAT32 if codes <= {"f", "F"} else FLOAT64
+    return complex_type(part) if codes & {"F", "D"} else part
+
+
+def complex_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(dtype.char.upper())
 
 
 def matrices(value: Any, name: str = "a") -> Operand:
@@ -46,6 +53,12 @@ def matrices(value: Any, name: str = "a") -> Operand:
     return operand
 
 
+def factorisable(value: Any, name: str = "a") -> Operand:
+    operand = matrices(value, name)
+    check_size(operand.shape[-2], operand.shape[-1], name)
+    return operand
+
+
 def vectors(value: Any, name: str) -> Operand:
     operand = as_operand(value, name)
     if not operand.shape:
@@ -53,12 +66,13 @@ def vectors(value: Any, name: str) -> Operand:
     return operand
 
 
-def square_matrices(value: Any, name: str = "a") -> Operand:
+def square_matrices(value: Any, name: str = "a", any_size: bool = False) -> Operand:
     operand = matrices(value, name)
     rows, columns = operand.shape[-2:]
     if rows != columns:
         raise LinAlgError(f"the last two axes of {name} must be equal, but it is {operand.shape}")
-    check_size(rows, columns, name)
+    if not any_size:
+        check_size(rows, columns, name)
     return operand
 
 
@@ -104,3 +118,29 @@ def right_sides(value: Any, a: Operand) -> tuple[Operand, Shape]:
         if b.shape != a.shape[:-1]:
             raise
         raise ArgumentError(f"{error}; pass a stack of vectors as b[..., None]") from None
+
+
+def diagonals(x: Operand, offset: int = 0) -> Operand:
+    """Each matrix's diagonal, or the one `offset` places above it."""
+    (rows, columns), (row, column) = x.shape[-2:], x.strides[-2:]
+    down, across = min(max(-offset, 0), rows), min(max(offset, 0), columns)
+    if not isinstance(x, Array):
+        return np.diagonal(x[..., down:, across:], 0, -2, -1)
+    shape = (*x.shape[:-2], min(rows - down, columns - across))
+    view = restrided(x, shape, (*x.strides[:-2], row + column))
+    assert isinstance(view, Array)
+    view.offset += down * row + across * column
+    return view
+
+
+def per_matrix(value: Any, name: str, a: Operand) -> tuple[Any, Shape]:
+    """A tolerance as a float, or as an array with a number for each matrix; and the batch."""
+    operand = as_operand(value, name)
+    if operand.dtype.kind not in "iuf":
+        raise ArgumentTypeError(f"{name} must be a real number or an array of them, not {value!r}")
+    if isinstance(operand, np.ndarray):
+        if np.isnan(operand).any():
+            raise ArgumentError(f"{name} must not be NaN")
+        if not operand.shape:
+            return float(operand), a.shape[:-2]
+    return operand, common_batch(**{"a": a.shape[:-2], name: operand.shape})

@@ -36,7 +36,7 @@ def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
         "M": m,
         "N": n,
         "K": k,
-        "LANES": min(device.lanes(problem.itemsize, figures.registers), power_of_two_below(n)),
+        "LANES": min(problem.lanes(device, figures), power_of_two_below(n)),
         "B_IN_ROWS": b.column == 1,
         "C_IN_ROWS": c.column == 1,
     }
@@ -47,8 +47,8 @@ def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
 def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
     m, n, k = problem.sizes
     figures = device.figures_for("matmul_large", max(m, n))
-    most_rows, vectors = figures.tile
-    lanes = device.lanes(problem.itemsize, figures.registers)
+    most_rows, vectors = figures.tile[0], ceil_div(figures.tile[1], problem.parts)
+    lanes = problem.lanes(device, figures)
     rows = min(range(most_rows, most_rows // 2, -1), key=lambda rows: round_up(m, rows))
     rows = most_rows if round_up(m, most_rows) < 1.1 * round_up(m, rows) else rows
     columns = round_up(_BLOCK_ROW_BYTES // problem.itemsize, vectors * lanes)

@@ -34,7 +34,7 @@ def plan_sparse(device: TunedDevice, problem: Problem) -> Blueprint:
     figures = device.figures_for("sparse", ceil_div(stored, rows))
     cores = device.limits.compute_units
     lanes = min(
-        device.lanes(problem.itemsize, figures.registers),
+        problem.lanes(device, figures),
         power_of_two_below(problem.count // cores),
         power_of_two_below(WORKSPACE_BUDGET // (cores * columns * problem.itemsize)),
     )

@@ -27,6 +27,10 @@ def is_transposing(trans: Any) -> bool:
     return trans not in (0, "N")
 
 
+def is_conjugating(trans: Any) -> bool:
+    return trans in (2, "C")
+
+
 def solve_systems(
     routine: Routine,
     a: Operand,
@@ -37,6 +41,7 @@ def solve_systems(
     *,
     pivots: Operand | None = None,
     transpose: bool = False,
+    conjugate: bool = False,
     options: Options = (),
 ) -> Any:
     b, batch = right_sides(b, a)
@@ -51,5 +56,6 @@ def solve_systems(
             call.take("pivots", pivots, as_row, pivots.dtype.newbyteorder("="))
         call.take("b", b, form)
         x = call.make("x", *b.shape[-2:], form=form)
+        options += call.conjugating(conjugate)
         call.run_in_slices(lambda width: (n, n, width), ("b", "x"), widest_right_side(n), options)
     return call.outcome(x)

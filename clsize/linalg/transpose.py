@@ -6,12 +6,13 @@ from clsize.compute.operands import Queue
 from clsize.compute.operation import built_in
 from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import Blueprint, Problem, Routine, grid, planned_group, worker_count
+from clsize.linalg.building import UNSIGNED
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.operands import FLOAT32, matrices
 from clsize.model import ArgumentTypeError, KernelType, ceil_div
 from clsize.planning.strategies import Strategy
 
-_ITEMS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "Pair"}
+_ITEMS = UNSIGNED | {16: "Pair"}
 
 
 def plan_transpose(device: TunedDevice, problem: Problem) -> Blueprint:

@@ -11,7 +11,7 @@ from clsize.compute.operation import built_in
 from clsize.linalg.errors import singular
 from clsize.linalg.factor_plans import Factorisation
 from clsize.linalg.operands import square_matrices, vectors
-from clsize.linalg.systems import is_transposing, solve_systems
+from clsize.linalg.systems import is_conjugating, is_transposing, solve_systems
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.dtypes import c_name
 from clsize.planning.strategies import Strategy
@@ -42,6 +42,7 @@ def solve_triangular(
     """The x with a x = b, for triangular matrices.
 
     Args:
+        trans: Solve with the transposes if 1 or "T", and with their conjugates if 2 or "C".
         lower: Read the lower triangle of `a`, rather than the upper.
         unit_diagonal: Take the diagonal to be all ones.
 
@@ -52,7 +53,10 @@ def solve_triangular(
     options = (("IS_LOWER", bool(lower) != transpose), ("IS_UNIT", bool(unit_diagonal)))
     a = square_matrices(a)
     return solve_systems(
-        SOLVE_TRIANGULAR, a, b, return_status, queue, strategy, transpose=transpose, options=options
+        *(SOLVE_TRIANGULAR, a, b, return_status, queue, strategy),
+        transpose=transpose,
+        conjugate=is_conjugating(trans),
+        options=options,
     )
 
 
@@ -79,7 +83,9 @@ def cho_solve(
         factor, lower = factor
         upper = not _all_lower(lower)
     factor = square_matrices(factor, "the factor")
-    return solve_systems(CHO_SOLVE, factor, b, return_status, queue, strategy, transpose=upper)
+    return solve_systems(
+        CHO_SOLVE, factor, b, return_status, queue, strategy, transpose=upper, conjugate=upper
+    )
 
 
 def _is_pair(factor: Any) -> bool:
@@ -115,6 +121,7 @@ def lu_solve(
 
     Args:
         lu_and_piv: What `lu_factor(a)` returns.
+        trans: Solve with the transposes if 1 or "T", and with their conjugates if 2 or "C".
 
     Raises:
         LinAlgError: Pivot k - 1 is zero (a status of k), or `piv` is out of range (-1).
@@ -130,5 +137,8 @@ def lu_solve(
     pivot_type = c_name(pivots.dtype.newbyteorder("="))
     options = (("IS_TRANSPOSED", is_transposing(trans)), ("PIVOT", pivot_type))
     return solve_systems(
-        LU_SOLVE, lu, b, return_status, queue, strategy, pivots=pivots, options=options
+        *(LU_SOLVE, lu, b, return_status, queue, strategy),
+        pivots=pivots,
+        conjugate=is_conjugating(trans),
+        options=options,
     )

@@ -31,7 +31,7 @@ def plan_tridiagonal(device: TunedDevice, problem: Problem) -> Blueprint:
     figures = device.figures_for("tridiagonal", n)
     system_bytes = _WORDS_A_ROW * n * problem.itemsize
     lanes = min(
-        device.lanes(problem.itemsize, figures.registers),
+        problem.lanes(device, figures),
         power_of_two_below(WORKSPACE_BUDGET // (device.limits.compute_units * system_bytes)),
     )
     workers = worker_count(device, ceil_div(problem.count, lanes), lanes * system_bytes)

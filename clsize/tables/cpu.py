@@ -75,13 +75,17 @@ _ELIMINATION: Bands = (
     (32, Figures(unroll=4, tile=(4, 2))),  # solve 16: 4.6; two registers wide 5.0
     (inf, Figures(unroll=8, tile=(4, 2))),  # inv 64: 22; a 4 x 3 tile 28
 )
+_REFLECTION: Bands = (
+    (4, Figures(unrolled=True)),  # qr 4: 3.4; in loops 4.8
+    (inf, Figures(unroll=4, tile=(4, 4))),  # eigh 32: 24; two registers wide 31
+)
 _LINALG: dict[str, Bands] = {
     "cholesky": _ELIMINATION,
     "elimination": _ELIMINATION,
-    "reflection": (
-        (4, Figures(unrolled=True)),  # qr 4: 3.4; in loops 4.8
-        (inf, Figures(unroll=4, tile=(4, 4))),  # eigh 32: 24; two registers wide 31
-    ),
+    "reflection": _REFLECTION,
+    "svd": _REFLECTION,
+    "eig": ((2, Figures(unrolled=True)), (inf, Figures(tile=(4, 2)))),
+    "expm": ((3, Figures(unrolled=True)), (inf, Figures(unroll=1, tile=(4, 3)))),
     "matmul_small": ((16, Figures()),),
     "matmul_large": ((inf, Figures(tile=(6, 2), unroll=4)),),  # 128: 8.2; 4 x 2 14; 4 x 3 16
     "transpose": ((inf, Figures(tile=(16, 16))),),

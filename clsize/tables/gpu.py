@@ -100,6 +100,28 @@ _LINALG: dict[str, Bands] = {
         (64, Figures(group=128, team=128, unroll=4, tile=(4, 1))),  # eigh 64: 4115; team 64 4802
         (inf, Figures(group=256, team=256, unroll=4, tile=(4, 1))),  # qr 128: 3527; team 128 9026
     ),
+    "svd": (
+        (6, Figures(group=64, unrolled=True)),
+        (16, Figures(group=32, team=4, unroll=4, tile=(4, 1))),
+        (32, Figures(group=32, team=16, unroll=4, tile=(4, 1))),
+        (64, Figures(group=128, team=128, unroll=4, tile=(4, 1))),
+        (inf, Figures(group=256, team=256, unroll=4, tile=(4, 1))),
+    ),
+    "eig": (
+        (4, Figures(group=64, unrolled=True)),
+        (8, Figures(group=32, team=4)),
+        (16, Figures(group=32, team=8)),
+        (32, Figures(group=32, team=32)),
+        (64, Figures(group=64, team=64)),
+        (inf, Figures(group=128, team=128)),
+    ),
+    "expm": (
+        (5, Figures(group=64, unrolled=True)),
+        (8, Figures(group=32, team=4, unroll=8, tile=(4, 4))),
+        (16, Figures(group=32, team=16, unroll=8, tile=(4, 4))),
+        (32, Figures(group=64, team=64, unroll=4, tile=(4, 4))),
+        (inf, Figures(group=256, team=256, unroll=4, tile=(4, 4))),
+    ),
     "matmul_small": (
         (13, Figures(group=128, tile=(4, 4), unrolled=True)),  # 11: 78; 2 x 4 84
         (24, Figures(group=128, tile=(2, 4), unrolled=True)),  # 15: 80; 4 x 4 87

@@ -4,15 +4,15 @@
 
 // A pivot that is not positive becomes NaN, which reaches every later pivot.
 INLINE void factor_diagonal_block(Matrix u, int size) {
-    lane block[PANEL][PANEL];
+    scalar block[PANEL][PANEL];
     ALWAYS_UNROLL for (int j = 0; j < PANEL; j++) {
         ALWAYS_UNROLL for (int i = 0; i < PANEL; i++) {
             if (j >= size || i > j) continue;
-            lane value = AT(u, i, j);
+            scalar value = AT(u, i, j);
             ALWAYS_UNROLL for (int k = 0; k < PANEL; k++)
-                if (k < i) value -= block[k][i] * block[k][j];
-            if (i < j) value = quotient(value, block[i][i]);
-            else value = root(value > 0 ? value : splat(NAN));
+                if (k < i) value = minus_times(value, conjugate(block[k][i]), block[k][j]);
+            if (i < j) value = divided_by_real(value, RE(block[i][i]));
+            else value = from_real(root(RE(value) > 0 ? RE(value) : splat(NAN)));
             AT(u, i, j) = block[i][j] = value;
         }
     }
@@ -25,13 +25,13 @@ KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
         FOR_EACH_PANEL(start, end) {
             Matrix diagonal = corner(u, start, start), right = corner(u, start, end);
             if (pack.member == 0) factor_diagonal_block(diagonal, end - start);
-            meet();
-            solve_panel(pack, transposed(diagonal), right, PANEL, N - end, false);
-            subtract_product(pack, corner(u, end, end), transposed(right), right, N - end, N - end,
+            team_barrier();
+            solve_panel(pack, adjoint(diagonal), right, PANEL, N - end, REAL_DIAGONAL);
+            subtract_product(pack, corner(u, end, end), adjoint(right), right, N - end, N - end,
                              N, true);
         }
         lane code = 0;
-        UNROLL for (int k = N - 1; k >= 0; k--) code = AT(u, k, k) > 0 ? code : splat(k + 1);
+        UNROLL for (int k = N - 1; k >= 0; k--) code = RE(AT(u, k, k)) > 0 ? code : splat(k + 1);
         store(pack, transposed(u), STACK(factor, N, N), LOWER, code);
         REPORT(pack, code);
     }

@@ -5,30 +5,30 @@
 #define REACHES(slot, j) ((j) < ((slot) + 1) * TEAM)
 
 KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
-    local real stage[STAGE];
+    local number stage[STAGE];
     DECLARE_POST;
     stage_in(stage, STACK(a, N, N));
     barrier(CLK_LOCAL_MEM_FENCE);
-    real rows[SLOTS][N];
+    number rows[SLOTS][N];
     EACH(s, SLOTS) EACH(j, N) if (REACHES(s, j)) rows[s][j] = staged_entry(stage, N, s, j);
 
     int code = 0;
     EACH(k, N) {
-        real pivot = value_from(post, rows[k / TEAM][k], k % TEAM);
+        real pivot = real_from(post, RE(rows[k / TEAM][k]), k % TEAM);
         code = code || pivot > 0 ? code : k + 1;
         pivot = root(pivot);
-        EACH(s, SLOTS)
-            if (REACHES(s, k)) rows[s][k] = row_in(s) == k ? pivot : quotient(rows[s][k], pivot);
+        EACH(s, SLOTS) if (REACHES(s, k))
+            rows[s][k] = row_in(s) == k ? from_real(pivot) : divided_by_real(rows[s][k], pivot);
         EACH(j, N) {
             if (j <= k) continue;
-            real entry = value_from(post, rows[j / TEAM][k], j % TEAM);
-            EACH(s, SLOTS) if (REACHES(s, j)) rows[s][j] -= rows[s][k] * entry;
+            number entry = conjugate(value_from(post, rows[j / TEAM][k], j % TEAM));
+            EACH(s, SLOTS) if (REACHES(s, j)) rows[s][j] = minus_times(rows[s][j], rows[s][k], entry);
         }
     }
 
-    real filler = code ? NAN : 0;
+    number filler = code ? NOT_A_NUMBER : ZERO;
     EACH(s, SLOTS) EACH(j, N) {
-        real value = REACHES(s, j) && j <= row_in(s) && !code ? rows[s][j] : filler;
+        number value = REACHES(s, j) && j <= row_in(s) && !code ? rows[s][j] : filler;
         if (holds_row(s)) stage_entry(stage, N, row_in(s), j, value);
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,6 +1,7 @@
 // Blocked right-looking LU factorisation with partial pivoting, and what follows from it.
 // The K right-hand sides sit beside the N x N matrix, so they are eliminated along with it.
 #include "linalg/blocks.h"
+#include "linalg/determinant.h"
 
 // Leaves the pivots' rows in the spare words. A zero pivot is passed over, as in LAPACK.
 // The multipliers of earlier panels are only put in order with `keep_lower`.
@@ -9,21 +10,22 @@ INLINE void factor(Pack pack, bool keep_lower) {
     FOR_EACH_PANEL(start, end) {
         EACH_STEP(k, start, end) {
             lane row = find_row(pack, corner(a, 0, k), k, N, true);
-            if (pack.member == 0) pack.spare[k] = row;
+            if (pack.member == 0) RE(pack.spare[k]) = row;
             int left = keep_lower ? 0 : start;
             swap_rows(pack, corner(a, 0, left), k, row, k + 1, N, N + K - left);
-            meet();
-            lane pivot = AT(a, k, k) == 0 ? splat(1) : AT(a, k, k), above[PANEL];
+            team_barrier();
+            scalar pivot = pick(is_zero(AT(a, k, k)), ONE, AT(a, k, k)), above[PANEL];
 #define FOR_REST_OF_PANEL(j) ALWAYS_UNROLL for (int j = 1; j < PANEL; j++) if (k + j < end)
             FOR_REST_OF_PANEL(j) above[j] = AT(a, k, k + j);
             SHARED(i, k + 1, N) {
-                lane multiplier = AT(a, i, k) = quotient(AT(a, i, k), pivot);
-                FOR_REST_OF_PANEL(j) AT(a, i, k + j) -= multiplier * above[j];
+                scalar multiplier = AT(a, i, k) = divided(AT(a, i, k), pivot);
+                FOR_REST_OF_PANEL(j)
+                    AT(a, i, k + j) = minus_times(AT(a, i, k + j), multiplier, above[j]);
             }
-            meet();
+            team_barrier();
         }
         Matrix right = corner(a, start, end);
-        solve_panel(pack, corner(a, start, start), right, end - start, N + K - end, true);
+        solve_panel(pack, corner(a, start, start), right, end - start, N + K - end, UNIT_DIAGONAL);
         subtract_product(pack, corner(a, end, end), corner(a, end, start), right, N - end,
                          N + K - end, N + K, false);
     }
@@ -31,18 +33,18 @@ INLINE void factor(Pack pack, bool keep_lower) {
 
 INLINE lane solve_in_place(Pack pack) {
     factor(pack, false);
-    solve_upper(pack, pack.matrix, corner(pack.matrix, 0, N), K, false);
+    solve_upper(pack, pack.matrix, corner(pack.matrix, 0, N), K, ANY_DIAGONAL);
     return first_zero_pivot(pack.matrix);
 }
 
 INLINE Product determinant(Pack pack) {
     factor(pack, false);
-    Product product = {splat(1), 0};
+    Product product = {ONE, 0};
     EACH(k, 0, N) {
-        lane pivot = AT(pack.matrix, k, k);
-        product = multiplied(product, pack.spare[k] == (real)k ? pivot : -pivot);
+        scalar pivot = AT(pack.matrix, k, k);
+        product = multiplied(product, pick(RE(pack.spare[k]) == (real)k, pivot, negated(pivot)));
     }
-    meet();
+    team_barrier();
     return product;
 }
 
@@ -53,7 +55,7 @@ KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(
         load(pack, pack.matrix, STACK(a, N, N));
         factor(pack, true);
         lane code = first_zero_pivot(pack.matrix);
-        EACH(k, 0, N) STORE_NUMBER(pack, pack.spare[k], pivots, N, k);
+        EACH(k, 0, N) STORE_REAL(pack, RE(pack.spare[k]), pivots, N, k);
         store(pack, pack.matrix, STACK(lu, N, N), ALL, splat(0));
         REPORT(pack, code);
     }
@@ -77,7 +79,7 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
         Matrix right = corner(pack.matrix, 0, N);
-        EACH(i, 0, N) SHARED(j, 0, N) AT(right, i, j) = splat(i == j);
+        set_identity(pack, right, N, N);
         load(pack, pack.matrix, STACK(a, N, N));
         lane code = solve_in_place(pack);
         store(pack, right, STACK(x, N, N), ALL, code);
@@ -90,18 +92,18 @@ KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
 KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
     FOR_EACH_PACK(pack) {
         load(pack, pack.matrix, STACK(a, N, N));
-        STORE_NUMBER(pack, value_of(determinant(pack)), value, 1, 0);
+        STORE_SCALAR(pack, value_of(determinant(pack)), value, 1, 0);
     }
 }
 
 #elif defined(KERNEL_slogdet)
 
-KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT(logarithms)) {
+KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT_OF(real, logarithms)) {
     FOR_EACH_PACK(pack) {
         load(pack, pack.matrix, STACK(a, N, N));
         Product product = determinant(pack);
-        STORE_NUMBER(pack, sign_of(product), signs, 1, 0);
-        STORE_NUMBER(pack, logarithm_of(product), logarithms, 1, 0);
+        STORE_SCALAR(pack, sign_of(product), signs, 1, 0);
+        STORE_REAL(pack, logarithm_of(product), logarithms, 1, 0);
     }
 }
 

@@ -1,6 +1,7 @@
 // Elimination with partial pivoting on N x N matrices held in a team's registers, with K
 // right-hand sides. Rows never move: each remembers the step at which it was the pivot.
 // The inverse is found in place, by Gauss-Jordan elimination.
+#include "linalg/determinant.h"
 #include "linalg/rows.h"
 
 #if defined(KERNEL_inv)
@@ -19,23 +20,24 @@
 #define ROW_BITS 63  // the low bits of a pivot's key, which name its row
 
 typedef struct {
-    real rows[SLOTS][WIDTH];
+    number rows[SLOTS][WIDTH];
     uint unused[SLOTS];  // all ones until the row has been a pivot; zero for rows past N
     int places[SLOTS];   // where LAPACK's swaps would have put each row by now
-    real pivots[N], own_pivots[SLOTS];  // by step, and by row
+    number pivots[N], own_pivots[SLOTS];  // by step, and by row
     uint chosen[N];      // each step's row or, when tracking swaps, that row's place
     int status;
     Product determinant;
 } Elimination;
 
 // Column j of a row, for every member. Selects keep the array in registers.
-INLINE real entry_of(local uint *post, const Elimination *e, uint row, int j) {
-    real value = e->rows[0][j];
+INLINE number entry_of(local uint *post, const Elimination *e, uint row, int j) {
+    number value = e->rows[0][j];
     EACH(s, SLOTS - 1) value = row >= (s + 1) * TEAM ? e->rows[s + 1][j] : value;
     return value_from(post, value, row);
 }
 
-INLINE uint leading_bits(real x) { return bits_of(x) >> (DOUBLE ? 32 : 0) & 0x7fffffff; }
+INLINE wholes size_bits(number x) { return bits_of(COMPLEX ? size_of(x) : RE(x)); }
+INLINE uint leading_bits(number x) { return size_bits(x) >> (DOUBLE ? 32 : 0) & 0x7fffffff; }
 
 #if TRACKS_SWAPS
 
@@ -47,7 +49,7 @@ INLINE uint choose_row(local uint *post, Elimination *e, int k) {
         best = 0;
         EACH(s, SLOTS) {
             keys[s] = pass == 0        ? leading_bits(e->rows[s][k])
-                      : pass == DOUBLE ? (uint)bits_of(e->rows[s][k])
+                      : pass == DOUBLE ? (uint)size_bits(e->rows[s][k])
                                        : ~(uint)(e->places[s] << 8 | row_in(s));
             best = max(best, keys[s] & leads[s]);
         }
@@ -75,40 +77,41 @@ INLINE uint choose_row(local uint *post, Elimination *e, int k) {
 #endif
 
 // `notes` is the team's slot of the stage. Rows noted there take no registers meanwhile.
-INLINE void eliminate(local uint *post, local real *notes, Elimination *e) {
+INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
     EACH(s, SLOTS) {
         e->unused[s] = holds_row(s) ? ~0u : 0;
         e->places[s] = row_in(s);
-        e->own_pivots[s] = 1;
+        e->own_pivots[s] = ONE;
     }
     e->status = 0;
-    e->determinant = (Product){1, 0};
+    e->determinant = (Product){ONE, 0};
     EACH(k, N) {
         uint row = choose_row(post, e, k);
-        if (!INVERTS && !TRACKS_SWAPS && own_member() == 0) notes[k] = from_bits((WHOLE)row);
-        real pivot = e->pivots[k] = entry_of(post, e, row, k), multipliers[SLOTS];
-        e->status = e->status || pivot != 0 ? e->status : k + 1;
+        if (!INVERTS && !TRACKS_SWAPS && own_member() == 0)
+            notes[k] = from_real(from_bits((WHOLE)row));
+        number pivot = e->pivots[k] = entry_of(post, e, row, k), multipliers[SLOTS];
+        e->status = e->status || !is_zero(pivot) ? e->status : k + 1;
         e->determinant = multiplied(e->determinant, pivot);
-        if (TRACKS_SWAPS && pivot == 0) pivot = 1;  // the others give up on such a matrix
+        if (TRACKS_SWAPS && is_zero(pivot)) pivot = ONE;  // the others give up on such a matrix
         EACH(s, SLOTS) {
             bool is_pivot = row_in(s) == row;
             e->unused[s] = is_pivot ? 0 : e->unused[s];
             if (INVERTS && is_pivot) e->places[s] = k, e->own_pivots[s] = pivot;
             bool changes = INVERTS ? !is_pivot : e->unused[s];
-            real multiplier = quotient(e->rows[s][k], pivot);
-            multipliers[s] = changes ? multiplier : 0;
-            if (INVERTS) e->rows[s][k] = changes ? -multiplier : 1;
+            number multiplier = divided(e->rows[s][k], pivot);
+            multipliers[s] = changes ? multiplier : ZERO;
+            if (INVERTS) e->rows[s][k] = changes ? -multiplier : ONE;
             if (TRACKS_SWAPS && changes) e->rows[s][k] = multiplier;
         }
         EACH(j, WIDTH) {
             if (INVERTS ? j == k : j <= k) continue;
-            real above = entry_of(post, e, row, j);
-            EACH(s, SLOTS) e->rows[s][j] -= multipliers[s] * above;
+            number above = entry_of(post, e, row, j);
+            EACH(s, SLOTS) e->rows[s][j] = minus_times(e->rows[s][j], multipliers[s], above);
         }
     }
 }
 
-INLINE void take_matrix(local real *stage, Elimination *e, global const real *data, Stack stack) {
+INLINE void take_matrix(local number *stage, Elimination *e, global const number *data, Stack stack) {
     stage_in(stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH(s, SLOTS) EACH(j, N) e->rows[s][j] = staged_entry(stage, N, s, j);
@@ -121,7 +124,7 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
     DECLARE_STAGE(stage);
     DECLARE_POST;
     Elimination e;
-    local real *right = stage + MATRICES * MATRIX_PITCH(N, N);
+    local number *right = stage + MATRICES * MATRIX_PITCH(N, N);
     stage_in(right, STACK(b, N, K));
     take_matrix(stage, &e, STACK(a, N, N));
     EACH(s, SLOTS) EACH(j, K) e.rows[s][N + j] = staged_entry(right, K, s, j);
@@ -130,12 +133,12 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 
     EACH(step, N) {
         int k = N - 1 - step;
-        uint row = bits_of(own_slot(stage, N, N)[k]);
+        uint row = bits_of(RE(own_slot(stage, N, N)[k]));
         EACH(j, K) {
-            real value = quotient(entry_of(post, &e, row, N + j), e.pivots[k]);
-            if (own_member() == 0) stage_entry(right, K, k, j, e.status ? NAN : value);
+            number value = divided(entry_of(post, &e, row, N + j), e.pivots[k]);
+            if (own_member() == 0) stage_entry(right, K, k, j, e.status ? NOT_A_NUMBER : value);
             // This also spoils the rows of later steps, but they are done with.
-            EACH(s, SLOTS) e.rows[s][N + j] -= e.rows[s][k] * value;
+            EACH(s, SLOTS) e.rows[s][N + j] = minus_times(e.rows[s][N + j], e.rows[s][k], value);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -152,9 +155,9 @@ KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
     EACH(s, SLOTS) {
-        real scale = e.status ? NAN : quotient(1, e.own_pivots[s]);
+        number scale = e.status ? NOT_A_NUMBER : divided(ONE, e.own_pivots[s]);
         if (holds_row(s))
-            EACH(k, N) stage_entry(stage, N, e.places[s], e.chosen[k], e.rows[s][k] * scale);
+            EACH(k, N) stage_entry(stage, N, e.places[s], e.chosen[k], times(e.rows[s][k], scale));
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     stage_out(stage, STACK(x, N, N));
@@ -195,7 +198,7 @@ KERNEL det(BATCH, INPUT(a), OUTPUT(value)) {
 
 #elif defined(KERNEL_slogdet)
 
-KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT(logarithms)) {
+KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT_OF(real, logarithms)) {
     DECLARE_STAGE(stage);
     DECLARE_POST;
     Elimination e;

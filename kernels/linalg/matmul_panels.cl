@@ -13,47 +13,55 @@
 // Columns past the edge are zero. The spare row keeps the panels in different cache sets.
 #define PANEL_WORDS(depth) (((depth) + 1) * VECTORS)
 
-INLINE void pack_panels(global lane *panels, global const real *b, long8 layout, int depth,
+INLINE void pack_panels(global scalar *panels, global const number *b, long8 layout, int depth,
                         int width) {
     int whole = layout.s2 == 1 ? width / PANEL : 0;
     for (int k = 0; k < depth; k++)
         for (int p = 0; p < whole; p++)
             FOR_EACH_VECTOR(v)
                 panels[p * PANEL_WORDS(depth) + k * VECTORS + v] =
-                    load_lanes(b + k * layout.s1 + p * PANEL + v * LANES);
+                    load_adjacent(b + k * layout.s1 + p * PANEL + v * LANES);
     for (int j = whole * PANEL; j < width || j % PANEL; j++) {
-        global real *column = (global real *)(panels + j / PANEL * PANEL_WORDS(depth)) + j % PANEL;
+        global scalar *column = panels + j / PANEL * PANEL_WORDS(depth) + j % PANEL / LANES;
         for (int k = 0; k < depth; k++)
-            column[k * PANEL] = j < width ? b[k * layout.s1 + j * layout.s2] : 0;
+            set_lane(column + k * VECTORS, j % LANES,
+                     j < width ? b[k * layout.s1 + j * layout.s2] : (number)0);
     }
 }
 
-INLINE void multiply_tile(global const real *a, long8 a_layout, global const lane *panel,
-                          global real *c, long8 c_layout, int height, int width, int depth,
+INLINE void multiply_tile(global const number *a, long8 a_layout, global const scalar *panel,
+                          global number *c, long8 c_layout, int height, int width, int depth,
                           bool adds) {
-    global const real *rows[TILE_ROWS];
-    lane sums[TILE_ROWS][VECTORS];
+    global const number *rows[TILE_ROWS];
+    scalar sums[TILE_ROWS][VECTORS];
     FOR_EACH_ROW(i) {
         rows[i] = a + lesser(i, height - 1) * a_layout.s1;
-        FOR_EACH_VECTOR(v) sums[i][v] = 0;
+        FOR_EACH_VECTOR(v) sums[i][v] = ZERO;
     }
     long step = A_IN_ROWS ? 1 : a_layout.s2;
     UNROLL_BY(STEP) for (long k = 0; k < depth; k++)
-        FOR_EACH_ROW(i) FOR_EACH_VECTOR(v) sums[i][v] += rows[i][k * step] * panel[k * VECTORS + v];
+        FOR_EACH_ROW(i) FOR_EACH_VECTOR(v)
+            sums[i][v] = plus_times(sums[i][v], spread(rows[i][k * step]), panel[k * VECTORS + v]);
 
     if (width == PANEL && c_layout.s2 == 1) {
         FOR_EACH_ROW(i) FOR_EACH_VECTOR(v) {
-            global real *place = c + i * c_layout.s1 + v * LANES;
-            if (i < height) store_lanes(adds ? load_lanes(place) + sums[i][v] : sums[i][v], place);
+            global number *place = c + i * c_layout.s1 + v * LANES;
+            if (i < height)
+                store_adjacent(adds ? plus(load_adjacent(place), sums[i][v]) : sums[i][v], place);
         }
         return;
     }
-    real entries[TILE_ROWS][PANEL];
-    FOR_EACH_ROW(i) FOR_EACH_VECTOR(v) store_lanes(sums[i][v], entries[i] + v * LANES);
+    Numbers entries[TILE_ROWS][VECTORS];
+    FOR_EACH_ROW(i) FOR_EACH_VECTOR(v) entries[i][v] = numbers_of(sums[i][v]);
     NEVER_UNROLL for (int i = 0; i < height; i++)
         NEVER_UNROLL for (int j = 0; j < width; j++) {
-            global real *place = c + i * c_layout.s1 + j * c_layout.s2;
-            *place = adds ? *place + entries[i][j] : entries[i][j];
+            global number *place = c + i * c_layout.s1 + j * c_layout.s2;
+            number entry = ((number *)entries[i])[j];
+#if BOOLEAN
+            *place = adds ? *place | entry : entry;
+#else
+            *place = adds ? *place + entry : entry;
+#endif
         }
 }
 
@@ -62,15 +70,15 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
     long across = (n + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS, down = (m + BLOCK_ROWS - 1) / BLOCK_ROWS;
     long first = get_global_id(0) * rounds_of(batch);
     long end = min(first + rounds_of(batch), count_of(batch) * down * across);
-    global lane *panels =
+    global scalar *panels =
         workspace + get_global_id(0) * (BLOCK_COLUMNS / PANEL * PANEL_WORDS(DEPTH));
     for (long job = first; job < end; job++) {
         long index = job / across / down;
         long left = job % across * BLOCK_COLUMNS, top = job / across % down * BLOCK_ROWS;
         int width = min(n - left, (long)BLOCK_COLUMNS), height = min(m - top, (long)BLOCK_ROWS);
-        global const real *rows = a + offset_of(SHAPE(a, 0, 0), index) + top * a_layout.s1;
-        global const real *columns = b + offset_of(SHAPE(b, 0, 0), index) + left * b_layout.s2;
-        global real *block =
+        global const number *rows = a + offset_of(SHAPE(a, 0, 0), index) + top * a_layout.s1;
+        global const number *columns = b + offset_of(SHAPE(b, 0, 0), index) + left * b_layout.s2;
+        global number *block =
             c + offset_of(SHAPE(c, 0, 0), index) + top * c_layout.s1 + left * c_layout.s2;
         for (long k = 0; k < inner; k += DEPTH) {
             int depth = min(inner - k, (long)DEPTH);

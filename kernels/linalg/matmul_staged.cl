@@ -14,21 +14,22 @@ INLINE int column_of(int j) { return j * ACROSS + own_member() % ACROSS; }
 
 KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
     DECLARE_STAGE(stage);
-    local real *second = stage + MATRICES * MATRIX_PITCH(M, K);
+    local number *second = stage + MATRICES * MATRIX_PITCH(M, K);
     stage_in(stage, STACK(a, M, K));
     stage_in(second, STACK(b, K, N));
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    local real *left = own_slot(stage, M, K), *right = own_slot(second, K, N);
-    real sums[TILE_ROWS][TILE_COLUMNS];
+    local number *left = own_slot(stage, M, K), *right = own_slot(second, K, N);
+    number sums[TILE_ROWS][TILE_COLUMNS];
     FOR_TILE(i, j) sums[i][j] = 0;
     UNROLL for (int k = 0; k < K; k++)
         FOR_TILE(i, j)
-            sums[i][j] += left[lesser(row_of(i), M - 1) * ROW_PITCH(M, K) + k] *
-                          right[k * ROW_PITCH(K, N) + lesser(column_of(j), N - 1)];
+            sums[i][j] =
+                plus_times(sums[i][j], left[lesser(row_of(i), M - 1) * ROW_PITCH(M, K) + k],
+                           right[k * ROW_PITCH(K, N) + lesser(column_of(j), N - 1)]);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    local real *product = own_slot(stage, M, N);
+    local number *product = own_slot(stage, M, N);
     FOR_TILE(i, j)
         if (row_of(i) < M && column_of(j) < N)
             product[row_of(i) * ROW_PITCH(M, N) + column_of(j)] = sums[i][j];

@@ -11,11 +11,19 @@
 #define SHARE (BLOCK * DEPTH / GROUP)  // entries of a slice that one work-item moves
 #define EACH(i, count) ALWAYS_UNROLL for (int i = 0; i < (count); i++)
 
-typedef JOIN(REAL, 4) real4;
+#if COMPLEX
+typedef JOIN(REAL, 8) number4;
+#else
+typedef JOIN(REAL, 4) number4;
+#endif
+
+INLINE void unpack(number4 four, number *to) {
+    to[0] = four.lo.lo, to[1] = four.lo.hi, to[2] = four.hi.lo, to[3] = four.hi.hi;
+}
 
 // One operand, seen as `extent` lines that each run along the inner dimension.
 typedef struct {
-    global const real *data;
+    global const number *data;
     long line_stride, inner_stride;
     int extent, run;
     bool along_inner;
@@ -28,44 +36,36 @@ INLINE int2 place_in_slice(Side side, int turn) {
                             : (int2)(entry % BLOCK, entry / BLOCK);
 }
 
-INLINE void fetch(Side side, long start, int depth, real *held) {
+INLINE void fetch(Side side, long start, int depth, number *held) {
     EACH(turn, SHARE) {
         if (turn * side.run >= SHARE) continue;
         int2 place = place_in_slice(side, turn);
-        global const real *from =
+        global const number *from =
             side.data + place.x * side.line_stride + (start + place.y) * side.inner_stride;
         bool inside = place.x < side.extent && place.y < depth;
-        if (side.run == 1) held[turn] = inside ? *from : 0;
-        else {
-            real4 four = inside ? *(global const real4 *)from : (real4)0;
-            real entries[4] = {four.x, four.y, four.z, four.w};
-            EACH(e, 4) held[4 * turn + e] = entries[e];
-        }
+        if (side.run == 1) held[turn] = inside ? *from : ZERO;
+        else unpack(inside ? *(global const number4 *)from : (number4)0, held + 4 * turn);
     }
 }
 
-INLINE void deposit(Side side, const real *held, local real4 *slice) {
+INLINE void deposit(Side side, const number *held, local number4 *slice) {
     EACH(turn, SHARE) {
         if (turn * side.run >= SHARE) continue;
         int2 place = place_in_slice(side, turn);
-        local real *to = (local real *)slice + place.y * PITCH + place.x;
-        const real *run = held + turn * side.run;
+        local number *to = (local number *)slice + place.y * PITCH + place.x;
+        const number *run = held + turn * side.run;
         if (side.run == 4 && !side.along_inner)
-            *(local real4 *)to = (real4)(run[0], run[1], run[2], run[3]);
+            *(local number4 *)to = (number4)(run[0], run[1], run[2], run[3]);
         else EACH(e, 4) if (e < side.run) to[e * PITCH] = run[e];
     }
 }
 
-INLINE void read_tile(local const real4 *slice, int k, int position, real *entries) {
-    EACH(run, TILE / 4) {
-        real4 four = slice[k * (PITCH / 4) + run * SIDE + position];
-        real *to = entries + 4 * run;
-        to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
-    }
+INLINE void read_tile(local const number4 *slice, int k, int position, number *entries) {
+    EACH(run, TILE / 4) unpack(slice[k * (PITCH / 4) + run * SIDE + position], entries + 4 * run);
 }
 
 KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
-    local real4 a_slice[DEPTH * PITCH / 4], b_slice[DEPTH * PITCH / 4];
+    local number4 a_slice[DEPTH * PITCH / 4], b_slice[DEPTH * PITCH / 4];
     long m = batch.s5, n = batch.s6, inner = batch.s7;
     uint across = (n + BLOCK - 1) / BLOCK, down = (m + BLOCK - 1) / BLOCK, job = get_group_id(0);
     long index = job / across / down;
@@ -77,7 +77,7 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
                     b_layout.s2, b_layout.s1, width, B_RUN, !B_IN_ROWS};
     int x = item_in_group() % SIDE, y = item_in_group() / SIDE;
 
-    real sums[TILE][TILE], a_held[SHARE], b_held[SHARE];
+    number sums[TILE][TILE], a_held[SHARE], b_held[SHARE];
     EACH(i, TILE) EACH(j, TILE) sums[i][j] = 0;
     fetch(rows, 0, min(inner, (long)DEPTH), a_held);
     fetch(columns, 0, min(inner, (long)DEPTH), b_held);
@@ -89,22 +89,22 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
         fetch(rows, next, depth, a_held);
         fetch(columns, next, depth, b_held);
         UNROLL for (int k = 0; k < DEPTH; k++) {
-            real from_a[TILE], from_b[TILE];
+            number from_a[TILE], from_b[TILE];
             read_tile(a_slice, k, y, from_a);
             read_tile(b_slice, k, x, from_b);
-            EACH(i, TILE) EACH(j, TILE) sums[i][j] += from_a[i] * from_b[j];
+            EACH(i, TILE) EACH(j, TILE) sums[i][j] = plus_times(sums[i][j], from_a[i], from_b[j]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    global real *block =
+    global number *block =
         c + offset_of(SHAPE(c, 0, 0), index) + top * c_layout.s1 + left * c_layout.s2;
     EACH(i, TILE) EACH(run, TILE / 4) {
         int row = (i / 4 * SIDE + y) * 4 + i % 4, column = (run * SIDE + x) * 4;
-        global real *to = block + row * c_layout.s1 + column * c_layout.s2;
-        const real *four = sums[i] + 4 * run;
+        global number *to = block + row * c_layout.s1 + column * c_layout.s2;
+        const number *four = sums[i] + 4 * run;
         if (row >= height || column >= width) continue;
-        if (C_RUN == 4) *(global real4 *)to = (real4)(four[0], four[1], four[2], four[3]);
+        if (C_RUN == 4) *(global number4 *)to = (number4)(four[0], four[1], four[2], four[3]);
         else EACH(e, 4) if (column + e < width) to[e * c_layout.s2] = four[e];
     }
 }

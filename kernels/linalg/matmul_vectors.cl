@@ -15,24 +15,25 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
     long first = get_global_id(0) * rounds_of(batch);
     long end = min(first + rounds_of(batch), count_of(batch));
     NEVER_UNROLL for (long index = first; index < end; index++) {
-        global const real *left = a + offset_of(as, index), *right = b + offset_of(bs, index);
-        global real *product = c + offset_of(cs, index);
-        lane rows[K][VECTORS];
+        global const number *left = a + offset_of(as, index), *right = b + offset_of(bs, index);
+        global number *product = c + offset_of(cs, index);
+        scalar rows[K][VECTORS];
         ALWAYS_UNROLL for (int k = 0; k < K; k++) FOR_EACH_VECTOR(v) {
-            Lanes row;
-            if (B_IN_ROWS) row.all = load_lanes(right + k * row_stride(bs) + first_column(v));
-            else FOR_EACH_LANE(l) row.each[l] = right[offset_within(bs, k, first_column(v) + l)];
-            rows[k][v] = row.all;
+            Numbers row;
+            if (!B_IN_ROWS)
+                FOR_EACH_LANE(l) row.each[l] = right[offset_within(bs, k, first_column(v) + l)];
+            rows[k][v] = B_IN_ROWS ? load_adjacent(right + k * row_stride(bs) + first_column(v))
+                                   : scalar_of(row);
         }
         for (int i = 0; i < M; i++) {
-            lane sums[VECTORS];
-            FOR_EACH_VECTOR(v) sums[v] = 0;
-            ALWAYS_UNROLL for (int k = 0; k < K; k++)
-                FOR_EACH_VECTOR(v) sums[v] += left[offset_within(as, i, k)] * rows[k][v];
+            scalar sums[VECTORS];
+            FOR_EACH_VECTOR(v) sums[v] = ZERO;
+            ALWAYS_UNROLL for (int k = 0; k < K; k++) FOR_EACH_VECTOR(v)
+                sums[v] = plus_times(sums[v], spread(left[offset_within(as, i, k)]), rows[k][v]);
             FOR_EACH_VECTOR(v) {
-                Lanes row = {sums[v]};
-                global real *to = product + i * row_stride(cs);
-                if (C_IN_ROWS) store_lanes(row.all, to + first_column(v));
+                Numbers row = numbers_of(sums[v]);
+                global number *to = product + i * row_stride(cs);
+                if (C_IN_ROWS) store_adjacent(sums[v], to + first_column(v));
                 else FOR_EACH_LANE(l) to[offset_within(cs, 0, first_column(v) + l)] = row.each[l];
             }
         }

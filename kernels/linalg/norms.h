@@ -1,7 +1,46 @@
-// The terms and combinations from which the norms' reductions are made. T is the inputs' type.
-static inline T add(T a, T b) { return a + b; }
-static inline T larger(T a, T b) { return a > b || a != a ? a : b; }
-static inline T smaller(T a, T b) { return a < b || a != a ? a : b; }
-static inline T square(T x) { return x * x; }
-static inline T is_nonzero(T x) { return x != 0; }
-static inline T power(T x, T p) { return pow(fabs(x), p); }
+// The terms and combinations from which the norms' reductions are made. T is the inputs' type and
+// R is real.
+//
+// NORM_COMPLEX   T is complex
+// NORM_DOUBLE    R is float64
+#if NORM_DOUBLE
+#define NORM_EDGE 0x1p400  // squares of numbers between this and its inverse are normal
+#define NORM_SHIFT 0x1p600
+#else
+#define NORM_EDGE 0x1p40f
+#define NORM_SHIFT 0x1p90f
+#endif
+
+// hypot of two sizes, several times faster than OpenCL's own.
+static inline R length_of(R a, R b) {
+    const bool is_huge = a + b > NORM_EDGE, is_tiny = a + b < 1 / NORM_EDGE;
+    const R scale = is_huge ? 1 / NORM_SHIFT : is_tiny ? NORM_SHIFT : 1;
+    a *= scale, b *= scale;
+    return sqrt(a * a + b * b) * (is_huge ? NORM_SHIFT : is_tiny ? 1 / NORM_SHIFT : 1);
+}
+
+#if NORM_COMPLEX
+static inline R size_of(T z) { return length_of(fabs(z.x), fabs(z.y)); }
+static inline R square(T z) { return (R)z.x * z.x + (R)z.y * z.y; }
+#else
+static inline R size_of(T x) { return fabs(x); }
+static inline R square(T x) { return (R)x * x; }
+#endif
+
+static inline R add(R a, R b) { return a + b; }
+static inline R larger(R a, R b) { return a > b || a != a ? a : b; }
+static inline R smaller(R a, R b) { return a < b || a != a ? a : b; }
+
+// A p-norm is found relative to the entry that weighs most in it, so no term exceeds 1. With a
+// small p, even an entry whose ratio to that one is out of range may count.
+static inline R relative_power(R x, R leader, R p) {
+    const R ratio = x / leader;
+    if (x == leader) return 1;
+    return isnormal(ratio) ? pow(ratio, p) : exp2(p * (log2(x) - log2(leader)));
+}
+
+static inline R from_powers(R sum, R leader, R p) {
+    const R factor = pow(sum, 1 / p);
+    if (leader == 0 || isinf(leader)) return leader;
+    return isnormal(factor) ? leader * factor : exp2(log2(leader) + log2(sum) / p);
+}

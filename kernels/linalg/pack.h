@@ -3,15 +3,20 @@
 // a matrix per vector lane (TEAM 1), per work-item (both 1) and per team (LANES 1).
 //
 // WORKSPACE_IN where the workspace is: PRIVATE, LOCAL or GLOBAL
-// WORDS        its size: HEIGHT rows of PITCH lanes, then spare lanes
+// WORDS        its size: HEIGHT rows of PITCH scalars, then spare ones
 // TAPERED      each row is a word shorter than the last, so only an upper triangle has room
 // STAGE        words of local memory through which a matrix per work-item is copied, or 0
+// IS_CONJUGATED   the matrices of `a` stand for their conjugates
 #ifndef LINALG_PACK_H
 #define LINALG_PACK_H
 
 #include "linalg/stack.h"
 #if STAGE
 #include "linalg/stage.h"
+#endif
+
+#ifndef IS_CONJUGATED
+#define IS_CONJUGATED 0
 #endif
 
 #define PRIVATE 0
@@ -21,22 +26,23 @@
 
 #if WORKSPACE_IN == PRIVATE
 #define SPACE private
-#define DECLARE_WORKSPACE lane words[WORDS]
+#define DECLARE_WORKSPACE scalar words[WORDS]
 #elif WORKSPACE_IN == LOCAL
 #define SPACE local
 #define DECLARE_WORKSPACE \
-    local lane all_words[TEAMS * WORDS]; \
-    local lane *words = all_words + item_in_group() / TEAM * WORDS
+    local scalar all_words[TEAMS * WORDS]; \
+    local scalar *words = all_words + item_in_group() / TEAM * WORDS
 #else
 #define SPACE global
-#define DECLARE_WORKSPACE global lane *words = workspace + get_global_id(0) / TEAM * WORDS
+#define DECLARE_WORKSPACE global scalar *words = workspace + get_global_id(0) / TEAM * WORDS
 #endif
 
 // A window on the workspace. Strides may be negative, which turns an upper triangle into a lower.
 typedef struct {
-    SPACE lane *origin;
+    SPACE scalar *origin;
     int row, column;
-    bool turned;  // its columns are the workspace's rows
+    bool turned;      // its columns are the workspace's rows
+    bool conjugated;  // heeded by entry_at and by copies, but not by AT
 } Matrix;
 
 #if TAPERED
@@ -48,30 +54,47 @@ typedef struct {
 
 INLINE Matrix corner(Matrix m, int i, int j) {
     return (Matrix){&AT(m, i, j), m.row - (TAPERED && !m.turned ? i : 0),
-                    m.column - (TAPERED && m.turned ? j : 0), m.turned};
+                    m.column - (TAPERED && m.turned ? j : 0), m.turned, m.conjugated};
 }
-INLINE Matrix transposed(Matrix m) { return (Matrix){m.origin, m.column, m.row, !m.turned}; }
+INLINE Matrix transposed(Matrix m) {
+    return (Matrix){m.origin, m.column, m.row, !m.turned, m.conjugated};
+}
+INLINE Matrix conjugated_if(Matrix m, bool condition) {
+    return (Matrix){m.origin, m.row, m.column, m.turned, m.conjugated != condition};
+}
+INLINE Matrix conjugated(Matrix m) { return conjugated_if(m, true); }
+INLINE Matrix adjoint(Matrix m) { return conjugated(transposed(m)); }
 INLINE Matrix upside_down(Matrix m, int rows) {
-    return (Matrix){&AT(m, rows - 1, 0), -m.row, m.column};
+    return (Matrix){&AT(m, rows - 1, 0), -m.row, m.column, false, m.conjugated};
 }
 INLINE Matrix half_turned(Matrix m, int order) {
-    return (Matrix){&AT(m, order - 1, order - 1), -m.row, -m.column};
+    return (Matrix){&AT(m, order - 1, order - 1), -m.row, -m.column, false, m.conjugated};
+}
+
+INLINE scalar as_seen_in(Matrix m, scalar value) { return m.conjugated ? conjugate(value) : value; }
+INLINE scalar entry_at(Matrix m, int i, int j) { return as_seen_in(m, AT(m, i, j)); }
+
+// Further matrices lie among the spare words. An odd pitch spreads a column over the banks.
+#define SPARE_PITCH(columns) ((columns) | 1)
+INLINE Matrix matrix_at(SPACE scalar *words, int columns) {
+    return (Matrix){words, SPARE_PITCH(columns), 1};
 }
 
 typedef struct {
     long first;           // the index of the matrix in lane 0
     int member;           // this work-item's place in its team
-    local real *scratch;  // the group's: the stage, or two words a work-item
+    local number *stage;  // the group's, or null
+    local real *scratch;  // the group's: two words a work-item, or null
     Matrix matrix;
-    SPACE lane *spare;
+    SPACE scalar *spare;
 } Pack;
 
 #if STAGE
-#define DECLARE_SCRATCH DECLARE_STAGE(scratch)
+#define DECLARE_SCRATCH DECLARE_STAGE(stage); local real *scratch = 0
 #elif TEAM > 1
-#define DECLARE_SCRATCH local real scratch[2 * GROUP]
+#define DECLARE_SCRATCH local number *stage = 0; local real scratch[2 * GROUP]
 #else
-#define DECLARE_SCRATCH local real *scratch = 0
+#define DECLARE_SCRATCH local number *stage = 0; local real *scratch = 0
 #endif
 
 // Where there are barriers, every work-item must reach them all.
@@ -81,8 +104,8 @@ typedef struct {
     DECLARE_SCRATCH; \
     DECLARE_WORKSPACE; \
     long rounds = STAGE || WORKSPACE_IN == LOCAL ? 1 : rounds_of(batch); \
-    Pack pack = {get_global_id(0) / TEAM * rounds * LANES, item_in_group() % TEAM, scratch, \
-                 {words, PITCH, 1}, words + HEIGHT * PITCH}; \
+    Pack pack = {get_global_id(0) / TEAM * rounds * LANES, item_in_group() % TEAM, stage, \
+                 scratch, {words, PITCH, 1}, words + HEIGHT * PITCH}; \
     NEVER_UNROLL for (; rounds && HAS_WORK(pack); rounds--, pack.first += LANES)
 
 // A loop whose turns are dealt out among the team, and two that each member runs whole.
@@ -90,7 +113,7 @@ typedef struct {
 #define EACH(i, from, to) UNROLL for (int i = (from); i < (to); i++)
 #define EACH_STEP(i, from, to) UNROLL_OUTER for (int i = (from); i < (to); i++)
 
-INLINE void meet(void) {
+INLINE void team_barrier(void) {
 #if TEAM > 1
     barrier(CLK_LOCAL_MEM_FENCE | (WORKSPACE_IN == GLOBAL ? CLK_GLOBAL_MEM_FENCE : 0));
 #endif

@@ -7,43 +7,44 @@
 INLINE bool is_outside(int part, int i, int j) { return part == LOWER ? j > i : part && i > j; }
 
 // What is stored at (i, j): zero outside `part`, and NaN for a matrix that has failed.
-INLINE lane stored_at(Matrix from, int i, int j, int part, lane status) {
-    return status != 0 ? splat(NAN) : is_outside(part, i, j) ? splat(0) : AT(from, i, j);
+INLINE scalar stored_at(Matrix from, int i, int j, int part, lane status) {
+    scalar value = is_outside(part, i, j) ? ZERO : entry_at(from, i, j);
+    return pick(status != 0, NOT_A_NUMBER, value);
 }
 
 #if STAGE
 
-INLINE void load_part(Pack pack, Matrix to, global const real *data, Stack stack, int part) {
-    stage_in(pack.scratch, data, stack);
+INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
+    stage_in(pack.stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
-    local real *slot = own_slot(pack.scratch, stack.rows, stack.columns);
+    local number *slot = own_slot(pack.stage, stack.rows, stack.columns);
     EACH(i, 0, stack.rows) EACH(j, 0, stack.columns)
-        AT(to, i, j) = kept(slot + i * stack.columns + j);
+        AT(to, i, j) = as_seen_in(to, kept(slot + i * stack.columns + j));
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void store(Pack pack, Matrix from, global real *data, Stack stack, int part, lane status) {
-    local real *slot = own_slot(pack.scratch, stack.rows, stack.columns);
+INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
+    local number *slot = own_slot(pack.stage, stack.rows, stack.columns);
     EACH(i, 0, stack.rows) EACH(j, 0, stack.columns)
         slot[i * stack.columns + j] = stored_at(from, i, j, part, status);
     barrier(CLK_LOCAL_MEM_FENCE);
-    stage_out(pack.scratch, data, stack);
+    stage_out(pack.stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 #elif TEAM > 1
 
-INLINE void load_part(Pack pack, Matrix to, global const real *data, Stack stack, int part) {
+INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
     data += clamped_offset_of(stack, pack.first);
     UNROLL_BY(8) for (int e = pack.member; e < stack.rows * stack.columns; e += TEAM) {
         int2 place = place_of(stack, e);
-        real value = data[offset_within(stack, place.x, place.y)];
-        if (!is_outside(part, place.x, place.y)) AT(to, place.x, place.y) = value;
+        number value = data[offset_within(stack, place.x, place.y)];
+        if (!is_outside(part, place.x, place.y)) AT(to, place.x, place.y) = as_seen_in(to, value);
     }
-    meet();
+    team_barrier();
 }
 
-INLINE void store(Pack pack, Matrix from, global real *data, Stack stack, int part, lane status) {
+INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
     data += clamped_offset_of(stack, pack.first);
     int size = pack.first < count_of(stack.batch) ? stack.rows * stack.columns : 0;
     for (int e = pack.member; e < size; e += TEAM) {
@@ -51,47 +52,87 @@ INLINE void store(Pack pack, Matrix from, global real *data, Stack stack, int pa
         data[offset_within(stack, place.x, place.y)] =
             stored_at(from, place.x, place.y, part, status);
     }
-    meet();
+    team_barrier();
 }
 
 #else
 
-INLINE void load_part(Pack pack, Matrix to, global const real *data, Stack stack, int part) {
-    global const real *matrices[LANES];
+INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
+    global const number *matrices[LANES];
     FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, pack.first + l);
     EACH(i, 0, stack.rows) EACH(j, 0, part == LOWER ? i + 1 : stack.columns) {
-        Lanes value;
+        Numbers value;
         FOR_EACH_LANE(l) value.each[l] = matrices[l][offset_within(stack, i, j)];
-        AT(to, i, j) = value.all;
+        AT(to, i, j) = as_seen_in(to, scalar_of(value));
     }
 }
 
 // Lanes past the end hold the last matrix again, so they store the same values over it.
-INLINE void store(Pack pack, Matrix from, global real *data, Stack stack, int part, lane status) {
-    global real *matrices[LANES];
+INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
+    global number *matrices[LANES];
     FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, pack.first + l);
     EACH(i, 0, stack.rows) EACH(j, 0, stack.columns) {
-        Lanes value = {stored_at(from, i, j, part, status)};
+        Numbers value = numbers_of(stored_at(from, i, j, part, status));
         FOR_EACH_LANE(l) matrices[l][offset_within(stack, i, j)] = value.each[l];
     }
 }
 
 #endif
 
-INLINE void load(Pack pack, Matrix to, global const real *data, Stack stack) {
+INLINE void load(Pack pack, Matrix to, global const number *data, Stack stack) {
     load_part(pack, to, data, stack, ALL);
 }
 
-// Column j of a stack of single rows, written by the team's first member.
-#define STORE_NUMBER(pack, value, name, columns, j) \
+// Reads a lower triangle and mirrors it. The imaginary parts of the diagonal are ignored.
+INLINE void load_hermitian(Pack pack, Matrix to, global const number *data, Stack stack) {
+    load_part(pack, to, data, stack, LOWER);
+    EACH_STEP(i, 0, N) SHARED(j, i + 1, N) AT(to, i, j) = conjugate(AT(to, j, i));
+    if (COMPLEX) SHARED(i, 0, N) AT(to, i, i) = from_real(RE(AT(to, i, i)));
+    team_barrier();
+}
+
+// The caller puts a barrier after these two.
+INLINE void set_identity(Pack pack, Matrix m, int rows, int columns) {
+    EACH_STEP(i, 0, rows) SHARED(j, 0, columns) AT(m, i, j) = from_real(splat(i == j));
+}
+
+INLINE void copy(Pack pack, Matrix to, Matrix from, int rows, int columns, int part) {
+    EACH_STEP(i, 0, rows) SHARED(j, 0, columns)
+        AT(to, i, j) = is_outside(part, i, j) ? ZERO : entry_at(from, i, j);
+}
+
+// Entry (i, j) of the matrix in lane l.
+#define ENTRY(pack, data, stack, l, i, j) \
+    (data)[clamped_offset_of(stack, (pack).first + (l)) + offset_within(stack, i, j)]
+
+// Column j of a stack of single rows, written by the team's first member from a union of lanes.
+#define STORE_EACH(pack, lanes, name, columns, j) \
+    if (pack.member == 0 && pack.first < count_of(batch)) \
+        FOR_EACH_LANE(l) ENTRY(pack, name, SHAPE(name, 1, columns), l, 0, j) = lanes.each[l]
+#define STORE_REAL(pack, value, name, columns, j) \
     do { \
-        Lanes numbers = {value}; \
-        Stack shape = SHAPE(name, 1, columns); \
-        if (pack.member == 0 && pack.first < count_of(batch)) \
-            FOR_EACH_LANE(l) \
-                name[clamped_offset_of(shape, pack.first + l) + offset_within(shape, 0, j)] = \
-                    numbers.each[l]; \
+        Lanes reals = {value}; \
+        STORE_EACH(pack, reals, name, columns, j); \
     } while (0)
+#define STORE_SCALAR(pack, value, name, columns, j) \
+    do { \
+        Numbers numbers = numbers_of(value); \
+        STORE_EACH(pack, numbers, name, columns, j); \
+    } while (0)
+
+// The real parts of one row.
+INLINE void store_reals(Pack pack, Matrix from, global real *data, Stack stack, lane status) {
+#if COMPLEX
+    SHARED(j, 0, stack.columns) {
+        Lanes value = {RE(stored_at(from, 0, j, ALL, status))};
+        if (pack.first < count_of(stack.batch))
+            FOR_EACH_LANE(l) ENTRY(pack, data, stack, l, 0, j) = value.each[l];
+    }
+    team_barrier();
+#else
+    store(pack, from, data, stack, ALL, status);
+#endif
+}
 
 INLINE bool any_lane(wholes truths) {
 #if LANES == 1
@@ -104,7 +145,7 @@ INLINE bool any_lane(wholes truths) {
 // `any_failed` spares the host from reading every status to learn that all are zero.
 #define REPORT(pack, code) \
     do { \
-        STORE_NUMBER(pack, code, status, 1, 0); \
+        STORE_REAL(pack, code, status, 1, 0); \
         bool reports = any_failed && pack.member == 0 && pack.first < count_of(batch); \
         if (reports && any_lane((code) != 0)) *any_failed = 1; \
     } while (0)

@@ -28,12 +28,20 @@ INLINE uint word_from(local uint *post, uint word, int member) {
     return word;
 }
 
-INLINE real value_from(local uint *post, real value, int member) {
+INLINE real real_from(local uint *post, real value, int member) {
 #if DOUBLE
     uint2 words = as_uint2(value);
     return as_double((uint2)(word_from(post, words.x, member), word_from(post, words.y, member)));
 #else
     return as_float(word_from(post, as_uint(value), member));
+#endif
+}
+
+INLINE number value_from(local uint *post, number value, int member) {
+#if COMPLEX
+    return complex_of(real_from(post, value.x, member), real_from(post, value.y, member));
+#else
+    return real_from(post, value, member);
 #endif
 }
 
@@ -48,12 +56,12 @@ INLINE uint team_max(local uint *post, uint word) {
 }
 
 // Rows past N, which fill the last slot, are zero.
-INLINE real staged_entry(local real *stage, int columns, int slot, int j) {
-    local real *matrix = own_slot(stage, N, columns);
-    return holds_row(slot) ? kept(matrix + row_in(slot) * ROW_PITCH(N, columns) + j) : 0;
+INLINE number staged_entry(local number *stage, int columns, int slot, int j) {
+    local number *matrix = own_slot(stage, N, columns);
+    return holds_row(slot) ? kept(matrix + row_in(slot) * ROW_PITCH(N, columns) + j) : ZERO;
 }
 
-INLINE void stage_entry(local real *stage, int columns, int i, int j, real value) {
+INLINE void stage_entry(local number *stage, int columns, int i, int j, number value) {
     own_slot(stage, N, columns)[i * ROW_PITCH(N, columns) + j] = value;
 }
 

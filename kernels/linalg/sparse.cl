@@ -9,7 +9,7 @@
 #define FOR_EACH_VECTOR(v) ALWAYS_UNROLL for (int v = 0; v < VECTORS; v++)
 
 // Leaves the team's total for vector v with member v % TEAM.
-INLINE void add_shares(local real *shares, real *sums) {
+INLINE void add_shares(local number *shares, number *sums) {
     uint item = item_in_group(), member = item % TEAM;
     FOR_EACH_VECTOR(v) shares[v * GROUP + item] = sums[v];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -23,27 +23,27 @@ INLINE void add_shares(local real *shares, real *sums) {
 KERNEL sparse_matvec(BATCH, INPUT_OF(INDEX, starts), INPUT_OF(INDEX, indices), INPUT(values),
                      INPUT(x), OUTPUT(y)) {
 #if TEAM > 1
-    local real shares[VECTORS * GROUP];
+    local number shares[VECTORS * GROUP];
 #endif
     starts += starts_layout.s0, indices += indices_layout.s0, values += values_layout.s0;
     long rows = batch.s5, step = X_IN_ROWS ? 1 : x_layout.s2;
     long rounds = TEAM > 1 ? 1 : rounds_of(batch), job = get_global_id(0) / TEAM * rounds;
     long first = job / rows * VECTORS, row = job % rows;
     int member = item_in_group() % TEAM;
-    global const real *vectors[VECTORS];
-    global real *results[VECTORS];
+    global const number *vectors[VECTORS];
+    global number *results[VECTORS];
     for (long turn = 0; turn < rounds; turn++) {
         if (turn == 0 || row == 0) FOR_EACH_VECTOR(v) {
             vectors[v] = x + clamped_offset_of(SHAPE(x, 0, 0), first + v);
             results[v] = y + clamped_offset_of(SHAPE(y, 0, 0), first + v);
         }
-        real sums[VECTORS];
+        number sums[VECTORS];
         FOR_EACH_VECTOR(v) sums[v] = 0;
         long end = first < count_of(batch) ? starts[row + 1] : 0;
         for (long entry = (long)starts[row] + member; entry < end; entry += TEAM) {
             long column = indices[entry] * step;
-            real value = values[entry];
-            FOR_EACH_VECTOR(v) sums[v] += value * vectors[v][column];
+            number value = values[entry];
+            FOR_EACH_VECTOR(v) sums[v] = plus_times(sums[v], value, vectors[v][column]);
         }
 #if TEAM > 1
         add_shares(shares, sums);

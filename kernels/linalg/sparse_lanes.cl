@@ -10,7 +10,7 @@ KERNEL sparse_matvec(BATCH, INPUT_OF(INDEX, starts), INPUT_OF(INDEX, indices), I
                      INPUT(x), OUTPUT(y)) {
     starts += starts_layout.s0, indices += indices_layout.s0, values += values_layout.s0;
     long rows = batch.s5, columns = batch.s6;
-    global lane *vectors = workspace + get_global_id(0) * columns;
+    global scalar *vectors = workspace + get_global_id(0) * columns;
     long first = get_global_id(0) * rounds_of(batch) * LANES;
     for (long end = min(first + rounds_of(batch) * LANES, count_of(batch)); first < end;
          first += LANES) {
@@ -22,23 +22,23 @@ KERNEL sparse_matvec(BATCH, INPUT_OF(INDEX, starts), INPUT_OF(INDEX, indices), I
         for (long left = 0; left < columns; left += RUN) {
             int width = min(columns - left, (long)RUN);
             NEVER_UNROLL for (int l = 0; l < LANES; l++) {
-                global const real *from = x + sources[l] + left * x_layout.s2;
-                global real *to = (global real *)(vectors + left) + l;
-                UNROLL_BY(4) for (int j = 0; j < width; j++) to[j * LANES] = from[j * x_layout.s2];
+                global const number *from = x + sources[l] + left * x_layout.s2;
+                UNROLL_BY(4) for (int j = 0; j < width; j++)
+                    set_lane(vectors + left + j, l, from[j * x_layout.s2]);
             }
         }
         for (long top = 0; top < rows; top += RUN) {
             int height = min(rows - top, (long)RUN);
-            Lanes sums[RUN];
+            Numbers sums[RUN];
             for (int i = 0; i < height; i++) {
-                lane sum = 0;
+                scalar sum = ZERO;
                 NEVER_UNROLL
                 for (INDEX entry = starts[top + i]; entry < starts[top + i + 1]; entry++)
-                    sum += values[entry] * vectors[indices[entry]];
-                sums[i].all = sum;
+                    sum = plus_times(sum, spread(values[entry]), vectors[indices[entry]]);
+                sums[i] = numbers_of(sum);
             }
             NEVER_UNROLL for (int l = 0; l < LANES; l++) {
-                global real *to = y + targets[l] + top;
+                global number *to = y + targets[l] + top;
                 UNROLL_BY(4) for (int i = 0; i < height; i++) to[i] = sums[i].each[l];
             }
         }

@@ -6,7 +6,7 @@
 #ifndef LINALG_STACK_H
 #define LINALG_STACK_H
 
-#include "linalg/real.h"
+#include "linalg/scalar.h"
 
 #define STRIDED 0
 #define DENSE 1       // C order, with no gaps between matrices
@@ -23,13 +23,13 @@
 #else
 #define UNSHARED restrict
 #endif
-#define BATCH long8 batch, global lane *UNSHARED workspace, global int *restrict any_failed
+#define BATCH long8 batch, global scalar *UNSHARED workspace, global int *restrict any_failed
 
 // A layout holds the offset, then the strides of rows, columns and batch axes, fastest first.
 #define INPUT_OF(type, name) global const type *restrict name, long8 name##_layout
 #define OUTPUT_OF(type, name) global type *restrict name, long8 name##_layout
-#define INPUT(name) INPUT_OF(real, name)
-#define OUTPUT(name) OUTPUT_OF(real, name)
+#define INPUT(name) INPUT_OF(number, name)
+#define OUTPUT(name) OUTPUT_OF(number, name)
 
 typedef struct {
     long8 batch, layout;
@@ -82,6 +82,7 @@ INLINE int2 place_of(Stack stack, uint element) {
 }
 
 INLINE int lesser(int a, int b) { return a < b ? a : b; }
+INLINE int greater(int a, int b) { return a > b ? a : b; }
 
 // The remainder tells the compiler the range.
 INLINE uint item_in_group(void) { return (uint)get_local_id(0) % GROUP; }

@@ -18,19 +18,19 @@
          ? (((rows) * ROW_PITCH(rows, columns) + TEAM - 1) / TEAM | 1) * TEAM \
          : (rows) * (columns))
 // Aligned, so that whole rows of an unpadded matrix can be read in vectors.
-#define DECLARE_STAGE(name) local real name[STAGE] __attribute__((aligned(16)))
+#define DECLARE_STAGE(name) local number name[STAGE] __attribute__((aligned(16)))
 
 INLINE int own_member(void) { return item_in_group() % TEAM; }
 INLINE long first_matrix(void) { return (long)get_group_id(0) * MATRICES; }
 INLINE long own_matrix(void) { return first_matrix() + item_in_group() / TEAM; }
 
-INLINE local real *own_slot(local real *stage, int rows, int columns) {
+INLINE local number *own_slot(local number *stage, int rows, int columns) {
     return stage + item_in_group() / TEAM * MATRIX_PITCH(rows, columns);
 }
 
 // A word that is wanted after the stage has been filled anew. PoCL 7.1 would rather load it again,
 // past the barriers, than keep it (pocl pull request 2269).
-INLINE real kept(local real *word) { return POCL ? *(volatile local real *)word : *word; }
+INLINE number kept(local number *word) { return POCL ? *(volatile local number *)word : *word; }
 
 INLINE int staged_at(Stack stack, uint element) {
     uint size = stack.rows * stack.columns;
@@ -57,7 +57,7 @@ INLINE int left_in_run(Stack stack, uint item) {
 
 // Matrices past the end of the batch are zero, or the last again.
 // The caller puts a barrier between this and any other use of the stage.
-INLINE void stage_in(local real *stage, global const real *data, Stack stack) {
+INLINE void stage_in(local number *stage, global const number *data, Stack stack) {
     int size = stack.rows * stack.columns, total = MATRICES * size;
     if (stack.kind != STRIDED) {
         data += offset_of(stack, first_matrix());
@@ -65,13 +65,13 @@ INLINE void stage_in(local real *stage, global const real *data, Stack stack) {
             // A branch here would split the loads into batches that each wait for memory.
             uint item = item_in_group();
             if (start + GROUP > total) item = min(item, (uint)(total - start - 1));
-            real value = start < left_in_run(stack, item) ? (data + item)[start] : 0;
+            number value = start < left_in_run(stack, item) ? (data + item)[start] : (number)0;
             stage[staged_in_run(stack, start, item)] = value;
         }
         return;
     }
     data += clamped_offset_of(stack, own_matrix());
-    local real *slot = own_slot(stage, stack.rows, stack.columns);
+    local number *slot = own_slot(stage, stack.rows, stack.columns);
     UNROLL for (int start = 0; start < size; start += TEAM) {
         int e = lesser(start + own_member(), size - 1);
         int2 place = place_of(stack, e);
@@ -79,7 +79,7 @@ INLINE void stage_in(local real *stage, global const real *data, Stack stack) {
     }
 }
 
-INLINE void stage_out(local real *stage, global real *data, Stack stack) {
+INLINE void stage_out(local number *stage, global number *data, Stack stack) {
     int size = stack.rows * stack.columns;
     if (stack.kind != STRIDED) {
         uint item = item_in_group();
@@ -89,7 +89,7 @@ INLINE void stage_out(local real *stage, global real *data, Stack stack) {
                 data[start] = stage[staged_in_run(stack, start, item)];
     } else if (own_matrix() < count_of(stack.batch)) {
         data += offset_of(stack, own_matrix());
-        local real *slot = own_slot(stage, stack.rows, stack.columns);
+        local number *slot = own_slot(stage, stack.rows, stack.columns);
         UNROLL_BY(4) for (int e = own_member(); e < size; e += TEAM) {
             int2 place = place_of(stack, e);
             data[offset_within(stack, place.x, place.y)] = slot[staged_at(stack, e)];

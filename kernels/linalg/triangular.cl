@@ -10,10 +10,11 @@
 KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
         Matrix triangle = pack.matrix, right = corner(triangle, 0, N);
-        load(pack, triangle, STACK(a, N, N));
+        load(pack, conjugated_if(triangle, IS_CONJUGATED), STACK(a, N, N));
         load(pack, right, STACK(b, N, K));
-        if (IS_LOWER) solve_lower(pack, triangle, right, K, IS_UNIT);
-        else solve_upper(pack, triangle, right, K, IS_UNIT);
+        const int diagonal = IS_UNIT ? UNIT_DIAGONAL : ANY_DIAGONAL;
+        if (IS_LOWER) solve_lower(pack, triangle, right, K, diagonal);
+        else solve_upper(pack, triangle, right, K, diagonal);
         lane code = IS_UNIT ? splat(0) : first_zero_pivot(triangle);
         store(pack, right, STACK(x, N, K), ALL, code);
         REPORT(pack, code);
@@ -25,10 +26,10 @@ KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, sta
 KERNEL cho_solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
         Matrix lower = pack.matrix, right = corner(lower, 0, N);
-        load(pack, lower, STACK(a, N, N));
+        load(pack, conjugated_if(lower, IS_CONJUGATED), STACK(a, N, N));
         load(pack, right, STACK(b, N, K));
-        solve_lower(pack, lower, right, K, false);
-        solve_upper(pack, transposed(lower), right, K, false);
+        solve_lower(pack, lower, right, K, ANY_DIAGONAL);
+        solve_upper(pack, adjoint(lower), right, K, ANY_DIAGONAL);
         lane code = first_zero_pivot(lower);
         store(pack, right, STACK(x, N, K), ALL, code);
         REPORT(pack, code);
@@ -39,8 +40,7 @@ KERNEL cho_solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 
 INLINE lane load_pivot(Pack pack, global const PIVOT *data, Stack stack, int j) {
     Lanes value;
-    FOR_EACH_LANE(l)
-        value.each[l] = data[clamped_offset_of(stack, pack.first + l) + offset_within(stack, 0, j)];
+    FOR_EACH_LANE(l) value.each[l] = ENTRY(pack, data, stack, l, 0, j);
     return value.all;
 }
 
@@ -54,7 +54,7 @@ INLINE lane permute(Pack pack, Matrix x, global const PIVOT *pivots, Stack stack
         code = valid ? code : splat(-1);
         swap_rows(pack, x, k, valid ? row : splat(k), 0, N, K);
     }
-    meet();
+    team_barrier();
     return code;
 }
 
@@ -62,17 +62,17 @@ KERNEL lu_solve(BATCH, INPUT(a), INPUT_OF(PIVOT, pivots), INPUT(b), OUTPUT(x),
                 OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
         Matrix lu = pack.matrix, right = corner(lu, 0, N);
-        load(pack, lu, STACK(a, N, N));
+        load(pack, conjugated_if(lu, IS_CONJUGATED), STACK(a, N, N));
         load(pack, right, STACK(b, N, K));
         lane code;
         if (IS_TRANSPOSED) {
-            solve_lower(pack, transposed(lu), right, K, false);
-            solve_upper(pack, transposed(lu), right, K, true);
+            solve_lower(pack, transposed(lu), right, K, ANY_DIAGONAL);
+            solve_upper(pack, transposed(lu), right, K, UNIT_DIAGONAL);
             code = permute(pack, right, STACK(pivots, 1, N));
         } else {
             code = permute(pack, right, STACK(pivots, 1, N));
-            solve_lower(pack, lu, right, K, true);
-            solve_upper(pack, lu, right, K, false);
+            solve_lower(pack, lu, right, K, UNIT_DIAGONAL);
+            solve_upper(pack, lu, right, K, ANY_DIAGONAL);
         }
         code = code != 0 ? code : first_zero_pivot(lu);
         store(pack, right, STACK(x, N, K), ALL, code);

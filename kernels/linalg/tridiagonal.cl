@@ -20,24 +20,24 @@ INLINE Lines lines_of(Stack stack, long first) {
 }
 
 // Entry i, or 0 from `length` on.
-INLINE lane entry(global const real *data, Lines lines, long i, long length) {
-    Lanes value = {splat(0)};
+INLINE scalar entry(global const number *data, Lines lines, long i, long length) {
+    Numbers value = numbers_of(ZERO);
     if (i < length) FOR_EACH_LANE(l) value.each[l] = data[lines.starts[l] + i * lines.stride];
-    return value.all;
+    return scalar_of(value);
 }
 
 KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INPUT(b), OUTPUT(x),
                          OUTPUT_OF(int, status)) {
     long n = batch.s5, workers = get_global_size(0), gap = INTERLEAVED ? workers : 1;
-    global lane *kept = workspace + get_global_id(0) * (INTERLEAVED ? 1 : 3 * n);
+    global scalar *kept = workspace + get_global_id(0) * (INTERLEAVED ? 1 : 3 * n);
     for (long first = get_global_id(0) * LANES; first < count_of(batch); first += workers * LANES) {
 #define LINES(name) lines_of(SHAPE(name, 0, 0), first)
         Lines ls = LINES(lower), ds = LINES(diagonal), us = LINES(upper), bs = LINES(b);
-        lane head = entry(diagonal, ds, 0, n), next = entry(upper, us, 0, n - 1);
-        lane right = entry(b, bs, 0, n);
+        scalar head = entry(diagonal, ds, 0, n), next = entry(upper, us, 0, n - 1);
+        scalar right = entry(b, bs, 0, n);
         wholes code = 0;
         for (long start = 0; start < n; start += STEP) {
-            lane below[STEP], middle[STEP], above[STEP], rights[STEP];
+            scalar below[STEP], middle[STEP], above[STEP], rights[STEP];
             FOR_EACH_STEP(s) below[s] = entry(lower, ls, start + s, n - 1);
             FOR_EACH_STEP(s) middle[s] = entry(diagonal, ds, start + s + 1, n);
             FOR_EACH_STEP(s) above[s] = entry(upper, us, start + s + 1, n - 1);
@@ -45,30 +45,31 @@ KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INP
             FOR_EACH_STEP(s) {
                 long i = start + s;
                 if (i >= n) continue;
-                wholes swaps = magnitude(below[s]) > magnitude(head);
-                lane pivot = swaps ? below[s] : head, second = swaps ? middle[s] : next;
-                lane third = swaps ? above[s] : splat(0), known = swaps ? rights[s] : right;
-                code = code == 0 && pivot == 0 ? (wholes)((WHOLE)(i + 1)) : code;
-                lane multiplier = quotient(swaps ? head : below[s], pivot);
-                head = (swaps ? next : middle[s]) - multiplier * second;
-                next = (swaps ? splat(0) : above[s]) - multiplier * third;
-                right = (swaps ? right : rights[s]) - multiplier * known;
-                kept[3 * i * gap] = quotient(second, pivot);
-                kept[(3 * i + 1) * gap] = quotient(third, pivot);
-                kept[(3 * i + 2) * gap] = quotient(known, pivot);
+                wholes swaps = size_of(below[s]) > size_of(head);
+                scalar pivot = pick(swaps, below[s], head), second = pick(swaps, middle[s], next);
+                scalar third = pick(swaps, above[s], ZERO), known = pick(swaps, rights[s], right);
+                code = code == 0 && is_zero(pivot) ? (wholes)((WHOLE)(i + 1)) : code;
+                scalar multiplier = divided(pick(swaps, head, below[s]), pivot);
+                head = minus_times(pick(swaps, next, middle[s]), multiplier, second);
+                next = minus_times(pick(swaps, ZERO, above[s]), multiplier, third);
+                right = minus_times(pick(swaps, right, rights[s]), multiplier, known);
+                kept[3 * i * gap] = divided(second, pivot);
+                kept[(3 * i + 1) * gap] = divided(third, pivot);
+                kept[(3 * i + 2) * gap] = divided(known, pivot);
             }
         }
 
         Lines xs = LINES(x), statuses = LINES(status);
-        lane after = 0, beyond = 0;
+        scalar after = ZERO, beyond = ZERO;
         for (long start = n - 1; start >= 0; start -= STEP) {
-            Lanes solved[STEP];
+            Numbers solved[STEP];
             FOR_EACH_STEP(s) {
-                global lane *row = kept + 3 * (start < s ? 0 : start - s) * gap;
-                lane value = row[2 * gap] - row[gap] * beyond - row[0] * after;
+                global scalar *row = kept + 3 * (start < s ? 0 : start - s) * gap;
+                scalar value = minus_times(row[2 * gap], row[gap], beyond);
+                value = minus_times(value, row[0], after);
                 beyond = after;
                 after = value;
-                solved[s].all = code != 0 ? splat(NAN) : value;
+                solved[s] = numbers_of(pick(code != 0, NOT_A_NUMBER, value));
             }
             FOR_EACH_STEP(s)
                 if (s <= start)

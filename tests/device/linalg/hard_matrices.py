@@ -5,6 +5,23 @@ from itertools import cycle, islice
 import numpy as np
 
 
+class ComplexGenerator:
+    """A NumPy generator whose normal numbers are complex."""
+
+    def __init__(self, rng):
+        self._rng = rng
+
+    def __getattr__(self, name):
+        return getattr(self._rng, name)
+
+    def standard_normal(self, shape):
+        return self._rng.standard_normal(shape) + 1j * self._rng.standard_normal(shape)
+
+
+def adjoint(a):
+    return a.conj().mT
+
+
 def orthogonal(rng, rows, columns):
     return np.linalg.qr(rng.standard_normal((rows, columns)))[0]
 
@@ -16,12 +33,12 @@ def with_spectrum(rng, m, values):
 
 def symmetric_with(rng, values):
     q = orthogonal(rng, len(values), len(values))
-    return q * values @ q.T
+    return q * values @ adjoint(q)
 
 
 def hardness(dtype):
     """A condition number that the type can still solve with, and a scale whose square overflows."""
-    return (1e4, 1e30) if dtype == np.float32 else (1e12, 1e280)
+    return (1e4, 1e30) if np.finfo(dtype).bits == 32 else (1e12, 1e280)
 
 
 def batch_of(kinds, count, dtype):
@@ -91,7 +108,7 @@ def positive_definite(rng, count, n, dtype):
         lambda: random() / huge,
         lambda: random() * grades * grades[:, None],
     ]
-    return batch_of(kinds, count, dtype)
+    return hermitian_from_lower(batch_of(kinds, count, dtype))
 
 
 def symmetric(rng, count, n, dtype):
@@ -100,7 +117,7 @@ def symmetric(rng, count, n, dtype):
     beside = np.eye(n, k=1) + np.eye(n, k=-1)
 
     def random():
-        return symmetric_with(rng, rng.standard_normal(n))
+        return symmetric_with(rng, rng.standard_normal(n).real)
 
     kinds = [
         random,
@@ -115,5 +132,63 @@ def symmetric(rng, count, n, dtype):
         lambda: beside,
         *deficient_kinds(rng, n, n)[:2],
     ]
-    a = batch_of(kinds, count, dtype)
-    return np.tril(a) + np.tril(a, -1).mT
+    return hermitian_from_lower(batch_of(kinds, count, dtype))
+
+
+def hermitian_from_lower(a):
+    below = np.tril(a, -1)
+    return below + adjoint(below) + a.real * np.eye(a.shape[-1], dtype=a.dtype)
+
+
+def clustered_kinds(rng, m, n, dtype):
+    """Repeated and nearly repeated singular values, and bidiagonal forms that stop a shift."""
+    epsilon = np.finfo(dtype).eps
+
+    def bidiagonal(diagonal):
+        return np.eye(m, n) * diagonal + np.eye(m, n, 1)
+
+    return [
+        lambda: with_spectrum(rng, m, 1 + epsilon * np.arange(n)),
+        lambda: with_spectrum(rng, m, rng.integers(0, 3, n)),
+        lambda: rng.standard_normal((m, 1)) @ rng.standard_normal((1, n)),
+        lambda: bidiagonal(np.arange(n) % 2),
+        lambda: bidiagonal(np.geomspace(epsilon, 1, n)),
+        lambda: rng.standard_normal((m, n)) * (np.finfo(dtype).max / 8 / m),
+    ]
+
+
+def for_svd(rng, count, m, n, dtype):
+    if m < n:
+        return for_svd(rng, count, n, m, dtype).mT.copy()
+    clustered = batch_of(clustered_kinds(rng, m, n, dtype), count // 3, dtype)
+    return np.concatenate([clustered, any_rank(rng, count - count // 3, m, n, dtype)])
+
+
+def general(rng, count, n, dtype):
+    """For eigenproblems."""
+    huge = hardness(dtype)[1]
+
+    def random():
+        return rng.standard_normal((n, n))
+
+    def similar(a):
+        q = orthogonal(rng, n, n)
+        return q @ a @ adjoint(q)
+
+    jordan, cycle = np.eye(n, k=1), np.roll(np.eye(n), 1, 0)
+    kinds = [
+        random,
+        lambda: cycle,  # no usual shift makes any progress
+        lambda: similar(jordan + np.eye(n)),
+        lambda: jordan.T,
+        lambda: random() * huge,
+        lambda: random() / huge,
+        lambda: np.tril(random()),
+        lambda: orthogonal(rng, n, n),
+        lambda: similar(np.diag(1 + np.finfo(dtype).eps * np.arange(n))),
+        lambda: similar(np.kron(np.eye(n), [[0, 1], [-1, 0]])[:n, :n]),  # one pair, repeated
+        lambda: np.r_[random()[:1], np.eye(n - 1, n)],  # a companion matrix
+        lambda: random() * (grades := np.geomspace(1, 1e-3, n)) * grades[:, None],
+        *deficient_kinds(rng, n, n),
+    ]
+    return batch_of(kinds, count, dtype)

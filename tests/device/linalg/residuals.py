@@ -1,69 +1,17 @@
-"""A check of each operation by LAPACK's scaled residuals, with its test suite's threshold.
+"""A check of each operation by its residuals. Those of the iterative ones are in spectra.py.
 
 Each takes a `Rig` and an order. Batches are odd, and failures sit among matrices that must succeed.
 """
 
-from dataclasses import dataclass, field
-
 import hard_matrices as hard
 import numpy as np
-import pyopencl.array as cl_array
 import scipy.linalg
 import scipy.sparse
+import spectra
+from hard_matrices import adjoint
+from rig import THRESHOLD, scaled_like, spoil_upper, wide
 
 from clsize import linalg
-
-THRESHOLD = 30
-
-
-@dataclass
-class Rig:
-    queue: object
-    dtype: type = np.float32
-    count: int = 27
-    strategy: object = None
-    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(5))
-
-    def __call__(self, function, *args, **options):
-        """Runs on device arrays, and gives the results in float64 on the host."""
-        return _fetched(function(*self._sent(args), strategy=self.strategy, **options))
-
-    def _sent(self, value):
-        if isinstance(value, tuple):
-            return tuple(map(self._sent, value))
-        if not isinstance(value, np.ndarray):
-            return value
-        return cl_array.to_device(self.queue, np.ascontiguousarray(value))
-
-    def normal(self, *shape):
-        return self.rng.standard_normal((self.count, *shape)).astype(self.dtype)
-
-    def assert_small(self, residual, *scales, order):
-        ratio = norm(residual)
-        for scale in scales:
-            ratio = ratio / np.where(norm(scale) == 0, 1, norm(scale))
-        ratio /= max(order, 1) * np.finfo(self.dtype).eps
-        assert (ratio < THRESHOLD).all(), f"scaled residuals: {ratio.round(1)}"
-
-
-def _fetched(value):
-    if isinstance(value, tuple):
-        return tuple(map(_fetched, value))
-    array = value.get()
-    return array.astype(np.float64) if array.dtype.kind == "f" else array
-
-
-def norm(a):
-    return np.abs(a.astype(np.float64)).sum(-2).max(-1)
-
-
-def scaled_like(rig, a, columns):
-    """Right-hand sides that keep the solutions in range."""
-    return (rig.normal(a.shape[-2], columns) * norm(a)[:, None, None]).astype(rig.dtype)
-
-
-def spoil_upper(a):
-    return np.where(np.tri(a.shape[-1], dtype=bool), a, np.nan)
 
 
 def with_singular(a):
@@ -82,7 +30,7 @@ def check_cholesky(rig, n):
     assert np.isnan(factor[1:3]).all()
     a, factor = a[status == 0], factor[status == 0]
     assert not np.triu(factor, 1).any()
-    rig.assert_small(factor @ factor.mT - a, a, order=n)
+    rig.assert_small(factor @ adjoint(factor) - a, a, order=n)
 
 
 def check_lu_factor(rig, n):
@@ -91,7 +39,7 @@ def check_lu_factor(rig, n):
     zeros = lu.diagonal(0, 1, 2) == 0
     assert status[0] == 1
     assert (status == np.where(zeros.any(1), zeros.argmax(1) + 1, 0)).all()
-    assert np.abs(np.tril(lu, -1)).max() <= 1
+    assert np.abs(np.tril(lu, -1)).max() <= (1.415 if np.iscomplexobj(a) else 1)
     assert (piv[1] == np.arange(n)).all(), "a tie goes to the first row"
     each = np.arange(len(a))
     for k, row in enumerate(piv.T):
@@ -120,13 +68,15 @@ def check_inv(rig, n):
 
 def check_slogdet(rig, n):
     a = hard.full_rank(rig.rng, rig.count, n, n, rig.dtype)
-    conditions = np.linalg.cond(a.astype(np.float64))
-    signs, logarithms = np.linalg.slogdet(a.astype(np.float64))
+    conditions = np.linalg.cond(wide(a))
+    signs, logarithms = np.linalg.slogdet(wide(a))
     good = with_singular(a)
     sign, logarithm = rig(linalg.slogdet, a)
     assert (sign[1], logarithm[1]) == (0, -np.inf) and np.isnan(logarithm[2])
-    assert (sign == signs)[good].all()
-    allowed = THRESHOLD * np.finfo(rig.dtype).eps * (n * conditions + np.abs(logarithms))
+    assert (np.abs(sign - signs) < np.minimum(1, THRESHOLD * rig.epsilon * n * conditions))[
+        good
+    ].all()
+    allowed = THRESHOLD * rig.epsilon * (n * conditions + np.abs(logarithms))
     assert (np.abs(logarithm - logarithms) < allowed)[good].all()
 
 
@@ -138,7 +88,7 @@ def check_det(rig, n):
     a[:, :, n - n // 2 :] /= huge
     a[1], expected[1] = 0, 0
     values = rig(linalg.det, a.astype(rig.dtype))
-    np.testing.assert_allclose(values, expected, THRESHOLD * n * np.finfo(rig.dtype).eps)
+    np.testing.assert_allclose(values, expected, THRESHOLD * n * rig.epsilon)
 
 
 def check_solve_triangular(rig, n, lower=True, trans=0, unit=False):
@@ -150,13 +100,14 @@ def check_solve_triangular(rig, n, lower=True, trans=0, unit=False):
         given[:, range(n), range(n)] = 0
     a, given = (a, given) if lower else (a.mT, given.mT)
     x = rig(linalg.solve_triangular, given, b, trans, lower, unit)
-    rig.assert_small((a.mT if trans else a) @ x - b, a, x, order=n)
+    rig.assert_small((a, a.mT, adjoint(a))[trans] @ x - b, a, x, order=n)
 
 
-def check_cho_solve(rig, n):
+def check_cho_solve(rig, n, upper=False):
     a = hard.positive_definite(rig.rng, rig.count, n, rig.dtype)
     b = scaled_like(rig, a, 1) / hard.hardness(rig.dtype)[0] ** 0.5
-    x = rig(linalg.cho_solve, spoil_upper(np.linalg.cholesky(a)), b)
+    factor = spoil_upper(np.linalg.cholesky(a))
+    x = rig(linalg.cho_solve, adjoint(factor) if upper else factor, b, upper=upper)
     rig.assert_small(a @ x - b, a, x, order=n)
 
 
@@ -168,7 +119,7 @@ def check_lu_solve(rig, n, trans=0):
     x, status = rig(linalg.lu_solve, (lu, piv), b, trans, return_status=True)
     assert status.tolist() == [0, -1, n] + [0] * (len(a) - 3)
     good = status == 0
-    rig.assert_small(((a.mT if trans else a) @ x - b)[good], a[good], x[good], order=n)
+    rig.assert_small(((a, a.mT, adjoint(a))[trans] @ x - b)[good], a[good], x[good], order=n)
 
 
 def check_qr(rig, n, m=None, mode="reduced"):
@@ -178,60 +129,15 @@ def check_qr(rig, n, m=None, mode="reduced"):
     assert (q.shape, r.shape) == tuple(x.shape for x in np.linalg.qr(a, mode))
     assert not np.tril(r, -1).any()
     rig.assert_small(q @ r - a, a, order=max(m, n))
-    rig.assert_small(q.mT @ q - np.eye(q.shape[-1]), order=max(m, n))
-
-
-def check_lstsq(rig, n, m=None, columns=2):
-    m = m or n + 3
-    a = hard.full_rank(rig.rng, rig.count, m, n, rig.dtype)
-    a[1] = rig.rng.standard_normal((m, n - 1)) @ rig.rng.standard_normal((n - 1, n))
-    b = rig.normal(m, columns)
-    (x, squares, rank, s), status = rig(linalg.lstsq, a, b, return_status=True)
-    assert status[1] == 1 and np.count_nonzero(status) == 1 and (rank == n - status).all()
-    assert np.isnan(x[1]).all()
-    rig.assert_small((s - np.linalg.svdvals(a.astype(np.float64)))[..., None], a, order=m)
-    a, b, x, squares = (each[status == 0] for each in (a, b, x, squares))
-    residual, size = b - a @ x, (norm(a) * norm(x) + norm(b))[:, None, None]
-    rig.assert_small((a / norm(a)[:, None, None]).mT @ residual, size, order=m)
-    if m > n:
-        rig.assert_small(
-            np.sqrt(squares)[:, None] - np.hypot.reduce(residual, 1)[:, None], size, order=m
-        )
-
-
-def check_eigh(rig, n):
-    a = hard.symmetric(rig.rng, rig.count + 2, n, rig.dtype)
-    a[1:3], a[-2:] = a[-2:], a[1:3].copy()
-    a[1, -1, 0], a[2, 0, 0] = np.nan, np.inf
-    (values, vectors), status = rig(linalg.eigh, spoil_upper(a), return_status=True)
-    assert status.tolist() == [0, 1, 1] + [0] * (len(a) - 3)
-    assert np.isnan(values[1:3]).all() and np.isnan(vectors[1:3]).all()
-    a, values, vectors = (each[status == 0] for each in (a, values, vectors))
-    assert (np.diff(values) >= 0).all()
-    rig.assert_small(vectors * values[:, None] @ vectors.mT - a, a, order=n)
-    rig.assert_small(vectors.mT @ vectors - np.eye(n), order=n)
-
-
-def check_eigvalsh(rig, n):
-    a = hard.symmetric(rig.rng, rig.count, n, rig.dtype)
-    values = rig(linalg.eigvalsh, spoil_upper(a).mT, "U")
-    rig.assert_small((values - np.linalg.eigvalsh(a.astype(np.float64)))[:, None], a, order=n)
-
-
-def check_svdvals(rig, n, m=None):
-    a = hard.any_rank(rig.rng, rig.count, m or n + 1, n, rig.dtype)
-    values = rig(linalg.svdvals, a)
-    assert (values >= 0).all() and (np.diff(values) <= 0).all()
-    expected = np.linalg.svdvals(a.astype(np.float64))
-    rig.assert_small((values - expected)[:, None], a, order=max(a.shape[1:]))
+    rig.assert_small(adjoint(q) @ q - np.eye(q.shape[-1]), order=max(m, n))
 
 
 def check_matmul(rig, n, m=None, k=None):
     a, b = rig.normal(m or n, k or n), rig.normal(k or n, n)
     a[1, 0, 0] = b[1, -1, -1] = np.nan
-    c, exact = rig(linalg.matmul, a, b), a.astype(np.float64) @ b
+    c, exact = rig(linalg.matmul, a, b), wide(a) @ b
     assert (np.isnan(c) == np.isnan(exact)).all()
-    bound = (k or n) * np.finfo(rig.dtype).eps * (np.abs(a) @ np.abs(b))
+    bound = (k or n) * 2 ** np.iscomplexobj(a) * rig.epsilon * (np.abs(a) @ np.abs(b))
     assert not (np.abs(c - exact) > bound).any()
 
 
@@ -257,8 +163,12 @@ def check_sparse_matvec(rig, n, density=0.3):
     dense[1], dense[2] = 0, 1  # an empty row, and a full one
     x = rig.normal(n)
     y = rig(linalg.sparse_matvec, scipy.sparse.csr_array(dense), x)
-    bound = n * np.finfo(rig.dtype).eps * (np.abs(x) @ np.abs(dense).T)
-    assert (np.abs(y - x.astype(np.float64) @ dense.T) <= bound).all()
+    bound = n * rig.epsilon * (np.abs(x) @ np.abs(dense).T)
+    assert (np.abs(y - wide(x) @ dense.T) <= bound).all()
 
 
-CHECKS = {name[6:]: check for name, check in globals().items() if name.startswith("check_")}
+CHECKS = {
+    name[6:]: check
+    for name, check in (globals() | vars(spectra)).items()
+    if name.startswith("check_")
+}

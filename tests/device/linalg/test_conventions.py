@@ -8,30 +8,10 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
+from likeness import assert_like, dominant, normal
 from numpy.testing import assert_allclose, assert_array_equal
 
 from clsize import linalg
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
-
-
-def dominant(*shape):
-    return normal(*shape) + 6 * np.eye(shape[-1], dtype=np.float32)
-
-
-def assert_like(actual, expected, tolerance=2e-5):
-    if isinstance(expected, tuple):
-        assert getattr(actual, "_fields", None) == getattr(expected, "_fields", None)
-        for ours, theirs in zip(actual, expected, strict=True):
-            assert_like(ours, theirs, tolerance)
-        return
-    if isinstance(actual, cl_array.Array):
-        actual = actual.get()
-    else:
-        assert type(actual) is type(expected)
-    assert_allclose(actual, expected, tolerance, tolerance, strict=True)
 
 
 @pytest.mark.parametrize("name", ["inv", "det", "slogdet", "cholesky", "eigvalsh", "qr", "svdvals"])

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from disguises import disguised
-from residuals import CHECKS, Rig
+from residuals import CHECKS
+from rig import Rig
 
 import clsize
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from residuals import CHECKS, Rig
+from residuals import CHECKS
+from rig import Rig
 
 import clsize
 from clsize.device.description import quirks_of

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from disguises import disguised
-from residuals import CHECKS, Rig
+from residuals import CHECKS
+from rig import Rig
 
 from clsize.device.description import quirks_of
 from clsize.model import Quirk

@@ -12,12 +12,16 @@ from clsize.linalg import blueprints
 from clsize.linalg.blueprints import WORKSPACE_BUDGET, Problem
 from clsize.linalg.building import check_loops
 from clsize.linalg.cholesky import CHOLESKY
+from clsize.linalg.eig import EIG
 from clsize.linalg.eigh import EIGH
 from clsize.linalg.layouts import Kind, Layout
+from clsize.linalg.lstsq import LSTSQ, PINV
 from clsize.linalg.lu import DET, INV, LU_FACTOR, SOLVE
 from clsize.linalg.matmul import MATMUL
-from clsize.linalg.qr import LSTSQ, QR
+from clsize.linalg.powers import EXPM
+from clsize.linalg.qr import QR
 from clsize.linalg.sparse import SPARSE_MATVEC
+from clsize.linalg.svd import SVD
 from clsize.linalg.transpose import TRANSPOSE
 from clsize.linalg.triangular import CHO_SOLVE
 from clsize.linalg.tridiagonal import SOLVE_TRIDIAGONAL
@@ -74,9 +78,9 @@ def workers(blueprint):
 @given(devices, problems, orders, st.integers(0, 9000), st.data())
 def test_factorisations(device, problem, n, extra_rows, data):
     shapes = {
-        **dict.fromkeys((CHOLESKY, LU_FACTOR, DET, EIGH), (n, n, 0)),
+        **dict.fromkeys((CHOLESKY, LU_FACTOR, DET, EIGH, EIG, EXPM), (n, n, 0)),
         **dict.fromkeys((SOLVE, CHO_SOLVE, INV), (n, n, n)),
-        **dict.fromkeys((QR, LSTSQ), (n + extra_rows, n, n)),
+        **dict.fromkeys((QR, LSTSQ, PINV, SVD), (n + extra_rows, n, n)),
     }
     routine = data.draw(st.sampled_from(list(shapes)))
     blueprint = checked(device, problem, routine, *shapes[routine])

@@ -1,0 +1,40 @@
+// Singular values and vectors of M x N matrices with M >= N. K is the columns of U that are wanted.
+#include "linalg/bidiagonal.h"
+
+INLINE lane decompose(Pack pack, Band band, global const number *data, Stack stack) {
+    load_tall(pack, pack.matrix, data, stack);
+    lane scale = power_of_two(normalise_matrix(pack, pack.matrix, M, N));
+    bidiagonalise(pack, band, pack.matrix, M, 0);
+    if (band.left.rows) form_product(pack, pack.matrix, left_taus(band), M, K, N);
+    lane code = diagonalise(pack, band);
+    SHARED(i, 0, N) D(i) *= scale;
+    team_barrier();
+    return code;
+}
+
+#if defined(KERNEL_svd)
+
+KERNEL svd(BATCH, INPUT(a), OUTPUT(u), OUTPUT_OF(real, values), OUTPUT(vh),
+           OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Band band = band_at(pack.spare, pack.matrix, M, true);
+        lane code = decompose(pack, band, STACK(a, M, N));
+        store(pack, pack.matrix, STACK(u, M, K), ALL, code);
+        store_reals(pack, values_of(band), STACK(values, 1, N), code);
+        store(pack, adjoint(right_vectors(band)), STACK(vh, N, N), ALL, code);
+        REPORT(pack, code);
+    }
+}
+
+#elif defined(KERNEL_svdvals)
+
+KERNEL svdvals(BATCH, INPUT(a), OUTPUT_OF(real, values), OUTPUT_OF(int, status)) {
+    FOR_EACH_PACK(pack) {
+        Band band = band_at(pack.spare, pack.matrix, 0, false);
+        lane code = decompose(pack, band, STACK(a, M, N));
+        store_reals(pack, values_of(band), STACK(values, 1, N), code);
+        REPORT(pack, code);
+    }
+}
+
+#endif
