@@ -39,10 +39,10 @@ INLINE Solution solve_triangle(Pack pack, Matrix t, lane rcond) {
     rank = failed != 0 ? splat(0) : rank;
 
     if (any_lane(rank < (real)N)) SHARED(j, 0, K) {
-        EACH_STEP(k, 0, N)
+        EACH(k, 0, N)
             AT(c, k, j) =
                 pick(rank > (real)k, divided_by_real(AT(c, k, j), RE(AT(s, 0, k))), AT(c, k, j));
-        EACH_STEP(i, 0, N) {
+        UNROLL_OUTER for (int i = VARYING(0); i < N; i++) {
             scalar sum = ZERO;
             EACH(k, 0, N)
                 sum = plus_times(sum, entry_at(v, i, k), pick(rank > (real)k, AT(c, k, j), ZERO));

@@ -108,9 +108,14 @@ typedef struct {
                  scratch, {words, PITCH, 1}, words + HEIGHT * PITCH}; \
     NEVER_UNROLL for (; rounds && HAS_WORK(pack); rounds--, pack.first += LANES)
 
-// A loop whose turns are dealt out among the team, and two that each member runs whole.
+// PoCL 3 may put a barrier of its own in a loop that is the same for all work-items, even where
+// only some of them reach it. A start that it takes to vary prevents that.
+#define VARYING(start) ((start) + (POCL && TEAM > 1 ? (int)get_local_id(1) : 0))
+
+// A loop whose turns are dealt out among the team, and two that each member runs whole. Only the
+// last may hold a barrier, and it must not lie within the first.
 #define SHARED(i, from, to) UNROLL for (int i = (from) + pack.member; i < (to); i += TEAM)
-#define EACH(i, from, to) UNROLL for (int i = (from); i < (to); i++)
+#define EACH(i, from, to) UNROLL for (int i = VARYING(from); i < (to); i++)
 #define EACH_STEP(i, from, to) UNROLL_OUTER for (int i = (from); i < (to); i++)
 
 INLINE void team_barrier(void) {

@@ -56,7 +56,7 @@ INLINE void rotate(Pack pack, Vectors vectors, int2 span) {
 
 // Hands the first member's span to its team. Says whether any team of the group has work left.
 INLINE bool share_span(Pack pack, int2 *span) {
-    bool busy = common_span(pack, splat(span->x), splat(span->y)).y;
+    bool busy = common_span(pack, splat(span->x), splat(pack.member == 0 ? span->y : 0)).y;
 #if TEAM > 1
     int team = item_in_group() / TEAM;
     *span = (int2)((int)pack.scratch[team], (int)pack.scratch[GROUP + team]);

@@ -73,9 +73,8 @@ def check_slogdet(rig, n):
     good = with_singular(a)
     sign, logarithm = rig(linalg.slogdet, a)
     assert (sign[1], logarithm[1]) == (0, -np.inf) and np.isnan(logarithm[2])
-    assert (np.abs(sign - signs) < np.minimum(1, THRESHOLD * rig.epsilon * n * conditions))[
-        good
-    ].all()
+    turn = np.minimum(1, THRESHOLD * rig.epsilon * n * conditions)
+    assert (np.abs(sign - signs) < turn)[good].all()
     allowed = THRESHOLD * rig.epsilon * (n * conditions + np.abs(logarithms))
     assert (np.abs(logarithm - logarithms) < allowed)[good].all()
 

@@ -78,6 +78,6 @@ def with_failures(a):
 
 def without_failures(status, *results):
     """Checks that those two failed, and no others, and drops them."""
-    assert status.tolist() == [0, 1, 1] + [0] * (len(status) - 3)
+    assert status.tolist() == [0, 1, 1] + [0] * (len(status) - 3), status
     assert all(np.isnan(result[1:3]).all() for result in results)
     return [result[status == 0] for result in results]

@@ -27,7 +27,7 @@ REFUSED = [
     (lambda: linalg.inv(ones(3)), np.linalg.LinAlgError, r"shape \(3,\)"),
     (lambda: linalg.inv(damaged()), np.linalg.LinAlgError, "is a csr_array"),
     (lambda: linalg.det(ones(5, 3, 4)), np.linalg.LinAlgError, "must be equal"),
-    (lambda: linalg.inv(ones(3, 3, dtype=np.complex64)), TypeError, "a has type complex64"),
+    (lambda: linalg.inv(ones(3, 3, dtype=np.clongdouble)), TypeError, "a has type complex"),
     (lambda: linalg.eigh(ones(3, 3, dtype=np.float16)), TypeError, "float16"),
     (lambda: linalg.qr([["a"]]), TypeError, "float32 and float64"),
     (lambda: linalg.inv([[1, 2], [3]]), ValueError, "a is not an array"),
@@ -43,10 +43,21 @@ REFUSED = [
     (lambda: linalg.lu_solve(ones(3, 3), ones(3)), TypeError, "pair"),
     (lambda: linalg.lu_solve((ones(3, 3), ones(3)), ones(3)), TypeError, "integers"),
     (lambda: linalg.lu_solve((ones(3, 3), [0, 1]), ones(3)), ValueError, "each row"),
-    (lambda: linalg.lstsq(ones(2, 3), ones(2)), np.linalg.LinAlgError, "more columns than rows"),
+    (lambda: linalg.lstsq(ones(257, 300), ones(257)), ValueError, "a is 257 x 300"),
+    (lambda: linalg.svd(ones(2, 3000)), ValueError, "Vh is 3000 x 3000"),
+    (lambda: linalg.svd(ones(2, 3), hermitian=True), np.linalg.LinAlgError, "axes of a must"),
+    (lambda: linalg.pinv(ones(2, 3), 0.1, rtol=0.1), ValueError, "rcond or rtol"),
+    (lambda: linalg.pinv(ones(2, 3), "small"), TypeError, "rcond must be a real"),
+    (lambda: linalg.pinv(ones(5, 2, 3), ones(4)), ValueError, r"rcond has \(4,\)"),
+    (lambda: linalg.matrix_rank(ones(2, 3), 1, rtol=1), ValueError, "tol or rtol"),
+    (lambda: linalg.matrix_rank(ones(2, 3), np.nan), ValueError, "tol must not be NaN"),
+    (lambda: linalg.cond(ones(2, 3), 1), np.linalg.LinAlgError, "axes of x must"),
+    (lambda: linalg.cond(ones(2, 2), 3), ValueError, "unknown matrix norm 3"),
+    (lambda: linalg.eig(ones(300, 300)), ValueError, "a is 300 x 300"),
+    (lambda: linalg.expm(ones(2, 3)), np.linalg.LinAlgError, "axes of A must"),
+    (lambda: linalg.matrix_power(ones(2, 2), 0.5), TypeError, "exponent must be"),
     (lambda: linalg.lstsq(ones(3, 2), ones(3), np.nan), ValueError, "rcond"),
     (lambda: linalg.matmul(ones(2, 3), ones(4, 2)), ValueError, "3 and 4"),
-    (lambda: linalg.matmul([[1]], [[1]]), TypeError, "convert one"),
     (lambda: linalg.matmul(ones(2, 2), ones(2, 2), np.empty(4)), ValueError, "out has shape"),
     (lambda: linalg.matmul(ones(2), ones(2, 2), np.empty(2, int)), TypeError, "out has type"),
     (lambda: linalg.matmul(ones(2), ones(2, 2), np.empty(2, "e")), TypeError, "out is float16"),
@@ -84,6 +95,9 @@ def test_bad_input_is_named_before_any_launch(call, kind, message, monkeypatch):
         (linalg.lu_factor, 41, "is singular: pivot 1 is zero"),
         (linalg.cholesky, -1, "is not positive definite"),
         (linalg.eigh, np.nan, "did not converge"),
+        (linalg.svd, np.inf, "did not converge"),
+        (linalg.eig, np.nan, "did not converge"),
+        (linalg.matrix_rank, np.nan, "did not converge"),
     ],
 )
 def test_the_first_bad_matrix_is_named(queue, function, bad, message, on_device):
@@ -116,13 +130,14 @@ def test_a_pivot_that_is_no_row_is_not_wrapped_into_one(queue, on_device):
 
 def test_rcond_decides_the_rank(queue):
     a, b = np.float32([[1, 0, 0], [0, 1, 0], [0, 0, 1e-9], [0] * 3, [0] * 3]), ones(5).copy()
-    with pytest.raises(linalg.LinAlgError, match="rank 2, not 3"):
-        linalg.lstsq(a, b, queue=queue)
+    np.testing.assert_allclose(linalg.lstsq(a, b, queue=queue).solution, [1, 1, 0], 1e-6)
     np.testing.assert_allclose(linalg.lstsq(a, b, 0, queue=queue).solution, [1, 1, 1e9], 1e-6)
 
 
 @pytest.mark.parametrize("n", [3, 21])
-@pytest.mark.parametrize("function", [linalg.inv, linalg.eigh, linalg.cholesky])
+@pytest.mark.parametrize(
+    "function", [linalg.inv, linalg.eigh, linalg.cholesky, linalg.svd, linalg.eig]
+)
 def test_neighbours_do_not_change_a_result(queue, function, n):
     rng = np.random.default_rng(n)
     a = rng.standard_normal((40, n, n), np.float32) + 3 * n * np.eye(n, dtype=np.float32)
