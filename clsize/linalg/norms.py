@@ -14,6 +14,7 @@ from clsize.compute.operands import Operand, Queue, as_operand, choose_queue, re
 from clsize.compute.operation import built_in
 from clsize.compute.programs import read_source
 from clsize.compute.targets import target_of
+from clsize.linalg.launching import unwrapped
 from clsize.linalg.operands import FLOAT64, diagonals, matrices, working_type
 from clsize.linalg.svd import svdvals
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
@@ -133,7 +134,8 @@ def _vector_norm(x: Operand, order: float, axes: Shape, keepdims: bool, how: dic
     real, is_complex = part_of(working_type(x=x)), x.dtype.kind == "c"
     over: dict[str, Any] = {"axis": axes, "keepdims": keepdims, **how}
     if order == 2 and _sums_squares(x, axes, how["queue"]):
-        return ops.copy(_reduction("squares", FLOAT64, is_complex)(x, **over), dtype=real, **how)
+        lengths = _reduction("squares", FLOAT64, is_complex)(x, **over)
+        return unwrapped(ops.copy(lengths, dtype=real, **how))
     if order in _REDUCTIONS:
         return _reduction(order, real, is_complex)(x, **over)
     leaders = _reduction(inf if order > 0 else -inf, real, is_complex)(

@@ -2,7 +2,6 @@
 
 import hard_matrices as hard
 import numpy as np
-import scipy.linalg
 from hard_matrices import adjoint
 from rig import THRESHOLD, norm, spoil_upper, wide, with_failures, without_failures
 
@@ -118,6 +117,16 @@ def assert_is_spectrum(rig, a, values):
         rig.assert_small((traces - (values**power).sum(1))[:, None, None], order=a.shape[-1])
 
 
+def extended_exponential(a):
+    """SciPy's own results are up to a hundred roundings of float64 out."""
+    squarings = max(0, int(np.log2(norm(a) + 1e-300)) + 5)
+    a, one = a.astype(np.promote_types(a.dtype, np.longdouble)) / 2**squarings, np.eye(len(a))
+    x = one
+    for term in range(11, 0, -1):
+        x = one + a @ x / term
+    return np.linalg.matrix_power(x, 2**squarings)
+
+
 def check_expm(rig, n):
     def random(size):
         return lambda: rig.rng.standard_normal((n, n)) * size / np.sqrt(n)
@@ -137,8 +146,6 @@ def check_expm(rig, n):
     x = rig(linalg.expm, a)
     assert np.isnan(x[1:3]).all()
     a, x = (np.delete(each, [1, 2], 0) for each in (a, x))
-    # Without the shift, SciPy's own result for a decaying matrix is a hundred roundings out.
-    shift = np.linalg.trace(wide(a))[:, None, None] / n
-    expected = np.exp(shift) * scipy.linalg.expm(a - shift * np.eye(n))
+    expected = np.array([extended_exponential(each) for each in a])
     errors = norm(x - expected) / norm(expected) / (rig.epsilon * (n + norm(a)))
     assert (errors < THRESHOLD).all(), errors
