@@ -21,6 +21,11 @@
  * value into floating-point arithmetic, which could change the last bit. */
 #define CLSIZE_ZERO (get_work_dim() - CLSIZE_AXES)
 
+#if CLSIZE_KNOWS_RANGE
+typedef int clsize_index_t;
+#else
+typedef long clsize_index_t;
+#endif
 typedef struct { ulong clsize_0, clsize_1, clsize_2; } clsize_axes_t;
 typedef struct { clsize_axes_t clsize_id, clsize_size, clsize_offset; } clsize_item_t;
 
@@ -91,3 +96,13 @@ static inline CLSIZE_INLINE size_t clsize_real_id(uint clsize_axis)
     CLSIZE_ASSUME_ON(X, i); \
     CLSIZE_ASSUME_ON(Y, j); \
     CLSIZE_ASSUME_ON(Z, k)
+
+static inline CLSIZE_INLINE clsize_index_t
+clsize_within(clsize_index_t clsize_id, clsize_index_t clsize_from, clsize_index_t clsize_to)
+{
+#if CLSIZE_KNOWS_RANGE
+    clsize_id = clsize_id > clsize_from ? clsize_id : clsize_from;
+    clsize_id = clsize_id < clsize_to - 1 ? clsize_id : clsize_to - 1;
+#endif
+    return clsize_id;
+}

@@ -31,12 +31,16 @@ class Blocks:
     compute_units: int
     width: int = _MOST_BLOCK_ITEMS
     """The longest row of a block."""
+    vector_items: int = 0
+    """How many work-items to vectorise together; 0 leaves it to the compiler."""
+    unrolled_size: int = 10_000
+    """The most operations that a loop of the kernel is unrolled into."""
 
     wrapper = "twin_blocks.h"
 
     @property
     def key(self) -> str:
-        return f"blocks{self.width}"
+        return f"blocks{self.width}-{self.vector_items}"
 
     @property
     def summary(self) -> str:
@@ -72,9 +76,10 @@ class Lanes:
     """How many of the user's work-items each runs."""
     spacing: int = 0
     """How far apart those are along X; 0 if they are in consecutive rows."""
-    width: int = 128
+    width: int = 64
     """The longest row of a group."""
-    group_items: int = 128
+    group_items: int = 256
+    unrolled_size: int = 2000
 
     wrapper = "twin_lanes.h"
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from clsize.analysis.builtins import RANGE_QUERIES
 from clsize.analysis.lexing import code_only
@@ -12,7 +13,9 @@ from clsize.analysis.reach import Reach
 from clsize.analysis.stack import private_bytes
 from clsize.analysis.syntax import Node, Type
 from clsize.analysis.twin_edits import Edit, Editor
-from clsize.model import Observes
+from clsize.model import Observes, Shape
+
+Constants = tuple[tuple[int, int], ...]
 
 ITEM_QUERIES = RANGE_QUERIES | {"get_global_id"}
 
@@ -22,10 +25,23 @@ _DEFINED = re.compile(r"\bdefine\s+([\w$]+)")
 _TESTED = re.compile(r"\b(?:undef|(?:el)?ifn?def|defined)[\s(]+([\w$]+)")
 _UNREPEATABLE = re.compile(r"\b__(?:TIME|DATE|TIMESTAMP|COUNTER|INCLUDE_LEVEL)__\b|\bp\w+_macro\b")
 _OWN_NAME = re.compile(r"\b(?:clsize|CLSIZE)_\w*")
-_RELAXING_PRAGMA = re.compile(r"\bclang\s+fp\b|\bfloat_control\b")
+_RELAXING_PRAGMA = re.compile(
+    r"\bclang\s+fp\b(?![^\S\n]+contract\((?:on|off)\)\s*$)|\bfloat_control\b", re.MULTILINE
+)
 _ORDERING = re.compile(r"atom(ic)?_|(read_|write_)?mem_fence")
 _QUALIFIER = re.compile(r"\b(?:__private|const|volatile)\b")
 _TYPE_NAME = re.compile(r"[\w ]+")
+
+
+class Facts(NamedTuple):
+    """What is true of every launch that a specialised twin will run."""
+
+    extents: Shape
+    offset: Shape
+    constants: Constants
+    """The integer arguments that stay the same, as (index, value)."""
+    unaliased: bool
+    """No buffer that is written overlaps another buffer argument."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -14,6 +14,7 @@ from clsize.model import Shape
 
 NAME = "clsize_twin"
 
+_CLAMPS = {"min", "max", "clamp"}
 _BITS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
@@ -25,6 +26,8 @@ class Known(NamedTuple):
     interior: tuple[tuple[int, int], ...]
     constants: Mapping[int, int]
     is_unaliased: bool
+    flattens: bool
+    """Whether to inline the built-ins too. PoCL then folds their samplers and vectorises some."""
     hides_range: bool
     edits: tuple[Edit, ...]
     hidden_types: tuple[Type, ...]
@@ -44,10 +47,19 @@ def twin_source(kernel: Outline, layout: Layout, known: Known | None) -> str:
         *item_parameter_edits(kernel),
         *kernel.editor.emptied_bodies(kernel.reach.nodes),
     ]
+    # Given "unroll", PoCL would also unroll the border's loops of unknown length, eight times each.
+    unroll = "clang loop unroll(full)" if isinstance(layout, Blocks) else "unroll"
     before = [
         f"#define CLSIZE_AXES {len(layout.order)}u",
         f"#define CLSIZE_KNOWS_RANGE {int(known is not None)}",
+        f'#define CLSIZE_UNROLL _Pragma("{unroll}")',
+        f"#define CLSIZE_FLATTEN {'__attribute__((flatten))' if known and known.flattens else ''}",
         _shipped("twin_item.h"),
+        *(
+            [_shipped("twin_clamps.h")]
+            if known and isinstance(layout, Blocks) and _clamps(kernel)
+            else []
+        ),
         *sorted({_hiding_definition(each) for each in (known.hidden_types if known else ())}),
         *_renaming_macros(kernel),
     ]
@@ -60,6 +72,16 @@ def twin_source(kernel: Outline, layout: Layout, known: Known | None) -> str:
 @functools.cache
 def _shipped(name: str) -> str:
     return files("clsize.kernels").joinpath(name).read_text("utf-8")
+
+
+def _clamps(kernel: Outline) -> bool:
+    """Whether it calls `min`, `max` or `clamp`, and its program leaves those names alone."""
+    called = {call.name for calls in kernel.reach.calls.values() for call in calls}
+    if not called & _CLAMPS or (kernel.macros | kernel.reach.syntax.names) & _CLAMPS:
+        return False
+    # kernels/twin_clamps.h has no overloads for `half`.
+    types = {node.type for nodes in kernel.reach.nodes.values() for node in nodes}
+    return not any(type_name(each).startswith("half") for each in types)
 
 
 def _hiding_definition(type_: Type) -> str:
@@ -88,7 +110,7 @@ def _renaming_macros(kernel: Outline) -> Iterable[str]:
     yield (
         f"#define {syntax.kernel}(...) clsize_stand_in(void); \\\n"
         f"    {'__kernel' if stays_kernel else 'static inline'} CLSIZE_INLINE "
-        "void clsize_body(clsize_item_t clsize_item, __VA_ARGS__)"
+        "CLSIZE_FLATTEN void clsize_body(clsize_item_t clsize_item, __VA_ARGS__)"
     )
 
 
@@ -104,7 +126,7 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
             name if value is None else f"({type_}){value}{'l' if abs(value) < 2**63 else 'ul'}"
         )
 
-    macros: dict[str, object] = {"LOOP_HINT": ""}
+    macros: dict[str, object] = {}
     if known:
         sizes, starts = [str(each) for each in known.extents], [f"{n}ul" for n in known.offset]
         bounds = [(str(first), str(end)) for first, end in known.interior]
@@ -125,7 +147,10 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
             length = layout.block(known.extents)[place] if known else f"clsize_block_{place}"
             macros[f"BLOCK_{letter}"] = length if place in axes else 1
             parameters += [f"long {length}"] * (place in axes and not known)
-    if not isinstance(layout, Blocks):
+    if isinstance(layout, Blocks):
+        hint = f'_Pragma("clang loop vectorize_width({layout.vector_items})")'
+        macros["LOOP_HINT"] = hint if layout.vector_items else ""
+    else:
         macros |= {"ITEMS": layout.items, "SPACING": layout.spacing}
 
     hidden = " ^ CLSIZE_ZERO" * bool(known and known.hides_range)
@@ -135,6 +160,6 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
     )
     item = ", ".join("{" + ", ".join(field) + "}" for field in fields)
     macros["PARAMETERS"] = ", ".join(parameters)
+    macros["ARGUMENTS"] = ", ".join(each.rpartition(" ")[2] for each in parameters)
     macros["RUN(X, Y, Z)"] = f"clsize_body((clsize_item_t){{{item}}}, {', '.join(arguments)})"
-    yield f"typedef {'int' if known else 'long'} clsize_index_t;"
     yield from (f"#define CLSIZE_{name} {text}" for name, text in macros.items())

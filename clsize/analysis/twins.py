@@ -7,18 +7,17 @@ import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from math import prod
-from typing import NamedTuple
 
 from clsize.analysis.access import Walk, contiguous_axes
 from clsize.analysis.syntax import Node
 from clsize.analysis.twin_edits import Edit
 from clsize.analysis.twin_folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
-from clsize.analysis.twin_interior import Interior, find_interior
-from clsize.analysis.twin_layouts import Blocks, Lanes, Layout
-from clsize.analysis.twin_outline import Outline, outline
+from clsize.analysis.twin_guesses import general_layout, specialised_layouts
+from clsize.analysis.twin_interior import find_interior
+from clsize.analysis.twin_layouts import Blocks, Layout
+from clsize.analysis.twin_outline import Constants, Facts, Outline, outline
 from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
-from clsize.model import DeviceDescription, KernelTraits, Launch, Limits, Quirk, Shape
+from clsize.model import DeviceDescription, KernelTraits, Launch, Limits, Shape
 
 __all__ = [
     "Facts",
@@ -30,24 +29,10 @@ __all__ = [
     "twin_variants",
 ]
 
-Constants = tuple[tuple[int, int], ...]
-
 # A specialised twin counts in `int`, padding included.
 _LONGEST_AXIS = 2**31 - 2**16
-_SHORT_AXIS = 8
 _MOST_IDS_WRITTEN_OUT = 64
-_UNROLLED_SIZE = 4000
-
-
-class Facts(NamedTuple):
-    """What is true of every launch that a specialised twin will run."""
-
-    extents: Shape
-    offset: Shape
-    constants: Constants
-    """The integer arguments that stay the same, as (index, value)."""
-    unaliased: bool
-    """No buffer that is written overlaps another buffer argument."""
+_MOST_INLINED = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,11 +88,7 @@ def general_twin(
     """
     if kernel.general_refusal:
         return None
-    order, is_transposing = _axis_order(kernel, constants, (_SHORT_AXIS,) * axes)
-    layout: Layout = _lanes(kernel, order, is_transposing, device)
-    # With relaxed maths, a loop around the kernel could change how it rounds.
-    if _vectorises_loops(device) and not kernel.reach.syntax.options.relaxes_maths:
-        layout = _blocks(order, is_transposing, device)
+    layout = general_layout(kernel, axes, constants, device)
     return TwinText(
         source=twin_source(kernel, layout, None),
         key=f"general-{_name(layout)}",
@@ -135,19 +116,21 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
     if INTERIOR in withheld:
         return []
     constants = {index: value for index, value in constants.items() if index not in withheld}
-    order, is_transposing = _axis_order(kernel, facts.constants, facts.extents)
 
-    def variant(layout: Layout, interior: Interior) -> TwinText:
+    def variant(layout: Layout) -> TwinText:
+        interior = find_interior(kernel.kernel, constants.items(), *facts[:2], layout.unrolled_size)
         loops = [loop for loop in interior.short_loops if loop not in withheld]
         unrolling = list(_unrolling(kernel, loops))
+        is_small = interior.size <= _MOST_INLINED
         known = Known(
             facts.extents,
             facts.offset,
             interior.bounds,
             constants,
             is_unaliased=facts.unaliased and bool(kernel.written),
+            flattens=is_small and isinstance(layout, Blocks),
             hides_range=RANGE in withheld,
-            edits=(*unrolling, *_inlining(kernel, interior), *chain(*hidden.values())),
+            edits=(*unrolling, *(_inlining(kernel) if is_small else ()), *chain(*hidden.values())),
             hidden_types=tuple(node.type for node in hidden),
         )
         return TwinText(
@@ -159,46 +142,8 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
             layout=layout,
         )
 
-    interior = find_interior(kernel.kernel, constants.items(), *facts[:2], _UNROLLED_SIZE)
-    lanes = _lanes(kernel, order, is_transposing, device)
-    layouts: list[Layout] = [lanes]
-    if device.limits.device_type == "cpu":
-        layouts.insert(not _vectorises_loops(device), _blocks(order, is_transposing, device))
-    elif prod(facts.extents) > 2**16:
-        spacing = 128 * (len(order) == 1 or facts.extents[order[1]] < _SHORT_AXIS)
-        layouts.insert(0, replace(lanes, items=4, spacing=spacing))
-    return [variant(layout, interior) for layout in layouts]
-
-
-def _vectorises_loops(device: DeviceDescription) -> bool:
-    """PoCL makes loops of a group's work-items, and does better with loops that are written out."""
-    return device.limits.device_type == "cpu" and Quirk.COMPILES_EACH_LOCAL_SIZE in device.quirks
-
-
-def _axis_order(kernel: Outline, constants: Constants, extents: Shape) -> tuple[Shape, bool]:
-    """The axes from the most contiguous, and whether reads and writes disagree on that one."""
-    traits = traits_with_arguments(kernel, KernelTraits(), constants)
-    axes = range(len(extents))
-    reads, writes = (
-        [a for a in along if a in axes] for along in (traits.reads_along, traits.writes_along)
-    )
-    main = (writes or reads or [0])[0]
-    is_transposing = bool(reads) and main not in reads
-    second = reads[0] if is_transposing else main
-    order = sorted(
-        axes, key=lambda a: (extents[a] < _SHORT_AXIS, a != main, a != second, abs(a - main))
-    )
-    return tuple(order), is_transposing
-
-
-def _blocks(order: Shape, is_transposing: bool, device: DeviceDescription) -> Blocks:
-    blocks = Blocks(order, device.limits.compute_units)
-    return replace(blocks, width=128) if is_transposing else blocks
-
-
-def _lanes(kernel: Outline, order: Shape, is_transposing: bool, device: DeviceDescription) -> Lanes:
-    lanes = Lanes(order, kernel.private_bytes)
-    return replace(lanes, width=16, group_items=256) if is_transposing else lanes
+    variants = [variant(layout) for layout in specialised_layouts(kernel, facts, device)]
+    return list({each.key: each for each in variants}.values())
 
 
 def _name(layout: Layout) -> str:
@@ -225,17 +170,13 @@ def _hide(
 def _unrolling(kernel: Outline, loops: Iterable[Node]) -> Iterator[Edit]:
     nodes = (node for nodes in kernel.reach.nodes.values() for node in nodes)
     with_pragma = {each for n in nodes if n.kind == "UNEXPOSED_STMT" for each in n.children}
-    edits = (
-        kernel.editor.before_loop(n, '_Pragma("unroll") ') for n in loops if n not in with_pragma
-    )
+    edits = (kernel.editor.before_loop(n, "CLSIZE_UNROLL ") for n in loops if n not in with_pragma)
     return filter(None, dict.fromkeys(edits))
 
 
-def _inlining(kernel: Outline, interior: Interior) -> Iterator[Edit]:
+def _inlining(kernel: Outline) -> Iterator[Edit]:
     """A call that stays would stop vectorisation, and hide the constants from the helper."""
     reach = kernel.reach
-    if interior.size > 2 * _UNROLLED_SIZE:
-        return
     done = set()
     for name in reach.nodes:
         # Callees come first, so one that is not done yet leads back here.
@@ -245,7 +186,7 @@ def _inlining(kernel: Outline, interior: Interior) -> Iterator[Edit]:
         for function in reach.syntax.definitions(name):
             place = kernel.editor.parameter_list(function)
             if place and {"kernel", "noinline", "optnone"}.isdisjoint(function.attributes):
-                yield place._replace(end=place.start, text="CLSIZE_INLINE ")
+                yield place._replace(end=place.start, text="CLSIZE_INLINE CLSIZE_FLATTEN ")
 
 
 def _told(kernel: Outline, known: Known, unrolled: int) -> Iterator[str]:

@@ -1,0 +1,146 @@
+"""Launches at everyday sizes: the plain queue against `clsize.wrap(queue)`. Bits must agree.
+
+Nothing is fitted to the held-out half, which is the one to quote. Launches that came with a local
+size run with `override_local=True`, and are quoted apart. `--cases FOLDER` keeps the recorded
+launches for later runs. tests/device/time_twin_variants.py times each variant on the same cases.
+"""
+
+import argparse
+import json
+import pickle
+import re
+import time
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+import pyopencl as cl
+import specialise_cases as cases
+from timing import interleaved, print_table
+
+import clsize
+
+
+def outcome(queue, case, launch):
+    """What one launch leaves in fresh copies of the case's memory."""
+    arguments = cases.live_arguments(queue.context, case)
+    launch(arguments)()
+    memory = [each for each in arguments if isinstance(each, cl.MemoryObjectHolder)]
+    return [cases.contents_of(queue, each) for each in memory]
+
+
+def launcher(queue, kernel, size, local_size, extra=()):
+    """From arguments to a function that launches with them."""
+
+    def launch(arguments):
+        kernel.set_args(*arguments, *extra)
+        return lambda: cl.enqueue_nd_range_kernel(queue, kernel, size, local_size)
+
+    return launch
+
+
+def wrapped_launchers(queue, case, settings):
+    """What users get, once the launch has been hot for a while."""
+    program = cl.Program(queue.context, case.source).build(case.options)
+    wrapped = clsize.wrap(queue, override_local=case.local_size is not None)
+    launch = launcher(wrapped, cl.Kernel(program, case.kernel), case.size, case.local_size)
+    call = launch(cases.live_arguments(queue.context, case))
+    end = time.perf_counter() + settings.warm_up
+    while time.perf_counter() < end:
+        call().wait()
+    return {"clsize": launch}
+
+
+def measure(queue, case, launchers, settings):
+    """Seconds a launch, by contender, and the names of those whose bits differ."""
+    program = cl.Program(queue.context, case.source).build(case.options)
+    plain = launcher(queue, cl.Kernel(program, case.kernel), case.size, case.local_size)
+    arguments = cases.live_arguments(queue.context, case)
+    expected = outcome(queue, case, plain)
+    differing = [
+        name
+        for name, launch in launchers.items()
+        if not all(map(np.array_equal, outcome(queue, case, launch), expected))
+    ]
+    contenders = {"driver": plain, **launchers}
+    calls = {name: (launch(arguments), queue.finish) for name, launch in contenders.items()}
+    return interleaved(calls, rounds=settings.rounds, seconds=settings.seconds), differing
+
+
+def chosen_cases(context, settings):
+    is_gpu = context.devices[0].type & cl.device_type.GPU
+    sizes = cases.GPU_SIZES if is_gpu else cases.CPU_SIZES
+    for name, workload in cases.workloads(sizes, context).items():
+        if not re.search(settings.only, name) or (settings.tuning and cases.is_held_out(name)):
+            continue
+        path = settings.cases and settings.cases / f"{name}.pkl"
+        found = pickle.loads(path.read_bytes()) if path and path.exists() else workload()
+        if path and not path.exists():
+            path.write_bytes(pickle.dumps(found))
+        yield from ((name, case) for case in found)
+
+
+def speed_ups(result):
+    driver_seconds, *others = result["seconds"].values()
+    return [driver_seconds / seconds for seconds in others]
+
+
+def summarise(results, has_variants):
+    rows = []
+    for half in ("held-out", "tuning"):
+        for local in ("None", "explicit"):
+            found = [
+                speed_ups(r) or [1] for r in results if (r["half"], r["local"]) == (half, local)
+            ]
+            columns = {"clsize": [each[0] for each in found]}
+            if has_variants:
+                columns = {
+                    "first variant": [each[0] for each in found],
+                    "best, or the driver": [max(1, *each) for each in found],
+                    "general twin": [each[-1] for each in found],
+                }
+            for name, ratios in columns.items() if found else ():
+                figures = (geometric_mean(ratios), min(ratios), max(ratios))
+                rows.append([half, local, name, len(ratios), *(f"{x:.2f}" for x in figures)])
+    print_table(["Half", "Local size", "", "Launches", "Geometric mean", "Least", "Most"], rows)
+    print("Launches whose bits differ:", sum(bool(each["differing"]) for each in results))
+
+
+def main(launchers_for=wrapped_launchers):
+    has_variants = launchers_for is not wrapped_launchers
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--tuning", action="store_true", help="leave out the held-out half")
+    parser.add_argument("--only", default="", help="a pattern for the workloads' names")
+    parser.add_argument("--cases", type=Path, help="a folder for the recorded launches")
+    parser.add_argument("--warm-up", type=float, default=8, help="seconds of launches first")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for timing each launch")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--json", type=Path, help="a file for the results")
+    settings = parser.parse_args()
+
+    context = cl.create_some_context(interactive=False)
+    queue = cl.CommandQueue(context)
+    print(queue.device.name, queue.device.driver_version)
+    results = []
+    for workload, case in chosen_cases(context, settings):
+        seconds, differing = measure(queue, case, launchers_for(queue, case, settings), settings)
+        result = {
+            "case": f"{workload}:{case.kernel}",
+            "half": "held-out" if cases.is_held_out(workload) else "tuning",
+            "local": "explicit" if case.local_size else "None",
+            "seconds": seconds,
+            "differing": differing,
+        }
+        results.append(result)
+        # Whoever tunes the variants must not see the held-out launches one by one.
+        if not has_variants or result["half"] == "tuning":
+            pairs = zip(list(seconds)[1:], speed_ups(result), strict=True)
+            ratios = [f"{name} {x:.2f}{' DIFFERS' * (name in differing)}" for name, x in pairs]
+            print(f"{result['case']:48}{seconds['driver'] * 1e3:9.3f} ms ", *ratios, flush=True)
+        if settings.json:
+            settings.json.write_text("[" + ",\n".join(map(json.dumps, results)) + "]\n")
+    summarise(results, has_variants)
+
+
+if __name__ == "__main__":
+    main()
