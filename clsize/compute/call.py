@@ -88,7 +88,7 @@ class Call:
         fits_only_packed = operand.nbytes <= self.target.max_allocation < span.nbytes
         if fits_only_packed or (not shared and span.size > _SPARSEST_UPLOAD * operand.size):
             span, offset, strides = host_span(operand.copy(order="K"))
-        self._check_size(span.nbytes)
+        self.check_size(span.nbytes)
         if shared or self.on_device:
             how = _FLAGS.USE_HOST_PTR if shared else _FLAGS.COPY_HOST_PTR
             buffer = cl.Buffer(self.target.context, _FLAGS.READ_ONLY | how, hostbuf=span)
@@ -108,7 +108,7 @@ class Call:
         dtype = out.dtype.newbyteorder("=")
         if not out.size:
             return View(None, 0, out.shape, c_strides(out.shape), dtype)
-        self._check_size(out.nbytes)
+        self.check_size(out.nbytes)
         direct = is_addressable(out)
         if direct:
             span, offset, strides = host_span(out)
@@ -133,7 +133,7 @@ class Call:
         itemsize = dtype.itemsize
         byte_strides = tuple([stride * itemsize for stride in strides])
         size = prod(shape)
-        self._check_size(size * itemsize)
+        self.check_size(size * itemsize)
         if not self.on_device:
             memory = host_pool.take(size * itemsize) if size * itemsize >= _POOLED_BYTES else None
             array = np.ndarray(shape, dtype, memory, 0, byte_strides if size else None)
@@ -150,7 +150,7 @@ class Call:
 
     def temporary(self, nbytes: int) -> cl.Buffer:
         """Pooled memory, with any contents, that lasts until the call's launches are done."""
-        self._check_size(nbytes)
+        self.check_size(nbytes)
         buffer: cl.Buffer = self._allocate(self.target.pool.take, nbytes)[0]
         self._held.append(buffer)
         return buffer
@@ -222,7 +222,7 @@ class Call:
         strides = tuple([stride // size for stride in array.strides])
         return View(array.base_data, array.offset // size, array.shape, strides, array.dtype)
 
-    def _check_size(self, nbytes: int) -> None:
+    def check_size(self, nbytes: int) -> None:
         if nbytes > self.target.max_allocation:
             raise AllocationError(
                 f"an array of {nbytes:,} bytes is over the {self.target.max_allocation:,} that "

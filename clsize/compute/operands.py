@@ -21,6 +21,8 @@ from clsize.device.queues import check_not_forked, default_queue
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 
 Operand = Array | NDArray[Any]
+Output = Operand | DeviceArray
+"""What a user may pass as `out`."""
 Queue = cl.CommandQueue | None
 
 _Event = cl.Event

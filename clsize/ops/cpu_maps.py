@@ -23,7 +23,7 @@ def plan_map(problem: Problem, device: TunedCpu) -> Stage:
     along = first_of(problem.kept, max(lanes, 2)) or longest(problem.kept, problem)
     others = without(problem.kept, along)
     # If some operand is contiguous on another axis, tiles keep its lines in the cache.
-    crossing = next((axis for axis in others if _is_closer(axis, along)), None)
+    crossing = next((axis for axis in others if is_closer(axis, along)), None)
     across = crossing or (others[0] if others else problem.unit_axis)
     task_elements = device.ops.chunk_bytes // max(problem.item_sizes)
     if crossing:
@@ -51,6 +51,6 @@ def plan_map(problem: Problem, device: TunedCpu) -> Stage:
     return Stage("ops/map_cpu.cl", defines, known_steps(along, small), layout, ((launch, ()),))
 
 
-def _is_closer(axis: Axis, than: Axis) -> bool:
+def is_closer(axis: Axis, than: Axis) -> bool:
     pairs = zip(axis.strides[:-1], than.strides, strict=False)
     return any(0 < abs(own) < abs(other) for own, other in pairs)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand, Queue
+from clsize.compute.operands import Output, Queue
 from clsize.compute.operation import ALL_POSITIONAL, built_in
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import (
@@ -65,7 +65,7 @@ class Elementwise(_Custom):
     def __call__(
         self,
         *inputs: Any,
-        out: Operand | None = None,
+        out: Output | None = None,
         queue: Queue = None,
         strategy: Strategy | None = None,
     ) -> Any:
@@ -83,7 +83,7 @@ class Reduction(_Custom):
         self,
         *inputs: Any,
         axis: Axes = None,
-        out: Operand | None = None,
+        out: Output | None = None,
         keepdims: bool = False,
         queue: Queue = None,
         strategy: Strategy | None = None,

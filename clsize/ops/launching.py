@@ -13,6 +13,7 @@ from clsize.compute.views import View
 from clsize.model import ArgumentError, DeviceError, Launch, Quirk, Shape
 from clsize.ops import cpu_maps, cpu_reductions, cpu_scans, gpu_plans
 from clsize.ops.dtypes import DType
+from clsize.ops.general import plan_general
 from clsize.ops.operations import Job
 from clsize.ops.problems import (
     ALIGNMENT,
@@ -23,7 +24,7 @@ from clsize.ops.problems import (
     problem_of,
     split_problem,
 )
-from clsize.ops.stages import Stage
+from clsize.ops.stages import GeneralStage, Stage
 from clsize.planning.strategies import Strategy
 from clsize.tables.records import CpuOps, GpuOps
 
@@ -35,6 +36,8 @@ _PLANS: dict[tuple[type, str], Callable[[Problem, TunedDevice], Stage]] = {
     (GpuOps, "reduce"): gpu_plans.plan_reduce,
     (GpuOps, "scan"): gpu_plans.plan_scan,
 }
+_SIGNATURES = {"map": "*q q V", "reduce": "*q q V q V", "scan": "*q q V * i q q"}
+"""Of the arguments after the inputs."""
 
 
 class _Step(NamedTuple):
@@ -47,6 +50,8 @@ class _Step(NamedTuple):
     """If not 0, the step writes states to a temporary, which is the next step's input."""
     shared_bytes: int
     clears_shared: bool
+    blanks: tuple[Any, ...] = ()
+    """For a general kernel, the arguments of all its inputs when none is used."""
 
 
 def plan_stage(problem: Problem, device: TunedDevice) -> Stage:
@@ -78,7 +83,9 @@ def launch_job(
     for each, shift in zip(inputs, shifts, strict=False):
         sources += (each[0], each[1] + shift) if type(each) is View else (each,)
     first_position += shifts[POSITION]
-    for kernel, (launches, layout, states_bytes, shared_bytes, clears_shared) in steps:
+    for kernel, (launches, layout, states_bytes, shared_bytes, clears_shared, blanks) in steps:
+        if blanks:
+            sources = _general_sources(inputs, shifts, blanks)
         sink = (
             (call.temporary(states_bytes), 0) if states_bytes else (out[0], out[1] + shifts[OUTPUT])
         )
@@ -90,6 +97,13 @@ def launch_job(
         for launch, own_args in launches:
             call.launch(kernel, launch, args + own_args)
         sources = list(sink)
+
+
+def _general_sources(inputs: Sequence[Any], shifts: Shape, blanks: tuple[Any, ...]) -> list[Any]:
+    sources: list[Any] = []
+    for each, shift in zip(inputs, shifts, strict=False):
+        sources += (each[0], each[1] + shift, blanks[2]) if type(each) is View else (None, 0, each)
+    return [*sources, *blanks[len(sources) :]]
 
 
 def _prepare(
@@ -107,6 +121,8 @@ def _prepare(
             "a real type of 32 bits"
         )
     problem, shifts = problem_of(job, forms, may_stream, strategy)
+    if general := plan_general(operation, problem, dtypes, target.device):
+        return shifts, [_general_step(job, general, target)]
     steps = []
     while True:
         plan = partial(_plan_step, job, problem, dtypes, constants, target)
@@ -115,6 +131,19 @@ def _prepare(
         if rest is None:
             return shifts, steps
         problem, dtypes, constants = rest, [operation.state, dtypes[-1]], [False]
+
+
+def _general_step(job: Job, stage: GeneralStage, target: Target) -> tuple[Kernel, _Step]:
+    signature = "*qV" * stage.inputs + _SIGNATURES[job.family]
+    source = KernelSource(stage.file, job.family, signature, stage.defines, exact_division=True)
+    launches = ((stage.launch, _counts(job) if job.family == "reduce" else ()),)
+    blanks = (None, 0, bytes(job.operation.value.itemsize)) * stage.inputs
+    return target.programs.kernel(source), _Step(launches, stage.request, 0, 0, False, blanks)
+
+
+def _counts(job: Job) -> tuple[int, bytes]:
+    """The divisor goes as bytes, since a replay takes a NumPy scalar for one of the user's."""
+    return job.term_count, job.operation.divisor.type(job.divisor).tobytes()
 
 
 def _plan_step(
@@ -134,6 +163,7 @@ def _plan_step(
         dtypes = [*dtypes[:-1], operation.state]
         states_bytes = stage.splits * problem.outputs * problem.state_bytes
     defines: dict[str, Any] = operation.defines(dtypes, constants, stage.steps) | stage.defines
+    defines["OWN_MATHS"] = isinstance(device.ops, CpuOps)
     layout = stage.layout.packed(defines["KEPT_AXES"], defines["REDUCED_AXES"])
     if len(layout) + 16 * (len(dtypes) + 3) > target.max_argument_bytes:
         raise ArgumentError(
@@ -141,15 +171,14 @@ def _plan_step(
             "axes that cannot be merged are more than the device takes as kernel arguments"
         )
     signature = "".join("V" if constant else "*q" for constant in constants)
-    signature += "*q q V" + {"map": "", "reduce": "q V", "scan": "* i q q"}[family]
+    signature += _SIGNATURES[family]
     file, headers = stage.file, {}
     if operation.custom:
         file, headers = "ops/custom.cl", operation.custom.headers(read_source(file), defines)
     launch = stage.launches[0][0]
     launches: tuple[tuple[Launch, tuple[Any, ...]], ...] = stage.launches
     if family == "reduce":
-        # As bytes, since a replay takes each NumPy scalar for one of the user's numbers.
-        launches = ((launch, (job.term_count, operation.divisor.type(job.divisor).tobytes())),)
+        launches = ((launch, _counts(job)),)
     step = _Step(launches, layout, states_bytes, stage.shared_bytes, bool(defines.get("CHAINED")))
     source = KernelSource(file, family, signature, defines, headers, exact_division=True)
     return source, launch, (step, rest)

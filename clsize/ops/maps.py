@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand, Queue, as_operand, check_out_type, restrided
+from clsize.compute.operands import Output, Queue, as_operand, check_out_type, restrided
 from clsize.compute.operation import built_in
 from clsize.compute.views import c_strides
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
@@ -19,6 +19,7 @@ from clsize.ops.arguments import (
     shape_of_out,
 )
 from clsize.ops.dtypes import DType, check_cast, supported
+from clsize.ops.functions import ufunc_of
 from clsize.ops.operations import Job, Operation
 from clsize.ops.running import execute
 from clsize.planning.strategies import Strategy
@@ -33,7 +34,7 @@ _PYTHON_NUMBERS = (int, float, complex)
 def add(
     x1: Any,
     x2: Any,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
     queue: Queue = None,
@@ -47,7 +48,7 @@ def add(
 def subtract(
     x1: Any,
     x2: Any,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
     queue: Queue = None,
@@ -61,7 +62,7 @@ def subtract(
 def multiply(
     x1: Any,
     x2: Any,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
     queue: Queue = None,
@@ -75,7 +76,7 @@ def multiply(
 def divide(
     x1: Any,
     x2: Any,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
     queue: Queue = None,
@@ -91,7 +92,7 @@ def axpy(
     x: Any,
     y: Any,
     *,
-    out: Operand | None = None,
+    out: Output | None = None,
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
@@ -110,7 +111,7 @@ def copy(
     order: str = "K",
     *,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     queue: Queue = None,
     strategy: Strategy | None = None,
 ) -> Any:
@@ -126,11 +127,11 @@ def copy(
 
 
 @built_in(inputs=2)
-def fill(out: Operand, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
+def fill(out: Any, value: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """`out[...] = value`, and return `out`.
 
     Args:
-        out: The PyOpenCL or NumPy array to fill.
+        out: The array to fill.
         value: A number, or an array that broadcasts to the shape of `out`.
     """
     check_out_type(out)
@@ -236,12 +237,16 @@ def _copy_type(forms: Sequence[Form], dtype: Any, out: DType | None) -> DType:
 
 
 def _ufunc_type(name: str, forms: Sequence[Form], dtype: Any) -> DType:
+    return supported(ufunc_loop(name, forms, dtype)[-1])
+
+
+def ufunc_loop(name: str, forms: Sequence[Form], dtype: Any = None) -> tuple[DType, ...]:
+    """The types of the inputs and of the result, as NumPy's function of this name chooses them."""
     kinds = [
         kind if isinstance(kind, type) else supported(kind, "an input's type") for kind, _ in forms
     ]
-    wanted = None if dtype is None else supported(dtype)
+    signature = (*[None] * len(kinds), None if dtype is None else supported(dtype))
     try:
-        loop = getattr(np, name).resolve_dtypes((*kinds, None), signature=(None, None, wanted))
+        return ufunc_of(name).resolve_dtypes((*kinds, None), signature=signature)
     except TypeError as error:
         raise ArgumentTypeError(str(error)) from None
-    return supported(loop[-1])

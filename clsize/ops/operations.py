@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from clsize.model import Shape
+from clsize.ops import functions
 from clsize.ops.dtypes import DType, c_kind, c_name, part_of, worst_value
 from clsize.ops.user_source import UserSource
 
@@ -79,7 +80,12 @@ class Operation(NamedTuple):
             "WRITES_STATES": out.kind == "V",
             f"EXPRESSION_{self.expression}": 1,
         }
-        types = {"VALUE": self.value, "TERM": self.term, "RESULT": self.result, "OUT": out}
+        if self.expression in functions.NAMES - {"identity"}:
+            defines["FUNCTION"] = functions.call_text(self.expression)
+            defines["INPUT_NUMBER"] = "AS_NUMBER"
+            defines["HAS_MATHS"] = functions.needs_maths(self.expression, self.value)
+        result = self.result if self.reducer else self.term  # a map converts as it stores
+        types = {"VALUE": self.value, "TERM": self.term, "RESULT": result, "OUT": out}
         for role, dtype in types.items():
             defines |= {role: c_name(dtype), f"{role}_KIND": c_kind(dtype)}
         if self.reducer:

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand, Queue
+from clsize.compute.operands import Output, Queue
 from clsize.compute.operation import built_in
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axes, as_axis, as_optional_axis
@@ -18,7 +18,7 @@ def sum(
     x: Any,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -33,7 +33,7 @@ def prod(
     x: Any,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -48,7 +48,7 @@ def mean(
     x: Any,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -63,7 +63,7 @@ def var(
     x: Any,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -82,7 +82,7 @@ def std(
     x: Any,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -100,7 +100,7 @@ def std(
 def min(
     x: Any,
     axis: Axes = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -114,7 +114,7 @@ def min(
 def max(
     x: Any,
     axis: Axes = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -128,7 +128,7 @@ def max(
 def argmin(
     x: Any,
     axis: int | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     keepdims: bool = False,
     queue: Queue = None,
@@ -146,7 +146,7 @@ def argmin(
 def argmax(
     x: Any,
     axis: int | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     keepdims: bool = False,
     queue: Queue = None,
@@ -164,7 +164,7 @@ def argmax(
 def any(
     x: Any,
     axis: Axes = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -178,7 +178,7 @@ def any(
 def all(
     x: Any,
     axis: Axes = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     keepdims: bool = False,
     *,
     queue: Queue = None,
@@ -192,7 +192,7 @@ def all(
 def vecdot(
     x1: Any,
     x2: Any,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     axis: int = -1,
     keepdims: bool = False,

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Operand, Queue, as_operand, restrided
+from clsize.compute.operands import Output, Queue, as_operand, restrided
 from clsize.compute.operation import built_in
 from clsize.compute.views import Axis, merge_axes
 from clsize.model import Shape
@@ -22,7 +22,7 @@ def cumsum(
     x: Any,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     queue: Queue = None,
     strategy: Strategy | None = None,
@@ -40,7 +40,7 @@ def cumprod(
     x: Any,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
-    out: Operand | None = None,
+    out: Output | None = None,
     *,
     queue: Queue = None,
     strategy: Strategy | None = None,

@@ -70,6 +70,17 @@ class Stage(NamedTuple):
     """What a split scan needs for its carries."""
 
 
+class GeneralStage(NamedTuple):
+    """One launch of a general kernel, which `request` tells what to compute and where."""
+
+    file: str
+    defines: dict[str, object]
+    request: bytes
+    launch: Launch
+    inputs: int
+    """How many the kernel takes, each as both an array and a constant."""
+
+
 def planned_group(problem: Problem, device: TunedDevice, work_items: int) -> int:
     preferred = getattr(device.ops, problem.family).group_size
     return group_size(

@@ -7,19 +7,7 @@ INLINE VALUE complex_multiply(VALUE a, VALUE b) {
     return (VALUE)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
-// Smith's method, which does not overflow on the square of the divisor.
-INLINE VALUE complex_divide(VALUE a, VALUE b) {
-    if (b.x == 0 && b.y == 0) return a / fabs(b);
-    if (fabs(b.x) >= fabs(b.y)) {
-        const PART ratio = b.y / b.x;
-        return (VALUE)(a.x + a.y * ratio, a.y - a.x * ratio) * (1 / (b.x + b.y * ratio));
-    }
-    const PART ratio = b.x / b.y;
-    return (VALUE)(a.x * ratio + a.y, a.y * ratio - a.x) * (1 / (b.y + b.x * ratio));
-}
-
 #define MULTIPLY complex_multiply
-#define DIVIDE complex_divide
 #define CONJUGATE(a) (VALUE)((a).x, -(a).y)
 #define IS_NUMBER(a) ((a).x == (a).x && (a).y == (a).y)
 #define AT_MOST(a, b) \
@@ -27,7 +15,6 @@ INLINE VALUE complex_divide(VALUE a, VALUE b) {
 #else
 #define PART VALUE
 #define MULTIPLY(a, b) ((a) * (b))
-#define DIVIDE(a, b) ((a) / (b))
 #define CONJUGATE(a) (a)
 #define IS_NUMBER(a) ((a) == (a))
 #define AT_MOST(a, b) ((a) <= (b))

@@ -1,17 +1,9 @@
 // The body of terms_at: what each operation makes of its inputs x0, x1, ...
 #if defined(EXPRESSION_identity)
     return x0;
-#elif defined(EXPRESSION_add)
-    return LANEWISE(ADD, x0, x1);
-#elif defined(EXPRESSION_subtract)
-    return LANEWISE(SUBTRACT, x0, x1);
-#elif defined(EXPRESSION_multiply)
-    return LANEWISE(MULTIPLY, x0, x1);
-#elif defined(EXPRESSION_divide)
-    return DIVIDE(x0, x1);
-#elif defined(EXPRESSION_axpy)
-    const VECTOR(VALUE) product = LANEWISE(MULTIPLY, x0, x1);
-    return LANEWISE(ADD, product, x2);
+#elif defined(FUNCTION)
+    const number result = FUNCTION;
+    return AS_VALUE(result);
 #elif defined(EXPRESSION_dot)
     return LANEWISE(MULTIPLY, CONJUGATE(x0), x1);
 #elif defined(EXPRESSION_custom)

@@ -58,13 +58,28 @@
 #define CONVERT(T, x) JOIN(convert_, T)(x)
 #define PART_float2 float
 #define PART_double2 double
+// The signed integer of a type's size, which is what a comparison of its vectors gives.
+#define MASK_char char
+#define MASK_uchar char
+#define MASK_short short
+#define MASK_ushort short
+#define MASK_int int
+#define MASK_uint int
+#define MASK_float int
+#define MASK_long long
+#define MASK_ulong long
+#define MASK_double long
 
 // NumPy's astype. T is the type of the result, vector or not.
 #define CAST(from_kind, to_kind, T, x) JOIN(CAST_TO_, to_kind)(from_kind, T, x)
 #define CAST_TO_boolean(kind, T, x) (T)(CONVERT(T, JOIN(TRUTH_, kind)(x)) & (T)1)
-#define CAST_TO_integer(kind, T, x) CONVERT(T, x)
-#define CAST_TO_real(kind, T, x) CONVERT(T, x)
+#define CAST_TO_integer(kind, T, x) CONVERT(T, JOIN(REAL_PART_, kind)(x))
+#define CAST_TO_real CAST_TO_integer
 #define CAST_TO_complex(kind, T, x) JOIN(COMPLEX_FROM_, kind)(T, x)
+#define REAL_PART_boolean(x) (x)
+#define REAL_PART_integer(x) (x)
+#define REAL_PART_real(x) (x)
+#define REAL_PART_complex(z) (z).x
 #define TRUTH_boolean(x) (x)
 #define TRUTH_integer(x) !!(x)
 #define TRUTH_real(x) !!(x)

@@ -1,6 +1,9 @@
 // An elementwise map for CPUs. A task is a tile of rows by a chunk of each; every work-item takes
 // a block of tasks and runs vectors along the rows.
 #include "ops/prelude.h"
+#ifdef FUNCTION
+#include "ops/functions.h"
+#endif
 #include "ops/operands.h"
 
 INLINE void map_run(operands data, const layout *shape, place at, long left) {

@@ -2,6 +2,9 @@
 // before it stores any, so that enough loads are in flight. `kept` counts whole vectors; the
 // `chunk` elements left over from a single row follow them.
 #include "ops/prelude.h"
+#ifdef FUNCTION
+#include "ops/functions.h"
+#endif
 #include "ops/operands.h"
 
 kernel void map(PARAMETERS) {

@@ -1,0 +1,57 @@
+"""The element-wise functions of kernels/ops/functions.h, under the array API standard's names."""
+
+from functools import cache
+
+import numpy as np
+
+from clsize.ops.dtypes import DType
+
+_ORDER = "less less_equal greater greater_equal maximum minimum clip floor ceil trunc"
+_BITS = "bitwise_and bitwise_or bitwise_xor bitwise_invert"
+_ANY_TYPE = "identity add multiply axpy abs where equal not_equal isnan isinf isfinite"
+_NUMERIC = "subtract negative positive square conj sign round reciprocal"
+_TRANSCENDENTAL = (
+    "exp expm1 log log1p log2 log10 pow sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+)
+_INTEGER_GROUPS = (
+    f"{_ANY_TYPE} {_NUMERIC} {_ORDER} {_BITS} bitwise_left_shift bitwise_right_shift",
+    "floor_divide remainder pow",
+)
+# By the kind of type computed in. The functions of a group are built together, as one kernel.
+# The first group is arithmetic, and the second needs the kernels' maths.
+_GROUPS = {
+    "b": (f"{_ANY_TYPE} {_ORDER} {_BITS} logical_and logical_or logical_xor logical_not",),
+    "i": _INTEGER_GROUPS,
+    "u": _INTEGER_GROUPS,
+    "f": (
+        f"{_ANY_TYPE} {_NUMERIC} {_ORDER} divide sqrt copysign signbit",
+        f"{_TRANSCENDENTAL} atan2 hypot logaddexp nextafter floor_divide remainder",
+    ),
+    "c": (f"{_ANY_TYPE} {_NUMERIC} divide", f"{_TRANSCENDENTAL} sqrt"),
+}
+_WITHOUT_UFUNC = {"identity": 1, "axpy": 3, "where": 3, "clip": 3}
+
+NAMES = frozenset(name for groups in _GROUPS.values() for name in " ".join(groups).split())
+
+
+@cache
+def group_of(name: str, value: DType) -> tuple[str, ...]:
+    """The functions that are built with this one; none if it does not take the type."""
+    groups = (tuple(group.split()) for group in _GROUPS[value.kind])
+    return next((group for group in groups if name in group), ())
+
+
+def needs_maths(name: str, value: DType) -> bool:
+    return group_of(name, value) != group_of("identity", value)
+
+
+def ufunc_of(name: str) -> np.ufunc:
+    """The function of NumPy's whose types this one follows."""
+    ufunc: np.ufunc = getattr(np, "positive" if name == "round" else name)
+    return ufunc
+
+
+def call_text(name: str) -> str:
+    """OpenCL C for the function of the inputs x0, x1, ..."""
+    arity = _WITHOUT_UFUNC.get(name) or ufunc_of(name).nin
+    return f"{name}_of({', '.join(f'INPUT_NUMBER(x{k})' for k in range(arity))})"

@@ -1,0 +1,101 @@
+// One map for CPUs that serves a whole group of functions, any input types and any layout, so that
+// a script compiles little. FUNCTIONS(F) calls F(code, expression) for each function.
+//
+// A task is one block: all the `reduced` axes by a chunk of `along`. Vectors are read and written
+// in place where an operand is dense in the block and has the type VALUE. Otherwise they pass
+// through a buffer, by a table of offsets that is the same for every block.
+#include "ops/prelude.h"
+#include "ops/functions.h"
+#include "ops/buffers.h"
+
+// As clsize.ops.general packs it.
+typedef struct {
+    layout shape;
+    long function, streams, types[OUTPUT + 1], spacings[OUTPUT + 1];
+} request;
+
+INLINE number apply(int function, number x0, number x1, number x2) {
+#define FUNCTION_CASE(code, expression) case code: return expression;
+    switch (function) { FUNCTIONS(FUNCTION_CASE) }
+    return x0;
+}
+
+static __attribute__((noinline)) void list_offsets(long *offsets, const layout *shape, int k) {
+    int count = 1;
+    offsets[0] = 0;
+    SCALAR_LOOP for (int d = 0; d <= REDUCED_AXES; d++) {
+        const axis *direction = d < REDUCED_AXES ? shape->reduced + d : &shape->along;
+        const int total = count * (d < REDUCED_AXES ? direction->extent : shape->chunk);
+        SCALAR_LOOP for (int i = count; i < total; i++)
+            offsets[i] = offsets[i - count] + direction->stride[k];
+        count = total;
+    }
+}
+
+// Each operand's first `in_place` vectors are in its memory, and the others in its buffer.
+static __attribute__((noinline)) void run_block(int function, bool streams, int vectors,
+                                                global uchar *const *memory, const int *in_place,
+                                                buffer *buffers) {
+    global uchar *const m0 = memory[0], *const m1 = memory[1], *const m2 = memory[2];
+    global uchar *const out = memory[OUTPUT];
+    const int n0 = in_place[0], n1 = in_place[1], n2 = in_place[2], n_out = in_place[OUTPUT];
+    SCALAR_LOOP for (int v = 0; v < vectors; v++) {
+#define OPERAND(k) (v < n##k ? load_number(m##k, v) : buffered_number(buffers + k, v))
+        const number result = apply(function, OPERAND(0), OPERAND(1), OPERAND(2));
+        if (v < n_out) store_number(out, v, result, streams);
+        else buffer_number(buffers + OUTPUT, v, result);
+    }
+}
+
+// An input is an array, or else a constant.
+#define INPUT(k) global uchar *in##k, long start##k, VALUE constant##k
+
+static __attribute__((noinline)) void run_tasks(const request *asked, global uchar *const *arrays,
+                                                const long *starts, const VALUE *constants,
+                                                long first_task, long end_task) {
+    const layout *const shape = &asked->shape;
+    buffer buffers[OUTPUT + 1];
+    long offsets[OUTPUT + 1][BLOCK];
+    global uchar *memory[OUTPUT + 1] = {0};
+    int in_place[OUTPUT + 1] = {0};
+    const int largest = shape->chunk * shape->passes;
+    SCALAR_LOOP for (int k = 0; k <= OUTPUT; k++) {
+        fill_buffer(buffers + k, largest, k < OUTPUT ? constants[k] : constants[0]);
+        if (asked->spacings[k] == SCATTERED) list_offsets(offsets[k], shape, k);
+    }
+    long output = first_task / shape->chunks, chunk = first_task % shape->chunks;
+    place corner = output_place(shape, output);
+    int last_count = 0;
+    SCALAR_LOOP for (long task = first_task; task < end_task; task++) {
+        const long begin = chunk * shape->chunk;
+        const int count = LESSER(shape->chunk, shape->along.extent - begin) * shape->passes;
+        SCALAR_LOOP for (int k = 0; k <= OUTPUT; k++) {
+            if (!arrays[k]) continue;
+            const int type = asked->types[k], spacing = asked->spacings[k];
+            const long first = starts[k] + corner.in[k] + begin * shape->along.stride[k];
+            global uchar *const here = arrays[k] + first * SIZE_OF(type);
+            // An operand that is broadcast over the blocks stays in its buffer.
+            const bool is_buffered = here == memory[k] && count == last_count;
+            memory[k] = here;
+            in_place[k] = spacing == DENSE && type == VALUE_CODE ? count / LANES : 0;
+            if (k < OUTPUT && !is_buffered && in_place[k] * LANES < count)
+                read_block(buffers + k, here, type, spacing, offsets[k], in_place[k] * LANES, count);
+        }
+        const bool streams = asked->streams && (size_t)memory[OUTPUT] % sizeof(parts) == 0;
+        run_block(asked->function, streams, (count + LANES - 1) / LANES, memory, in_place, buffers);
+        if (in_place[OUTPUT] * LANES < count)
+            write_block(buffers + OUTPUT, memory[OUTPUT], asked->types[OUTPUT],
+                        asked->spacings[OUTPUT], offsets[OUTPUT], in_place[OUTPUT] * LANES, count);
+        last_count = count;
+        if (++chunk == shape->chunks) chunk = 0, corner = output_place(shape, ++output);
+    }
+}
+
+kernel void map(INPUT(0), INPUT(1), INPUT(2), global uchar *out, long out_start,
+                long first_position, request asked) {
+    global uchar *const arrays[] = {in0, in1, in2, out};
+    const long starts[] = {start0, start1, start2, out_start}, tasks = asked.shape.tasks;
+    const VALUE constants[] = {constant0, constant1, constant2};
+    run_tasks(&asked, arrays, starts, constants, clsize_block_start(tasks, clsize_item_id()),
+              clsize_block_start(tasks, clsize_item_id() + 1));
+}
