@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-windows lint setup
+.PHONY: demo test test-windows conformance lint setup
 
 demo: setup
 	$(BIN)/clsize demo
@@ -12,6 +12,14 @@ test: setup
 
 test-windows: setup
 	.ci/wine $(VENV)/windows $(PYTEST_ARGS)
+
+# SUITE is a checkout of github.com/data-apis/array-api-tests, with its submodule.
+conformance: setup
+	@test -d "$(SUITE)/array_api_tests" || { echo "usage: make conformance SUITE=folder"; exit 2; }
+	$(BIN)/pip install --quiet --requirement "$(SUITE)/requirements.txt"
+	cd "$(SUITE)" && ARRAY_API_TESTS_MODULE=clsize.array ARRAY_API_TESTS_VERSION=2024.12 \
+	    "$(abspath $(BIN))/pytest" array_api_tests --disable-extension fft --max-examples 10 \
+	    --disable-deadline --xfails-file "$(CURDIR)/tests/device/array/conformance.txt" $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,47 +1,26 @@
-"""Surface normals of a point cloud: the direction in which each neighbourhood is thinnest."""
-
-import time
+"""Surface normals of a depth scan: the direction in which each neighbourhood is thinnest."""
 
 import numpy as np
-from scipy.spatial import KDTree
+from comparison import compare
 
-from clsize import linalg
-
-POINTS, NEIGHBOURS, CHECKED = 200_000, 16, 5_000
+COUNT = 50_000
 
 
-def torus(rng):
-    """Noisy points on a torus, and the true normal at each."""
-    around, over = rng.uniform(0, 2 * np.pi, (2, POINTS))
-    outward = np.stack([np.cos(around), np.sin(around), np.zeros(POINTS)], 1)
-    normals = outward * np.cos(over)[:, None] + np.outer(np.sin(over), [0, 0, 1])
-    points = 3 * outward + normals * rng.normal(1, 1e-3, (POINTS, 1))
-    return points.astype(np.float32), normals
+def job(xp, points, neighbours):
+    patches = points[neighbours]
+    centred = patches - xp.mean(patches, axis=1, keepdims=True)
+    normals = xp.linalg.eigh(centred.mT @ centred)[1][..., 0]
+    return xp.where(normals[:, 2:] < 0, -normals, normals)  # all face the scanner
 
 
-def estimate_normals(patches, la):
-    centred = patches - patches.mean(1, keepdims=True)
-    return la.eigh(la.matmul(centred.mT, centred)).eigenvectors[..., 0]
-
-
-def degrees_between(a, b):
-    """Of lines, as a normal's sign is arbitrary."""
-    return np.degrees(np.arcsin(np.linalg.norm(np.cross(a, b), axis=1).clip(0, 1)))
-
-
-def main():
-    points, true_normals = torus(np.random.default_rng(0))
-    patches = points[KDTree(points).query(points, NEIGHBOURS)[1]]
-
-    began = time.perf_counter()
-    normals = estimate_normals(patches, linalg)
-    print(f"{POINTS:,} normals: {time.perf_counter() - began:.1f} s, with builds")
-    print(f"median error: {np.median(degrees_between(normals, true_normals)):.2f} degrees")
-
-    expected = estimate_normals(patches[:CHECKED].astype(np.float64), np.linalg)
-    np.testing.assert_allclose(degrees_between(normals[:CHECKED], expected), 0, atol=0.01)
-    print("agrees with NumPy")
+def make_inputs(count, rng):
+    """A rippled surface, and a window of 4 x 4 of its points for each normal."""
+    side = int(np.ceil(count**0.5)) + 3
+    x, y = np.indices((side, side))
+    points = np.stack([x, y, rng.normal(4 * np.sin(x / 9) * np.cos(y / 7), 0.01)], -1)
+    windows = np.lib.stride_tricks.sliding_window_view(x * side + y, (4, 4))
+    return np.float32(points.reshape(-1, 3)), windows.reshape(-1, 16)[:count]
 
 
 if __name__ == "__main__":
-    main()
+    compare(job, make_inputs(COUNT, np.random.default_rng(0)))

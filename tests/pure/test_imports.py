@@ -15,6 +15,7 @@ CHECKOUT = Path(__file__).parents[2]
 LAYERS = (
     ("__main__", "cli", "pytest_plugin"),
     ("__init__",),
+    ("array",),
     ("diagnostics", "linalg", "ops"),
     ("compute", "launch"),
     ("device",),
@@ -83,7 +84,7 @@ def test_modules_form_no_cycle():
     assert set(TopologicalSorter(graph).static_order()) == modules.keys()
 
 
-@pytest.mark.parametrize("part", ["compute", "ops", "linalg"])
+@pytest.mark.parametrize("part", ["compute", "ops", "linalg", "array"])
 def test_built_in_operations_need_nothing_of_the_hook(part):
     assert parts_among(IMPORTS[part]).isdisjoint({"launch", "diagnostics", "__init__"})
 
@@ -97,7 +98,7 @@ def test_nothing_below_the_device_knows_pyopencl(part):
 def test_programs_use_only_exported_names(folder):
     names = {name for path in (CHECKOUT / folder).glob("*.py") for name in imported_names(path)}
     ours = {name for name in names if name.startswith("clsize.")}
-    assert names and ours <= {f"clsize.{name}" for name in clsize.__all__}
+    assert names and ours <= {f"clsize.{name}" for name in (*clsize.__all__, "array")}
 
 
 def test_the_wheel_is_told_of_every_package():

@@ -1,0 +1,122 @@
+"""NumPy's functions and ufuncs on these arrays: ours of the same name, and never the host's."""
+
+import sys
+from functools import cache
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from clsize.array.array_object import OPERANDS, Array
+from clsize.array.conversion import asarray
+from clsize.model import ArgumentTypeError
+
+_xp: Any = sys.modules["clsize.array"]
+
+_SYNONYMS = {
+    "amax": "max",
+    "amin": "min",
+    "around": "round",
+    "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+    "rint": "round",
+}
+_REDUCTIONS = {
+    "add": "sum",
+    "multiply": "prod",
+    "maximum": "max",
+    "minimum": "min",
+    "logical_and": "all",
+    "logical_or": "any",
+}
+# These read only the attributes of an array.
+_DESCRIPTIONS: dict[str, Any] = {
+    "shape": lambda a: a.shape,
+    "ndim": lambda a: a.ndim,
+    "size": lambda a, axis=None: a.size if axis is None else a.shape[axis],
+    "iscomplexobj": lambda x: x.dtype.kind == "c",
+    "isrealobj": lambda x: x.dtype.kind != "c",
+}
+_KEYWORDS = {"a_min": "min", "a_max": "max"}
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
+    outs = options.pop("out", ())
+    if not all(isinstance(x, OPERANDS) for x in (*inputs, *outs)):
+        return NotImplemented
+    name = ufunc.__name__ if getattr(np, ufunc.__name__, None) is ufunc else ""
+    if method == "reduce" and name in _REDUCTIONS:
+        name, options = _REDUCTIONS[name], {"axis": 0, **options}
+    elif method != "__call__":
+        raise _missing(f"{ufunc.__name__}.{method}")
+    function = _ours(_xp, name, ufunc.__name__)
+    dtype = options.pop("dtype", None)
+    if dtype is not None and method == "reduce":
+        options["dtype"] = dtype
+    elif dtype is not None and np.dtype(dtype) != np.bool_:
+        queue = next(x.device for x in (*inputs, *outs) if isinstance(x, Array))
+        inputs = [asarray(x, dtype, device=queue) for x in inputs]
+    if outs and not isinstance(outs[0], Array):
+        raise ArgumentTypeError(
+            "a NumPy array cannot take the result of a device array in place; "
+            "write `a = a + x`, or use numpy.asarray(x)"
+        )
+    return _call(function, inputs, options | ({"out": outs[0]} if outs else {}))
+
+
+def call_function(function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
+    if not all(issubclass(kind, (Array, np.ndarray)) for kind in types):
+        return NotImplemented
+    name, module = function.__name__, function.__module__
+    if module == "numpy" and name in _DESCRIPTIONS:
+        return _DESCRIPTIONS[name](*args, **options)
+    namespace = {"numpy": _xp, "numpy.linalg": _xp.linalg}.get(module)
+    ours = _ours(namespace, name, f"{module}.{name}")
+    defaults = _defaults(function)
+    options = {
+        _KEYWORDS.get(keyword, keyword): value
+        for keyword, value in options.items()
+        if not _is_default(keyword, value, defaults)
+    }
+    if name in ("sort", "argsort"):
+        options.pop("kind", None)  # each allows a stable sort
+    return _call(ours, args, options)
+
+
+def _ours(namespace: Any, name: str, called: str) -> Any:
+    name = _SYNONYMS.get(name, name)
+    if name not in getattr(namespace, "__all__", ()):
+        raise _missing(called)
+    return getattr(namespace, name)
+
+
+def _call(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    if options:
+        unknown = options.keys() - _defaults(function).keys()
+        if unknown:
+            raise _missing(f"{function.__name__} with {min(unknown)}=")
+    return function(*args, **options)
+
+
+@cache
+def _defaults(function: Any) -> dict[str, Any]:
+    try:
+        return {name: each.default for name, each in signature(function).parameters.items()}
+    except ValueError:  # NumPy's compiled functions have no signatures before 2.4
+        return {}
+
+
+def _is_default(keyword: str, value: Any, defaults: dict[str, Any]) -> bool:
+    """Whether an option that we may not have can be left out. Memory order changes no value."""
+    if keyword in ("subok", "like"):
+        return True
+    if keyword == "order":
+        return value in ("C", "K", None)
+    return keyword in defaults and value is defaults[keyword] and keyword != "axis"
+
+
+def _missing(name: str) -> ArgumentTypeError:
+    return ArgumentTypeError(
+        f"clsize.array has no {name}; numpy.asarray(x) copies an array to the host, where NumPy has"
+    )

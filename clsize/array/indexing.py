@@ -1,0 +1,198 @@
+"""NumPy's indexing: slices give views, and masks and integer arrays give copies."""
+
+import operator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from pyopencl.array import Array as PyOpenCLArray
+
+from clsize import ops
+from clsize.array.array_object import Array
+from clsize.array.conversion import allocate, as_array, asarray
+from clsize.array.elementwise import where
+from clsize.array.manipulation import broadcast_to, reshape
+from clsize.array.offsets import BadIndexError, gather, located, scatter, where_true
+from clsize.array.views import restrided, view
+from clsize.compute.arrays import as_pyopencl
+from clsize.compute.operands import check_out, overlaps
+from clsize.model import ArgumentError
+from clsize.ops.arguments import as_axis, broadcast, one_axis
+
+_ARRAYS = (Array, np.ndarray)
+_ALL = (None, None, None)
+
+
+def get_item(x: Array, key: Any) -> Array:
+    entries, is_basic = _entries(key)
+    if not is_basic:
+        return gather(*_picked(x, entries))
+    result = view(x, _index, *entries)
+    # NumPy gives one element as a number, which later writes to `x` do not change.
+    return result if result.shape or ... in entries else ops.copy(result)
+
+
+def set_item(x: Array, key: Any, value: Any) -> None:
+    entries, is_basic = _entries(key)
+    if is_basic:
+        part = view(x, _index, *entries)
+        is_same = type(value) is Array and value._geometry is part._geometry
+        if not (is_same and value._buffer is part._buffer):  # as it is after `x[key] += y`
+            ops.fill(part, value)
+        return
+    mask = entries[0]
+    if len(entries) == 1 and mask.dtype.kind == "b" and np.ndim(value) == 0:
+        _check_mask(mask, x, 0, 0)
+        mask = reshape(asarray(mask, device=x.device), mask.shape + (1,) * (x.ndim - mask.ndim))
+        where(mask, ops.fill(allocate(x.device, (), x.dtype), value), x, x)  # it need not wait
+        return
+    check_out(as_pyopencl(x), x.shape)
+    places, offsets = _picked(x, entries)
+    is_ready = type(value) is Array and value.dtype == x.dtype
+    if not is_ready or overlaps(as_pyopencl(value), as_pyopencl(x)):
+        value = ops.fill(allocate(x.device, np.shape(value), x.dtype), value)
+    while value.ndim > places.ndim and value.shape[0] == 1:
+        value = reshape(value, value.shape[1:])
+    scatter(places, offsets, broadcast_to(value, places.shape))
+
+
+def take(x: Any, indices: Any, /, axis: int | None = None) -> Array:
+    """The elements at these integer `indices` along `axis`, or of the flattened array.
+
+    Raises IndexError for an index out of range, and so waits for indices that are on the device.
+    """
+    x = as_array(x) if axis is not None else reshape(x, -1)
+    before = [slice(None)] * one_axis(as_axis(axis or 0), x.ndim)
+    return get_item(x, (*before, _integers(indices)))
+
+
+def take_along_axis(x: Any, indices: Any, /, axis: int | None = -1) -> Array:
+    """For each line along `axis`, its elements at that line's `indices`. The other axes broadcast.
+
+    Raises IndexError for an index out of range, and so waits for indices that are on the device.
+    """
+    x, indices = as_array(x) if axis is not None else reshape(x, -1), _integers(indices)
+    axis = one_axis(as_axis(axis or 0), x.ndim)
+    if indices.ndim != x.ndim:
+        raise ArgumentError(f"indices {indices.shape} must have as many axes as x {x.shape}")
+    return along_axis(x, located(indices, x, axis, axis), axis)
+
+
+def along_axis(x: Array, offsets: Array, axis: int) -> Array:
+    lines = restrided(x, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), x._geometry.strides)
+    shape = _index_shape(lines.shape, offsets.shape)
+    return gather(broadcast_to(lines, shape), broadcast_to(offsets, shape))
+
+
+def _entries(key: Any) -> tuple[list[Any], bool]:
+    """The parts of a key, with each slice as a tuple so that it can be hashed; and whether it is
+    free of arrays."""
+    entries: list[Any] = []
+    is_basic = True
+    for entry in key if isinstance(key, tuple) else (key,):
+        if type(entry) is slice:
+            entry = entry.start, entry.stop, entry.step
+            if entry != _ALL:
+                entry = tuple([None if each is None else operator.index(each) for each in entry])
+        elif not (type(entry) is int or entry is None or entry is ...):
+            entry = _array_or_integer(entry)
+            is_basic &= type(entry) is int
+        entries.append(entry)
+    return entries, is_basic
+
+
+def _array_or_integer(entry: Any) -> Any:
+    if isinstance(entry, (Array, PyOpenCLArray)):
+        entry = as_array(entry)
+    elif hasattr(entry, "__index__") and not isinstance(entry, (bool, np.bool_, np.ndarray)):
+        return operator.index(entry)
+    elif not isinstance(entry, np.ndarray):
+        entry = np.asarray(entry)
+        entry = entry if entry.size else entry.astype(np.int64)
+    if entry.dtype.kind not in "biu":
+        raise BadIndexError(
+            "an index must be an integer, a slice, ..., None, or an array of integers or booleans; "
+            f"this one is of {entry.dtype}"
+        )
+    return entry
+
+
+def _integers(indices: Any) -> Any:
+    indices = _array_or_integer(indices)
+    indices = np.asarray(indices) if type(indices) is int else indices
+    if indices.dtype.kind == "b":
+        raise BadIndexError("indices must be integers, not booleans")
+    return indices
+
+
+def _index(model: Any, *entries: Any) -> Any:
+    key = [slice(*entry) if type(entry) is tuple else entry for entry in entries]
+    return model[tuple(key) if ... in key else (*key, ...)]
+
+
+def _picked(x: Array, entries: list[Any]) -> tuple[Array, Array]:
+    """A view and offsets from its elements, both in the shape of the result."""
+    used = sum(_axes_used(entry) for entry in entries)
+    basic: list[Any] = []
+    picks = []  # each array, with its first axis in the view and in x
+    axis = own_axis = 0
+    first = None
+    for entry in entries:
+        taken = kept = max(x.ndim - used, 0) if entry is ... else _axes_used(entry)
+        if first is None and isinstance(entry, (int, *_ARRAYS)):
+            first = axis
+        if isinstance(entry, _ARRAYS):
+            # A single truth adds an axis, and picks all or nothing from it.
+            picks.append((entry if taken else entry.reshape(1), axis, own_axis))
+            basic += [_ALL] * taken or [None]
+            kept = taken or 1
+        else:
+            basic.append(entry)
+            kept = 1 if entry is None else 0 if type(entry) is int else kept
+        axis, own_axis = axis + kept, own_axis + taken
+    x = view(x, _index, *basic)
+    each_offsets = [_offsets(entry, x, axis, own_axis) for entry, axis, own_axis in picks]
+    picked_shape = _index_shape(*(offsets.shape for offsets in each_offsets))
+    offsets = reduce(ops.add, each_offsets)
+
+    # The picked axes go where the arrays stood if those are neighbours, and else in front.
+    marks = [k for k, entry in enumerate(entries) if isinstance(entry, (int, *_ARRAYS))]
+    at = first if first and marks[-1] - marks[0] < len(marks) else 0
+    gone = {axis + k for entry, axis, _ in picks for k in range(_axes_used(entry))}
+    rest = [(x.shape[k], x._geometry.strides[k]) for k in range(x.ndim) if k not in gone]
+    axes = [*rest[:at], *[(extent, 0) for extent in picked_shape], *rest[at:]]
+    shape = tuple(extent for extent, _ in axes)
+    offsets = reshape(offsets, picked_shape + (1,) * (len(rest) - at))
+    return restrided(x, shape, tuple(stride for _, stride in axes)), broadcast_to(offsets, shape)
+
+
+def _axes_used(entry: Any) -> int:
+    if isinstance(entry, _ARRAYS) and entry.dtype.kind == "b":
+        return entry.ndim
+    return int(entry is not None and entry is not ...)
+
+
+def _offsets(entry: Any, x: Array, axis: int, own_axis: int) -> Array:
+    if entry.dtype.kind != "b":
+        return located(entry, x, axis, own_axis)
+    _check_mask(entry, x, axis, own_axis)
+    strides = tuple(s // x.itemsize for s in x._geometry.strides[axis : axis + entry.ndim])
+    return where_true(entry if type(entry) is Array else asarray(entry, device=x.device), strides)[
+        0
+    ]
+
+
+def _check_mask(mask: Any, x: Array, axis: int, own_axis: int) -> None:
+    covered = x.shape[axis : axis + mask.ndim]
+    fits = all(own in (0, extent) for own, extent in zip(mask.shape, covered, strict=False))
+    if len(covered) < mask.ndim or not fits:
+        raise BadIndexError(
+            f"a mask of shape {mask.shape} does not fit the lengths {covered} from axis {own_axis}"
+        )
+
+
+def _index_shape(*shapes: Any) -> tuple[int, ...]:
+    try:
+        return broadcast(*shapes)
+    except ArgumentError as error:
+        raise BadIndexError(f"the indices do not fit together: {error}") from None

@@ -1,0 +1,143 @@
+"""The standard's linalg extension and the rest of numpy.linalg, for stacks of matrices.
+
+Most functions are those of `clsize.linalg`, with its limits, its errors and its `return_status`.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clsize import linalg, ops
+from clsize.array import numpy_names
+from clsize.array.array_object import Array
+from clsize.array.conversion import allocate, as_array, as_arrays, as_integers, asarray
+from clsize.array.devices import narrowed
+from clsize.array.elementwise import multiply, subtract
+from clsize.array.manipulation import matrix_transpose, moveaxis, reshape
+from clsize.array.products import matmul, tensordot, vecdot
+from clsize.compute.operation import replayed
+from clsize.linalg import LinAlgError
+from clsize.model import ArgumentError
+from clsize.ops.arguments import Axes, as_axis, broadcast, many_axes
+
+__all__ = [
+    "LinAlgError",
+    "cholesky",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "expm",
+    "inv",
+    "lstsq",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "norm",
+    "outer",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+    "tensordot",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
+
+
+def _on_arrays(routine: Any, operands: int = 1) -> Callable[..., Any]:
+    @wraps(routine, assigned=("__name__", "__qualname__", "__doc__"))
+    def function(*args: Any, **options: Any) -> Any:
+        for x in args[:operands]:
+            if type(x) is not Array or x._geometry.dtype.kind not in "fc":
+                args = (*map(_floating, as_arrays(args[:operands])), *args[operands:])
+                break
+        return routine(*args, **options)
+
+    return function
+
+
+def _floating(x: Array) -> Array:
+    return x if x.dtype.kind in "fc" else asarray(x, narrowed(float, x.device))
+
+
+cholesky, det, slogdet = map(_on_arrays, (linalg.cholesky, linalg.det, linalg.slogdet))
+inv, qr, svd, svdvals = map(_on_arrays, (linalg.inv, linalg.qr, linalg.svd, linalg.svdvals))
+eigh, eigvalsh = map(_on_arrays, (linalg.eigh, linalg.eigvalsh))
+eig, eigvals, expm = map(_on_arrays, (linalg.eig, linalg.eigvals, linalg.expm))
+pinv, matrix_rank = map(_on_arrays, (linalg.pinv, linalg.matrix_rank))
+norm, cond = map(_on_arrays, (linalg.norm, linalg.cond))
+solve, lstsq = _on_arrays(linalg.solve, 2), _on_arrays(linalg.lstsq, 2)
+
+
+def matrix_power(x: Any, n: int, /) -> Array:
+    """Each matrix to the whole power `n`. Raises LinAlgError if a singular one must be inverted."""
+    return linalg.matrix_power(_floating(as_array(x)) if n < 0 else as_array(x), n)
+
+
+def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:
+    """The norm of each matrix: "fro", "nuc", or 1, 2, inf and their negatives."""
+    return norm(x, ord, (-2, -1), keepdims)
+
+
+def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
+    """The norm of order `ord` of the elements over `axis`, taken as one vector."""
+    if type(axis) is int:
+        return norm(x, ord, axis, keepdims)
+    x = as_array(x)
+    axes = many_axes(axis if axis is None else as_integers(axis, "axis"), x.ndim)
+    kept = [extent for k, extent in enumerate(x.shape) if k not in axes]
+    last = moveaxis(x, axes, tuple(range(-len(axes), 0)))
+    result = norm(reshape(last, (*kept, prod(x.shape[k] for k in axes))), ord, -1)
+    if keepdims:
+        return reshape(result, [1 if k in axes else extent for k, extent in enumerate(x.shape)])
+    return result
+
+
+def diagonal(x: Any, /, *, offset: int = 0) -> Array:
+    """A view of each matrix's diagonal, or of the one `offset` places above it."""
+    return numpy_names.diagonal(x, offset, -2, -1)
+
+
+def trace(x: Any, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
+    """The sum of each `diagonal`."""
+    return ops.sum(diagonal(x, offset=offset), -1, dtype)
+
+
+def outer(x1: Any, x2: Any, /) -> Array:
+    """The matrix of the products of the elements of two vectors."""
+    x1, x2 = as_arrays((x1, x2))
+    if x1.ndim != 1 or x2.ndim != 1:
+        raise ArgumentError(f"x1 {x1.shape} and x2 {x2.shape} must each have one axis")
+    return numpy_names.outer(x1, x2)
+
+
+def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
+    """The cross products of vectors of three elements along `axis`. The other axes broadcast."""
+    x1, x2 = as_arrays((x1, x2))
+    return _cross(x1, x2, as_axis(axis))
+
+
+@replayed()
+def _cross(x1: Array, x2: Array, axis: int) -> Array:
+    a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
+    if (a.shape[-1], b.shape[-1]) != (3, 3):
+        raise ArgumentError(f"x1 {x1.shape} and x2 {x2.shape} must have length 3 on axis {axis}")
+    dtype = narrowed(np.result_type(a.dtype, b.dtype), a.device)
+    result = allocate(a.device, broadcast(a.shape, b.shape), dtype)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        subtract(multiply(a[..., j], b[..., k]), multiply(a[..., k], b[..., j]), result[..., i])
+    return moveaxis(result, -1, axis)

@@ -1,0 +1,96 @@
+"""Functions beyond the standard that few NumPy scripts do without."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clsize import ops
+from clsize.array import elementwise
+from clsize.array.array_object import Array
+from clsize.array.conversion import as_array, as_arrays, asarray
+from clsize.array.devices import Device
+from clsize.array.manipulation import concat, reshape
+from clsize.array.products import tensordot
+from clsize.array.views import dense, view
+from clsize.ops.arguments import as_axis
+
+
+def array(
+    obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = True
+) -> Array:
+    """As `asarray`, but a copy by default."""
+    return asarray(obj, dtype, device=device, copy=copy)
+
+
+def copy(x: Any, /, order: str = "C") -> Array:
+    """A dense copy, in "C" or "F" order, or in that of `x` for "K"."""
+    return ops.copy(as_array(x), order)
+
+
+def ascontiguousarray(x: Any, /, dtype: DTypeLike | None = None) -> Array:
+    """`x` if it is dense and in C order, as most kernels of your own expect; else such a copy."""
+    return dense(asarray(x, dtype))
+
+
+def ravel(x: Any, /) -> Array:
+    """The elements in C order along one axis; a view if they already lie so."""
+    return reshape(dense(as_array(x)), -1)
+
+
+def swapaxes(x: Any, /, axis1: int, axis2: int) -> Array:
+    """A view with two axes exchanged."""
+    return view(as_array(x), np.swapaxes, as_axis(axis1), as_axis(axis2))
+
+
+def diagonal(x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """A view of the diagonals of two axes, by default the first two, as a new last axis."""
+    return view(as_array(x), np.diagonal, *map(as_axis, (offset, axis1, axis2)))
+
+
+def trace(
+    x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Array:
+    """The sums of the diagonals that `diagonal` gives."""
+    return ops.sum(diagonal(x, offset, axis1, axis2), -1, dtype)
+
+
+def hstack(arrays: Iterable[Any], /) -> Array:
+    """The arrays joined along their second axis, or their only one."""
+    given = [x if x.ndim else reshape(x, 1) for x in as_arrays(arrays)]
+    return concat(given, 1 if given and given[0].ndim > 1 else 0)
+
+
+def vstack(arrays: Iterable[Any], /) -> Array:
+    """The arrays joined along their first axis, with a vector as a row."""
+    return concat([x if x.ndim > 1 else reshape(x, (1, x.size)) for x in as_arrays(arrays)])
+
+
+def dot(x1: Any, x2: Any, /) -> Array:
+    """The sum of products over the last axis of `x1` and the last but one, or only, of `x2`."""
+    if not (np.ndim(x1) and np.ndim(x2)):
+        return elementwise.multiply(x1, x2)
+    return tensordot(x1, x2, axes=(-1, -min(np.ndim(x2), 2)))
+
+
+def outer(x1: Any, x2: Any, /) -> Array:
+    """The matrix of the products of each element of `x1` with each of `x2`."""
+    x1, x2 = as_arrays((x1, x2))
+    return elementwise.multiply(reshape(x1, (x1.size, 1)), reshape(x2, -1))
+
+
+def isclose(
+    x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Array:
+    """Whether each pair is equal, or finite and at most `atol + rtol * abs(x2)` apart."""
+    x1, x2 = (x if x.dtype.kind in "fc" else x * 1.0 for x in as_arrays((x1, x2)))
+    close = (abs(x1 - x2) <= atol + rtol * abs(x2)) & elementwise.isfinite(x2) | (x1 == x2)
+    return close | elementwise.isnan(x1) & elementwise.isnan(x2) if equal_nan else close
+
+
+def allclose(
+    x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Wait for the arrays, and say whether `isclose` holds everywhere."""
+    return bool(ops.all(isclose(x1, x2, rtol, atol, equal_nan)))
