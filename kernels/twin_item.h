@@ -9,12 +9,15 @@
 #define CLSIZE_INLINE
 #endif
 
-#define CLSIZE_ASSUME(fact)
 #ifdef __has_builtin
-#if __has_builtin(__builtin_assume)
-#undef CLSIZE_ASSUME
-#define CLSIZE_ASSUME(fact) __builtin_assume(fact)
+#define CLSIZE_HAS(builtin) __has_builtin(builtin)
+#else
+#define CLSIZE_HAS(builtin) 0
 #endif
+#if CLSIZE_HAS(__builtin_assume)
+#define CLSIZE_ASSUME(fact) __builtin_assume(fact)
+#else
+#define CLSIZE_ASSUME(fact)
 #endif
 
 /* A zero that only the launch knows. XORed into a value, it keeps the optimiser from folding that
@@ -100,7 +103,11 @@ static inline CLSIZE_INLINE size_t clsize_real_id(uint clsize_axis)
 static inline CLSIZE_INLINE clsize_index_t
 clsize_within(clsize_index_t clsize_id, clsize_index_t clsize_from, clsize_index_t clsize_to)
 {
-#if CLSIZE_KNOWS_RANGE
+#if CLSIZE_KNOWS_RANGE && CLSIZE_HAS(__builtin_elementwise_min)
+    /* LLVM 14 follows bounds through these, but not through the operators below. */
+    clsize_id = __builtin_elementwise_max(clsize_id, clsize_from);
+    clsize_id = __builtin_elementwise_min(clsize_id, clsize_to - 1);
+#elif CLSIZE_KNOWS_RANGE
     clsize_id = clsize_id > clsize_from ? clsize_id : clsize_from;
     clsize_id = clsize_id < clsize_to - 1 ? clsize_id : clsize_to - 1;
 #endif

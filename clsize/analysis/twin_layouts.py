@@ -19,7 +19,7 @@ from clsize.tables import table_for
 
 _BLOCKS_A_UNIT = 32
 _MOST_BLOCK_ITEMS = 2**14
-_VECTOR_ITEMS = 64
+_LINE_ITEMS = 16
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,19 @@ class Blocks:
             extent = max(extents[axis], 1)
             longest = max(room if lengths else min(room, self.width), 1)
             length = ceil_div(extent, ceil_div(extent, longest))
-            if not lengths and length >= _VECTOR_ITEMS:
-                length = min(round_up(length, _VECTOR_ITEMS), extent)
+            if not lengths and length > _LINE_ITEMS:
+                length = min(round_up(length, _LINE_ITEMS), extent)
             lengths.append(length)
             room //= length
         return (*lengths, 1, 1)[:3]
+
+    def stretches(self, extents: Shape, interior: int) -> tuple[int, int]:
+        """The number of blocks in a row, and how many of its `interior` items each one runs."""
+        count = ceil_div(extents[self.order[0]], self.block(extents)[0])
+        length = interior // count
+        # Long stretches start on cache lines, at the price of a longer remainder in the last.
+        is_long = count > 1 and length >= _LINE_ITEMS * count
+        return count, length - length % _LINE_ITEMS if is_long else length
 
     def launch(self, extents: Shape, limits: Limits) -> Launch:
         pairs = zip(self.order, self.block(extents), strict=False)

@@ -150,6 +150,9 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
     if isinstance(layout, Blocks):
         hint = f'_Pragma("clang loop vectorize_width({layout.vector_items})")'
         macros["LOOP_HINT"] = hint if layout.vector_items else ""
+        if known:
+            low, high = known.interior[layout.order[0]]
+            macros["STRETCHES"], macros["STRETCH"] = layout.stretches(known.extents, high - low)
     else:
         macros |= {"ITEMS": layout.items, "SPACING": layout.spacing}
 
