@@ -13,6 +13,8 @@
 
 #if CLSIZE_KNOWS_RANGE
 
+typedef int clsize_index_t;
+
 /* The loop counts from the middle of a stretch. From 0, with a width of 512, LLVM would turn
  * `y * 512 + x` into `y << 9 | x`, and then gather what it could have loaded. */
 #define CLSIZE_LOW (-(CLSIZE_STRETCH / 2))
@@ -58,6 +60,8 @@ static inline CLSIZE_INLINE void clsize_row(int clsize_y, int clsize_z, CLSIZE_P
 }
 
 #else
+
+typedef long clsize_index_t;
 
 static inline CLSIZE_INLINE void clsize_row(long clsize_y, long clsize_z, CLSIZE_PARAMETERS)
 {

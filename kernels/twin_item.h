@@ -24,11 +24,6 @@
  * value into floating-point arithmetic, which could change the last bit. */
 #define CLSIZE_ZERO (get_work_dim() - CLSIZE_AXES)
 
-#if CLSIZE_KNOWS_RANGE
-typedef int clsize_index_t;
-#else
-typedef long clsize_index_t;
-#endif
 typedef struct { ulong clsize_0, clsize_1, clsize_2; } clsize_axes_t;
 typedef struct { clsize_axes_t clsize_id, clsize_size, clsize_offset; } clsize_item_t;
 
@@ -92,22 +87,14 @@ static inline CLSIZE_INLINE size_t clsize_real_id(uint clsize_axis)
 
 /* The interior of the range runs from CLSIZE_FROM_ up to CLSIZE_TO_ on each axis. */
 #define CLSIZE_IS_INSIDE(axis, id) ((id) >= CLSIZE_FROM_##axis && (id) < CLSIZE_TO_##axis)
-#define CLSIZE_ASSUME_ON(axis, id) \
-    CLSIZE_ASSUME((id) >= CLSIZE_FROM_##axis); \
-    CLSIZE_ASSUME((id) < CLSIZE_TO_##axis)
-#define CLSIZE_ASSUME_INSIDE(i, j, k) \
-    CLSIZE_ASSUME_ON(X, i); \
-    CLSIZE_ASSUME_ON(Y, j); \
-    CLSIZE_ASSUME_ON(Z, k)
 
-static inline CLSIZE_INLINE clsize_index_t
-clsize_within(clsize_index_t clsize_id, clsize_index_t clsize_from, clsize_index_t clsize_to)
+static inline CLSIZE_INLINE int clsize_within(int clsize_id, int clsize_from, int clsize_to)
 {
-#if CLSIZE_KNOWS_RANGE && CLSIZE_HAS(__builtin_elementwise_min)
+#if CLSIZE_HAS(__builtin_elementwise_min)
     /* LLVM 14 follows bounds through these, but not through the operators below. */
     clsize_id = __builtin_elementwise_max(clsize_id, clsize_from);
     clsize_id = __builtin_elementwise_min(clsize_id, clsize_to - 1);
-#elif CLSIZE_KNOWS_RANGE
+#else
     clsize_id = clsize_id > clsize_from ? clsize_id : clsize_from;
     clsize_id = clsize_id < clsize_to - 1 ? clsize_id : clsize_to - 1;
 #endif

@@ -24,7 +24,7 @@ _EXACT = re.compile(
 _READS_MEMORY = re.compile(r"read_image|get_image|get_work_dim")
 _BRANCHES = ("IF_STMT", "SWITCH_STMT", "CONDITIONAL_OPERATOR", *LOOPS)
 _STEPS = ("x++", "x--", "++x", "--x")
-_MOST_VISITS = 400_000
+_MOST_VISITS = 250_000
 _PRIVATE_MEMORY = "private memory"
 
 

@@ -1,55 +1,58 @@
-"""Which layouts are likely to run a kernel fastest on a device. Only speed depends on this."""
+"""Which layouts are likely to run a kernel fastest on a device."""
 
 from dataclasses import replace
 from math import prod
 
 from clsize.analysis.access import Walk, contiguous_axes
 from clsize.analysis.twin_interior import find_interior
-from clsize.analysis.twin_layouts import Blocks, Lanes, Layout
+from clsize.analysis.twin_layouts import Blocks, Groups, Guarded, Lanes, Layout
 from clsize.analysis.twin_outline import Constants, Facts, Outline
 from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
 
 _SHORT_AXIS = 8
 _MOST_VECTOR_ITEMS = 32
-_LEAST_VECTORS_A_ROW = 4
 _ITEMS_A_THREAD = 4
 _LEAST_THREADS_A_UNIT = 1024
 _SPACING = 128
 _SMALL_KERNEL = 2000
-_CPU_GROUP_ITEMS = 2048
+_CPU_GROUP, _GPU_GROUP = (256, 1024), (64, 256)
+"""The longest row of a group, and its most items."""
 # Row lengths for kernels that reuse or read memory across rows, and so want squarer tiles.
-_TRANSPOSING_BLOCK, _TRANSPOSING_GROUP, _LOOPING_GROUP = 128, 8, 32
+_CPU_TRANSPOSING, _GPU_TRANSPOSING, _GPU_LOOPING = 16, 8, 32
 
 
 def general_layout(
     kernel: Outline, axes: int, constants: Constants, device: DeviceDescription
 ) -> Layout:
     """One that gives the compiler no more freedom than the driver's own launch does."""
-    blocks, lanes = _plain_layouts(kernel, constants, (_SHORT_AXIS,) * axes, device)
+    blocks, guarded = _plain_layouts(kernel, constants, (_SHORT_AXIS,) * axes, device)
     # With relaxed maths, a loop around the kernel could change how it rounds.
     is_exact = not kernel.reach.syntax.options.relaxes_maths
-    return blocks if _runs_groups_as_loops(device) and is_exact else lanes
+    return blocks if _runs_groups_as_loops(device) and is_exact else guarded
 
 
 def specialised_layouts(kernel: Outline, facts: Facts, device: DeviceDescription) -> list[Layout]:
     """The best guess first."""
-    blocks, lanes = _plain_layouts(kernel, facts.constants, facts.extents, device)
+    blocks, guarded = _plain_layouts(kernel, facts.constants, facts.extents, device)
+    if Quirk.ENDS_LONG_LOOPS in device.quirks:  # Several items would share one item's turns.
+        return [guarded]
     interior = find_interior(
         kernel.kernel, facts.constants, facts.extents, facts.offset, _SMALL_KERNEL
     )
     if device.limits.device_type != "cpu":
-        if interior.has_long_loop:
-            lanes = replace(lanes, width=min(lanes.width, _LOOPING_GROUP))
-        return _several_a_thread(lanes, facts.extents, device, interior.has_long_loop)
+        return _several_a_thread(guarded, facts.extents, device, interior.has_long_loop)
 
     row = blocks.block(facts.extents)[0]
     vectorised = replace(blocks, vector_items=_vector_items(kernel, row, device))
     if _runs_groups_as_loops(device):
         return [vectorised, replace(blocks, unrolled_size=_SMALL_KERNEL)]
     # Other runtimes vectorise across work-items, even where a loop's vectoriser gives up.
-    has_images = any(each.type.kind.endswith("image") for each in kernel.kernel.parameters)
+    if interior.has_long_loop:
+        return [guarded]
     vectorised = replace(vectorised, unrolled_size=_SMALL_KERNEL)
-    return [lanes, vectorised] if interior.has_long_loop or has_images else [vectorised, lanes]
+    main = blocks.order[0]
+    has_border = interior.bounds[main] != (0, facts.extents[main])
+    return [vectorised, guarded] if has_border else [guarded, vectorised]
 
 
 def _runs_groups_as_loops(device: DeviceDescription) -> bool:
@@ -59,7 +62,7 @@ def _runs_groups_as_loops(device: DeviceDescription) -> bool:
 
 def _plain_layouts(
     kernel: Outline, constants: Constants, extents: Shape, device: DeviceDescription
-) -> tuple[Blocks, Lanes]:
+) -> tuple[Blocks, Guarded]:
     axes = range(len(extents))
     found = contiguous_axes(Walk(kernel.reach.syntax, kernel.kernel, constants))
     reads, writes = ([axis for axis in along if axis in axes] for along in found)
@@ -70,31 +73,34 @@ def _plain_layouts(
         return extents[axis] < _SHORT_AXIS, axis != main, axis != second, abs(axis - main)
 
     order = tuple(sorted(axes, key=rank))
-    blocks, lanes = Blocks(order, device.limits.compute_units), Lanes(order, kernel.private_bytes)
-    if device.limits.device_type == "cpu":
-        width = _CPU_GROUP_ITEMS if second == main else _TRANSPOSING_BLOCK
-        lanes = replace(lanes, width=width, group_items=_CPU_GROUP_ITEMS)
-    elif second != main:
-        lanes = replace(lanes, width=_TRANSPOSING_GROUP)
-    return blocks if second == main else replace(blocks, width=_TRANSPOSING_BLOCK), lanes
+    is_cpu = device.limits.device_type == "cpu"
+    blocks = Blocks(order, device.limits.compute_units)
+    groups = Groups(*(_CPU_GROUP if is_cpu else _GPU_GROUP), kernel.private_bytes)
+    if second != main:
+        blocks = replace(blocks, width=_CPU_TRANSPOSING)
+        groups = replace(groups, width=_CPU_TRANSPOSING if is_cpu else _GPU_TRANSPOSING)
+    return blocks, Guarded(order, groups)
 
 
 def _vector_items(kernel: Outline, row: int, device: DeviceDescription) -> int:
     """LLVM is slow to use the widest vectors, or to vectorise a long body, unless it is told to."""
     widest = max(each.type.pointee.size for each in kernel.kernel.parameters) or 4
-    items = min(device.vector_bytes // widest, row // _LEAST_VECTORS_A_ROW, _MOST_VECTOR_ITEMS)
+    items = min(device.vector_bytes // widest, row // 2, _MOST_VECTOR_ITEMS)
     return power_of_two_below(items) if items >= 4 else 0
 
 
 def _several_a_thread(
-    lanes: Lanes, extents: Shape, device: DeviceDescription, has_long_loop: bool
+    plain: Guarded, extents: Shape, device: DeviceDescription, has_long_loop: bool
 ) -> list[Layout]:
     """As many items a thread as leaves the GPU full, and then one other number."""
     room = prod(extents) // (device.limits.compute_units * _LEAST_THREADS_A_UNIT)
     first = power_of_two_below(min(room, _ITEMS_A_THREAD))
     second = 2 * first if first == 1 or (room > first and not has_long_loop) else 1
-    has_rows = len(extents) > 1 and extents[lanes.order[1]] >= _SHORT_AXIS
+    has_rows = len(extents) > 1 and extents[plain.order[1]] >= _SHORT_AXIS
+    groups = plain.groups
+    if has_long_loop:
+        groups = replace(groups, width=min(groups.width, _GPU_LOOPING))
     return [
-        replace(lanes, items=items, spacing=0 if has_rows or items == 1 else _SPACING)
+        Lanes(plain.order, groups, items, spacing=0 if has_rows or items == 1 else _SPACING)
         for items in (first, second)
     ]

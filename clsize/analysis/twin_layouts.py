@@ -75,25 +75,67 @@ class Blocks:
 
 
 @dataclass(frozen=True)
+class Groups:
+    """The shape that a launch's groups should have, where the limits allow."""
+
+    width: int
+    items: int
+    private_bytes: int
+    """The stack that one copy of the kernel needs."""
+
+    def cover(self, counts: list[int], copies: int, limits: Limits) -> tuple[Shape, Shape]:
+        """A padded range and its local size, for work-items with `copies` of the kernel."""
+        fits_stack = table_for(limits).launch.private_bytes // (copies * self.private_bytes + 1)
+        room = power_of_two_below(min(self.items, limits.max_work_group_size, fits_stack))
+        sizes: list[int] = []
+        for axis, count in enumerate(counts):
+            longest = self.width if axis == 0 and len(counts) > 1 else room
+            most = power_of_two_below(min(longest, room, limits.axis_limit(axis)))
+            sizes.append(min(power_of_two_over(count), most))
+            room //= sizes[-1]
+        return tuple(map(round_up, counts, sizes)), tuple(sizes)
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """The user's own launch, padded. See kernels/twin_guarded.h."""
+
+    order: Shape
+    groups: Groups
+
+    unrolled_size = 2000
+    wrapper = "twin_guarded.h"
+
+    @property
+    def key(self) -> str:
+        return f"guarded{self.groups.width}"
+
+    @property
+    def summary(self) -> str:
+        return f"the range is padded, with groups along axis {self.order[0]}"
+
+    def launch(self, extents: Shape, limits: Limits) -> Launch:
+        sizes = self.groups.cover([extents[axis] for axis in self.order], 1, limits)
+        return Launch(*sizes, (0,) * len(extents))
+
+
+@dataclass(frozen=True)
 class Lanes:
     """Neighbouring real work-items run neighbours along X. See kernels/twin_lanes.h."""
 
     order: Shape
-    private_bytes: int
-    items: int = 1
+    groups: Groups
+    items: int
     """How many of the user's work-items each runs."""
-    spacing: int = 0
+    spacing: int
     """How far apart those are along X; 0 if they are in consecutive rows."""
-    width: int = 64
-    """The longest row of a group."""
-    group_items: int = 256
-    unrolled_size: int = 2000
 
+    unrolled_size = 2000
     wrapper = "twin_lanes.h"
 
     @property
     def key(self) -> str:
-        return f"lanes{self.items}-{self.width}"
+        return f"lanes{self.groups.width}-{self.items}"
 
     @property
     def summary(self) -> str:
@@ -106,17 +148,7 @@ class Lanes:
             counts[0] = ceil_div(counts[0], self.spacing * self.items) * self.spacing
         elif self.items > 1:
             counts[1] = ceil_div(counts[1], self.items)
-        # The interior and the border each hold a copy of the kernel's arrays.
-        stack = (self.items + 1) * self.private_bytes + 1
-        fits_stack = table_for(limits).launch.private_bytes // stack
-        room = power_of_two_below(min(self.group_items, limits.max_work_group_size, fits_stack))
-        sizes: list[int] = []
-        for axis, count in enumerate(counts):
-            longest = self.width if axis == 0 and len(counts) > 1 else room
-            most = power_of_two_below(min(longest, room, limits.axis_limit(axis)))
-            sizes.append(min(power_of_two_over(count), most))
-            room //= sizes[-1]
-        return Launch(tuple(map(round_up, counts, sizes)), tuple(sizes), (0,) * len(sizes))
+        return Launch(*self.groups.cover(counts, self.items + 1, limits), (0,) * len(counts))
 
 
-Layout = Blocks | Lanes
+Layout = Blocks | Guarded | Lanes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clsize.analysis.lexing import WORD, code_only
 from clsize.analysis.syntax import Type
 from clsize.analysis.twin_edits import Edit
-from clsize.analysis.twin_layouts import Blocks, Layout
+from clsize.analysis.twin_layouts import Blocks, Lanes, Layout
 from clsize.analysis.twin_outline import Outline, item_parameter_edits, type_name
 from clsize.model import Shape
 
@@ -116,53 +116,54 @@ def _renaming_macros(kernel: Outline) -> Iterable[str]:
 
 def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Iterable[str]:
     axes = range(len(layout.order))
-    parameters, arguments = [], []
-    for index, parameter in enumerate(kernel.kernel.parameters):
-        name, type_ = f"clsize_{index}", type_name(parameter.type)
-        is_restricted = known and known.is_unaliased and parameter.type.kind == "pointer"
-        parameters.append(f"{type_}{'restrict' if is_restricted else ''} {name}")
-        value = known.constants.get(index) if known else None
-        arguments.append(
-            name if value is None else f"({type_}){value}{'l' if abs(value) < 2**63 else 'ul'}"
-        )
-
-    macros: dict[str, object] = {}
+    parameters, arguments = _users_parameters(kernel, known)
     if known:
         sizes, starts = [str(each) for each in known.extents], [f"{n}ul" for n in known.offset]
-        bounds = [(str(first), str(end)) for first, end in known.interior]
     else:
         sizes, starts = ([f"clsize_{what}_{axis}" for axis in axes] for what in ("size", "offset"))
-        bounds = [("0", size) for size in sizes]
         parameters += [f"long {name}" for name in sizes] + [f"ulong {name}" for name in starts]
-    macros["HAS_BORDER"] = int(bounds != [("0", size) for size in sizes])
-    ids = {}
-    for place, letter in enumerate("XYZ"):
-        size, first, end = "1", "0", "1"
-        if place in axes:
-            axis = layout.order[place]
-            size, (first, end) = sizes[axis], bounds[axis]
-            ids[axis] = f"{starts[axis]} + ({letter})"
-        macros |= {f"SIZE_{letter}": size, f"FROM_{letter}": first, f"TO_{letter}": end}
-        if isinstance(layout, Blocks):
-            length = layout.block(known.extents)[place] if known else f"clsize_block_{place}"
-            macros[f"BLOCK_{letter}"] = length if place in axes else 1
-            parameters += [f"long {length}"] * (place in axes and not known)
-    if isinstance(layout, Blocks):
+
+    macros: dict[str, object] = {}
+
+    def by_place(name: str, values: Iterable[object], absent: int) -> None:
+        padded = zip("XYZ", (*values, absent, absent), strict=False)
+        macros.update({f"{name}_{letter}": value for letter, value in padded})
+
+    by_place("SIZE", (sizes[axis] for axis in layout.order), 1)
+    if known:
+        by_place("FROM", (known.interior[axis][0] for axis in layout.order), 0)
+        by_place("TO", (known.interior[axis][1] for axis in layout.order), 1)
+        macros["HAS_BORDER"] = int(known.interior != tuple((0, n) for n in known.extents))
+    if isinstance(layout, Lanes):
+        macros |= {"ITEMS": layout.items, "SPACING": layout.spacing}
+    elif isinstance(layout, Blocks) and known:
+        by_place("BLOCK", layout.block(known.extents), 1)
+        first, end = known.interior[layout.order[0]]
+        macros["STRETCHES"], macros["STRETCH"] = layout.stretches(known.extents, end - first)
         hint = f'_Pragma("clang loop vectorize_width({layout.vector_items})")'
         macros["LOOP_HINT"] = hint if layout.vector_items else ""
-        if known:
-            low, high = known.interior[layout.order[0]]
-            macros["STRETCHES"], macros["STRETCH"] = layout.stretches(known.extents, high - low)
-    else:
-        macros |= {"ITEMS": layout.items, "SPACING": layout.spacing}
+    elif isinstance(layout, Blocks):
+        by_place("BLOCK", (f"clsize_block_{place}" for place in axes), 1)
+        parameters += [f"long clsize_block_{place}" for place in axes]
 
-    hidden = " ^ CLSIZE_ZERO" * bool(known and known.hides_range)
-    fields = (
-        [ids[axis] for axis in axes],
-        *([each + hidden for each in n] for n in (sizes, starts)),
-    )
+    hidden = " ^ CLSIZE_ZERO" if known and known.hides_range else ""
+    ids = [f"{starts[axis]} + ({'XYZ'[layout.order.index(axis)]})" for axis in axes]
+    fields = (ids, [each + hidden for each in sizes], [each + hidden for each in starts])
     item = ", ".join("{" + ", ".join(field) + "}" for field in fields)
     macros["PARAMETERS"] = ", ".join(parameters)
     macros["ARGUMENTS"] = ", ".join(each.rpartition(" ")[2] for each in parameters)
     macros["RUN(X, Y, Z)"] = f"clsize_body((clsize_item_t){{{item}}}, {', '.join(arguments)})"
-    yield from (f"#define CLSIZE_{name} {text}" for name, text in macros.items())
+    return (f"#define CLSIZE_{name} {text}" for name, text in macros.items())
+
+
+def _users_parameters(kernel: Outline, known: Known | None) -> tuple[list[str], list[str]]:
+    """The wrapper's declarations of them, and what it passes on for each."""
+    declarations, arguments = [], []
+    for index, parameter in enumerate(kernel.kernel.parameters):
+        name, type_ = f"clsize_{index}", type_name(parameter.type)
+        is_restricted = known and known.is_unaliased and parameter.type.kind == "pointer"
+        declarations.append(f"{type_}{'restrict' if is_restricted else ''} {name}")
+        value = known.constants.get(index) if known else None
+        suffix = "ul" if abs(value or 0) >= 2**63 else "l"
+        arguments.append(name if value is None else f"({type_}){value}{suffix}")
+    return declarations, arguments

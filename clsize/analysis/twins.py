@@ -14,7 +14,7 @@ from clsize.analysis.twin_edits import Edit
 from clsize.analysis.twin_folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
 from clsize.analysis.twin_guesses import general_layout, specialised_layouts
 from clsize.analysis.twin_interior import find_interior
-from clsize.analysis.twin_layouts import Blocks, Layout
+from clsize.analysis.twin_layouts import Blocks, Guarded, Layout
 from clsize.analysis.twin_outline import Constants, Facts, Outline, outline
 from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
 from clsize.model import DeviceDescription, KernelTraits, Launch, Limits, Shape
@@ -50,7 +50,7 @@ class TwinText:
     layout: Layout
 
     def launch(self, extents: Shape, offset: Shape, limits: Limits) -> Launch:
-        """The real launch, within the built twin's limits. Do not add the user's offset to it."""
+        """The real launch, within the built twin's limits. It has no offset of its own."""
         return self.layout.launch(extents, limits)
 
     def extra_arguments(self, extents: Shape, offset: Shape) -> tuple[bytes, ...]:
@@ -136,7 +136,7 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
         return TwinText(
             source=twin_source(kernel, layout, known),
             key=f"{_name(layout)}-unroll{len(unrolling)}",
-            summary="; ".join([*_told(kernel, known, len(unrolling)), layout.summary]),
+            summary="; ".join([*_told(kernel, known, len(unrolling), layout), layout.summary]),
             constants=tuple(sorted(constants.items())),
             needs_unaliased=known.is_unaliased,
             layout=layout,
@@ -189,14 +189,15 @@ def _inlining(kernel: Outline) -> Iterator[Edit]:
                 yield place._replace(end=place.start, text="CLSIZE_INLINE CLSIZE_FLATTEN ")
 
 
-def _told(kernel: Outline, known: Known, unrolled: int) -> Iterator[str]:
+def _told(kernel: Outline, known: Known, unrolled: int, layout: Layout) -> Iterator[str]:
     parameters = kernel.kernel.parameters
     values = [f"{parameters[index].name} = {value}" for index, value in known.constants.items()]
     if values:
         listed = " and ".join(filter(None, [", ".join(values[:-1]), values[-1]]))
         yield f"{listed} {'are' if values[1:] else 'is'} constant"
     borders = [max(a, n - b) for (a, b), n in zip(known.interior, known.extents, strict=True)]
-    yield f"a border of {max(borders)} runs apart" if any(borders) else "the range is known"
+    has_border = any(borders) and not isinstance(layout, Guarded)
+    yield f"a border of {max(borders)} runs apart" if has_border else "the range is known"
     if unrolled:
         yield f"{unrolled} loops are unrolled" if unrolled > 1 else "a loop is unrolled"
     if known.is_unaliased:

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pyopencl as cl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from clsize.analysis.traits import examine
 from clsize.analysis.twins import Facts, general_twin, outline, twin_variants
@@ -63,6 +65,13 @@ TRANSPOSE = """kernel void k(global float *out, global const float *in, int w, i
     if (x < w && y < h) out[x * h + y] += in[max(y - 1, 0) * w + x];
 }"""
 
+IMAGE = """kernel void k(global float *out, global const float *in, read_only image2d_t image,
+                       sampler_t sampler, float2 step, uint shift) {
+    int x = get_global_id(0), y = get_global_id(1);
+    float4 pixel = read_imagef(image, sampler, (float2)(x + shift, y) * step);
+    out[y * get_global_size(0) + x] = min(pixel, 0.5f).y + max(x, 2) + max(in[x], pixel.x);
+}"""
+
 
 class Program:
     def __init__(self, queue, source, options=""):
@@ -103,12 +112,17 @@ class Program:
         self.check(first, arguments, (extents, offset))
 
 
-@pytest.fixture(params=["cpu", "gpu"])
+@pytest.fixture(params=["pocl", "other cpu", "gpu"])
 def device(request, queue):
     """Each kind's layouts run on whatever device there is."""
     real = describe(queue.device)
-    limits = replace(real.limits, device_type=request.param)
-    return replace(real, limits=limits, quirks=real.quirks | {Quirk.COMPILES_EACH_LOCAL_SIZE})
+    limits = replace(
+        real.limits, device_type="gpu" if request.param == "gpu" else "cpu", compute_units=2
+    )
+    quirks = real.quirks & {Quirk.ENDS_LONG_LOOPS}
+    if request.param == "pocl" and not quirks:
+        quirks = {Quirk.COMPILES_EACH_LOCAL_SIZE}
+    return replace(real, limits=limits, quirks=frozenset(quirks))
 
 
 def test_a_filter_with_helpers_in_headers(queue, device, tmp_path):
@@ -137,3 +151,57 @@ def test_one_general_twin_serves_every_range(queue, device):
     program = Program(queue, IDS)
     ranges = [((1, 1), (0, 0)), ((257, 509), (0, 0)), ((3, 1031), (2**30, 5)), ((40009, 2), (1, 0))]
     program.check(general_twin(program.outline, 2, device), (np.int64(5), np.uint8(0)), *ranges)
+
+
+def test_an_image_a_sampler_and_a_vector(queue):
+    if not queue.device.image_support:
+        pytest.skip("the device has no images")
+    program = Program(queue, IMAGE)
+    layout = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    pixels = np.random.default_rng(1).random((30, 40, 4), np.float32)
+    flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+    image = cl.create_image(queue.context, flags, layout, (40, 30), hostbuf=pixels)
+    sampler = cl.Sampler(queue.context, False, cl.addressing_mode.CLAMP, cl.filter_mode.LINEAR)
+    arguments = (image, sampler, np.array([0.3, 0.6], np.float32), np.uint32(1))
+    program.check_specialised(describe(queue.device), arguments, (131, 97), (0, 0))
+
+
+BORDERS = [
+    "in[clamp(i, 0, w - 1) + min(max(j, 0), h - 1) * w]",
+    "(i >= 0 && i < w && j >= 0 && j < h ? in[j * w + i] : 0.3f * dx)",
+    "in[(i + 9 * w) % w + (j + 9 * h) % h * w] / (r + 1)",
+    "((uint)i < w && (uint)j < h ? in[j * w + i] * exp(-0.1f * (dx * dx + dy * dy)) : 1.0f / w)",
+]
+GUARDS = ["x >= w || y >= h", "x < 1 || y < 2 || x > w - 3 || y >= h", "x >= w || y >= h || x == y"]
+
+
+@st.composite
+def stencils(draw):
+    """A source, its arguments, and a range with its offset."""
+    x, y = draw(st.permutations([0, 1]))
+    source = f"""kernel void k(global float *out, global const float *in, int w, int h, int r) {{
+        {draw(st.sampled_from(["int", "long"]))} x = get_global_id({x}), y = get_global_id({y});
+        if ({draw(st.sampled_from(GUARDS))}) return;
+        float sum = 0;
+        for (int dy = -r; dy <= r; dy++)
+            for (int dx = -r; dx < r + 1; dx += {draw(st.integers(1, 2))}) {{
+                int i = x + dx, j = y + dy;
+                sum += {draw(st.sampled_from(BORDERS))};
+            }}
+        out[{draw(st.sampled_from(["y * w + x", "x * h + y"]))}] += sum / get_global_size(0);
+    }}"""
+    shape = draw(st.sampled_from([(1, 1), (3, 70), (128, 64), (301, 200), (9001, 9), (2, 20011)]))
+    extents = tuple(max(shape[axis] + draw(st.integers(-2, 5)), 1) for axis in (x, y))
+    offset = draw(st.sampled_from([(0, 0), (3, 1)]))
+    return source, tuple(map(np.int32, (*shape, draw(st.integers(0, 2))))), extents, offset
+
+
+@pytest.mark.parametrize("examples", [2, pytest.param(50, marks=pytest.mark.exhaustive)])
+def test_random_stencils(queue, device, examples):
+    @settings(max_examples=examples)
+    @given(stencils())
+    def check(stencil):
+        source, *launch = stencil
+        Program(queue, source).check_specialised(device, *launch)
+
+    check()

@@ -131,6 +131,13 @@ def test_the_interior_is_where_border_tests_agree(body, bounds):
     assert found.bounds == bounds
 
 
+def test_a_driver_that_ends_long_loops_gets_no_loop_around_the_kernel():
+    device = DeviceDescription(limits=POCL.limits, quirks=frozenset({Quirk.ENDS_LONG_LOOPS}))
+    found = outlined("o[y * w + x] = in[max(x - r, 0)];")
+    for twin in (*twin_variants(found, FACTS, device), general_twin(found, 2, device)):
+        assert prod(twin.launch(*FACTS[:2], device.limits).global_size) >= prod(FACTS.extents)
+
+
 def test_other_kernels_are_not_built_again():
     other = "kernel void other(global float *o) { o[0] = tgamma(o[1]); }"
     assert "tgamma" not in general_twin(outlined("o[x] = 1;", other), 2, POCL).source
