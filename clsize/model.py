@@ -129,6 +129,9 @@ class Limits:
         driver_row_limit: The longest row that the driver itself makes into one group, if that can
             exceed the kernel's stated maximum.
         vendor: "nvidia", "amd" or "intel"; empty for any other.
+        non_uniform_groups: A local size need not divide the range. That takes both a device and a
+            program that allow it.
+        stack_size: The bytes of a CPU thread's stack, which holds a whole group's private arrays.
 
     Raises:
         ValueError, TypeError: A size is not a positive integer, or the device type is unknown.
@@ -146,6 +149,8 @@ class Limits:
     compiles_each_local_size: bool = False
     driver_row_limit: int = 0
     vendor: str = ""
+    non_uniform_groups: bool = False
+    stack_size: int = 2**23
 
     def __post_init__(self) -> None:
         for name in ("max_work_group_size", "subgroup_size", "compute_units", "address_bits"):
@@ -179,6 +184,7 @@ class Quirk(Enum):
     UNDERSTATES_GROUP_LIMIT = "runs a kernel's required size even above its stated maximum"
     SIGNED_OFFSETS = "gives wrong ids, silently, at a global offset of 2**31 or more"
     WIDE_DEFAULT_GROUPS = "makes groups of its own that exceed the kernel's stated maximum"
+    SIMULATED = "interprets kernels, so that its timings mean nothing"
     INLINE_PTX = "accepts NVIDIA's assembly language in a kernel"
 
 
@@ -215,6 +221,8 @@ class KernelTraits:
     """Why `observes` is what it is, as a clause: "it calls get_group_id"."""
     reads_group_ids: bool = False
     """It is known to ask for a group or local id or size, and not merely assumed to."""
+    may_assume_equal_groups: bool = True
+    """It may take its own group's size for that of every group."""
     has_simple_cooperation: bool = False
     """Its cooperation is proven to be local arrays and at most one barrier, outside any loop."""
     required_size: Shape | None = None
@@ -254,9 +262,10 @@ class Plan:
     """How one range is run, as `clsize.plan` returns it. Printing it gives a summary.
 
     Attributes:
-        launches: The bulk, then any edges. Together they run each work-item once.
+        launches: The bulk, then any edges. Together they hold each work-item once. A twin runs
+            them all in one real launch, in groups of its own.
         reason: Why they were chosen, for people to read.
-        needs_twin: Whether they run on a rebuild of the kernel that reports the whole range.
+        needs_twin: Whether they run on a twin, which is a rebuild of the kernel.
     """
 
     launches: tuple[Launch, ...]
@@ -314,7 +323,7 @@ def _check_local_size(
                 f"{subject} {required_size or local_size} is {size} on axis {axis}, "
                 f"where the limit is {limit}"
             )
-        if extent % size:
+        if extent % size and not limits.non_uniform_groups:
             advice = "" if required_size else f"; {_nearest_divisors(extent, size, limit)}"
             raise LaunchError(
                 f"{subject} {required_size or local_size} does not divide the range "

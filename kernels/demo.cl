@@ -1,5 +1,19 @@
 /* Ordinary kernels, written with no thought of work-groups, for `clsize demo` and `doctor`. */
 
+__kernel void filter(__global float *out, __global const float *image,
+                     __global const float *weights, int width, int height, int radius)
+{
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= width || y >= height)
+        return;
+    float sum = 0.0f;
+    for (int dy = -radius; dy <= radius; ++dy)
+        for (int dx = -radius; dx <= radius; ++dx)
+            sum += weights[(dy + radius) * (2 * radius + 1) + dx + radius]
+                * image[clamp(y + dy, 0, height - 1) * width + clamp(x + dx, 0, width - 1)];
+    out[y * width + x] = sum;
+}
+
 __kernel void triad(__global float *out, __global const float *a, __global const float *b)
 {
     size_t i = get_global_id(0);

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import clsize
+from clsize.tuning import budget
 
 # No test may read or write the tunings of whoever runs it.
 _tunings = tempfile.TemporaryDirectory(prefix="clsize-tests-")
@@ -18,6 +19,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("clsize")
+
+
+@pytest.fixture(autouse=True)
+def long_run(monkeypatch):
+    """What a test may spend must not depend on the tests before it."""
+    monkeypatch.setattr(budget, "process", budget.ProcessBudget(lambda: 1e9))
+    # Whether a kernel gets hot depends on the machine. The tests of twins turn them on.
+    monkeypatch.setenv("CLSIZE_SPECIALISE", "never")
 
 
 @pytest.fixture(scope="session")

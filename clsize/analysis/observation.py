@@ -35,6 +35,14 @@ def reads_group_ids(reach: Reach) -> bool:
     return any(_is_group_query(node) for _, node in _live_nodes(reach))
 
 
+def may_assume_equal_groups(reach: Reach) -> bool:
+    """As `get_group_id(0) * get_local_size(0)` does. Intel's own groups are always equal."""
+    called = {node.name for _, node in _live_nodes(reach) if node.refers_to == "FUNCTION_DECL"}
+    return bool(reach.doubt) or (
+        "get_local_size" in called and "get_enqueued_local_size" not in called
+    )
+
+
 def has_simple_cooperation(reach: Reach) -> bool:
     """Whether a work-item surely meets at most one barrier, and shares only local arrays."""
     if reach.doubt:

@@ -26,8 +26,20 @@ def mentions_groups(source: str, kernel: str, options: str = "") -> bool:
     code = _whole_code(source, options)
     if code is None or "##" in code:
         return True
-    if not _GROUP_WORD.search(code):
-        return False
+    return bool(_GROUP_WORD.search(code) and _GROUP_WORD.search(_without_others(code, kernel)))
+
+
+def may_need_much_stack(source: str, options: str, kernel: str = "") -> bool:
+    """False only if the private memory of `kernel`, or of every kernel, is under 256 bytes."""
+    code = _whole_code(source, options)
+    if code is None:
+        return True
+    is_plain = kernel and "##" not in code
+    return _may_need_much_stack(_without_others(code, kernel) if is_plain else code)
+
+
+def _without_others(code: str, kernel: str) -> str:
+    """Without the other kernels, if it is plain which they are and that nothing calls them."""
     kept, *parts = _KERNEL_KEYWORD.split(code)
     pieces, others, is_found = [kept], set(), False
     for part in parts:
@@ -35,18 +47,12 @@ def mentions_groups(source: str, kernel: str, options: str = "") -> bool:
         names = set(_CALLED.findall(part, 0, start))
         is_found = is_found or kernel in names
         if kernel in names or ";" in part[:start] or "define" in part[:end]:
-            pieces.append(part)
+            pieces.append(f"kernel{part}")
         else:
             others |= names - {"__attribute__"}
             pieces.append(part[end:])
     rest = " ".join(pieces)
-    return not is_found or bool(_GROUP_WORD.search(rest) or others & set(WORD.findall(rest)))
-
-
-def may_need_much_stack(source: str, options: str) -> bool:
-    """False only if every kernel's private arrays and structures stay under about 256 bytes."""
-    code = _whole_code(source, options)
-    return code is None or _may_need_much_stack(code)
+    return rest if is_found and others.isdisjoint(WORD.findall(rest)) else code
 
 
 def _whole_code(source: str, options: str) -> str | None:

@@ -7,7 +7,12 @@ from typing import NamedTuple, TypeVar
 
 from clsize.analysis.access import Walk, contiguous_axes, local_array_bounds
 from clsize.analysis.includes import Snapshot, snapshot_includes
-from clsize.analysis.observation import has_simple_cooperation, observation, reads_group_ids
+from clsize.analysis.observation import (
+    has_simple_cooperation,
+    may_assume_equal_groups,
+    observation,
+    reads_group_ids,
+)
 from clsize.analysis.parsing import AskDevice, parse
 from clsize.analysis.preprocessor import may_need_much_stack
 from clsize.analysis.process import NoSyntax
@@ -113,6 +118,7 @@ def _traits(reach: Reach, source: str, options: str) -> KernelTraits:
         observes=observes,
         evidence=evidence,
         reads_group_ids=reads_group_ids(reach),
+        may_assume_equal_groups=may_assume_equal_groups(reach),
         has_simple_cooperation=observes == Observes.COOPERATION and has_simple_cooperation(reach),
         private_bytes=stack,
     )

@@ -118,10 +118,15 @@ def _device_of(program: Program) -> str:
 
 
 def _choice_of(entry: Entry) -> str:
+    if "twin" in entry.choice:
+        return f"twin {entry.choice['twin']}" + " (differs)" * (not entry.choice.get("same_bits"))
+    if "seconds_at_stake" in entry.choice:
+        return f"{entry.choice['seconds_at_stake']} s at stake"
     size = entry.choice.get("local_size")
     if size is None:
         return describe(entry.choice)
-    return format_shape(size) if is_shape(size) else str(size)
+    layout = entry.size_class.partition(" ")[2]
+    return f"{format_shape(size) if is_shape(size) else size} {layout}".strip()
 
 
 def _count(entries: int) -> str:

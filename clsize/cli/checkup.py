@@ -1,7 +1,7 @@
 """The child process of `clsize doctor`.
 
-With no argument it lists the devices. Given an id it tests that device, and given "selected" it
-checks PYOPENCL_CTX.
+With no argument it lists the devices. Given an id it tests that device, given "selected" it checks
+PYOPENCL_CTX, and given "analysis" it checks that kernels can be read.
 """
 
 import json
@@ -12,6 +12,7 @@ import pyopencl as cl
 import pyopencl.array as cla
 
 import clsize
+from clsize.analysis.traits import self_check
 from clsize.device.devices import all_devices, candidate_devices
 from clsize.device.driver import build_quietly, shipped_source
 from clsize.device.pocl_wheel import is_affected
@@ -29,6 +30,9 @@ def check(device: cl.Device) -> str:
 
 
 def main() -> None:
+    if sys.argv[1:] == ["analysis"]:
+        print("checked")
+        sys.exit(self_check())
     devices = dict(all_devices())
     if len(sys.argv) == 1:
         names = [(id, f"{d.name.strip()} [{d.driver_version}]") for id, d in devices.items()]

@@ -1,4 +1,4 @@
-"""Time ordinary kernels with the driver's local size and with clsize's, and check the results.
+"""Time ordinary kernels under plain PyOpenCL and under clsize, and check the results.
 
 The exit code is 1 if any result is wrong.
 
@@ -26,6 +26,7 @@ from clsize.device.driver import shipped_source
 from clsize.model import Shape
 
 _ITEMS = 8_000_009
+_FRAME = (1920, 1080)
 _IMAGE = (2003, 1999)
 _BATCH = (4001, 1024)
 _SECONDS_A_CASE = 0.5
@@ -63,7 +64,17 @@ def _cases(queue: cl.CommandQueue) -> list[Case]:
     image, other = (values[: np.prod(_IMAGE)].reshape(_IMAGE) for values in (x, y))
     batch = x[: np.prod(_BATCH)].reshape(_BATCH)
     size = "{:,} x {:,}".format
+    frame = np.pad(x[: np.prod(_FRAME)].reshape(_FRAME[::-1]), 2, "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(frame, (5, 5))
+    filtered = np.einsum("yxij,ij->yx", windows, y[:25].reshape(5, 5))
     return [
+        Case(
+            f"5 x 5 filter, {size(*_FRAME)}",
+            "filter",
+            _FRAME,
+            [a.data, b.data, *map(np.int32, (*_FRAME, 2))],
+            filtered,
+        ),
         Case(f"triad, {_ITEMS:,} items", "triad", (_ITEMS,), [a.data, b.data], x + 2 * y),
         Case(f"add images, {size(*_IMAGE)}", "add_images", _IMAGE, [a.data, b.data], image + other),
         Case(f"transpose, {size(*_IMAGE)}", "transpose", _IMAGE, [a.data], image.T),
@@ -89,7 +100,7 @@ def _compare(queue: cl.CommandQueue, kernel: cl.Kernel, case: Case) -> tuple[str
     if case.replacement:
         calls[1] = partial(case.replacement, out=outputs[1])
     else:
-        clsize.plan(queue, kernel, case.extents)
+        clsize.plan(queue, kernel, case.extents, args=[outputs[1].data, *case.inputs])
 
     def seconds(index: int) -> float:
         start = time.perf_counter()

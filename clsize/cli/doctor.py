@@ -1,7 +1,8 @@
 """Build and run a kernel on each device, and say how to fix what fails.
 
 Each device is tried in a child process, so a driver that crashes or hangs is reported too.
-The exit code is 1 if any device fails, there is none, or PYOPENCL_CTX names none.
+The exit code is 1 if any device fails, there is none, PYOPENCL_CTX names none, or libclang cannot
+read a kernel.
 
 examples:
   clsize doctor
@@ -70,6 +71,11 @@ def run(options: argparse.Namespace) -> int:
         if fault:
             faults += 1
             _advise(fault, _fix_for(fault, _DEVICE_FIX))
+    fault = _child(["analysis"], options.timeout)[1]
+    print(f"{'FAILED' if fault else 'ok':6}  reading kernels, which tiling and twins need")
+    if fault:
+        faults += 1
+        _advise(fault, "Reinstall libclang: `pip install --force-reinstall libclang`.")
     if os.environ.get("PYOPENCL_CTX") and (fault := _child(["selected"], options.timeout)[1]):
         faults += 1
         print("FAILED  selecting a device")

@@ -3,6 +3,7 @@
 examples:
   clsize explain 1000003
   clsize explain 1920x1080 filters.cl blur -D RADIUS=3
+  clsize explain 1920x1080 filters.cl blur --arg width=1920 --arg height=1080 --twin
 """
 
 import argparse
@@ -14,6 +15,7 @@ from typing import Any
 import pyopencl as cl
 
 import clsize
+from clsize.cli import twins
 from clsize.cli.kernel_files import build_kernels
 from clsize.model import (
     COVERAGES,
@@ -47,6 +49,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-D", action="append", default=[], metavar="NAME=VALUE", help="a macro")
     parser.add_argument("-I", action="append", default=[], metavar="FOLDER", help="for includes")
     parser.add_argument(
+        "--arg",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an integer argument that stays the same, for the twin",
+    )
+    parser.add_argument(
+        "--twin", action="store_true", help="print the source of the kernel's specialised twin"
+    )
+    parser.add_argument(
         "--kernel-type",
         choices=_KERNEL_TYPES,
         metavar="TYPE",
@@ -64,6 +76,9 @@ def run(options: argparse.Namespace) -> int:
     extents = parse_range(options.range)
     if options.file and options.file.name.isdecimal() and not options.file.exists():
         raise ArgumentError(f"write the range as one word, as {options.range}x{options.file}")
+    if (options.twin or options.arg) and not options.file:
+        raise ArgumentError("--twin and --arg need a file of kernels")
+    values = dict(map(twins.parse_argument, options.arg))
     choices = {"kernel_type": options.kernel_type, "coverage": options.coverage}
     queue = clsize.create_queue()
     kernels = options.file and build_kernels(
@@ -71,7 +86,9 @@ def run(options: argparse.Namespace) -> int:
     )
     print(f"{format_shape(extents)} on {queue.device.name.strip()}")
     if kernels:
-        return max(_explain_kernel(queue, kernel, extents, choices) for kernel in kernels)
+        described = twins.describe(queue, kernels, extents, values, options.twin)
+        pairs = zip(kernels, described, strict=True)
+        return max(_explain_kernel(queue, kernel, extents, choices, twin) for kernel, twin in pairs)
     limits = clsize.limits_of(queue.device)
     for strategy in _EXPLAINED:
         request = checked_request(extents, strategy=strategy, **choices)
@@ -81,7 +98,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _explain_kernel(
-    queue: cl.CommandQueue, kernel: cl.Kernel, extents: Shape, choices: dict[str, Any]
+    queue: cl.CommandQueue, kernel: cl.Kernel, extents: Shape, choices: dict[str, Any], twin: str
 ) -> int:
     """The exit code. A kernel that cannot run the range is reported, and the rest still shown."""
     print(f"\nkernel {kernel.function_name}", flush=True)
@@ -91,6 +108,7 @@ def _explain_kernel(
     except LaunchError as error:
         print(f"clsize explain: {error}", file=sys.stderr)
         return 2
+    print(twin)
     return 0
 
 

@@ -39,6 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"one of {', '.join(STRATEGIES)} (default: auto)",
     )
     parser.add_argument(
+        "--override-local",
+        action="store_true",
+        help="also replace explicit local sizes, for kernels proven not to see their groups",
+    )
+    parser.add_argument(
         "--device",
         "--clsize-device",
         metavar="ID",
@@ -90,7 +95,9 @@ def run(options: argparse.Namespace) -> int:
         raise ArgumentError(f"there is no script {script}")
     destination = _checked_destination(options.report_json, script)
     is_recorded = options.report or destination is not None
-    session = Session(options.strategy, options.device, options.shuffle, is_recorded)
+    session = Session(
+        options.strategy, options.device, options.shuffle, is_recorded, options.override_local
+    )
     # Exit handlers run in reverse order, so these follow the script's threads and its own handlers.
     atexit.register(session.close)
     if session.recorder:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clsize.compute.arrays import DeviceArray, as_pyopencl
-from clsize.compute.pool import BufferState
 from clsize.compute.views import reach
+from clsize.device.buffers import location_of as location_of
 from clsize.device.events import is_over
 from clsize.device.private import unchecked_array
 from clsize.device.queues import check_not_forked, default_queue
@@ -132,20 +132,6 @@ def overlaps(a: Operand, b: Operand) -> bool:
         return False
     (root_a, start_a, end_a), (root_b, start_b, end_b) = _bounds(a), _bounds(b)
     return root_a == root_b and start_a < end_b and start_b < end_a
-
-
-def location_of(data: Any) -> tuple[int, int]:
-    """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
-    state: BufferState | None = getattr(data, "_clsize", None)
-    if state is None:
-        if isinstance(data, cl.SVMPointer):
-            return 0, data.svm_ptr
-        state, parent = BufferState(), data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-        start = data.get_info(cl.mem_info.OFFSET) if parent else 0
-        state.location = (parent or data).int_ptr, start
-        if type(data) is cl.Buffer:
-            vars(data)["_clsize"] = state
-    return state.location
 
 
 def _bounds(array: Array) -> tuple[int, int, int]:

@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clsize.device.buffers import BufferState
 from clsize.model import round_up
 
 _SMALLEST_BLOCK = 256
@@ -17,14 +18,6 @@ _BLOCKS_PER_SIZE = 32
 _CACHE_LINE = 64
 _MAP_COUNT = cl.mem_info.MAP_COUNT
 _another_handle = cl.Buffer.from_int_ptr
-
-
-class BufferState:
-    """What clsize keeps on a buffer, as its attribute `_clsize`."""
-
-    __slots__ = ("location",)
-    location: tuple[int, int]
-    """The handle of the allocation that the buffer lies in, and its first byte there."""
 
 
 class Pool:

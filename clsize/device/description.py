@@ -1,5 +1,6 @@
 """Reads a device's description: its limits, its vendor and its driver's quirks."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
@@ -50,6 +51,7 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
         Quirk.UNDERSTATES_GROUP_LIMIT: is_rusticl or is_nvidia,
         Quirk.SIGNED_OFFSETS: vendor_of(device) == "nvidia",
         Quirk.WIDE_DEFAULT_GROUPS: is_nvidia,
+        Quirk.SIMULATED: platform == "Oclgrind",
         Quirk.INLINE_PTX: is_nvidia and "cl_nv_device_attribute_query" in device.extensions,
     }
     return frozenset(quirk for quirk, applies in found.items() if applies)
@@ -94,8 +96,31 @@ def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
         compiles_each_local_size=Quirk.COMPILES_EACH_LOCAL_SIZE in quirks,
         driver_row_limit=axes[0] if Quirk.WIDE_DEFAULT_GROUPS in quirks else 0,
         vendor=vendor_of(device),
+        stack_size=_thread_stack_size(),
     )
     return limits if kernel is None else _narrowed(limits, device, kernel)
+
+
+def has_non_uniform_groups(device: cl.Device, options: str) -> bool:
+    """Whether a program built with these options takes a local size that is no divisor."""
+    words = options.split()
+    languages = [word for word in words if word.startswith("-cl-std=")]
+    if not languages or languages[-1] < "-cl-std=CL2" or "-cl-uniform-work-group-size" in words:
+        return False
+    try:
+        return bool(device.get_info(cl.device_info.NON_UNIFORM_WORK_GROUP_SUPPORT))
+    except cl.Error:  # The query is new in OpenCL 3.0. In 2.x every device has them.
+        return device.version.startswith("OpenCL 2.")
+
+
+def _thread_stack_size() -> int:
+    """What the system gives a new thread, and so a CPU runtime's workers."""
+    if sys.platform != "linux":
+        return 2**20 if sys.platform == "win32" else 2**19
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
+    return 2**21 if limit == resource.RLIM_INFINITY else min(limit, 2**23)
 
 
 def _narrowed(limits: Limits, device: cl.Device, kernel: cl.Kernel) -> Limits:

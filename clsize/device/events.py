@@ -1,39 +1,49 @@
-"""Makes the event of a launch's last part give a profile that spans all its parts.
+"""Makes the event of a launch's last part stand for all its parts.
 
-PyOpenCL's events can be neither subclassed in place nor given attributes, so the parts'
-events are kept in a table that Event.get_profiling_info consults.
+Its profile spans them all, and their events live as long as it does: PoCL aborts if a command
+fails after its event was released. PyOpenCL's events take neither a subclass nor attributes, so
+the parts' events are kept in a table that Event.get_profiling_info consults.
 """
 
-import gc
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import pyopencl as cl
 
+from clsize.device.driver import PROFILING
 from clsize.device.patches import Patches
 
 _OF_FIRST_PART = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, cl.profiling_info.START)
+_SWEEP_SECONDS = 0.25
 
 # By the last part's handle. Holding that event too keeps its handle from being reused.
 _spans: dict[int, list[cl.Event]] = {}
 _sweep_at = 0
-_lock = threading.Lock()
+_sweeper: threading.Thread | None = None
+_lock = threading.RLock()
 _patches = Patches()
 _read_own: Callable[[cl.Event, int], Any] = cl.Event.get_profiling_info
 
 
-def span(parts: list[cl.Event]) -> None:
+def as_one(parts: list[cl.Event], queue: cl.CommandQueue) -> cl.Event:
+    """The last of `parts`. All are held until it is over and its caller has let go of it."""
+    global _sweeper
     with _lock:
-        if not _patches:
+        if not _patches and queue.properties & PROFILING:
             _patches.wrap(cl.Event, "get_profiling_info", _spanning)
-        if _sweep_after_collection not in gc.callbacks:
-            gc.callbacks.append(_sweep_after_collection)
+        if _sweeper is None:
+            _sweeper = threading.Thread(None, _sweep_until_empty, "clsize-events", daemon=True)
+            with suppress(RuntimeError):  # Python starts no thread while it shuts down.
+                _sweeper.start()
         if len(_spans) >= _sweep_at:
             _sweep()
         # With a reference of its own, so that the driver's count tells when the user has let go.
         handle = parts[-1].int_ptr
         _spans[handle] = [*parts[:-1], cl.Event.from_int_ptr(handle)]
+    return parts[-1]
 
 
 def is_over(event: cl.Event) -> bool:
@@ -57,24 +67,33 @@ def busy_seconds(event: cl.Event) -> float:
 
 def _sweep() -> None:
     global _sweep_at
-    for handle in [h for h, parts in _spans.items() if parts[-1].reference_count == 1]:
+    for handle in [h for h, parts in _spans.items() if _is_dropped(parts[-1])]:
         del _spans[handle]
     _sweep_at = 2 * len(_spans)
 
 
-def _sweep_after_collection(phase: str, details: dict[str, int]) -> None:
-    """Without this, the last events of a program would keep their context alive."""
-    if phase == "stop" and details["generation"] == 2 and _lock.acquire(blocking=False):
-        try:
+def _is_dropped(event: cl.Event) -> bool:
+    return event.reference_count == 1 and is_over(event)
+
+
+def _sweep_until_empty() -> None:
+    """Without this, the last events of a program would keep their context alive.
+
+    A callback of the garbage collector would need no thread, but would swallow Ctrl-C.
+    """
+    global _sweeper
+    while True:
+        time.sleep(_SWEEP_SECONDS)
+        with _lock:
             _sweep()
             if not _spans:
                 _patches.undo()
-        finally:
-            _lock.release()
+                _sweeper = None
+                return
 
 
 def _spanning(read: Callable[[cl.Event, int], int]) -> Callable[[cl.Event, int], int]:
-    def get_profiling_info(self: cl.Event, name: int) -> int:
+    def get_profiling_info(self: cl.Event, name: int, /) -> int:
         value = read(self, name)
         parts = _spans.get(self.int_ptr)
         return read(parts[0], name) if parts and name in _OF_FIRST_PART else value

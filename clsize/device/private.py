@@ -43,6 +43,15 @@ SET_ONE = tuple(
     name for name in ("_set_arg_buf", "_set_arg_null", "_set_arg_svm") if hasattr(cl.Kernel, name)
 )
 
+TRANSFERS = tuple(
+    find(f"_cl.{name}").__name__
+    for name in (
+        *("_enqueue_read_buffer", "_enqueue_read_buffer_rect", "enqueue_map_buffer"),
+        *("_enqueue_write_buffer", "_enqueue_write_buffer_rect", "enqueue_map_image"),
+    )
+)
+"""The functions of `bindings` that let other threads run while they enqueue."""
+
 # As PyOpenCL defines them, so that clsize's own calls pass by its recording of arguments.
 set_objects: Callable[[cl.Kernel, tuple[Any, ...]], None] = getattr(cl.Kernel, SET_OBJECTS)
 set_bytes: Callable[[cl.Kernel, tuple[Any, ...]], None] = getattr(cl.Kernel, SET_BYTES)

@@ -1,20 +1,24 @@
 """A route is a plan made ready to launch: its parts go to the driver, and one event comes back."""
 
 import logging
+import operator
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 from math import prod
 from typing import Any
 
 import pyopencl as cl
 
-from clsize.device import driver, events
+from clsize.device import driver, events, transfers
 from clsize.model import Error, Launch, Plan, Shape, as_shape
 from clsize.planning.shapes import largest_divisor
 
 WaitList = list[cl.Event] | None
+Part = tuple[Shape, Shape | None, Shape | None]
+"""A range, a local size and an offset, as PyOpenCL takes them."""
 Substitutes = dict[Shape, Shape | None]
-"""For one kernel: each legal local size that its driver refused, and one that it then took."""
+"""For one kernel: each legal local size that its driver refused, and the next to try."""
 
 _REFUSALS = (
     cl.status_code.INVALID_WORK_GROUP_SIZE,
@@ -29,13 +33,15 @@ class Route:
     """A subclass either launches, in `enqueue`, or picks a route for each launch, in `select`."""
 
     plan = Plan((), "")
+    saving = 0.0
+    """The seconds that each launch is trusted to gain over plain PyOpenCL."""
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> "Route":
+    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> "Route":
         """The route that launches this time. Call it once a launch, as it may count them."""
         return self
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        return self.select(queue, kernel).enqueue(queue, kernel, wait_for)
+        raise NotImplementedError
 
     def launches(self) -> tuple[Launch, ...]:
         """What `enqueue` gives the driver, if this route launches and is well formed."""
@@ -43,66 +49,68 @@ class Route:
 
 
 class DirectRoute(Route):
-    """`substitutes` is None for a kernel that can run at no other size."""
+    """Gives the driver a plan's launches. `substitutes` is None if no other size will do."""
 
     def __init__(self, plan: Plan, offset: Shape, substitutes: Substitutes | None) -> None:
         self.plan = plan
         self._substitutes = substitutes
-        self._parts: list[tuple[Shape, Shape | None, Shape | None]] = []
-        for launch in plan.launches:
+        self._parts: list[Part] = []
+        # The bulk goes last, as the caller gets the last event and may ask whether it is running.
+        for launch in reversed(plan.launches):
             extents, size, start = launch.moved_by(offset)
             size = _substituted(size, substitutes)
             self._parts.append((extents, size, start if any(start) else None))
 
     def launches(self) -> tuple[Launch, ...]:
-        return tuple(Launch(e, size, at or (0,) * len(e)) for e, size, at in self._parts)
+        return tuple(Launch(e, size, at or (0,) * len(e)) for e, size, at in self._parts[::-1])
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        parts = self._parts
-        extents, size, offset = parts[0]
-        try:
-            last = driver.enqueue(queue, kernel, extents, size, offset, wait_for)
-        except cl.Error as error:
-            last = self._retry(0, error, queue, kernel, wait_for)
-        if len(parts) == 1:
-            return last
-
-        launched, properties = [last], queue.properties
-        for index in range(1, len(parts)):
-            if properties & driver.OUT_OF_ORDER:
-                wait_for = [last]
+        while len(self._parts) == 1:
+            extents, size, offset = self._parts[0]
             try:
-                last = driver.enqueue(queue, kernel, *parts[index], wait_for)
+                return driver.enqueue(queue, kernel, extents, size, offset, wait_for)
             except cl.Error as error:
-                last = self._retry(index, error, queue, kernel, wait_for)
-            launched.append(last)
-        if properties & driver.PROFILING:
-            events.span(launched)
-        return last
+                self._shrink(0, error, kernel)
+        return self._enqueue_parts(queue, kernel, wait_for)
 
-    def _retry(
-        self,
-        index: int,
-        error: cl.Error,
-        queue: cl.CommandQueue,
-        kernel: cl.Kernel,
-        wait_for: WaitList,
+    def _enqueue_parts(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
     ) -> cl.Event:
-        """Run only the refused part, in smaller groups. A refused call has run nothing."""
-        extents, refused, offset = self._parts[index]
-        size = refused
-        while refused and size and self._substitutes is not None and error.code in _REFUSALS:
-            size = _smaller(size)
+        # The list grows as the parts go in, so each waits for the caller's events and for the
+        # parts before it, and fails if one of them does.
+        chain, handle = list(wait_for or ()), queue.int_ptr
+        awaited, parts = len(chain), self._parts
+        waits = chain if chain or queue.properties & driver.OUT_OF_ORDER else None
+        while (done := len(chain) - awaited) < len(parts):
+            calls = starmap(driver.enqueue, [(queue, kernel, *p, waits) for p in parts[done:]])
             try:
-                event = driver.enqueue(queue, kernel, extents, size, offset, wait_for)
-            except cl.Error as again:
-                error = again
-                continue
-            logger.info("%s: the driver refused %s; using %s", kernel.function_name, refused, size)
+                if not done and handle in transfers.under_way:
+                    return driver.enqueue(queue, kernel, *self._whole(), wait_for)
+                # One call into C, in which Python neither handles Ctrl-C nor switches threads.
+                chain.extend(calls)
+            except cl.Error as error:
+                self._shrink(len(chain) - awaited, error, kernel)
+        return events.as_one(chain[awaited:], queue)
+
+    def _whole(self) -> Part:
+        """The same work-items as one launch, in groups no larger than the bulk's."""
+        boxes, bulk_size = self.launches(), self._parts[-1][1]
+        start = tuple(map(min, *(box.offset for box in boxes)))
+        end = map(max, *(map(operator.add, box.offset, box.global_size) for box in boxes))
+        extents = tuple(map(operator.sub, end, start))
+        return extents, bulk_size and tuple(map(largest_divisor, extents, bulk_size)), start
+
+    def _shrink(self, index: int, error: cl.Error, kernel: cl.Kernel) -> None:
+        """Give a part smaller groups if the driver refused its size, which ran nothing."""
+        extents, refused, offset = self._parts[index]
+        if refused is None or self._substitutes is None or error.code not in _REFUSALS:
+            raise error
+        size = _smaller(refused)
+        # A lack of resources may pass, or have another cause, so only this route heeds it.
+        if error.code != cl.status_code.OUT_OF_RESOURCES:
             self._substitutes[refused] = size
-            self._parts[index] = (extents, size, offset)
-            return event
-        raise error
+        logger.info("%s: the driver refused %s; trying %s", kernel.function_name, refused, size)
+        self._parts[index] = (extents, size, offset)
 
 
 class GivenRoute(Route):

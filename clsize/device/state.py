@@ -17,12 +17,14 @@ Part = TypeVar("Part")
 
 installed_strategy: Strategy | None = None
 """What `install` set: the strategy of every queue that has none of its own."""
+installed_override = False
+"""Whether those queues also have explicit local sizes replaced."""
 
 
 class QueueState:
     """Nothing in it may refer back to the queue, which would then wait for the collector."""
 
-    __slots__ = ("__weakref__", "context", "device_key", "parts", "strategy")
+    __slots__ = ("__weakref__", "context", "device_key", "overrides", "parts", "strategy")
 
     def __init__(self, queue: cl.CommandQueue, strategy: Strategy | None = None) -> None:
         self.context = context_of(queue)
@@ -30,6 +32,8 @@ class QueueState:
         self.device_key = queue.device.int_ptr
         self.strategy = strategy
         """Set for a wrapped queue only."""
+        self.overrides = False
+        """Whether explicit local sizes are replaced too."""
         self.parts: dict[Any, Any] = {}
         """What higher layers keep, each under the class that `part_of` was given."""
 
@@ -51,10 +55,11 @@ def part_of(queue: Any, kind: Callable[[cl.CommandQueue], Part]) -> Part:
     return part
 
 
-def alias_of(queue: cl.CommandQueue, strategy: Strategy) -> cl.CommandQueue:
+def alias_of(queue: cl.CommandQueue, strategy: Strategy, overrides: bool) -> cl.CommandQueue:
     """Another object for the same queue, with a strategy of its own."""
     alias = cl.CommandQueue.from_int_ptr(queue.int_ptr)
     state = QueueState(queue, strategy)
+    state.overrides = overrides
     if "_clsize" in vars(queue):
         state.parts.update(state_of(queue).parts)
     vars(alias).update(vars(queue), _clsize=state)

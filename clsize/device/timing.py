@@ -5,6 +5,7 @@ as it is, and a timed launch runs on a side queue, between two markers on the us
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import pyopencl as cl
@@ -64,6 +65,52 @@ class TimedRoute(Route):
             self._notify(timed)
 
 
+class BracketedRoute(Route):
+    """Times a launch roughly, without moving it off its queue as `TimedRoute` does.
+
+    Two markers on the side queue note when the launch may start, and when it has ended.
+    """
+
+    def __init__(self, route: Route) -> None:
+        self.plan, self.saving, self._route = route.plan, route.saving, route
+        self._ends: tuple[cl.Event, cl.Event] | None = None
+
+    def launches(self) -> tuple[Launch, ...]:
+        return self._route.launches()
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        try:
+            side = part_of(queue, SideQueue).queue
+            ready = cl.enqueue_marker(queue, wait_for)
+            queue.flush()
+            before = events.as_one([ready, cl.enqueue_marker(side, [ready])], queue)
+            side.flush()
+        except (cl.Error, RuntimeError, TypeError):  # Bad input gets its usual error.
+            return self._route.enqueue(queue, kernel, wait_for)
+        # On an out-of-order queue, the first marker may wait for more than the launch does.
+        waits = [*(wait_for or ()), before] if is_in_order(queue) else wait_for
+        event = self._route.enqueue(queue, kernel, waits)
+        with suppress(cl.Error):
+            queue.flush()
+            self._ends = before, events.as_one([cl.enqueue_marker(side, [event])], side)
+            side.flush()
+        return event
+
+    def is_over(self) -> bool:
+        """Also if it never ran, as when an observer replaced it."""
+        return self._ends is None or events.is_over(self._ends[1])
+
+    def seconds(self) -> float | None:
+        """None if it failed, or if the driver does not profile."""
+        if self._ends is None:
+            return None
+        try:
+            start, end = (event.profile.end for event in self._ends)
+        except cl.Error:
+            return None
+        return 1e-9 * max(end - start, 1) if end > _LAST_MADE_UP_TIME else None
+
+
 def enqueue_timed(
     route: Route, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
 ) -> tuple[cl.Event, cl.Event | None]:
@@ -81,16 +128,20 @@ def enqueue_timed(
     before = cl.enqueue_marker(queue, waits)
     # A queue may wait for another's event only once that has been flushed.
     queue.flush()
-    timed = None
     try:
         timed = route.enqueue(side.queue, kernel, [before])
-    finally:
-        # Also after an error, as some parts may be under way.
-        last = timed or cl.enqueue_marker(side.queue)
-        side.queue.flush()
-        after = cl.enqueue_marker(queue, [last])
+        after = _rejoin(queue, side.queue, timed)
+    except BaseException:
+        # After Ctrl-C or an error, the launch or some of its parts may be under way.
+        _rejoin(queue, side.queue, cl.enqueue_marker(side.queue))
+        raise
     side.last_event = None if is_in_order(queue) else timed
     return after, timed
+
+
+def _rejoin(queue: cl.CommandQueue, side: cl.CommandQueue, last: cl.Event) -> cl.Event:
+    side.flush()
+    return cl.enqueue_marker(queue, [last])
 
 
 def read(event: cl.Event) -> Reading | None:

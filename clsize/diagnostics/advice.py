@@ -21,16 +21,20 @@ def counted(shape: Shape) -> str:
     return " x ".join(f"{size:,}" for size in shape)
 
 
-def for_given_size(limits: Limits, launch: Launch) -> str | None:
-    """For a tiny group. Nothing is known of the kernel, so other sizes are not judged."""
+def for_given_size(
+    limits: Limits, traits: KernelTraits, launch: Launch, may_have_twin: bool
+) -> str | None:
     extents, size, _ = launch
-    request = Request(extents, (0,) * len(extents))
-    if size is None or not _tiling_pays(limits, KernelTraits(), request, size):
+    if size is None:
         return None
-    return (
-        f"the call asks for groups of {counted(size)}; "
-        "if the kernel is right at any size, pass None and clsize will choose"
-    )
+    is_poor = _tiling_pays(limits, traits, Request(extents, (0,) * len(extents)), size)
+    asks = f"the call asks for groups of {counted(size)}"
+    if traits.observes < Observes.GROUPS and (is_poor or may_have_twin):
+        gain = "better groups" if is_poor else "a specialised twin"
+        return f"{asks}, which the kernel cannot see; pass None or --override-local, for {gain}"
+    if is_poor and prod(size) < TINY_GROUP:
+        return f"{asks}; if the kernel is right at any size, pass None and clsize will choose"
+    return None
 
 
 def for_null_size(
@@ -56,7 +60,7 @@ def for_null_size(
         return f"{traits.evidence}, so {effect}; {padding}" if prod(size) < TINY_GROUP else None
     if traits.observes == Observes.RANGE:
         return (
-            f"{traits.evidence}, and no rebuild has been used, so {effect}; "
+            f"{traits.evidence}, and no twin has been used, so {effect}; "
             "pass the range as an argument instead, or call clsize.plan first"
         )
     if traits.observes == Observes.GROUPS:

@@ -56,7 +56,6 @@ class Recorder:
         elif not isinstance(kernel, cl.Kernel) or not isinstance(queue, cl.CommandQueue):
             return launch.route.enqueue(queue, kernel, launch.wait_for)  # for its usual error
         else:
-            launch.route = launch.route.select(queue, kernel)
             tally = tally or self._tally(site, launch, key)
             event = self._enqueue_counted(launch, tally)
         tally.launches += 1

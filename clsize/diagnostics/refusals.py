@@ -23,7 +23,7 @@ _STATUS = cl.status_code
 def hold_to(profile: DeviceProfile, launch: Submission) -> None:
     """Raise as the device would, and choose as its driver might where the local size is None."""
     kernel, device = launch.kernel, launch.queue.device
-    route = launch.route = launch.route.select(launch.queue, kernel)
+    route = launch.route
     parts = route.launches()
     if parts and parts[0].local_size is None:
         parts = (parts[0]._replace(local_size=_drivers_choice(device, kernel, parts[0][0])),)

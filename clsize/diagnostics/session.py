@@ -24,6 +24,7 @@ class Session(ExitStack):
         device: str | None = None,
         seed: int | None = None,
         report: bool = False,
+        override_local: bool = False,
     ) -> None:
         super().__init__()
         self.strategy = None if strategy is None else checked_strategy(strategy)
@@ -31,7 +32,7 @@ class Session(ExitStack):
         self.shuffler = None if seed is None else Shuffler(seed)
         self.recorder = Recorder() if report else None
         if self.strategy:
-            self.enter_context(install(self.strategy))
+            self.enter_context(install(self.strategy, override_local=override_local))
         if self.profile:
             self.enter_context(emulating(self.profile))
         if self.profile or self.shuffler:

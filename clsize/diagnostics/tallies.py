@@ -32,7 +32,7 @@ class Tally:
         """The next launch is timed once there have been this many."""
         self.plan = Plan((), "")
         """As the latest sample ran."""
-        self.advise: Callable[[], str | None] | None = None
+        self.advise: Callable[[float], str | None] | None = None
         self._last_sample = 0
         self._weights = 0
         self._weighted_seconds = 0.0
@@ -94,7 +94,7 @@ def _site(tallies: list[Tally]) -> dict[str, Any]:
         "file": shortened(tallies[0].code.co_filename),
         "line": tallies[0].line,
         **_totals(tallies),
-        "advice": advise() if advise else None,
+        "advice": advise(_cost(groups[0])[0]) if advise else None,
         "ranges": [
             {
                 "range": group[0].extents,

@@ -7,13 +7,12 @@ import pyopencl as cl
 
 from clsize.device import driver
 from clsize.device.description import limits_of
-from clsize.device.routes import as_launched
 from clsize.device.state import strategy_for
+from clsize.launch.capture.arguments import keep_recording
 from clsize.launch.dispatch import enqueue_nd_range_kernel, enqueue_resolved
-from clsize.launch.measuring.adaptive import best_so_far
 from clsize.launch.resolving.inspection import declared_traits
-from clsize.launch.resolving.resolver import Resolver, resolver_of
-from clsize.launch.twins import TwinSelector
+from clsize.launch.resolving.resolver import resolver_of
+from clsize.launch.strategies import plan_for, specialise
 from clsize.model import (
     ArgumentTypeError,
     Coverage,
@@ -87,6 +86,7 @@ def plan(
     kernel: cl.Kernel,
     global_work_size: Iterable[int],
     *,
+    args: Sequence[Any] | None = None,
     strategy: Strategy | None = None,
     kernel_type: KernelType | str | None = None,
     coverage: Coverage = "exact",
@@ -95,9 +95,11 @@ def plan(
 
     Args:
         queue, kernel, global_work_size, strategy, kernel_type, coverage: As for `enqueue_auto`.
+        args: The kernel's arguments, which are left set. With them it waits for the queue, and
+            tries specialised twins at once, on copies.
 
     Returns:
-        The launches that cover the range, and the reason for them. Nothing is launched.
+        The launches that cover the range, and the reason for them. No buffer or image changes.
 
     Raises:
         clsize.Error: An argument is wrong, or no local size is legal.
@@ -107,12 +109,21 @@ def plan(
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size, None, strategy, kernel_type, coverage)
         resolver = resolver_of(queue, kernel)
-        is_adaptive = request.strategy == "adaptive"
-        route = (best_so_far if is_adaptive else Resolver.planned_route)(resolver, kernel, request)
-    if isinstance(route, TwinSelector) and not route.prepare(queue, kernel):
-        route = route.fallback
+        if args is not None:
+            keep_recording(kernel)
+            set_args(queue, kernel, args)
+            wait_for_data(queue, args)
+            specialise(resolver, queue, kernel, request, store=True)
+        found = plan_for(resolver, queue, kernel, request)
     resolver.announced.put(request.extents, None)
-    return as_launched(route.plan, resolver.code.substitutes)
+    return found
+
+
+def wait_for_data(queue: cl.CommandQueue, args: Sequence[Any]) -> None:
+    queue.finish()
+    for arg in args:
+        for event in getattr(arg, "events", ()):
+            event.wait()
 
 
 def set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import prod
+from operator import mul
 
 from clsize.heuristics import rusticl, vkml
 from clsize.model import (
@@ -57,7 +58,12 @@ def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
         if its_seconds < seconds:
             single, seconds = (whole(extents, None),), its_seconds
             choice = "the driver's choice, which may exceed the kernel's stated maximum, is best"
-    if traits.observes == Observes.GROUPS:
+    may_be_uneven = _may_be_uneven(limits, traits)
+    if may_be_uneven:
+        uneven = _best_shape(model, extents, _all_shapes(model, extents))
+        if model.seconds((whole(extents, uneven),)) * _MIN_TILING_SPEEDUP < seconds:
+            single, choice = (whole(extents, uneven),), "the last groups are smaller than the rest"
+    if traits.observes == Observes.GROUPS or may_be_uneven:
         return Plan(single, f"auto: {traits.evidence}: one launch; {choice}")
 
     tiled = _best_tiling(model, request)
@@ -66,7 +72,7 @@ def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
             single, f"auto: {traits.evidence}: one launch; {choice}, and tiling would gain nothing"
         )
     needs_twin = traits.observes == Observes.RANGE
-    on_what = ", on a rebuild that reports the whole range" if needs_twin else ""
+    on_what = ", as one launch of a twin that is given the range" if needs_twin else ""
     reason = f"auto: {traits.evidence}: an aligned bulk plus edges{on_what}"
     return Plan(tiled, reason, needs_twin)
 
@@ -93,8 +99,12 @@ def frugal_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
     return Plan(min(legal, key=model.seconds), "auto: a range seen once reuses compiled sizes")
 
 
+def _may_be_uneven(limits: Limits, traits: KernelTraits) -> bool:
+    return limits.non_uniform_groups and not traits.may_assume_equal_groups
+
+
 def _cooperative_plan(model: CostModel, traits: KernelTraits, request: Request) -> Plan:
-    suggested = limits = replace(model.limits, max_work_group_size=model.largest_safe)
+    suggested = limits = model.limits
     if traits.local_array_items:
         by_axis = traits.local_array_shape or (traits.local_array_items,) * 3
         suggested = replace(
@@ -114,6 +124,11 @@ def _cooperative_plan(model: CostModel, traits: KernelTraits, request: Request) 
     choice = "the size that it hints at"
     if size is None and request.coverage == "exact":
         size, choice = rusticl.local_size(suggested, request.extents), "the rusticl rule"
+        if traits.has_simple_cooperation:
+            size = _best_multiple(
+                model, suggested, request.extents, size, _may_be_uneven(limits, traits)
+            )
+            choice = "the best multiple of the rusticl rule's size"
     elif size is None:
         rounded = tuple(power_of_two_below(2 * extent - 1) for extent in request.extents)
         budget = power_of_two_below(min(suggested.max_work_group_size, model.budget))
@@ -123,6 +138,20 @@ def _cooperative_plan(model: CostModel, traits: KernelTraits, request: Request) 
         choice += f", within the {suggested.max_work_group_size} that its local arrays suggest"
     launch = covering(limits, request, size)
     return Plan((launch,), f"auto: {evidence}: one launch, by {choice}")
+
+
+def _best_multiple(
+    model: CostModel, limits: Limits, extents: Shape, unit: Shape, may_be_uneven: bool
+) -> Shape:
+    """A kernel that pairs up its work-items, as it may under `unit`, still finds whole pairs."""
+    factors = []
+    for axis, (extent, size) in enumerate(zip(extents, unit, strict=True)):
+        most = max(min(extent, limits.axis_limit(axis)) // size, 1)
+        uneven = powers_of_two(most) if may_be_uneven else []
+        factors.append(sorted({*useful_divisors(extent // size, most), *uneven}))
+    room = max(min(limits.max_work_group_size, model.budget) // prod(unit), 1)
+    shapes = [tuple(map(mul, unit, each)) for each in combinations(factors, room)]
+    return _best_shape(model, extents, [unit, *shapes])
 
 
 def _padded_plan(model: CostModel, request: Request) -> Plan:
@@ -153,7 +182,10 @@ def _usable_hint(limits: Limits, traits: KernelTraits, request: Request) -> Shap
 
 
 def _best_divisor(model: CostModel, extents: Shape) -> Shape:
-    shapes = divisor_shapes(model.limits, extents, model.budget)
+    return _best_shape(model, extents, divisor_shapes(model.limits, extents, model.budget))
+
+
+def _best_shape(model: CostModel, extents: Shape, shapes: list[Shape]) -> Shape:
     return min(shapes, key=lambda shape: model.device_seconds(extents, shape))
 
 

@@ -1,15 +1,28 @@
 """An estimate of how long launches take, good enough to rank the shapes of groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import log2, prod
 
 from clsize.model import KernelTraits, Launch, Limits, Shape, power_of_two_below, round_up
 from clsize.planning.figures import LEAST_OPERATIONS, figures_for
 from clsize.planning.request import Request
 
+_STACK_MARGIN = 8  # On a stack of 8 MB, 4 MB of arrays ran and 16 MB crashed.
 _CACHE_LINE_ITEMS = 16
 _SHORTEST_STREAM = 64
 _GROUPS_DISPATCHED_SINGLY = 16
+
+
+def within_stack(limits: Limits, traits: KernelTraits) -> Limits:
+    """The limits, narrowed to groups whose private arrays a CPU thread's stack can hold."""
+    if limits.device_type != "cpu" or not traits.private_bytes:
+        return limits
+    # The compiler's own copies and the driver's frames need room too.
+    most = power_of_two_below(limits.stack_size // _STACK_MARGIN // traits.private_bytes)
+    return (
+        replace(limits, max_work_group_size=most) if most < limits.max_work_group_size else limits
+    )
 
 
 class CostModel:
@@ -20,18 +33,15 @@ class CostModel:
         self._extents = request.extents
         self._figures = figures = figures_for(limits)
         self._operations = traits.operations
-        self.largest_safe = limits.max_work_group_size
-        if traits.private_bytes:
-            fits_stack = power_of_two_below(figures.private_bytes // traits.private_bytes)
-            self.largest_safe = min(self.largest_safe, fits_stack)
+        self.largest_safe = within_stack(limits, traits).max_work_group_size
         self.budget = min(self.largest_safe, figures.largest_group)
         if request.kernel_type is not None:
             self._operations = max(traits.operations, LEAST_OPERATIONS.get(request.kernel_type, 0))
             self.budget = min(self.budget, figures.budgets.get(request.kernel_type, self.budget))
 
         axes = len(request.extents)
-        reads = [axis for axis in traits.reads_along if axis < axes]
-        writes = [axis for axis in traits.writes_along if axis < axes]
+        layout = request.layout or (traits.reads_along, traits.writes_along)
+        reads, writes = ([axis for axis in along if axis < axes] for along in layout)
         is_cached = prod(request.extents) <= figures.cached_items
         self._stream_share = figures.cached_share if is_cached else 1
         self.main_axis = (writes or reads or [0])[0]

@@ -18,8 +18,8 @@ DRIVER_SEARCH_SECONDS = 4e-6
 # What the costly steps take, in seconds. A launch pays for one only when it stands to repay it.
 ANALYSIS_SECONDS = 0.1
 PLANNING_SECONDS = 0.001
-SPECIALISATION_SECONDS = 0.04
-TWIN_SECONDS = 0.15
+COMPILE_SECONDS = 0.04
+TWIN_SECONDS = 0.25
 
 
 def figures_for(limits: Limits) -> LaunchFigures:

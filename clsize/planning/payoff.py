@@ -1,36 +1,45 @@
-"""When a costly step is worth taking."""
+"""What a launch stands to gain from a costly step, and from which launch on it is worth taking.
+
+Whether the process can afford the step is for its budget to say; see tuning/budget.py.
+"""
 
 from math import ceil
 
-from clsize.model import KernelTraits, Limits
+from clsize.model import KernelTraits, Limits, Plan, Shape
 from clsize.planning.cost import CostModel
 from clsize.planning.request import Request
-from clsize.planning.shapes import largest_divisor
+from clsize.planning.shapes import drivers_shape, largest_divisor, whole
 
 NEVER = 2**29
 # Less than the host spends on any launch.
 _NEGLIGIBLE_SECONDS = 3e-6
+# A range that comes back is usually in a loop, so each repeat is taken to stand for this many.
+_LAUNCHES_A_REPEAT = 32
 
 
-def seconds_at_stake(limits: Limits, traits: KernelTraits | None, request: Request) -> float:
-    """The most that planning could plausibly save on one launch, against the driver's choice."""
+def seconds_at_stake(
+    limits: Limits, traits: KernelTraits | None, request: Request, size: Shape | None = None
+) -> float:
+    """The most that planning could plausibly save on a launch, over `size` or the driver's."""
     extents = request.extents
     # Drivers fill a group along axis 0. Unread, the kernel may be contiguous along the last.
     last = (len(extents) - 1,)
     model = CostModel(limits, traits or KernelTraits(reads_along=last, writes_along=last), request)
     row = largest_divisor(extents[0], min(limits.axis_limit(0), model.budget))
-    by_driver = model.device_seconds(extents, (row, 1, 1)[: len(extents)])
+    by_driver = model.device_seconds(extents, size or (row, 1, 1)[: len(extents)])
     if len(extents) > 1:
         return by_driver
     return by_driver - model.device_seconds(extents, (min(extents[0], model.budget),))
 
 
-def launches_to_repay(price: float, saving: float) -> int:
-    """Which launch should pay `price`, if each launch from then on saves `saving`.
+def trusted_saving(limits: Limits, traits: KernelTraits, request: Request, plan: Plan) -> float:
+    """Half of what `plan` is estimated to save on each launch, as the model is rough."""
+    model, usual = CostModel(limits, traits, request), drivers_shape(limits, request.extents)
+    return max(model.seconds([whole(request.extents, usual)]) - model.seconds(plan.launches), 0) / 2
 
-    The first launch must repay it alone. A range that comes back is usually in a loop, so after
-    n launches n ** 3 are expected.
-    """
+
+def launches_to_repay(price: float, saving: float) -> int:
+    """Which launch should pay `price`, if each launch from then on saves `saving`."""
     if saving < _NEGLIGIBLE_SECONDS:
         return NEVER
-    return max(ceil((max(price, 0) / saving) ** (1 / 3)), 1)
+    return 1 + ceil(max(price / saving - 1, 0) / _LAUNCHES_A_REPEAT)

@@ -4,6 +4,7 @@ from math import prod
 
 from clsize.model import KernelTraits, Launch, LaunchError, Limits, Plan, Shape, check_launch
 from clsize.planning.auto import auto_plan
+from clsize.planning.cost import within_stack
 from clsize.planning.coverage import covering
 from clsize.planning.request import Request
 from clsize.planning.shapes import largest_divisor, largest_divisor_shape, whole
@@ -18,9 +19,9 @@ def make_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
     if traits.required_size:
         plan = _required_plan(limits, traits.required_size, request)
     elif request.strategy == "auto":
-        plan = auto_plan(limits, traits, request)
+        plan = auto_plan(within_stack(limits, traits), traits, request)
     else:
-        plan = _rule_plan(limits, request)
+        plan = _rule_plan(within_stack(limits, traits), request)
     check_plan(limits, traits, plan, request.offset)
     return plan
 

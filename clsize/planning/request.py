@@ -22,6 +22,8 @@ class Request(NamedTuple):
     strategy: Strategy = "auto"
     kernel_type: KernelType | None = None
     coverage: Coverage = "exact"
+    layout: tuple[Shape, Shape] | None = None
+    """The contiguous axes of reads and of writes, where only the arguments reveal them."""
 
     def without_small_offset(self) -> "Request":
         """A small offset affects only a twin, so launches at many offsets can share one plan."""

@@ -56,6 +56,15 @@ def largest_divisor_shape(limits: Limits, extents: Shape, budget: int) -> Shape:
     return max(combinations(every, budget), key=lambda shape: (prod(shape), shape))
 
 
+def drivers_shape(limits: Limits, extents: Shape) -> Shape:
+    """A guess at the driver's own choice: the largest divisors, from axis 0 on."""
+    room, sizes = max(limits.max_work_group_size, limits.driver_row_limit), []
+    for extent, most in zip(extents, limits.max_work_item_sizes, strict=False):
+        sizes.append(largest_divisor(extent, min(room, most)))
+        room //= sizes[-1]
+    return tuple(sizes)
+
+
 def whole(extents: Shape, local_size: Shape | None) -> Launch:
     return Launch(extents, local_size, (0,) * len(extents))
 

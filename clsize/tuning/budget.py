@@ -1,33 +1,88 @@
-"""What `adaptive` may spend on trials, for one range and for the whole process.
+"""What clsize may spend on being faster: in the whole process, and on one range's live trials.
 
-A launch adds a share of the default's time to its range's budget, plus half of what the leader
-saves. Each step of the search is paid before it is taken. So a run may stop at any launch, and has
-then lost no more than that share. A trial that is likely to save much may exceed the range's
-budget, but nothing exceeds the process's.
+A step is taken only if the process's balance covers its estimated price, and the balance is then
+charged what the clock showed. So a script may stop at any launch, and has lost no more than its
+allowance plus the error of one estimate.
 """
 
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from math import ceil
 
+from clsize.planning.payoff import launches_to_repay
 from clsize.tuning import figures
 
 
 class ProcessBudget:
-    """A share of the process's age, less its net losses."""
+    """An allowance that grows with the process's age, plus its savings, less its costs."""
 
     def __init__(self, age: Callable[[], float]) -> None:
-        self._age = age
-        self.lost = 0.0
+        self.age = age
+        self.saved = 0.0
+        """Each launch adds to this without the lock, as a lost update errs on the safe side."""
+        self._spent = 0.0
+        self._lock = threading.RLock()
+        self._thread = threading.local()
 
     @property
     def balance(self) -> float:
-        return figures.PROCESS_SHARE * self._age() - self.lost
+        allowance = max(figures.LEAST_ALLOWANCE, figures.PROCESS_SHARE * self.age())
+        return allowance + self.saved - self._spent
+
+    def spend(self, seconds: float) -> None:
+        with self._lock:
+            self._spent += seconds
+
+    @contextmanager
+    def charging(self, share: float = 1.0) -> Iterator[None]:
+        """Spends this share of the time that the block takes, unless an outer block does."""
+        if getattr(self._thread, "is_charging", False):
+            yield
+            return
+        started = time.perf_counter()
+        try:
+            self._thread.is_charging = True
+            yield
+        finally:
+            self._thread.is_charging = False
+            self.spend(share * (time.perf_counter() - started))
+
+
+# The process is at least as old as this thread has been busy.
+_born = time.perf_counter() - time.thread_time()
+process = ProcessBudget(lambda: time.perf_counter() - _born)
+
+
+@dataclass(slots=True)
+class Countdown:
+    """To a costly step, which must be both worth its price and within the budget."""
+
+    launches: int
+    net_price: float = 0.0
+    """Less what the launch that takes the step saves by it."""
+
+    @classmethod
+    def to_repay(cls, price: float, saving: float) -> "Countdown":
+        return cls(launches_to_repay(price, saving), price - saving)
+
+    def is_due(self) -> bool:
+        """Counts one launch."""
+        self.launches -= 1
+        return self.launches <= 0 and self.net_price <= max(process.balance, 0)
 
 
 class RangeBudget:
+    """A launch adds a share of the default's time, plus half of what the leader saves.
+
+    A trial that is likely to save much may exceed that, by up to a share of the process's age.
+    """
+
     def __init__(self, process: ProcessBudget) -> None:
         self._process = process
-        self._spent_in_kernel = 0.0
+        self._spent_in_kernel = self._lost = 0.0
         self.expected_gain = 0.0
         """The share of the time that the next trial may save. A large one raises the budget."""
         self.balance = 0.0
@@ -41,14 +96,16 @@ class RangeBudget:
 
     def spend(self, seconds: float) -> None:
         self.balance -= seconds
-        self._process.lost += seconds
+        self._lost += seconds
+        self._process.spend(seconds)
 
     def launches_until(self, cost: float) -> int:
         """0 when `cost` can be paid now."""
         extra = figures.PAYBACK_HORIZON * self.expected_gain
         own = cost - self.balance - extra * self._spent_in_kernel
         income = self._share + self._saving
-        shared = (cost - self._process.balance) / income
+        most = figures.OVERSPENDING_SHARE * self._process.age() - self._lost
+        shared = (cost - min(most, self._process.balance)) / income
         return max(ceil(max(own / (income + extra * self.leader_seconds), shared)), 0)
 
     @property

@@ -1,8 +1,8 @@
 """What is stored for a tuning, and its two written forms: a record and an exported file.
 
 Users keep both, so every later release must read all of format 1. A release may add names inside
-`choice`, and kinds of `source`: those it does not know it keeps and does not use. Any other change
-needs a new VERSION, with a reader for each older one.
+`choice`, kinds of `source`, and words after the `size_class`: those it does not know it keeps and
+does not use. Any other change needs a new VERSION, with a reader for each older one.
 """
 
 import json
@@ -19,6 +19,8 @@ from clsize.model import ArgumentError, Error, Shape
 VERSION = 1
 BUILT_IN = "clsize"
 """The `source` of the built-in operations."""
+AUTOMATIC = "auto"
+"""The `method` of what was stored unasked, and may be dropped to make room."""
 
 _EXPORT_NAME = "clsize-tunings"
 _RECORD = re.compile(rb'([0-9a-f]{8}):(\d{1,6}):(?=\{")')

@@ -40,9 +40,26 @@ MAX_WORKLOAD_SLOWDOWN = 1.05  # of any one workload, under a built-in family's n
 BATCHED_BELOW = 200e-6
 BATCH_SECONDS = 250e-6
 
-# What `adaptive` may spend, as shares of time.
+# The promise is half a second or a tenth. The rest is for imports and misjudged steps.
+LEAST_ALLOWANCE = 0.4
+PROCESS_SHARE = 0.08
+
+# Specialised twins.
+HOT_SECONDS = 0.1  # on the device, before a twin is tried; on PoCL one costs about 0.4 s
+RETRY_SECONDS = 1.0  # more, before another variant for the same facts is
+MIN_TWIN_GAIN = 1.05
+AMPLE_TWIN_GAIN = 2  # no other variant is tried after such a one
+TWIN_ROUNDS = 5
+TWIN_RACE_SECONDS = 0.05  # rounds past the second run only within this time
+MOST_VALUES_OF_A_CONSTANT = 3  # as many as there are axes
+MOST_FACTS_A_RANGE = 8
+LAUNCHES_WATCHED = 7  # so that each of three values comes twice
+COPIES_SHARE = 1 / 8  # of the device's memory
+COPY_BYTES_A_SECOND = 5e8  # for copying, resetting, reading back and comparing them
+
+# What `adaptive` may spend on one range, as shares of its time and of the process's.
 KERNEL_SHARE = 0.03
-PROCESS_SHARE = 0.045
+OVERSPENDING_SHARE = 0.045
 # On an H100's timings with the layout hidden, a first trial is expected to save 0.24 or less where
 # the rules guessed right, and mostly 0.4 or more where they guessed wrong.
 LARGE_EXPECTED_GAIN = 0.25

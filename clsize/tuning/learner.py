@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from clsize.model import Shape
-from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
+from clsize.planning.figures import COMPILE_SECONDS
 from clsize.tuning import figures
 from clsize.tuning.budget import RangeBudget
 from clsize.tuning.race import Timings, nest_steps, race
@@ -26,8 +26,7 @@ class Learner:
         """Once it has settled, the leader's time over the default's."""
         self._budget = budget
         self._compiled = self._sizes("auto")
-        self._compile_seconds = SPECIALISATION_SECONDS
-        self._has_twin = space.auto.needs_twin
+        self._compile_seconds = COMPILE_SECONDS
         if seconds is not None:
             self.search.samples["auto"].append(space.with_overheads(seconds, "auto"))
         self._steps = self._all_steps()
@@ -73,7 +72,6 @@ class Learner:
     def _record(self, choice: Choice, seconds: float, delay: float) -> None:
         excess = max(seconds - self._budget.leader_seconds, 0)
         self._budget.spend(excess)
-        self._has_twin = self._has_twin or self.space.unchecked_plan(choice).needs_twin
         new = self._sizes(choice) - self._compiled
         self._compiled |= new
         if new and self.space.limits.compiles_each_local_size:
@@ -138,9 +136,6 @@ class Learner:
         cost = figures.TIMING_SECONDS + max(seconds - budget.leader_seconds, 0)
         if self.space.limits.compiles_each_local_size:
             cost += self._compile_seconds * len(self._sizes(choice) - self._compiled)
-        is_tiled = self.space.launches_of(choice) > 1
-        if is_tiled and self.space.tiles_on_twin and not self._has_twin:
-            cost += TWIN_SECONDS
         return cost
 
     def _sizes(self, choice: Choice) -> set[Shape | None]:

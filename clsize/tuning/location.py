@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from clsize.tuning.entries import Entry, Program, StoreError
+from clsize.tuning.entries import AUTOMATIC, Entry, Program, StoreError
 
 if TYPE_CHECKING:
     from clsize.tuning.store import Store
@@ -57,7 +57,10 @@ def save(entries: list[Entry]) -> str | None:
     try:
         user_store().write(entries)
     except StoreError as error:
-        _warn_once(str(error))
+        if all(entry.method == AUTOMATIC for entry in entries):  # Nobody asked for them.
+            logger.info("%s", error)
+        else:
+            _warn_once(str(error))
         return str(error)
     invalidate()
     return None

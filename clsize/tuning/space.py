@@ -22,7 +22,7 @@ from clsize.model import (
 )
 from clsize.planning import shapes
 from clsize.planning.cost import CostModel
-from clsize.planning.figures import SPECIALISATION_SECONDS, figures_for
+from clsize.planning.figures import COMPILE_SECONDS, figures_for
 from clsize.planning.planner import check_plan, make_plan
 from clsize.planning.request import Request
 from clsize.tuning import figures
@@ -47,6 +47,8 @@ class Space:
         auto: Plan,
         group_cap: Shape | None = None,
     ) -> None:
+        if request.layout:
+            traits = replace(traits, reads_along=request.layout[0], writes_along=request.layout[1])
         self.limits, self.traits, self.request, self.auto = limits, traits, request, auto
         self.extents = request.extents
         self._group_cap = group_cap
@@ -124,7 +126,7 @@ class Space:
     def shape_of(self, choice: Choice) -> Shape:
         """The local size of most work-items; for the driver, a guess."""
         size = self.auto.launches[0].local_size if choice == "auto" else choice
-        return size if isinstance(size, tuple) else self._drivers_shape
+        return size if isinstance(size, tuple) else shapes.drivers_shape(self.limits, self.extents)
 
     def launches_of(self, choice: Choice) -> int:
         if isinstance(choice, str):
@@ -169,7 +171,7 @@ class Space:
 
     def may_hide_compiling(self, excess: float) -> bool:
         """Whether a first timing, `excess` seconds over the usual, should be taken again."""
-        return excess > SPECIALISATION_SECONDS / 4 and self.limits.compiles_each_local_size
+        return excess > COMPILE_SECONDS / 4 and self.limits.compiles_each_local_size
 
     def carried_over(self, size: Shape, measured: "Space") -> Shape | None:
         """What `size`, found best on a neighbouring range, becomes here; None if it fits badly."""
@@ -209,14 +211,6 @@ class Space:
         ]
         return [CostModel(self.limits, guess, self.request) for guess in guesses], mixtures
 
-    @cached_property
-    def _drivers_shape(self) -> Shape:
-        room, sizes = max(self.limits.max_work_group_size, self.limits.driver_row_limit), []
-        for extent, most in zip(self.extents, self.limits.max_work_item_sizes, strict=False):
-            sizes.append(shapes.largest_divisor(extent, min(room, most)))
-            room //= sizes[-1]
-        return tuple(sizes)
-
     def _estimate_over_auto(self, size: Shape) -> float:
         """Its estimated time over `auto`'s, for the layout where that ratio is lowest."""
         its, autos = self.estimates([size, "auto"])
@@ -254,6 +248,9 @@ class Space:
                 sizes.update(shapes.useful_divisors(extent, most))
             by_axis.append(sorted(sizes))
         for shape in shapes.combinations(by_axis, self._max_items):
+            # A twin has groups of its own, so one tiling on it is the same as another.
+            if self._needs_twin(shape):
+                continue
             kind = "divisor" if self._divides(shape) else "tiling"
             yield shape, "zyx" if shape in splits else kind
 

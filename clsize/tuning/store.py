@@ -18,6 +18,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from clsize.tuning.entries import (
+    AUTOMATIC,
     VERSION,
     Entry,
     Program,
@@ -33,6 +34,7 @@ _TABLE = """CREATE TABLE IF NOT EXISTS tunings (
 _APPLICATION_ID = int.from_bytes(b"clsz", "big")
 _MAGIC = b"SQLite format 3\0"
 _TIMEOUT_SECONDS = 30.0
+_MOST_AUTOMATIC_ENTRIES = 2000
 
 logger = logging.getLogger("clsize")
 
@@ -72,6 +74,7 @@ class Store:
                     if entry != held.get(entry.key)
                 ]
             _insert(database, entries)
+            self._drop_oldest_automatic(database)
         return len(entries)
 
     def remove(self, is_unwanted: Callable[[Entry], bool]) -> int:
@@ -79,9 +82,16 @@ class Store:
         if not os.path.exists(self.path):
             return 0
         with self._changing() as database:
-            keys = [_row(entry)[:2] for entry in self._select(database, None) if is_unwanted(entry)]
-            database.executemany("DELETE FROM tunings WHERE program = ? AND place = ?", keys)
-        return len(keys)
+            unwanted = list(filter(is_unwanted, self._select(database, None)))
+            _delete(database, unwanted)
+        return len(unwanted)
+
+    def _drop_oldest_automatic(self, database: sqlite3.Connection) -> None:
+        if database.execute("SELECT count(*) FROM tunings").fetchone()[0] > _MOST_AUTOMATIC_ENTRIES:
+            automatic = [each for each in self._select(database, None) if each.method == AUTOMATIC]
+            automatic.sort(key=lambda entry: entry.measured_at)
+            # A quarter more than is needed, so that this is seldom done.
+            _delete(database, automatic[: -_MOST_AUTOMATIC_ENTRIES * 3 // 4])
 
     def _select(self, database: sqlite3.Connection, program: Program | None) -> list[Entry]:
         version = database.execute("PRAGMA user_version").fetchone()[0]
@@ -204,6 +214,11 @@ def _is_damage(error: sqlite3.DatabaseError) -> bool:
 
 def _insert(database: sqlite3.Connection, entries: list[Entry]) -> None:
     database.executemany("INSERT OR REPLACE INTO tunings VALUES (?, ?, ?)", map(_row, entries))
+
+
+def _delete(database: sqlite3.Connection, entries: list[Entry]) -> None:
+    keys = [_row(entry)[:2] for entry in entries]
+    database.executemany("DELETE FROM tunings WHERE program = ? AND place = ?", keys)
 
 
 def _row(entry: Entry) -> tuple[str, str, str]:

@@ -18,10 +18,25 @@ static inline int clsize_local_id(void) {
 static inline int clsize_group_size(void) {
     return get_local_size(0) * get_local_size(1) * get_local_size(2);
 }
+#if __OPENCL_C_VERSION__ >= 200
+// The last group on an axis may be smaller, so this counts the work-items of earlier groups.
+static inline long clsize_group_start(uint axis) {
+    return get_global_id(axis) - get_global_offset(axis) - get_local_id(axis);
+}
+static inline long clsize_item_id(void) {
+    const long rows = clsize_group_start(2) * get_global_size(1)
+        + clsize_group_start(1) * get_local_size(2);
+    return rows * get_global_size(0)
+        + clsize_group_start(0) * get_local_size(1) * get_local_size(2) + clsize_local_id();
+}
+#else
 static inline long clsize_item_id(void) {
     return clsize_group_id() * clsize_group_size() + clsize_local_id();
 }
-static inline long clsize_item_count(void) { return clsize_group_count() * clsize_group_size(); }
+#endif
+static inline long clsize_item_count(void) {
+    return (long)get_global_size(0) * get_global_size(1) * get_global_size(2);
+}
 
 // Where block `item` of 0..n starts, when each work-item has one block of nearly equal size.
 static inline long clsize_block_start(long n, long item) {

@@ -9,6 +9,7 @@ import pytest
 
 import clsize
 from clsize import linalg, ops
+from clsize.device.description import has_non_uniform_groups
 from clsize.device.driver import build_quietly
 from clsize.device.queues import new_queue
 from clsize.launch.capture.sources import text_of
@@ -95,3 +96,38 @@ def test_a_sub_device_runs_launches_ops_and_linalg(queue):
     assert launched(own, kernel, new_buffer(own.context)) == {SIZE}
     assert ops.sum(np.arange(SIZE, dtype=np.int32), queue=own) == SIZE * (SIZE - 1) // 2
     assert linalg.det(np.diag(np.float32([2, 4])), queue=own) == 8
+
+
+@pytest.fixture(scope="module")
+def uneven(queue):
+    if not has_non_uniform_groups(queue.device, "-cl-std=CL2.0"):
+        pytest.skip("the device has no non-uniform groups")
+    source = """
+    #define START(size) get_group_id(0) * size(0) + get_local_id(0)
+    kernel void careful(global int *o) { o[START(get_enqueued_local_size)] += 1; }
+    kernel void careless(global int *o) { o[START(get_local_size)] += 1; }
+    kernel __attribute__((reqd_work_group_size(64, 1, 1)))
+    void fixed(global int *o) { o[get_global_id(0)] += 1; }
+    kernel void stride(global int *o, long n) { CLSIZE_GRID_STRIDE(i, n) atomic_inc(o + i); }
+    kernel void block(global int *o, long n) { CLSIZE_GRID_BLOCK(i, n) atomic_inc(o + i); }"""
+    return cl.Program(queue.context, ops.header() + source).build("-cl-std=CL2.0")
+
+
+@pytest.mark.parametrize(("name", "is_uneven"), [("careful", 1), ("careless", 0), ("fixed", 1)])
+def test_a_prime_range_gets_large_groups_where_the_last_may_be_small(
+    queue, uneven, name, is_uneven
+):
+    kernel, data = cl.Kernel(uneven, name), cla.to_device(queue, np.zeros(100_003, np.int32))
+    ((_, (size,), _),) = clsize.plan(queue, kernel, data.shape).launches
+    kernel(queue, data.shape, None, data.data)
+    assert (size >= 64) == is_uneven
+    assert set(data.get()) == {1}
+
+
+@pytest.mark.parametrize("name", ["stride", "block"])
+@pytest.mark.parametrize(("grid", "size"), [((100,), (64,)), ((7, 5, 3), (4, 2, 2))])
+def test_the_headers_loops_cover_a_grid_of_uneven_groups(queue, uneven, name, grid, size):
+    data = cla.to_device(queue, np.zeros(5003, np.int32))
+    offset = (3,) * len(grid)
+    cl.Kernel(uneven, name)(queue, grid, size, data.data, np.int64(data.size), global_offset=offset)
+    assert set(data.get()) == {1}

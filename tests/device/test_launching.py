@@ -62,11 +62,6 @@ def program(queue):
     return cl.Program(queue.context, SOURCE).build()
 
 
-@pytest.fixture(scope="module")
-def plain(queue):
-    return cl.CommandQueue(queue.context, queue.device)
-
-
 @pytest.fixture
 def launches(queue, monkeypatch):
     """The (global size, local size, offset) of each call that reaches the driver."""
@@ -382,7 +377,8 @@ def test_a_twin_gets_the_arguments_however_they_were_set(queue, launches):
     kernel.set_scalar_arg_dtypes([None, np.int32])
     kernel.set_args(first.data, 10)
     clsize.enqueue_auto(queue, kernel, (PRIME,))
-    assert len(launches) == 6
+    assert len(launches) == 3
+    assert (PRIME,) not in [extents for extents, _, _ in launches]
     assert set(first.get()) == {2 * PRIME + 11}
     assert set(second.get()) == {PRIME + 1}
 
@@ -396,7 +392,7 @@ def test_a_kernel_whose_arguments_are_not_known_runs_whole(queue, launches):
     launches.clear()
     clsize.enqueue_auto(queue, kernel, (PRIME,))
     clsize.enqueue_auto(queue, kernel, (PRIME,), args=[out.data, np.int32(1)])
-    assert len(launches) == 1 + 2
+    assert [extents == (PRIME,) for extents, _, _ in launches] == [True, False]
     assert set(out.get()) == {2 * PRIME + 200}
 
 

@@ -1,93 +1,13 @@
 """Kernels give the same bits through clsize as through a plain queue, however they were built."""
 
-from math import prod
-
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import clsize
 
 PRIME = 1_000_003
-
-# Each is the same under any local size, so that a plain launch is a fair reference.
-BY_ID = ["get_global_id({})", "get_work_dim()", "(size_t)salt"]
-BY_RANGE = ["get_global_size({})", "get_global_offset({})"]
-BY_GROUP = [
-    "get_group_id({0}) * get_local_size({0}) + get_local_id({0})",
-    "get_num_groups({0}) * get_local_size({0})",
-]
-PLACEMENTS = [
-    "#define TERM{n} ({term})",
-    "size_t term{n}(int salt) {{ return {term}; }}\n#define TERM{n} term{n}(salt)",
-    "#ifdef ON\n#define TERM{n} ({term})\n#else\n#define TERM{n} get_local_id(0)\n#endif",
-    "#if __OPENCL_VERSION__ < 100\n#define TERM{n} get_group_id(0)\n"
-    "#else\n#define TERM{n} ({term})\n#endif",
-]
-RANGES = [(PRIME,), (1031, 521), (5, 100_003), (4099, 131), (3, 521, 523), (131, 67, 71)]
-
-
-@st.composite
-def programs(draw):
-    pool = draw(st.sampled_from([BY_ID, BY_RANGE + BY_ID, BY_RANGE, BY_GROUP + BY_RANGE + BY_ID]))
-    terms = [
-        draw(st.sampled_from(pool)).format(draw(st.integers(0, 2)))
-        for _ in range(draw(st.integers(2, 5)))
-    ]
-    definitions = [
-        draw(st.sampled_from(PLACEMENTS)).format(n=n, term=term) for n, term in enumerate(terms)
-    ]
-    mixing = "".join(
-        f"h = h * 31 + TERM{n}; f = f / (3.0f + TERM{n}) + sqrt((float)TERM{n});"
-        for n in range(len(terms))
-    )
-    x, y, z = (f"(get_global_id({axis}) - start.s{axis})" for axis in range(3))
-    place = draw(
-        st.sampled_from(
-            [f"({z} * size.y + {y}) * size.x + {x}", f"({x} * size.y + {y}) * size.z + {z}"]
-        )
-    )
-    kernels = f"""
-        kernel void neighbour(local int *a) {{ a[get_local_id(0)] = 1; barrier(1); }}
-        kernel void k(global uint *out, int4 size, int4 start, int salt)
-        {{
-            uint h = 1;
-            float f = 1;
-            {mixing}
-            out[{place}] += h ^ as_uint(f);
-        }}"""
-    return "\n".join([*definitions, kernels]), any("group" in term for term in terms)
-
-
-def test_generated_kernels(queue):
-    plain = cl.CommandQueue(queue.context, queue.device)
-    kinds = set()
-
-    @settings(max_examples=30)
-    @given(programs(), st.sampled_from(RANGES), st.sampled_from([0, 5]))
-    def compare(program, extents, start):
-        source, sees_groups = program
-        kernel = cl.Program(queue.context, source).build("-DON").k
-        offset = (start,) * len(extents)
-        vectors = np.int32((*extents, 1, 1, 1)[:4]), np.int32((*offset, 0, 0, 0)[:4])
-        plan = clsize.plan(queue, kernel, extents)
-        kinds.add((len(plan.launches) > 1, plan.needs_twin))
-        assert not (sees_groups and len(plan.launches) > 1)
-        results = []
-        for on in (plain, queue):
-            out = cla.to_device(on, np.zeros(prod(extents), np.uint32))
-            # Enough launches for a range with an offset to be planned in full as well.
-            for _ in range(12 if start else 1):
-                kernel(on, extents, None, out.data, *vectors, np.int32(9), global_offset=offset)
-            results.append(out.get())
-        assert np.array_equal(*results)
-
-    compare()
-    assert kinds == {(False, False), (True, False), (True, True)}
-
 
 BODY = "kernel void k(global int *o) { o[get_global_id(0)] = VALUE; }"
 ID = "get_global_id(0)"

@@ -3,21 +3,21 @@
 import functools
 import struct
 from collections.abc import Callable
-from itertools import chain
 from typing import Any
 
 import pyopencl as cl
 
 from clsize.device import private
 from clsize.device.bounded import BoundedDict
+from clsize.device.buffers import NULL, Handle, handle_of
 from clsize.device.patches import Patches
-from clsize.launch.capture.kernel_state import RECORDED_CALLS, KernelState, kernel_state
+from clsize.launch.capture.kernel_state import RECORDED_CALLS, kernel_state
 
-Note = Callable[[KernelState, dict[int, bytes], tuple[Any, ...]], None]
+Note = Callable[[dict[int, bytes], tuple[Any, ...]], None]
+Encoder = Callable[[Any], bytes]
 Setter = Callable[..., None]
 
-_HANDLE = struct.Struct("P").pack
-_KINDS: BoundedDict[type, str] = BoundedDict(256)
+_ENCODERS: BoundedDict[type, Encoder] = BoundedDict(256)
 
 _patches = Patches()
 _period = 0
@@ -29,7 +29,8 @@ def start_recording() -> None:
     for name in (private.SET_OBJECTS, private.SET_BYTES):
         _patches.wrap(cl.Kernel, name, functools.partial(_recording, _note_pairs))
     _patches.wrap(cl.Kernel, private.SET_PACKED, functools.partial(_recording, _note_packed))
-    for name in ("set_arg", *private.SET_ONE):
+    _patches.wrap(cl.Kernel, "set_arg", _recording_set_arg)
+    for name in private.SET_ONE:
         _patches.wrap(cl.Kernel, name, _recording_one)
 
 
@@ -39,24 +40,25 @@ def stop_recording() -> None:
     _period += 1
 
 
-def keep_recording(kernel: cl.Kernel) -> KernelState:
-    """The kernel's state, with the arguments that are known. Those set from now on will be."""
+def keep_recording(kernel: cl.Kernel) -> dict[int, bytes]:
+    """The arguments that are known, by index. Those that are set from now on will be."""
     state = kernel_state(kernel)
     if state.recording_period != _period or not _patches:
         start_recording()
         state.arguments, state.recording_period = {}, _period
     state.calls_to_record = RECORDED_CALLS
-    return state
+    return state.arguments
 
 
-def copy_arguments(state: KernelState, twin: cl.Kernel) -> None:
-    private.set_bytes(twin, tuple(chain.from_iterable(state.arguments.items())))
+def as_objects(known: dict[int, bytes]) -> list[Any]:
+    """All of a kernel's arguments, for `set_args`. Its buffers must still be alive."""
+    return [_as_object(known[index]) for index in range(len(known))]
 
 
-def release_buffers(state: KernelState, twin: cl.Kernel) -> None:
-    """For drivers that keep a buffer alive for as long as it is a kernel's argument."""
-    for index in state.buffer_indices:
-        private.set_objects(twin, (index, None))
+def _as_object(value: bytes) -> Any:
+    if not isinstance(value, Handle):
+        return value
+    return cl.MemoryObject.from_int_ptr(value.address) if value.address else None
 
 
 def _recording(note: Note, setter: Setter) -> Setter:
@@ -74,9 +76,9 @@ def _recording(note: Note, setter: Setter) -> Setter:
         state.calls_to_record -= 1
         if state.calls_to_record:
             try:
-                note(state, known, items)
+                note(known, items)
                 state.arguments = known
-            except (TypeError, ValueError, OverflowError, struct.error):
+            except Exception:  # Such as local memory, or shared virtual memory.
                 pass
         return None
 
@@ -84,38 +86,44 @@ def _recording(note: Note, setter: Setter) -> Setter:
 
 
 def _recording_one(setter: Setter) -> Setter:
-    def note(state: KernelState, known: dict[int, bytes], given: tuple[Any, ...]) -> None:
-        _note_pairs(state, known, (*given, None)[:2])
+    def note(known: dict[int, bytes], given: tuple[Any, ...]) -> None:
+        _note_pairs(known, (*given, None)[:2])
 
     record_one = _recording(note, lambda kernel, given: setter(kernel, *given))
     return lambda kernel, *given: record_one(kernel, given)
 
 
-def _note_pairs(state: KernelState, known: dict[int, bytes], items: tuple[Any, ...]) -> None:
+def _recording_set_arg(setter: Setter) -> Setter:
+    record_one = _recording_one(setter)
+
+    @functools.wraps(setter)
+    def set_arg(self: Any, arg_index: int, arg: Any) -> None:
+        record_one(self, arg_index, arg)
+
+    return set_arg
+
+
+def _note_pairs(known: dict[int, bytes], items: tuple[Any, ...]) -> None:
     pending = iter(items)
     for index in pending:
         value = next(pending)
-        kind = _KINDS.get(type(value)) or _kind_of(value)
-        if kind == "data":
-            known[index] = memoryview(value).tobytes("A")
-        else:
-            known[index] = _HANDLE(0 if value is None else value.int_ptr)
-            if kind == "buffer":
-                state.buffer_indices.add(index)
+        known[index] = (_ENCODERS.get(type(value)) or _encoder_for(value))(value)
 
 
-def _note_packed(state: KernelState, known: dict[int, bytes], items: tuple[Any, ...]) -> None:
+def _note_packed(known: dict[int, bytes], items: tuple[Any, ...]) -> None:
     pending = iter(items)
     for index in pending:
         known[index] = struct.pack(next(pending), next(pending))
 
 
-def _kind_of(value: Any) -> str:
+def _encoder_for(value: Any) -> Encoder:
+    """From a value of this type to the bytes that the driver is given."""
     if hasattr(value, "svm_ptr"):
         raise TypeError("shared virtual memory is not set by value")
-    kind = "data"
-    if value is None or isinstance(value, cl.Image | cl.Sampler):
-        kind = "handle"
-    elif isinstance(value, cl.MemoryObjectHolder):
-        kind = "buffer"
-    return _KINDS.put(type(value), kind)
+    if isinstance(value, cl.MemoryObjectHolder):
+        return _ENCODERS.put(type(value), handle_of)
+    if isinstance(value, cl.Sampler):
+        return _ENCODERS.put(type(value), lambda sampler: struct.pack("P", sampler.int_ptr))
+    if value is None:
+        return _ENCODERS.put(type(value), lambda _: NULL)
+    return _ENCODERS.put(type(value), lambda data: memoryview(data).tobytes("A"))

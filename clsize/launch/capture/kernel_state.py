@@ -6,8 +6,8 @@ from typing import Any
 import pyopencl as cl
 
 RECORDED_CALLS = 64
-"""Recording costs microseconds, so it stops for a kernel that is set this often with no twin in
-use. Such a kernel will be set again, so recording can resume when a twin is wanted."""
+"""Recording costs microseconds, so it stops for a kernel that is set this often with nobody
+asking. Such a kernel will be set again, so recording can resume when its arguments are wanted."""
 
 
 @dataclass(slots=True)
@@ -17,7 +17,6 @@ class KernelState:
     """The Resolver for each device, by its handle."""
     arguments: dict[int, bytes] = field(default_factory=dict)
     """Those that are known, as the bytes that the driver was given, so none is kept alive."""
-    buffer_indices: set[int] = field(default_factory=set)
     calls_to_record: int = RECORDED_CALLS
     recording_period: int = 0
     """Arguments from an earlier period may have been replaced while nothing was recorded."""

@@ -1,10 +1,10 @@
 """Finding the source and the options that a kernel was built from."""
 
 import functools
+import logging
 import os
-import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import pyopencl as cl
@@ -17,6 +17,8 @@ from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
 
 _PYOPENCL_HEADERS = os.path.join(os.path.dirname(cl.__file__), "cl")
+
+logger = logging.getLogger("clsize")
 
 
 class Build(NamedTuple):
@@ -67,24 +69,51 @@ def _noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program
 
     @functools.wraps(build)
     def build_and_note(self: cl.Program, options: Any = None, *args: Any, **kwargs: Any) -> Any:
-        context = private.context_of(self)
-        for device in context.devices:
-            repair(device)
         if not isinstance(options, str | bytes | None):
             options = list(options)
-        source, all_options = private.source_of(self), private.full_options(context, options)
-        before = snapshot_includes(source or "", all_options)
+        before = None
+        with _logging_failure():
+            before = _before_building(self, options)
         result = build(self, options, *args, **kwargs)
-        is_known = before.proves(snapshot_includes(source or "", all_options))
-        # PyOpenCL's cache misses some changes, such as a new header that hides the old one.
-        if private.came_from_cache(self):
-            is_known = is_known and all(f.path.startswith(_PYOPENCL_HEADERS) for f in before.files)
-        private.keep_with_kernels(self, context)
-        _shared.pop(self.int_ptr, None)
-        _builds.put(self.int_ptr, Build(source, all_options, before if is_known else None))
+        with _logging_failure():
+            _note(self, before)
         return result
 
     return build_and_note
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    """A build that is not noted only loses its twins."""
+    try:
+        yield
+    except Exception as error:
+        logger.info("a build was not noted, as clsize failed with %r", error)
+
+
+def _before_building(program: cl.Program, options: Any) -> tuple[cl.Context, Build]:
+    context = private.context_of(program)
+    for device in context.devices:
+        repair(device)
+    source, all_options = private.source_of(program), private.full_options(context, options)
+    return context, Build(source, all_options, snapshot_includes(source or "", all_options))
+
+
+def _note(program: cl.Program, before: tuple[cl.Context, Build] | None) -> None:
+    # What is kept under this handle is about an earlier program.
+    _shared.pop(program.int_ptr, None)
+    _builds.pop(program.int_ptr, None)
+    if before is None:
+        return
+    context, build = before
+    files = build.includes
+    assert files is not None
+    is_known = files.proves(snapshot_includes(build.source or "", build.options))
+    # PyOpenCL's cache misses some changes, such as a new header that hides the old one.
+    if private.came_from_cache(program):
+        is_known = is_known and all(each.path.startswith(_PYOPENCL_HEADERS) for each in files.files)
+    private.keep_with_kernels(program, context)
+    _builds.put(program.int_ptr, build if is_known else build._replace(includes=None))
 
 
 def forget_builds() -> None:
@@ -136,8 +165,8 @@ def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Snapshot) 
         return True
     context = kernel.context
     own_options = text.options.removesuffix(private.full_options(context, None)).strip()
-    with suppress(cl.Error), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    # Through PyOpenCL's cache, which salts what it compiles. Warnings may have been made errors.
+    with suppress(cl.Error, Warning):
         program = cl.Program(context, includes.mark(text.source))
         again = _binaries(program.build([own_options] if own_options else None))
         is_equal = all(again) and again == _binaries(kernel.program)

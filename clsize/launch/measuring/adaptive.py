@@ -11,23 +11,20 @@ import pyopencl as cl
 
 from clsize.device import timing
 from clsize.device.events import is_over
-from clsize.device.routes import Route
+from clsize.device.routes import Route, WaitList
 from clsize.launch.measuring.live_trials import LiveTrials
 from clsize.launch.resolving.resolver import Resolver
 from clsize.launch.resolving.stored import choice_in
-from clsize.launch.twins import TwinSelector
+from clsize.launch.twins.general import GeneralTwinSelector
 from clsize.model import Observes
 from clsize.planning.cost import CostModel
 from clsize.planning.figures import ANALYSIS_SECONDS, TWIN_SECONDS, figures_for
 from clsize.planning.payoff import NEVER
 from clsize.planning.request import Request
+from clsize.tuning import budget as budgets
 from clsize.tuning import figures, location
-from clsize.tuning.budget import ProcessBudget, RangeBudget
+from clsize.tuning.budget import RangeBudget
 from clsize.tuning.learner import Learner
-
-# The process is at least as old as this thread has been busy.
-_born = time.perf_counter() - time.thread_time()
-_process_budget = ProcessBudget(lambda: time.perf_counter() - _born)
 
 Step = Route | int
 """A timed route for this launch, or else how many launches may pass before the next step."""
@@ -50,7 +47,7 @@ def adaptive_route(resolver: Resolver, kernel: cl.Kernel, request: Request) -> R
         return auto
     is_known = resolver.planner.stored_choice(kernel, as_auto)[0] != "auto" or any(
         entry.extents == request.extents and choice_in(entry) == "auto"
-        for entry in code.stored.near(request.extents)
+        for entry in code.stored.near(request)
     )
     return auto if is_known else resolver.use(request, AdaptiveRoute(resolver, as_auto, auto))
 
@@ -69,11 +66,12 @@ class AdaptiveRoute(Route):
 
     def __init__(self, resolver: Resolver, request: Request, auto: Route) -> None:
         """`request` is that of `auto`, whose route is the default."""
+        self.plan = auto.plan
         self._resolver, self._request, self._current = resolver, request, auto
         self.trials: LiveTrials | None = None
         self.has_given_up = False
         self._phase = AdaptiveRoute._time_default
-        self._budget = RangeBudget(_process_budget)
+        self._budget = RangeBudget(budgets.process)
         self._first_timing: list[cl.Event | None] = []
         self._first_timed: Route | None = None
         self._began = time.perf_counter()
@@ -81,7 +79,7 @@ class AdaptiveRoute(Route):
         self._next_step = 2
         self._lock = threading.Lock()
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Route:
+    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
         self._launches += 1
         if self._launches >= self._next_step and self._lock.acquire(blocking=False):
             try:
@@ -89,21 +87,21 @@ class AdaptiveRoute(Route):
                 self._counted = self._launches
                 # Launches that overlap cannot be timed.
                 can_time = timing.is_in_order(queue)
-                step = self._phase(self, queue, kernel) if can_time else self._launches
+                step = self._phase(self, queue, kernel, wait_for) if can_time else self._launches
                 if isinstance(step, Route):
                     return step
                 self._next_step = self._launches + step
             finally:
                 self._lock.release()
-        return self._current.select(queue, kernel)
+        return self._current.select(queue, kernel, wait_for)
 
-    def _time_default(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Step:
+    def _time_default(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
         self._current = self._resolver.route(kernel, self._request)
         if self._first_timed is None:
             if self._least_seconds_passed() * figures.KERNEL_SHARE < figures.TIMING_SECONDS:
                 return self._launches // 2
             self._budget.spend(figures.TIMING_SECONDS)
-            self._first_timed = self._current.select(queue, kernel)
+            self._first_timed = self._current.select(queue, kernel, wait_for)
             return timing.TimedRoute(self._first_timed, self._first_timing.append)
         if not self._first_timing or ((event := self._first_timing[0]) and not is_over(event)):
             return self._launches // 16
@@ -117,9 +115,9 @@ class AdaptiveRoute(Route):
         self._budget.default_seconds = self._budget.leader_seconds = reading.seconds
         self._budget.add_launches(self._launches)
         self._phase = AdaptiveRoute._await_budget
-        return self._await_budget(queue, kernel)
+        return self._await_budget(queue, kernel, wait_for)
 
-    def _await_budget(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Step:
+    def _await_budget(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
         resolver, budget, request = self._resolver, self._budget, self._request
         self._current = current = resolver.route(kernel, request)
         if self._seems_to_stride():
@@ -129,7 +127,7 @@ class AdaptiveRoute(Route):
         resolver.planning_seconds = 0
         cost = figures.SEARCH_SECONDS[len(request.extents)]
         cost += 0 if resolver.code.analysed else ANALYSIS_SECONDS
-        if isinstance(current, TwinSelector) and not current.is_built(queue, kernel):
+        if isinstance(current, GeneralTwinSelector) and not current.is_built(queue):
             cost += TWIN_SECONDS
         if wait := budget.launches_until(cost):
             # `auto` may do some of this at its own expense before then.
@@ -144,41 +142,41 @@ class AdaptiveRoute(Route):
         resolver.planning_seconds = 0
         if is_known or resolver.code.traits(kernel).observes >= Observes.GROUPS:
             return self._give_up()
-        if isinstance(auto, TwinSelector):
+        if isinstance(auto, GeneralTwinSelector):
             auto.prepare(queue, kernel)
         seconds = budget.default_seconds if auto is self._first_timed else None
         learner = Learner(resolver.planner.space(kernel, request), budget, seconds)
         self.trials = LiveTrials(resolver.planner, learner, budget, auto)
         budget.spend(time.perf_counter() - started)
         self._phase = AdaptiveRoute._search
-        return self._search(queue, kernel)
+        return self._search(queue, kernel, wait_for)
 
-    def _search(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Step:
+    def _search(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
         trials = self.trials
         assert trials is not None
         trials.collect()
         self._current = trials.leader
         if trials.learner.ratio is not None:
             self._phase = AdaptiveRoute._store
-            return self._store(queue, kernel)
+            return self._store(queue, kernel, wait_for)
         # Each question about a timing costs a call, so they come less and less often. And the
         # process's budget may grow sooner than this kernel's own launches would make it.
-        return trials.next_trial(queue, kernel) or (
+        return trials.next_trial(queue, kernel, wait_for) or (
             self._launches // 64
             if trials.pending
             else min(trials.learner.launches_to_wait(), self._launches // 4)
         )
 
-    def _store(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Step:
+    def _store(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
         if wait := self._budget.launches_until(figures.STORING_SECONDS):
             return wait
         assert self.trials is not None
         learner, code = self.trials.learner, self._resolver.code
         seconds = learner.search.seconds(learner.leader)
         if seconds is not None and learner.ratio:
-            extents, by_rules = self._request.extents, seconds / learner.ratio
+            by_rules = seconds / learner.ratio
             entry = code.stored.add(
-                extents, learner.leader, code.includes, seconds, by_rules, "adaptive"
+                self._request, learner.leader, code.includes, seconds, by_rules, "adaptive"
             )
             location.save_in_background([entry])
         self._resolver.use(self._request._replace(strategy="adaptive"), self._current)
@@ -200,7 +198,12 @@ class AdaptiveRoute(Route):
         """The contiguous axis was a guess, and the launch is far slower than if it were right."""
         code, extents = self._resolver.code, self._request.extents
         traits = code.analysed
-        if traits is None or traits.writes_along or sum(extent > 1 for extent in extents) < 2:
+        if (
+            traits is None
+            or traits.writes_along
+            or self._request.layout
+            or sum(extent > 1 for extent in extents) < 2
+        ):
             return False
         model = CostModel(code.limits, traits, self._request)
         expected = model.seconds(self._current.plan.launches)

@@ -7,10 +7,8 @@ import pyopencl as cl
 
 from clsize.device import timing
 from clsize.device.events import is_over
-from clsize.device.routes import Route
-from clsize.launch.capture.arguments import keep_recording
+from clsize.device.routes import Route, WaitList
 from clsize.launch.resolving.full_plans import Planner
-from clsize.launch.twins import TwinSelector
 from clsize.model import LaunchError
 from clsize.tuning import figures
 from clsize.tuning.budget import RangeBudget
@@ -29,32 +27,25 @@ class LiveTrials:
         """The trials under way."""
         self._planner, self._budget = planner, budget
         self._routes: dict[Choice, Route] = {"auto": auto}
-        self._postponed: Choice | None = None
 
     @property
     def leader(self) -> Route:
         return self._routes[self.learner.leader]
 
-    def next_trial(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> Route | None:
+    def next_trial(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
+    ) -> Route | None:
         """The timed route for this launch, if it is to be a trial."""
-        was_postponed = self._postponed is not None
-        choice, self._postponed = self._postponed or self.learner.next_trial(), None
+        choice = self.learner.next_trial()
         if choice is None:
             return None
         started = time.perf_counter()
         route = self._route_of(choice, kernel)
-        if isinstance(route, TwinSelector) and choice != "auto":
-            has_arguments = len(keep_recording(kernel).arguments) == kernel.num_args
-            if not has_arguments and not was_postponed:
-                # They will be recorded at the next launch.
-                self._postponed = choice
-                return None
-            route = route if has_arguments and route.prepare(queue, kernel) else None
         self._budget.spend(time.perf_counter() - started + figures.TIMING_SECONDS)
         if route is None:
             self.learner.report(choice, None)
             return None
-        selected = route.select(queue, kernel)
+        selected = route.select(queue, kernel, wait_for)
         return timing.TimedRoute(selected, lambda event: self.pending.append((choice, event)))
 
     def collect(self) -> None:

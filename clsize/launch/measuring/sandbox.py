@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clsize.analysis.parameters import Use
+from clsize.device.buffers import is_image, parent_of, root_of, span_in_root
 from clsize.model import ArgumentTypeError, DeviceError, round_up
 
 Contents = NDArray[np.uint8]
@@ -24,8 +25,8 @@ class _BufferCopy:
     """The part of one buffer that the arguments reach, so that they overlap as they did."""
 
     def __init__(self, queue: cl.CommandQueue, members: list[Any], use: Use, headroom: int):
-        spans = [_span(member) for member in members]
-        self._queue, self._root = queue, _root(members[0])
+        spans = [span_in_root(member) for member in members]
+        self._queue, self._root = queue, root_of(members[0])
         self._start = min(start for start, _ in spans)
         self._used = max(end for _, end in spans) - self._start
         self._size = self._used
@@ -33,21 +34,22 @@ class _BufferCopy:
             self._size = round_up(self._used * headroom, 4)
             if use.is_constant:
                 self._size = max(min(self._size, queue.device.max_constant_buffer_size), self._used)
-        # Old contents that equal the result would hide a slot that fewer groups leave unwritten.
-        self._is_blanked = headroom > 1 and not use.may_read
+        # Old contents that equal the result would hide a slot that a candidate leaves unwritten.
+        self._is_blanked = not use.may_read
         self._copy = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self._size)
 
     def stand_in_for(self, memory: Any) -> Any:
-        if _is_image(memory):
-            return _image_like(memory, buffer=self.stand_in_for(_parent(memory)))
-        start = _span(memory)[0] - self._start
+        if is_image(memory):
+            return _image_like(memory, buffer=self.stand_in_for(parent_of(memory)))
+        start = span_in_root(memory)[0] - self._start
         return self._copy.get_sub_region(start, self._size - start) if start else self._copy
 
     def reset(self, queue: cl.CommandQueue) -> None:
         kept = 0 if self._is_blanked else self._used
         if self._size > kept:
             spare = kept // 4 * 4
-            cl.enqueue_fill_buffer(queue, self._copy, _SPARE_WORD, spare, self._size - spare)
+            pattern = _SPARE_WORD.view(np.uint8)[:1] if self._size % 4 else _SPARE_WORD
+            cl.enqueue_fill_buffer(queue, self._copy, pattern, spare, self._size - spare)
         if kept:
             cl.enqueue_copy(queue, self._copy, self._root, byte_count=kept, src_offset=self._start)
 
@@ -107,7 +109,7 @@ class Sandbox:
         families: dict[int, list[int]] = {}
         for index, arg in enumerate(args):
             if _memory_of(arg) is not None:
-                families.setdefault(_root(_memory_of(arg)).int_ptr, []).append(index)
+                families.setdefault(root_of(_memory_of(arg)).int_ptr, []).append(index)
         try:
             for family in families.values():
                 self._copy(family, [uses[index] for index in family], headroom)
@@ -139,11 +141,11 @@ class Sandbox:
     def _copy(self, family: list[int], uses: list[Use], headroom: int) -> None:
         """`family` are the arguments that share one allocation."""
         members = [_memory_of(self.args[index]) for index in family]
-        root = _root(members[0])
+        root = root_of(members[0])
         use = Use(*map(any, zip(*uses, strict=True)))
         is_read, is_written = use.may_read, use.may_write
         copy: _BufferCopy | _ImageCopy
-        if _is_image(root):
+        if is_image(root):
             if not is_written:
                 return
             copy = _ImageCopy(self._queue, root)
@@ -177,27 +179,6 @@ def check_copyable(args: Sequence[Any]) -> None:
 def _memory_of(arg: Any) -> Any:
     data = arg.base_data if isinstance(arg, Array) else arg
     return data if isinstance(data, cl.MemoryObjectHolder) else None
-
-
-def _is_image(memory: Any) -> bool:
-    return bool(memory.get_info(cl.mem_info.TYPE) != cl.mem_object_type.BUFFER)
-
-
-def _parent(memory: Any) -> Any:
-    return memory.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-
-
-def _root(memory: Any) -> Any:
-    parent = _parent(memory)
-    return memory if parent is None else _root(parent)
-
-
-def _span(memory: Any) -> tuple[int, int]:
-    """Its bytes within its root."""
-    if _is_image(memory):
-        return _span(_parent(memory))
-    start = 0 if _parent(memory) is None else memory.get_info(cl.mem_info.OFFSET)
-    return start, start + memory.get_info(cl.mem_info.SIZE)
 
 
 def _image_shape(image: Any) -> tuple[int, ...]:

@@ -5,11 +5,12 @@ from math import ceil
 
 import pyopencl as cl
 
-from clsize.device import events, timing
+from clsize.device import timing
 from clsize.device.routes import Route, as_launched
-from clsize.launch.measuring.sandbox import Contents, Sandbox
+from clsize.launch.measuring.runs import Runs
+from clsize.launch.measuring.sandbox import Sandbox
 from clsize.launch.resolving.resolver import Resolver
-from clsize.launch.twins import TwinSelector
+from clsize.launch.twins.general import GeneralTwinSelector
 from clsize.model import LaunchError, Plan
 from clsize.tuning import figures
 from clsize.tuning.regrouping import Regrouping
@@ -37,12 +38,10 @@ class Trials:
         self._queue, self._kernel, self._resolver = queue, kernel, resolver
         self._space, self._default = space, default
         self._sandbox, self._regrouping = sandbox, regrouping
-        self._profiling = timing.profiling_queue(queue)
-        self._plain = queue if timing.is_in_order(queue) else self._profiling
+        self._plain = queue if timing.is_in_order(queue) else timing.profiling_queue(queue)
         self._routes: dict[Choice, Route] = {}
+        self._runs = Runs(queue, kernel, sandbox, self._route(default).enqueue)
         self._matches: dict[Choice, bool] = {}
-        self._expected: list[Contents] | None = None
-        self._on_device: dict[Choice, float] = {}
 
     def time(self, choice: Choice) -> float | None:
         """None if it cannot be used, and then `failures` says why. The default's errors rise."""
@@ -58,14 +57,8 @@ class Trials:
 
     def matches(self, choice: Choice) -> bool:
         """Whether it leaves the same bits as the default does, from the user's own data."""
-        if self._expected is None:
-            self._sandbox.reset()
-            self._run(self._default)
-            self._expected = self._sandbox.output()
         if choice not in self._matches:
-            self._sandbox.reset()
-            self._run(choice)
-            self._matches[choice] = self._sandbox.holds(self._expected)
+            self._matches[choice] = self._runs.matches(self._route(choice).enqueue)
             if not self._matches[choice] and choice != self._default:
                 self.failures[choice] = DIFFERS
         return self._matches[choice]
@@ -81,14 +74,13 @@ class Trials:
             # Others are checked only if they win, as that costs several runs.
             if self._regrouping or self._sandbox.feeds_back:
                 self.matches(choice)
-        if choice not in self._on_device:
-            self._sandbox.rewind()
-            self._run(choice)
+        enqueue, runs = self._route(choice).enqueue, self._runs
+        if enqueue not in runs.latest:
+            runs.time(enqueue)
         # A first run is slower by tens of microseconds, which is all that a short launch takes.
-        if choice not in self.samples and self._on_device[choice] < figures.BATCHED_BELOW:
-            self._sandbox.rewind()
-            self._run(choice)
-        seconds, usual = self._on_device[choice], self._on_device[self._default]
+        if choice not in self.samples and runs.latest[enqueue] < figures.BATCHED_BELOW:
+            runs.time(enqueue)
+        seconds, usual = runs.latest[enqueue], runs.latest[self._route(self._default).enqueue]
         if (
             usual < figures.BATCHED_BELOW
             and seconds < figures.BATCHED_BELOW + usual
@@ -96,9 +88,8 @@ class Trials:
         ):
             return self._time_batch(choice, ceil(figures.BATCH_SECONDS / self._overall(usual)))
         if choice in self.samples or self._space.may_hide_compiling(seconds - usual):
-            self._sandbox.rewind()
-            self._run(choice)
-        return self._space.with_overheads(self._on_device[choice], choice)
+            seconds = runs.time(enqueue)
+        return self._space.with_overheads(seconds, choice)
 
     def _overall(self, seconds: float) -> float:
         return self._space.with_overheads(seconds, self._default)
@@ -119,18 +110,15 @@ class Trials:
         queue.finish()
         return (time.perf_counter() - started) / repeats
 
-    def _run(self, choice: Choice) -> None:
-        event = self._route(choice).enqueue(self._profiling, self._kernel, None)
-        event.wait()
-        self._on_device[choice] = events.busy_seconds(event)
-
     def _route(self, choice: Choice) -> Route:
         if choice not in self._routes:
             space = self._space
             route = self._resolver.planner.route_by(self._kernel, space.request, space.plan(choice))
-            if isinstance(route, TwinSelector) and not route.prepare(self._queue, self._kernel):
+            if isinstance(route, GeneralTwinSelector) and not route.prepare(
+                self._queue, self._kernel
+            ):
                 if choice != self._default:
                     raise LaunchError("it needs a rebuild of the kernel, which failed")
                 route = route.fallback
-            self._routes[choice] = route.select(self._queue, self._kernel)
+            self._routes[choice] = route.select(self._queue, self._kernel, None)
         return self._routes[choice]

@@ -18,7 +18,9 @@ from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox, check_copyable
 from clsize.launch.measuring.trials import Trials
 from clsize.launch.resolving.resolver import Resolver, resolver_of
+from clsize.launch.strategies import specialise
 from clsize.model import ArgumentError, ArgumentTypeError, LaunchError, Observes, format_shape
+from clsize.planning.figures import TWIN_SECONDS
 from clsize.planning.request import checked_request
 from clsize.tuning import location
 from clsize.tuning.regrouping import Regrouping
@@ -39,7 +41,7 @@ def tune(
     store: bool = True,
     progress: bool | None = None,
 ) -> TuneResult:
-    """Measure plans for this launch, and have `auto` use the fastest from now on.
+    """Measure plans and twins for this launch, and have `auto` use the fastest from now on.
 
     Args:
         queue, kernel, global_work_size: As for a launch.
@@ -59,12 +61,16 @@ def tune(
     started = time.perf_counter()
     deadline = started + checked_budget(budget)
     driver.check_launchable(queue, kernel)
+    keep_recording(kernel)
     args = _checked_args(queue, kernel, args)
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size)
         if 0 in request.extents:
             raise LaunchError(f"the range {request.extents} is empty, so there is nothing to tune")
         resolver = resolver_of(queue, kernel)
+        if not resolver.code.declared.required_size:
+            resolver.code.traits(kernel)
+        request = resolver.layouts.revealed(kernel, request)
         default = resolver.planner.stored_choice(kernel, request)[0]
         space = resolver.planner.space(kernel, request, default)
     search = Search(space, default)
@@ -85,6 +91,7 @@ def tune(
             notes = _notes(space, trials, default)
     finally:
         # The copies go when this returns, so nothing may be running on them or pointing at them.
+        keep_recording(kernel)
         kernel.set_args(*args)
         queue.finish()
         timing.profiling_queue(queue).finish()
@@ -94,6 +101,8 @@ def tune(
         notes.append(f"The budget of {budget:g} s ended the search early.")
     if len(search.origins) > 1 and (search.leader != default or not search.is_cut_short):
         stored = _keep(resolver, search, ratio, store, notes)
+    if time.perf_counter() + 2 * TWIN_SECONDS < deadline:
+        specialise(resolver, queue, kernel, request._replace(layout=None), store)
     timings = {choice: _timing(search, trials, choice) for choice in _listed(search, trials)}
     return TuneResult(
         kernel=kernel.function_name,
@@ -137,22 +146,18 @@ def _trials(
     queue: cl.CommandQueue, kernel: cl.Kernel, args: list[Any], resolver: Resolver, search: Search
 ) -> Trials:
     space, default = search.space, search.default
-    queue.finish()
-    for arg in args:
-        for event in getattr(arg, "events", ()):
-            event.wait()
+    api.wait_for_data(queue, args)
     regrouping = None
     if not space.may_tile:
         shapes = [choice for choice in search.origins if isinstance(choice, tuple)]
         regrouping = Regrouping(space.shape_of(default), shapes)
-    uses = resolver.code.uses(kernel)
+    uses = resolver.code.details(kernel).uses
     if len(uses) != len(args):
         # With declared types, one argument can stand for several parameters.
         uses = [Use()] * len(args)
     headroom = regrouping.headroom if regrouping else 1
     sandbox = Sandbox(timing.profiling_queue(queue), args, uses, headroom)
-    if space.tiles_on_twin:
-        keep_recording(kernel)
+    keep_recording(kernel)
     kernel.set_args(*sandbox.args)
     return Trials(queue, kernel, resolver, space, default, sandbox, regrouping)
 
@@ -166,7 +171,7 @@ def _keep(resolver: Resolver, search: Search, ratio: float, store: bool, notes: 
     # An entry compares with the rules' plan, even when an earlier tuning was the default.
     by_rules = seconds / ratio if search.default == "auto" else search.seconds("auto")
     entry = resolver.code.stored.add(
-        extents, leader, resolver.code.includes, seconds, by_rules or seconds, "tune"
+        search.space.request, leader, resolver.code.includes, seconds, by_rules or seconds, "tune"
     )
     resolver.forget(extents)
     if not store:

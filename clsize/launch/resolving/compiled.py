@@ -2,18 +2,19 @@
 
 import threading
 from dataclasses import replace
+from functools import cached_property
 
 import pyopencl as cl
 
 from clsize.analysis.includes import Snapshot
-from clsize.analysis.parameters import Use
-from clsize.device.description import limits_of
+from clsize.analysis.preprocessor import may_need_much_stack
+from clsize.device.description import describe, has_non_uniform_groups, limits_of
 from clsize.device.routes import Substitutes
 from clsize.launch.capture.sources import ProgramText
 from clsize.launch.resolving.inspection import inspect, with_local_memory
-from clsize.launch.resolving.parameters import uses_of
+from clsize.launch.resolving.parameters import Details, details_of
 from clsize.launch.resolving.stored import StoredTunings
-from clsize.model import KernelTraits
+from clsize.model import DeviceDescription, KernelTraits, Shape
 
 
 class CompiledKernel:
@@ -23,7 +24,9 @@ class CompiledKernel:
         self, kernel: cl.Kernel, device: cl.Device, declared: KernelTraits, text: ProgramText | None
     ) -> None:
         self.name, self.device, self.text = kernel.function_name, device, text
-        self.limits = limits_of(device, kernel)
+        is_uneven = text is not None and has_non_uniform_groups(device, text.options)
+        self.limits = replace(limits_of(device, kernel), non_uniform_groups=is_uneven)
+        self.argument_count = kernel.num_args
         self.declared = declared
         """The traits that its attributes state."""
         self.analysed: KernelTraits | None = None
@@ -31,8 +34,10 @@ class CompiledKernel:
         self.includes = Snapshot()
         """Its included files, as they were when it was analysed."""
         self.substitutes: Substitutes = {}
+        self.compiled_sizes: set[Shape | None] = set()
+        """The local sizes that a driver which compiles for each has been asked for."""
         self.stored = StoredTunings(device, self.name, text)
-        self._uses: list[Use] | None = None
+        self._details: Details | None = None
         self._lock = threading.RLock()
 
     def traits(self, kernel: cl.Kernel) -> KernelTraits:
@@ -46,14 +51,27 @@ class CompiledKernel:
                 self.analysed = replace(traits, size_hint=self.declared.size_hint)
             return self.analysed
 
+    @cached_property
+    def may_overflow_stack(self) -> bool:
+        """Whether it must be analysed before it runs in large groups on a CPU."""
+        text = self.text
+        is_cpu = self.limits.device_type == "cpu"
+        return (
+            is_cpu and text is not None and may_need_much_stack(text.text, text.options, self.name)
+        )
+
     def is_outdated(self) -> bool:
         """Whether an included file has changed since the analysis."""
         if self.text is None or self.analysed is None:
             return False
         return self.includes != self.text.includes_now()
 
-    def uses(self, kernel: cl.Kernel) -> list[Use]:
+    def details(self, kernel: cl.Kernel) -> Details:
         with self._lock:
-            if self._uses is None:
-                self._uses = uses_of(kernel, self.device, self.text)
-            return self._uses
+            if self._details is None:
+                self._details = details_of(kernel, self.device, self.text)
+            return self._details
+
+    @cached_property
+    def description(self) -> DeviceDescription:
+        return describe(self.device)

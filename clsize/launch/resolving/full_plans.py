@@ -7,13 +7,15 @@ import pyopencl as cl
 from clsize.device.bounded import BoundedDict
 from clsize.device.routes import DirectRoute, Route
 from clsize.launch.resolving.compiled import CompiledKernel
-from clsize.launch.twins import TwinSelector
+from clsize.launch.twins.general import GeneralTwins, GeneralTwinSelector
 from clsize.model import KernelTraits, Observes, Plan
 from clsize.planning.cost import CostModel
-from clsize.planning.figures import SPECIALISATION_SECONDS, TWIN_SECONDS
-from clsize.planning.payoff import launches_to_repay
+from clsize.planning.figures import COMPILE_SECONDS, TWIN_SECONDS
+from clsize.planning.payoff import trusted_saving
 from clsize.planning.planner import check_plan, make_plan
 from clsize.planning.request import Request
+from clsize.tuning import budget
+from clsize.tuning.budget import Countdown
 from clsize.tuning.space import Choice, Space
 
 RANGES_A_KERNEL = 512
@@ -24,6 +26,7 @@ class Planner:
 
     def __init__(self, code: CompiledKernel) -> None:
         self._code = code
+        self._general_twins = GeneralTwins(code)
         self._plans: BoundedDict[Request, Plan] = BoundedDict(RANGES_A_KERNEL)
 
     def route(self, kernel: cl.Kernel, request: Request) -> Route:
@@ -33,7 +36,10 @@ class Planner:
         stored = self.stored_choice(kernel, request)[1]
         if stored is not None:
             return self.route_by(kernel, request, stored)
-        needs_traits = request.strategy == "auto" and 0 not in request.extents
+        # A function of the user's is obeyed like an explicit size, whatever the stack.
+        is_rule = isinstance(request.strategy, str) and request.strategy != "driver"
+        needs_traits = request.strategy == "auto" or (is_rule and code.may_overflow_stack)
+        needs_traits = needs_traits and 0 not in request.extents
         plan = self._plan(code.traits(kernel) if needs_traits else code.declared, request)
         return self.route_by(kernel, request, plan, is_measured=False)
 
@@ -44,28 +50,28 @@ class Planner:
         code = self._code
         substitutes = None if code.declared.required_size else code.substitutes
         tiles = DirectRoute(plan, request.offset, substitutes)
+        if code.analysed and plan.launches and request.strategy == "auto":
+            tiles.saving = trusted_saving(code.limits, code.analysed, request, plan)
         if not plan.needs_twin or code.text is None:
+            self._charge_for_compiling(plan)
             return tiles
         traits = code.traits(kernel)
-        evidence = f"{traits.evidence}, and there is no rebuild that reports the whole range"
+        evidence = f"{traits.evidence}, and no twin that is given the range is in use"
         untiled = replace(traits, observes=Observes.GROUPS, evidence=evidence)
         whole = make_plan(code.limits, untiled, request)
-        compiles = len(plan.launches) * code.limits.compiles_each_local_size
         model = CostModel(code.limits, traits, request)
         saving = model.seconds(whole.launches) - model.seconds(plan.launches)
-        due = launches_to_repay(TWIN_SECONDS + compiles * SPECIALISATION_SECONDS, saving)
+        price = TWIN_SECONDS + COMPILE_SECONDS * code.limits.compiles_each_local_size
+        countdown = Countdown(1) if is_measured else Countdown.to_repay(price, saving)
         fallback = DirectRoute(whole, request.offset, substitutes)
-        key = code, request.extents, request.offset
-        return TwinSelector(
-            tiles, fallback, key, code.text, code.includes, 1 if is_measured else due
-        )
+        return GeneralTwinSelector(self._general_twins, request, tiles, fallback, countdown)
 
     def space(self, kernel: cl.Kernel, request: Request, in_force: Choice = "auto") -> Space:
         """The plans that measurement may choose from, while launches go by `in_force`."""
         code = self._code
         traits = code.declared if code.declared.required_size else code.traits(kernel)
         space = Space(code.limits, traits, request, self._plan(traits, request))
-        if space.may_tile or not any(use.may_be_local for use in code.uses(kernel)):
+        if space.may_tile or not any(use.may_be_local for use in code.details(kernel).uses):
             return space
         # A LocalMemory argument is sized for the group that `plan` gave, and no larger.
         return Space(code.limits, traits, request, space.auto, space.shape_of(in_force))
@@ -74,7 +80,7 @@ class Planner:
         """What the store has for this request; "auto" and no plan if that is nothing."""
         code = self._code
         is_plain = request.strategy == "auto" and request.coverage == "exact"
-        if not is_plain or 0 in request.extents or not code.stored.near(request.extents):
+        if not is_plain or 0 in request.extents or not code.stored.near(request):
             return "auto", None
         space = self.space(kernel, request)
         return code.stored.plan_within(
@@ -82,6 +88,14 @@ class Planner:
             code.includes,
             lambda extents: self.space(kernel, request._replace(extents=extents)),
         )
+
+    def _charge_for_compiling(self, plan: Plan) -> None:
+        """The driver does that later on a thread of its own, so an estimate must do."""
+        code = self._code
+        if code.limits.compiles_each_local_size and plan.launches:
+            new = {launch.local_size for launch in plan.launches} - code.compiled_sizes
+            code.compiled_sizes |= new
+            budget.process.spend(COMPILE_SECONDS * max(len(new) - 1, 0))
 
     def _plan(self, traits: KernelTraits, request: Request) -> Plan:
         limits, shared = self._code.limits, request.without_small_offset()

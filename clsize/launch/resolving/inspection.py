@@ -10,6 +10,7 @@ import pyopencl as cl
 
 from clsize.device import driver
 from clsize.device.bounded import BoundedDict
+from clsize.device.description import has_non_uniform_groups
 from clsize.device.private import work_group_info
 from clsize.launch.capture.sources import ProgramText, is_what_was_built
 from clsize.model import KernelTraits, Observes, Shape
@@ -49,11 +50,16 @@ def inspect(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> "
         return None
     analysis = _analyse(kernel, device, text, proving=True)
     traits = analysis.traits
-    grants_freedom = traits.observes < Observes.GROUPS or traits.has_simple_cooperation
+    grants_freedom = (
+        traits.observes < Observes.GROUPS
+        or traits.has_simple_cooperation
+        or (has_non_uniform_groups(device, text.options) and not traits.may_assume_equal_groups)
+    )
     if not grants_freedom or is_what_was_built(kernel, text, analysis.includes):
         return analysis
-    if traits.has_simple_cooperation:
-        return analysis._replace(traits=replace(traits, has_simple_cooperation=False))
+    traits = replace(traits, has_simple_cooperation=False, may_assume_equal_groups=True)
+    if traits.observes >= Observes.GROUPS:
+        return analysis._replace(traits=traits)
     evidence = (
         "its build options are not known"
         if text.options_guessed

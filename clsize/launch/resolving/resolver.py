@@ -19,6 +19,7 @@ from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.resolving.deferral import Deferral, DeferredRoute
 from clsize.launch.resolving.full_plans import RANGES_A_KERNEL, Planner
 from clsize.launch.resolving.inspection import declared_traits
+from clsize.launch.resolving.layouts import Layouts
 from clsize.model import Shape
 from clsize.planning.request import Request
 
@@ -37,6 +38,9 @@ class Resolver:
         """The same routes by the caller's own values, for the fast path."""
         self.announced: BoundedDict[Shape, None] = BoundedDict(RANGES_A_KERNEL)
         """The ranges whose plan a caller has asked for, and may have sized memory by."""
+        self.specialisers: BoundedDict[Hashable, Any] = BoundedDict(RANGES_A_KERNEL)
+        """A SpecialisingRoute for each request. They outlive the routes that they stand over."""
+        self.layouts = Layouts(code)
         self.planning_seconds = 0.0
         self.lock = threading.RLock()
         self._deferral = Deferral(code)
@@ -85,12 +89,16 @@ class Resolver:
 _resolvers: BoundedDict[tuple[Any, ...], Resolver] = BoundedDict(_KERNELS)
 
 
-def resolver_of(queue: cl.CommandQueue, kernel: cl.Kernel) -> Resolver:
-    state, device_key = kernel_state(kernel), state_of(queue).device_key
+def shared_resolvers(kernel: cl.Kernel) -> dict[int, Resolver]:
+    """By device. A new Kernel object starts with those of the last one of its program and name."""
+    state = kernel_state(kernel)
     if not state.resolvers:
-        # `program.name` makes a new Kernel each time, which starts with what the last one knew.
         state.resolvers = shared_between_kernels(kernel).setdefault(state.name, {})
-    resolvers: dict[int, Resolver] = state.resolvers
+    return state.resolvers
+
+
+def resolver_of(queue: cl.CommandQueue, kernel: cl.Kernel) -> Resolver:
+    resolvers, device_key = shared_resolvers(kernel), state_of(queue).device_key
     if device_key not in resolvers:
         resolvers[device_key] = _resolver_for_code(kernel, queue.device)
     return resolvers[device_key]

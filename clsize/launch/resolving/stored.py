@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
+from typing import Any
 
 import pyopencl as cl
 
@@ -13,12 +15,14 @@ from clsize.analysis.includes import Snapshot
 from clsize.device import store_keys
 from clsize.launch.capture.sources import ProgramText
 from clsize.model import LaunchError, Plan, Shape, format_shape
+from clsize.planning.request import Request
 from clsize.tuning import location
 from clsize.tuning.entries import Entry, Program, is_shape, now, size_class
 from clsize.tuning.figures import NEIGHBOURS_TRIED
 from clsize.tuning.space import Choice, Space
 
 _PYOPENCL_FOLDER = os.path.dirname(cl.__file__)
+_LAYOUT = "along"
 
 logger = logging.getLogger("clsize")
 
@@ -30,28 +34,32 @@ class StoredTunings:
         self._device, self._name, self._text = device, name, text
         self._entries: list[Entry] | None = None
 
-    def near(self, extents: Shape) -> list[Entry]:
-        """Those of this size class, the nearest range first."""
-        if self._entries is None:
-            has_any = self._text is not None and location.has_store()
-            recalled = location.load(self._program()) if has_any else ()
-            self._entries = [entry for entry in recalled if entry.kernel == self._name]
-        if not self._entries:
-            return []
-        wanted = size_class(extents)
-        return sorted(
-            (e for e in self._entries if e.size_class == wanted and len(e.extents) == len(extents)),
-            key=lambda entry: sum(
-                abs(a - b) / b for a, b in zip(entry.extents, extents, strict=True)
-            ),
-        )
+    def near(self, request: Request) -> list[Entry]:
+        """The local sizes of this size class: those for its layout first, then the nearest range.
+
+        An entry or a request that names no layout goes with any.
+        """
+        extents, own = request.extents, _layout_name(request)
+        found = []
+        for entry in self._all():
+            sizes, _, kind = entry.size_class.partition(" ")
+            is_alike = sizes == size_class(extents) and len(entry.extents) == len(extents)
+            if is_alike and (kind in ("", own) or (not own and kind.startswith(_LAYOUT))):
+                pairs = zip(entry.extents, extents, strict=True)
+                found.append(((kind != own, sum(abs(a - b) / b for a, b in pairs)), entry))
+        return [entry for _, entry in sorted(found, key=itemgetter(0))]
+
+    def find(self, extents: Shape, kind: str) -> Entry | None:
+        """The entry that `record` made for this very range."""
+        place = f"{size_class(extents)} {kind}", extents
+        return next((e for e in self._all() if (e.size_class, e.extents) == place), None)
 
     def plan_within(
         self, space: Space, includes: Snapshot, space_of: Callable[[Shape], Space]
     ) -> tuple[Choice, Plan | None]:
         """The nearest measurement that is still legal and safe. No plan if that is `auto`'s."""
         digest = _includes_digest(includes)
-        current = (e for e in self.near(space.extents) if e.choice.get("includes") == digest)
+        current = (e for e in self.near(space.request) if e.choice.get("includes") == digest)
         for entry in islice(current, NEIGHBOURS_TRIED):
             choice = choice_in(entry)
             if choice is None:
@@ -74,25 +82,45 @@ class StoredTunings:
 
     def add(
         self,
-        extents: Shape,
+        request: Request,
         choice: Choice,
         includes: Snapshot,
         seconds: float,
         default_seconds: float,
         method: str,
     ) -> Entry:
-        """A new entry, for this process alone until it is given to `location.save`."""
+        """Record a local size."""
         details = {
             "local_size": choice if isinstance(choice, str) else list(choice),
             "includes": _includes_digest(includes),
         }
-        entry = Entry(
-            *(self._program(), self._name, size_class(extents), extents, details),
-            *(seconds, default_seconds, method, now()),
-        )
-        self.near(extents)
-        self._entries = [entry, *(old for old in self._entries or () if old.key != entry.key)]
+        kind = _layout_name(request)
+        return self.record(request.extents, kind, details, seconds, default_seconds, method)
+
+    def record(
+        self,
+        extents: Shape,
+        kind: str,
+        details: dict[str, Any],
+        seconds: float,
+        default_seconds: float,
+        method: str,
+    ) -> Entry:
+        """A new entry, for this process alone until it is given to `location.save`.
+
+        `kind` follows the size class, so releases that do not know it pass the entry over.
+        """
+        place = self._program(), self._name, f"{size_class(extents)} {kind}".strip(), extents
+        entry = Entry(*place, details, seconds, default_seconds, method, now())
+        self._entries = [entry, *(old for old in self._all() if old.key != entry.key)]
         return entry
+
+    def _all(self) -> list[Entry]:
+        if self._entries is None:
+            has_any = self._text is not None and location.has_store()
+            recalled = location.load(self._program()) if has_any else ()
+            self._entries = [entry for entry in recalled if entry.kernel == self._name]
+        return self._entries
 
     def _program(self) -> Program:
         if self._text is None:
@@ -110,6 +138,14 @@ def choice_in(entry: Entry) -> Choice | None:
     if size in ("auto", "driver"):
         return "auto" if size == "auto" else "driver"
     return tuple(size) if isinstance(size, list) and is_shape(size) else None
+
+
+def _layout_name(request: Request) -> str:
+    """Such as "along 1 to 0", for reads along axis 1 and writes along axis 0."""
+    if request.layout is None:
+        return ""
+    reads, writes = (",".join(map(str, axes)) or "none" for axes in request.layout)
+    return f"{_LAYOUT} {reads} to {writes}"
 
 
 def _includes_digest(includes: Snapshot) -> str:

@@ -1,13 +1,9 @@
 import itertools
-import threading
 
 import pyopencl as cl
 import pytest
 
 from clsize.device import driver
-from clsize.launch.capture import sources
-from clsize.launch.resolving import resolver
-from clsize.tuning import location
 
 SOURCE = """
 kernel void strided(global float *out, global const float *a, int step_x, int step_y)
@@ -53,27 +49,9 @@ def source():
     return SOURCE
 
 
-@pytest.fixture
-def restart():
-    """Forget all that a new process would not know."""
-
-    def forget():
-        for thread in threading.enumerate():
-            if thread.name == "clsize-store":
-                thread.join()
-        resolver._resolvers.clear()
-        sources._shared.clear()
-        location.invalidate()
-
-    return forget
-
-
 @pytest.fixture(autouse=True)
-def empty_store(tmp_path, monkeypatch, restart):
-    monkeypatch.setenv("CLSIZE_CACHE_DIR", str(tmp_path / "store"))
-    restart()
-    yield
-    restart()
+def _own_store(empty_store):
+    pass
 
 
 @pytest.fixture(scope="session")

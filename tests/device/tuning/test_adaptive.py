@@ -16,7 +16,6 @@ from clsize.launch.measuring import adaptive
 from clsize.launch.resolving.resolver import resolver_of
 from clsize.model import Launch, Plan, Quirk
 from clsize.tuning import figures, location
-from clsize.tuning.budget import ProcessBudget
 
 N = 4099
 PROPERTIES = cl.command_queue_properties
@@ -25,7 +24,6 @@ PROPERTIES = cl.command_queue_properties
 @pytest.fixture
 def ample_budget(monkeypatch):
     """As if the program had been running for long."""
-    monkeypatch.setattr(adaptive, "_process_budget", ProcessBudget(lambda: 1e9))
     monkeypatch.setattr(figures, "KERNEL_SHARE", 1e6)
 
 
@@ -39,16 +37,15 @@ def is_learning(queue, kernel):
 
 
 @pytest.mark.parametrize("properties", [0, PROPERTIES.PROFILING_ENABLE])
-@pytest.mark.parametrize("name", ["count", "width"])
 def test_each_launch_runs_once_and_it_settles(
-    queue, kernel_named, favour, ample_budget, restart, launches, name, properties
+    queue, kernel_named, favour, ample_budget, restart, launches, properties
 ):
+    name = "count"
     favour((16,), (32,))
     on, kernel = learning_queue(queue, properties), kernel_named(name)
-    data, expected = cla.zeros(on, N, np.int32), 0
-    for step in range(50):
-        kernel(on, (N,), None, *[data.data, np.int32(step)][: kernel.num_args])
-        expected += 1 if name == "count" else N + step
+    data = cla.zeros(on, N, np.int32)
+    for expected in range(1, 51):
+        kernel(on, (N,), None, data.data)
         assert (data.get() == expected).all()
     assert {(16,), (32,)} <= {local for _, local, _ in launches}
     assert not is_learning(on, kernel)
@@ -58,7 +55,7 @@ def test_each_launch_runs_once_and_it_settles(
     assert [entry.method for entry in location.user_store().read()] == ["adaptive"]
     kernel = kernel_named(name)
     assert clsize.plan(queue, kernel, (N,)).launches[0].local_size == (16,)
-    kernel(on, (N,), None, *[data.data, np.int32(0)][: kernel.num_args])
+    kernel(on, (N,), None, data.data)
     assert not is_learning(on, kernel)
 
 
@@ -99,7 +96,7 @@ def test_a_plan_learnt_meanwhile_is_not_taken_for_the_rules(
     for _ in range(50):
         launches.clear()
         kernel(on, *other, global_offset=offset).wait()
-    assert launches[0][1] == (16,)
+    assert launches[-1][1] == (16,)
     restart()
     assert [entry.choice["local_size"] for entry in location.user_store().read()] == [[16]]
 

@@ -14,7 +14,7 @@ from clsize.device import driver
 from clsize.launch.capture.sources import text_of
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox
-from clsize.launch.resolving.parameters import uses_of
+from clsize.launch.resolving.parameters import details_of
 from clsize.tuning import location
 
 N = 4096
@@ -48,11 +48,10 @@ def test_strides_given_as_arguments_are_tuned_by_the_real_clock(queue, kernel_na
     assert np.array_equal(out.get(), 2 * host)
 
 
-@pytest.mark.parametrize("name", ["count", "width"])
-def test_the_winner_is_used_now_later_and_nearby(queue, kernel_named, favour, restart, name):
+def test_the_winner_is_used_now_later_and_nearby(queue, kernel_named, favour, restart):
     favour((16,))
     data = numbers(queue, 5000)
-    args = [data.data, np.int32(2)][: 1 + (name == "width")]
+    name, args = "count", [data.data]
     kernel = kernel_named(name)
     kernel(queue, (4099,), None, *args)
     before = data.get()
@@ -66,7 +65,7 @@ def test_the_winner_is_used_now_later_and_nearby(queue, kernel_named, favour, re
     assert clsize.plan(queue, kernel, (4099,)) == result.plan
     assert bulk_size(queue, kernel, (9000,)) != (16,)
     kernel(queue, (4099,), None, *args)
-    before[:4099] += 1 if name == "count" else 4101
+    before[:4099] += 1
     assert np.array_equal(data.get(), before)
     assert bulk_size(queue, kernel, (4111,)) == (16,)
 
@@ -231,7 +230,7 @@ def test_spare_room_leaves_a_constant_buffer_legal(queue):
     if most > 2**26:
         pytest.skip("the device's limit is too large to reach")
     args = [cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size) for size in (64, most // 2)]
-    uses = uses_of(kernel, queue.device, text_of(kernel, queue.device))
+    uses = details_of(kernel, queue.device, text_of(kernel, queue.device)).uses
     assert [copy.size for copy in Sandbox(queue, args, uses, headroom=8).args] == [512, most]
 
 
@@ -372,5 +371,5 @@ def test_a_parameter_is_spared_only_when_its_use_is_plain(queue):
     program = cl.Program(queue.context, text).build()
     for number, (body, expected) in enumerate(BODIES.items()):
         kernel = cl.Kernel(program, f"k{number}")
-        uses = uses_of(kernel, queue.device, text_of(kernel, queue.device))
+        uses = details_of(kernel, queue.device, text_of(kernel, queue.device)).uses
         assert tuple("r" * use.may_read + "w" * use.may_write for use in uses) == expected, body

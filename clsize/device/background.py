@@ -1,0 +1,47 @@
+"""Analysis and builds on a thread of their own, one at a time."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from clsize.tuning import budget
+
+Result = TypeVar("Result")
+
+logger = logging.getLogger("clsize")
+
+_latest: threading.Thread | None = None
+
+
+def is_busy() -> bool:
+    return _latest is not None and _latest.is_alive()
+
+
+class Job(Generic[Result]):
+    """`result` stays None if the work fails."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        global _latest
+        self.result: Result | None = None
+        # No daemon: a compiler that is still running when the process ends can crash it.
+        self._thread = _latest = threading.Thread(
+            None, self._run, "clsize-build", [work], daemon=False
+        )
+        self._thread.start()
+
+    def is_done(self) -> bool:
+        return not self._thread.is_alive()
+
+    def _run(self, work: Callable[[], Result]) -> None:
+        # It takes one core from a program that may be using them all.
+        with budget.process.charging(1 / _cores()):
+            try:
+                self.result = work()
+            except Exception as error:
+                logger.info("work on a twin failed with %r", error, exc_info=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,97 @@
+"""Where a buffer or an image lies, and so whether two of them overlap."""
+
+import struct
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+Span = tuple[int, int]
+"""A first byte and the one past the last."""
+
+
+class Handle(bytes):
+    """What the driver is given for a memory argument. Unlike the object, it keeps nothing alive."""
+
+    span: Span = (0, 0)
+    """In one address space for all memory: the host's, and above it a part for each allocation."""
+    is_image = False
+
+    @property
+    def address(self) -> int:
+        address: int = struct.unpack("P", self)[0]
+        return address
+
+
+NULL = Handle(struct.pack("P", 0))
+
+
+class BufferState:
+    """What clsize keeps on a buffer or an image, as its attribute `_clsize`."""
+
+    __slots__ = ("handle", "location")
+    location: tuple[int, int]
+    """The handle of the allocation that it lies in, and its first byte there."""
+    handle: Handle
+    """Unset until it has been a kernel's argument."""
+
+
+def location_of(data: Any) -> tuple[int, int]:
+    """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
+    return (0, data.svm_ptr) if isinstance(data, cl.SVMPointer) else _state_of(data).location
+
+
+def handle_of(memory: Any) -> Handle:
+    """Worked out once for each Python object."""
+    try:
+        handle: Handle = memory._clsize.handle
+    except AttributeError:
+        handle, root = Handle(struct.pack("P", memory.int_ptr)), root_of(memory)
+        base = root.int_ptr << 64
+        if root.get_info(cl.mem_info.FLAGS) & cl.mem_flags.USE_HOST_PTR:
+            base = root.get_host_array((1,), np.uint8).ctypes.data
+        start, end = span_in_root(memory)
+        handle.span, handle.is_image = (base + start, base + end), is_image(memory)
+        _state_of(memory).handle = handle
+    return handle
+
+
+def _state_of(memory: Any) -> BufferState:
+    state: BufferState | None = getattr(memory, "_clsize", None)
+    if state is None:
+        state = BufferState()
+        state.location = root_of(memory).int_ptr, span_in_root(memory)[0]
+        getattr(memory, "__dict__", {})["_clsize"] = state
+    return state
+
+
+def are_apart(spans: Sequence[Span], written: Collection[int]) -> bool:
+    """Whether none of those at the positions in `written` overlaps another."""
+    return not any(
+        start < spans[one][1] and spans[one][0] < end
+        for one in written
+        for other, (start, end) in enumerate(spans)
+        if other != one
+    )
+
+
+def is_image(memory: Any) -> bool:
+    return bool(memory.get_info(cl.mem_info.TYPE) != cl.mem_object_type.BUFFER)
+
+
+def parent_of(memory: Any) -> Any:
+    return memory.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
+
+
+def root_of(memory: Any) -> Any:
+    parent = parent_of(memory)
+    return memory if parent is None else root_of(parent)
+
+
+def span_in_root(memory: Any) -> Span:
+    parent = parent_of(memory)
+    if parent is not None and is_image(memory):
+        return span_in_root(parent)
+    start = 0 if parent is None else memory.get_info(cl.mem_info.OFFSET)
+    return start, start + max(memory.get_info(cl.mem_info.SIZE), 1)

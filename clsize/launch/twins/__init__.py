@@ -1,0 +1,1 @@
+"""Building twins, choosing when, and running launches on them."""

@@ -1,0 +1,131 @@
+"""A twin as built for one context, and the route that runs a launch on it."""
+
+import logging
+import threading
+import weakref
+from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import pyopencl as cl
+
+from clsize.device import driver, private
+from clsize.device.bounded import BoundedDict
+from clsize.device.buffers import Handle
+from clsize.device.description import limits_of
+from clsize.device.routes import Route, WaitList
+from clsize.device.state import state_of
+from clsize.launch.capture.kernel_state import kernel_state
+from clsize.launch.resolving.compiled import CompiledKernel
+from clsize.model import Launch, LaunchError, Plan, Quirk, check_launch
+from clsize.planning.request import Request
+
+if TYPE_CHECKING:
+    from clsize.analysis.twins import TwinText
+
+_KERNELS_A_CONTEXT = 64
+_ROUTES_A_CONTEXT = 512
+
+logger = logging.getLogger("clsize")
+
+
+@dataclass(eq=False)
+class Twin:
+    """A twin's text, and the range that it is to run. It belongs to no context."""
+
+    code: CompiledKernel
+    text: "TwinText"
+    request: Request
+    plan: Plan
+    fallback: Route
+    """For a launch that the driver refuses on the twin."""
+    saving: float = 0.0
+
+
+class TwinRoute(Route):
+    """Runs the twin with the arguments of the user's kernel, which must all be known."""
+
+    def __init__(self, twin: Twin, built: cl.Kernel, lock: threading.RLock) -> None:
+        code, (extents, offset, *_) = twin.code, twin.request
+        self.twin, self._built, self._lock = twin, built, lock
+        self.refresh()
+        limits = limits_of(code.device, built)
+        self._launch = twin.text.launch(extents, offset, limits)
+        check_launch(limits, self._launch)
+        extra = enumerate(twin.text.extra_arguments(extents, offset), code.argument_count)
+        self._extra = tuple(chain.from_iterable(extra))
+        self._holds_buffers = Quirk.KEEPS_ARGUMENTS_ALIVE in code.description.quirks
+
+    def refresh(self) -> None:
+        """Call when the twin's plan or saving has changed."""
+        self.plan, self.saving = self.twin.plan, self.twin.saving
+
+    def launches(self) -> tuple[Launch, ...]:
+        return (self._launch,)
+
+    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
+        try:
+            return self.enqueue_on_twin(queue, kernel, wait_for)
+        except cl.Error as error:
+            logger.debug("%s: its twin was refused: %s", self.twin.code.name, error)
+        fallback = self.twin.fallback.select(queue, kernel, wait_for)
+        return fallback.enqueue(queue, kernel, wait_for)
+
+    def enqueue_on_twin(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
+    ) -> cl.Event:
+        known, built = kernel_state(kernel).arguments, self._built
+        extents, size, _ = self._launch
+        with self._lock:
+            private.set_bytes(built, sum(known.items(), self._extra))
+            try:
+                return driver.enqueue(queue, built, extents, size, None, wait_for)
+            finally:
+                if self._holds_buffers:
+                    for index, value in known.items():
+                        if isinstance(value, Handle) and not value.is_image:
+                            private.set_objects(built, (index, None))
+
+
+class ContextTwins:
+    """The queues of a context own this together, so that no twin keeps the context alive."""
+
+    def __init__(self, context: cl.Context) -> None:
+        self._context = context
+        self._kernels: BoundedDict[tuple[CompiledKernel, str], tuple[cl.Kernel, threading.RLock]]
+        self._kernels = BoundedDict(_KERNELS_A_CONTEXT)
+        self.routes: BoundedDict[Twin, TwinRoute] = BoundedDict(_ROUTES_A_CONTEXT)
+
+    def has_built(self, code: CompiledKernel, text: "TwinText") -> bool:
+        return (code, text.source) in self._kernels
+
+    def build(self, twin: Twin) -> TwinRoute | None:
+        """None if that cannot be done, and then the log says why."""
+        key = twin.code, twin.text.source
+        try:
+            built = self._kernels.get(key)
+            built = built or self._kernels.put(key, (self._compile(twin), threading.RLock()))
+            return self.routes.put(twin, TwinRoute(twin, *built))
+        except (cl.Error, LaunchError) as error:
+            logger.info("%s: its twin is of no use: %s", twin.code.name, error)
+            return None
+
+    def _compile(self, twin: Twin) -> cl.Kernel:
+        code = twin.code
+        assert code.text is not None
+        source = code.includes.mark(twin.text.source)
+        built = driver.build_quietly(
+            self._context, code.device, source, code.text.options, twin.text.name
+        )
+        if not code.includes.proves(code.text.includes_now()):
+            raise LaunchError("a file that it includes has changed")
+        return built
+
+
+_by_context: weakref.WeakValueDictionary[int, ContextTwins] = weakref.WeakValueDictionary()
+
+
+def context_twins(queue: cl.CommandQueue) -> ContextTwins:
+    """For `part_of`."""
+    context = state_of(queue).context or queue.context
+    return _by_context.setdefault(context.int_ptr, ContextTwins(context))

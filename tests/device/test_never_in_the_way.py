@@ -1,0 +1,137 @@
+"""What runs under plain PyOpenCL runs under clsize, whatever goes wrong inside it."""
+
+import inspect
+import subprocess
+import sys
+import uuid
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cla
+import pytest
+
+import clsize
+from clsize.device import driver
+from clsize.tuning import budget
+
+PRIME = 1_000_003
+WIDTH = "kernel void k(global int *o) { o[get_global_id(0)] += get_global_size(0); }"
+
+
+def unseen(queue, source):
+    return cl.Program(queue.context, f"{source}// {uuid.uuid4()}").build().k
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    names, build = [], driver.build_quietly
+    monkeypatch.setattr(driver, "build_quietly", lambda *a: names.append(a[-1]) or build(*a))
+    return names
+
+
+@pytest.mark.parametrize("mode", ["auto", "always"])
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "launch.capture.sources.snapshot_includes",
+        "launch.resolving.resolver.text_of",
+        "launch.resolving.compiled.limits_of",
+        "launch.resolving.deferral.seconds_at_stake",
+        "analysis.traits.parse",
+        "analysis.twins.twin_source",
+        "device.driver.build_quietly",
+        "tuning.location.has_store",
+    ],
+)
+def test_a_failure_inside_leaves_the_launch_to_the_driver(queue, monkeypatch, caplog, broken, mode):
+    calls = []
+
+    def fail(*args, **kwargs):
+        calls.append(args)
+        raise OSError("out of order")
+
+    monkeypatch.setenv("CLSIZE_SPECIALISE", mode)
+    monkeypatch.setattr(f"clsize.{broken}", fail)
+    caplog.set_level("DEBUG", "clsize")
+    data, kernel = cla.to_device(queue, np.zeros(PRIME, np.int32)), unseen(queue, WIDTH)
+    for launches in range(1, 200):
+        kernel(queue, (PRIME,), None, data.data)
+        if calls and launches > 2:
+            break
+    assert set(data.get()) == {launches * PRIME}
+    assert "out of order" in caplog.text
+
+
+def test_a_launch_from_deep_in_the_stack(queue):
+    data, kernel = cla.to_device(queue, np.zeros(PRIME, np.int32)), unseen(queue, WIDTH)
+    kernel.set_args(data.data)
+    limit, depth = sys.getrecursionlimit(), len(inspect.stack(0))
+    try:
+        for room in range(30, 100, 5):
+            sys.setrecursionlimit(depth + room)
+            cl.enqueue_nd_range_kernel(queue, kernel, (PRIME,), None)
+    finally:
+        sys.setrecursionlimit(limit)
+    assert set(data.get()) == {14 * PRIME}
+
+
+def test_hooked_functions_keep_their_keywords(queue):
+    data, kernel = cla.to_device(queue, np.zeros(8, np.int32)), unseen(queue, WIDTH)
+    kernel.set_arg(arg_index=0, arg=data.data)
+    sizes = {"global_work_size": (8,), "local_work_size": None, "global_work_offset": None}
+    cl.enqueue_nd_range_kernel(queue=queue, kernel=kernel, **sizes, wait_for=None, g_times_l=False)
+    assert set(data.get()) == {8}
+
+
+LARGE_STACKS = """
+import sys, numpy as np, pyopencl as cl, pyopencl.array as cla, clsize
+queue = clsize.create_queue(strategy=sys.argv[1])
+program = cl.Program(queue.context, '''
+typedef struct { int part[2048]; } table;
+int pick(table t, int i) { t.part[i] += 1; return t.part[i - 1]; }
+#define FILL(p) int g = get_global_id(0); for (int i = 0; i < 2048; i++) p[i] = x[g] + i;
+kernel void array(global int *x) { int p[2048]; FILL(p) x[g] = p[x[g] - 1]; }
+kernel void waits(global int *x) { int p[2048]; FILL(p) barrier(1); x[g] = p[x[g] - 1]; }
+kernel void passes(global int *x) { table t; FILL(t.part) barrier(1); x[g] = pick(t, x[g]); }
+''').build()
+for kernel in program.all_kernels():
+    x = cla.to_device(queue, np.ones(16384, np.int32))
+    kernel(queue, x.shape, None, x.data)
+    print(set(x.get().tolist()))
+"""
+
+
+@pytest.mark.parametrize("strategy", ["auto", "rusticl"])
+def test_no_first_launch_overflows_a_stack(strategy):
+    command = [sys.executable, "-c", LARGE_STACKS, strategy]
+    assert subprocess.check_output(command, text=True, timeout=120) == "{1}\n" * 3
+
+
+def test_one_twin_serves_every_range_and_offset(queue, builds):
+    source = """kernel void k(global int *o)
+        { o[get_global_id(0)] = get_global_size(0) + get_global_offset(0); }"""
+    kernel, data = unseen(queue, source), cla.empty(queue, 2 * PRIME, np.int32)
+    assert clsize.plan(queue, kernel, (PRIME,)).needs_twin
+    for size, start in (1_000_033, 0), (1_000_037, 5), (1_000_039, 900_001):
+        for _ in range(3):
+            kernel(queue, (size,), None, data.data, global_offset=(start,))
+        assert set(data.get()[start : start + size]) == {size + start}
+        assert clsize.plan(queue, kernel, (size,)).needs_twin
+    assert builds.count("clsize_twin") == 1
+
+
+def test_nothing_costly_is_done_without_the_time_for_it(queue, builds, monkeypatch):
+    monkeypatch.setenv("CLSIZE_SPECIALISE", "auto")
+    monkeypatch.setattr(budget, "process", budget.ProcessBudget(lambda: 0))
+    budget.process.spend(budget.process.balance)
+    kernel, data = unseen(queue, WIDTH), cla.to_device(queue, np.zeros(PRIME, np.int32))
+    for _ in range(40):
+        kernel(queue, (PRIME,), None, data.data).wait()
+    assert not builds
+    budget.process.spend(-10)
+    before = budget.process.balance - budget.process.saved
+    for _ in range(40):
+        kernel(queue, (PRIME,), None, data.data).wait()
+    assert "clsize_twin" in builds
+    assert budget.process.balance - budget.process.saved < before
+    assert set(data.get()) == {80 * PRIME}
