@@ -81,27 +81,33 @@ def chosen_cases(context, settings):
 
 
 def speed_ups(result):
-    driver_seconds, *others = result["seconds"].values()
-    return [driver_seconds / seconds for seconds in others]
+    driver_seconds = result["seconds"]["driver"]
+    return {name: driver_seconds / each for name, each in list(result["seconds"].items())[1:]}
 
 
-def summarise(results, has_variants):
-    rows = []
-    for half in ("held-out", "tuning"):
-        for local in ("None", "explicit"):
-            found = [
-                speed_ups(r) or [1] for r in results if (r["half"], r["local"]) == (half, local)
-            ]
-            columns = {"clsize": [each[0] for each in found]}
-            if has_variants:
-                columns = {
-                    "first variant": [each[0] for each in found],
-                    "best, or the driver": [max(1, *each) for each in found],
-                    "general twin": [each[-1] for each in found],
-                }
-            for name, ratios in columns.items() if found else ():
-                figures = (geometric_mean(ratios), min(ratios), max(ratios))
-                rows.append([half, local, name, len(ratios), *(f"{x:.2f}" for x in figures)])
+def figures_of(result):
+    """The speed-ups to summarise. A variant that is missing or differs leaves the driver's time."""
+    ratios = speed_ups(result)
+    if "clsize" in ratios:
+        return ratios
+    general = [ratios.pop(name) for name in list(ratios) if name.startswith("general")]
+    variants = [1 if name in result["differing"] else ratios[name] for name in ratios]
+    return {
+        "first variant": [*variants, 1][0],
+        "best variant, or the driver": max([*variants, 1]),
+        "general twin": [*general, 1][0],
+    }
+
+
+def summarise(results):
+    groups = {}
+    for result in results:
+        for name, ratio in figures_of(result).items():
+            groups.setdefault((result["half"], result["local"], name), []).append(ratio)
+    rows = [
+        [*group, len(ratios), *(f"{each(ratios):.2f}" for each in (geometric_mean, min, max))]
+        for group, ratios in sorted(groups.items())
+    ]
     print_table(["Half", "Local size", "", "Launches", "Geometric mean", "Least", "Most"], rows)
     print("Launches whose bits differ:", sum(bool(each["differing"]) for each in results))
 
@@ -134,12 +140,12 @@ def main(launchers_for=wrapped_launchers):
         results.append(result)
         # Whoever tunes the variants must not see the held-out launches one by one.
         if not has_variants or result["half"] == "tuning":
-            pairs = zip(list(seconds)[1:], speed_ups(result), strict=True)
+            pairs = speed_ups(result).items()
             ratios = [f"{name} {x:.2f}{' DIFFERS' * (name in differing)}" for name, x in pairs]
             print(f"{result['case']:48}{seconds['driver'] * 1e3:9.3f} ms ", *ratios, flush=True)
         if settings.json:
             settings.json.write_text("[" + ",\n".join(map(json.dumps, results)) + "]\n")
-    summarise(results, has_variants)
+    summarise(results)
 
 
 if __name__ == "__main__":

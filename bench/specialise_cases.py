@@ -209,10 +209,10 @@ def workloads(sizes, context):
 
     def recorded(run):
         def cases():
-            # After a hit in PyOpenCL's cache, a program does not tell its source.
-            assert os.environ.get("PYOPENCL_NO_CACHE"), "set PYOPENCL_NO_CACHE=1 to record launches"
             with recording() as found:
                 run()
+            # A program that PyOpenCL took from its cache does not tell its source.
+            assert all(case.source for case in found.values()), "set PYOPENCL_NO_CACHE=1"
             return list(found.values())
 
         return cases

@@ -1,8 +1,9 @@
 """Where a twin's new constants could be folded into floating-point arithmetic.
 
 A compiler evaluates a product of constants, a division by one, or a function of one in its own
-way, which may round differently from the device. This follows every value that could become
-constant to those operands. It ignores the order of statements, so it errs towards finding more.
+way, which may round differently from the device, and it fuses a product with a sum once nothing
+stands between them. This follows every value that could become constant to those operands. It
+ignores the order of statements, so it errs towards finding more.
 """
 
 import re
@@ -140,6 +141,9 @@ class _Flow:
             return [
                 (each, self._causes(each)) for each in operands[1:] if not each.type.pointee.size
             ]
+        if node.kind == "CONDITIONAL_OPERATOR" and _is_float(node.type):
+            has_product = any(each.unwrapped().operator in ("*", "/") for each in operands[1:])
+            return self._fusing(node, operands[0]) if has_product else []
         if len(operands) != 2 or not any(_is_float(each.type) for each in operands):
             return []
         left, right = operands
@@ -149,7 +153,15 @@ class _Flow:
             if node.operator == "*=":
                 return [(right, self._causes(left) | self._causes(right))]
             return [(each, self._causes(each)) for each in operands]
+        if node.operator in ("*", "*="):
+            factors = operands if node.operator == "*" else [right]
+            return [pair for each in factors for pair in self._fusing(each, each)]
         return []
+
+    def _fusing(self, operand: Node, decider: Node) -> list[tuple[Node, frozenset[Cause]]]:
+        """A choice that is decided, or a factor of 1, lets a product fuse with a later sum."""
+        causes = self._causes(decider)
+        return [] if all(isinstance(each, Node) for each in causes) else [(operand, causes)]
 
     def _evaluate(self, node: Node) -> _Value:
         kind, children = node.kind, node.children

@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import prod
 
 from clsize.analysis.access import Walk, contiguous_axes
-from clsize.analysis.twin_interior import find_interior
+from clsize.analysis.twin_interior import Interior, find_interior
 from clsize.analysis.twin_layouts import Blocks, Groups, Guarded, Lanes, Layout
 from clsize.analysis.twin_outline import Constants, Facts, Outline
 from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
@@ -15,6 +15,7 @@ _ITEMS_A_THREAD = 4
 _LEAST_THREADS_A_UNIT = 1024
 _SPACING = 128
 _SMALL_KERNEL = 2000
+_LARGEST_CODE = 6000
 _CPU_GROUP, _GPU_GROUP = (256, 1024), (64, 256)
 """The longest row of a group, and its most items."""
 # Row lengths for kernels that reuse or read memory across rows, and so want squarer tiles.
@@ -40,7 +41,7 @@ def specialised_layouts(kernel: Outline, facts: Facts, device: DeviceDescription
         kernel.kernel, facts.constants, facts.extents, facts.offset, _SMALL_KERNEL
     )
     if device.limits.device_type != "cpu":
-        return _several_a_thread(guarded, facts.extents, device, interior.has_long_loop)
+        return _several_a_thread(guarded, facts.extents, device, interior)
 
     row = blocks.block(facts.extents)[0]
     vectorised = replace(blocks, vector_items=_vector_items(kernel, row, device))
@@ -90,15 +91,17 @@ def _vector_items(kernel: Outline, row: int, device: DeviceDescription) -> int:
 
 
 def _several_a_thread(
-    plain: Guarded, extents: Shape, device: DeviceDescription, has_long_loop: bool
+    plain: Guarded, extents: Shape, device: DeviceDescription, interior: Interior
 ) -> list[Layout]:
     """As many items a thread as leaves the GPU full, and then one other number."""
     room = prod(extents) // (device.limits.compute_units * _LEAST_THREADS_A_UNIT)
+    # Each item is a copy of the kernel, and large ones take seconds to build.
+    room = min(room, _LARGEST_CODE // max(interior.size, 1))
     first = power_of_two_below(min(room, _ITEMS_A_THREAD))
-    second = 2 * first if first == 1 or (room > first and not has_long_loop) else 1
+    second = 2 * first if room >= 2 * first and not interior.has_long_loop else 1
     has_rows = len(extents) > 1 and extents[plain.order[1]] >= _SHORT_AXIS
     groups = plain.groups
-    if has_long_loop:
+    if interior.has_long_loop:
         groups = replace(groups, width=min(groups.width, _GPU_LOOPING))
     return [
         Lanes(plain.order, groups, items, spacing=0 if has_rows or items == 1 else _SPACING)

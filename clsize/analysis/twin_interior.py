@@ -199,20 +199,21 @@ class _Run:
             self.evaluate(parts[0])
             counter, turns = self._counter(parts[1], parts[2])
             parts = parts[3:] if turns else parts[1:]
-        long_loops, size = self.long_loops, self.size
+        long_loops, size, turn_size = self.long_loops, self.size, 0
         for value in turns[1:] if turns else (None, None):
             self.size, before = size, dict(self.variables)
             self._steps += len(before) // 16
             self.variables[counter] = value
             for part in parts:
                 self.evaluate(part)
+            turn_size = max(turn_size, self.size - size)
             # What one turn changes is not known in the next.
             self.variables = {k: v for k, v in self.variables.items() if before.get(k) == v}
-        unrolled = (self.size - size) * turns[0].value if turns else self._most_size + 1
+        unrolled = turn_size * turns[0].value if turns else self._most_size + 1
         is_short = unrolled <= self._most_size and self.long_loops == long_loops
         self.loops[loop] = is_short and self.loops.get(loop, True)
         self.long_loops += not is_short
-        self.size = size + unrolled if is_short else self.size
+        self.size = size + (unrolled if is_short else turn_size)
 
     def _counter(self, test: Node, step: Node) -> tuple[Node | None, tuple[Linear, ...] | None]:
         """A counted loop's variable; and the number of turns, its first value and its last."""

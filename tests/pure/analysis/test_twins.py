@@ -104,13 +104,22 @@ def test_an_argument_that_cannot_be_hidden_from_a_division_stays_a_variable(stat
 
 
 def test_an_argument_is_hidden_only_where_it_could_be_folded():
-    found = outlined("o[y * w + x] = in[x] / w + exp(0.5f * r) + in[x] * r + in[x] / 3;")
+    found = outlined("o[y * w + x] = in[x] / w + exp(0.5f * r) + (in[x] + r) + in[x] / 3;")
     twin = twin_variants(found, FACTS, GPU)[0]
     assert twin.constants == FACTS.constants
     assert (
         "o[y*w+x]=in[x]/clsize_hide_float(w)+exp(clsize_hide_float(0.5f*clsize_hide_float(r)))"
-        "+in[x]*r+in[x]/3;"
+        "+(in[x]+r)+in[x]/3;"
     ) in twin.source.replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("term", "hidden"),
+    [("in[x]*in[y]*r", "*clsize_hide_float(r)"), ("(x>0?in[x]*in[y]:0)", "clsize_hide_float(x>0?")],
+)
+def test_a_twin_opens_no_new_way_to_fuse_a_product_with_a_sum(term, hidden):
+    twin = twin_variants(outlined(f"o[y * w + x] += {term};"), FACTS, GPU)[0]
+    assert hidden in twin.source.replace(" ", "")
 
 
 @pytest.mark.parametrize(
