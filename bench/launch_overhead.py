@@ -1,6 +1,6 @@
-"""What clsize costs: host time for a repeat launch, and a cold sweep over 300 sizes.
+"""What clsize costs: host time for a repeat launch, and whole cold scripts that gain little.
 
-Run as `python bench/launch_overhead.py [repeat] [sweep]`.
+Run as `python bench/launch_overhead.py [repeat] [sweep] [cold]`.
 """
 
 import os
@@ -18,6 +18,11 @@ SOURCE = """
 kernel void scale(global float *x) { x[get_global_id(0)] *= 1.0f; }
 kernel void stride(global float *x) { x[get_global_size(0) - 1 - get_global_id(0)] *= 1.0f; }
 kernel void groups(global float *x) { x[get_global_id(0)] = get_local_id(0); }
+kernel void blend(global float *out, global const float *a, global const float *b, int n, int step)
+{
+    int i = get_global_id(0);
+    if (i < n) out[i] = a[i / step] + b[i];
+}
 """
 BURST = 50
 
@@ -48,6 +53,11 @@ def repeat():
     scale, groups, preset = program.scale, program.groups, program.scale
     preset.set_args(buffer)
 
+    others = [cl.Buffer(plain.context, cl.mem_flags.READ_WRITE, buffer.size) for _ in range(2)]
+    typed, untyped = program.blend, program.blend
+    typed.set_scalar_arg_dtypes([None, None, None, np.int32, np.int32])
+    numbers = np.int32(1024), np.int32(3)
+
     def direct(ours):
         launch = clsize.enqueue_auto if ours else native
         launch(plain, preset, (1024,), None)
@@ -62,6 +72,12 @@ def repeat():
         ),
         "an explicit local size": lambda ours: scale(plain, (1024,), (64,), buffer),
         "enqueue_auto": direct,
+        "a twin, 3 buffers and 2 declared integers": lambda ours: typed(
+            plain, (1024,), None, *others, buffer, 1024, 3
+        ),
+        "a twin, 3 buffers and 2 NumPy integers": lambda ours: untyped(
+            plain, (1024,), None, *others, buffer, *numbers
+        ),
         "program.name(queue, ...)": lambda ours: program.scale(plain, (1024,), None, buffer),
     }
     clsize.uninstall()
@@ -69,6 +85,7 @@ def repeat():
     rows = []
     for title, call in calls.items():
         rounds = []
+        os.environ["CLSIZE_SPECIALISE"] = "always" if "twin" in title else "auto"
         for _ in range(30 if "name" in title else 300):
             without = host_microseconds(plain, lambda call=call: call(False))
             with clsize.install():
@@ -106,9 +123,52 @@ def sweep():
     print_table(("Cold sweep, a kernel that sees", "Driver, s", "clsize, s", "Speed-up"), rows)
 
 
+COLD_SCRIPTS = {
+    "ten prime ranges, 12 launches each": (
+        1,
+        [10**6 + n for n in (3, 33, 37, 39, 81, 99, 117, 121, 133, 151)],
+        12,
+    ),
+    "20 kernels, a prime range, 3 launches each": (20, [1_000_003], 3),
+    "20 kernels that get hot and gain nothing": (20, [2**22], 150),
+    "one kernel that stops as it gets hot": (1, [2**22], 150),
+}
+
+
+def one_cold_script(title):
+    kernels, ranges, launches = COLD_SCRIPTS[title]
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    body = "(global uint *x) { x[get_global_size(0) - 1 - get_global_id(0)] += %d; }"
+    source = "".join(f"kernel void k{n}{body % (n + 1)}" for n in range(kernels))
+    buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(2**22, "u4"))
+    for kernel in cl.Program(queue.context, source).build().all_kernels():
+        for size in np.repeat(ranges, launches):
+            kernel(queue, (size,), None, buffer).wait()
+
+
+def cold():
+    def seconds(title, prefix):
+        with tempfile.TemporaryDirectory() as empty:
+            environment = {**os.environ, "POCL_CACHE_DIR": empty, "CLSIZE_CACHE_DIR": empty}
+            start = time.perf_counter()
+            subprocess.check_call(
+                [sys.executable, *prefix, __file__, "script", title], env=environment
+            )
+            return time.perf_counter() - start
+
+    rows = []
+    for title in COLD_SCRIPTS:
+        pairs = [(seconds(title, []), seconds(title, ["-m", "clsize", "run"])) for _ in range(3)]
+        plain, ours = np.median(pairs, axis=0)
+        rows.append((title, f"{plain:.2f}", f"{ours:.2f}", f"{ours - plain:+.2f}"))
+    print_table(("Cold script", "PyOpenCL, s", "clsize run, s", "Difference"), rows)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["child"]:
         one_sweep(sys.argv[2], sys.argv[3] == "clsize")
+    elif sys.argv[1:2] == ["script"]:
+        one_cold_script(sys.argv[2])
     else:
-        for part in sys.argv[1:] or ("repeat", "sweep"):
-            {"repeat": repeat, "sweep": sweep}[part]()
+        for part in sys.argv[1:] or ("repeat", "sweep", "cold"):
+            {"repeat": repeat, "sweep": sweep, "cold": cold}[part]()

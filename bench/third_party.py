@@ -13,6 +13,8 @@ import numpy as np
 from timing import print_table
 
 IMAGE = (2003, 1999)
+FRAME = (1080, 1920)
+LOOP_FRAMES = 200
 
 
 def picture(shape):
@@ -65,7 +67,49 @@ def silx_tour():
     yield medfilt.medfilt2d(data[:203, :199].copy(), 3)
 
 
-SCRIPTS = {job.__name__: job for job in (gputools_once, gputools_tour, gputools_frames, silx_tour)}
+def gputools_video_loop():
+    import gputools
+
+    frames, window = picture((4, *FRAME)), picture((5, 5))
+    for number in range(LOOP_FRAMES):
+        frame = gputools.OCLArray.from_array(frames[number % 4])
+        frame = gputools.convolve(
+            gputools.gaussian_filter(frame, sigma=2), gputools.OCLArray.from_array(window)
+        )
+        result = gputools.max_filter(frame, 3).get()
+    yield result
+
+
+def gputools_deconvolution_loop():
+    """Richardson and Lucy's iteration."""
+    import gputools
+
+    blurred, spread = picture(FRAME) + 1, picture((7, 7)) / 25
+    data, psf, mirrored = map(
+        gputools.OCLArray.from_array, (blurred, spread, spread[::-1, ::-1].copy())
+    )
+    estimate = data.copy()
+    for _ in range(LOOP_FRAMES):
+        estimate = estimate * gputools.convolve(data / gputools.convolve(estimate, psf), mirrored)
+        estimate.finish()
+    yield estimate.get()
+
+
+def silx_loop():
+    from silx.opencl import convolution, linalg
+
+    frames = picture((4, *FRAME))
+    blur = convolution.Convolution(FRAME, np.float32([1, 4, 6, 4, 1]) / 16)
+    sharpen = convolution.Convolution(FRAME, picture((5, 5)))
+    algebra = linalg.LinAlg(FRAME)
+    for number in range(LOOP_FRAMES):
+        result = algebra.gradient(sharpen(blur(frames[number % 4])), return_to_host=True)
+    yield result
+
+
+SHORT = gputools_once, gputools_tour, gputools_frames, silx_tour
+LOOPS = gputools_video_loop, gputools_deconvolution_loop, silx_loop
+SCRIPTS = {job.__name__: job for job in (*SHORT, *LOOPS)}
 
 
 def whole_script(name, with_clsize):

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,16 @@ Span = tuple[int, int]
 
 
 class Handle(bytes):
-    """What the driver is given for a memory argument. Unlike the object, it keeps nothing alive."""
+    """What the driver is given for a memory argument. Unlike the object, it keeps nothing alive.
+
+    It equals only itself, as a later object may get the same address.
+    """
+
+    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
 
     span: Span = (0, 0)
     """In one address space for all memory: the host's, and above it a part for each allocation."""
-    is_image = False
+    is_buffer = False
 
     @property
     def address(self) -> int:
@@ -24,7 +30,13 @@ class Handle(bytes):
         return address
 
 
+class SamplerHandle(Handle):
+    """It stands for no memory."""
+
+
 NULL = Handle(struct.pack("P", 0))
+KNOWN_HANDLE = attrgetter("_clsize.handle")
+"""What `handle_of` has already returned for an object; else it raises AttributeError."""
 
 
 class BufferState:
@@ -44,24 +56,25 @@ def location_of(data: Any) -> tuple[int, int]:
 
 def handle_of(memory: Any) -> Handle:
     """Worked out once for each Python object."""
-    try:
-        handle: Handle = memory._clsize.handle
-    except AttributeError:
-        handle, root = Handle(struct.pack("P", memory.int_ptr)), root_of(memory)
-        base = root.int_ptr << 64
-        if root.get_info(cl.mem_info.FLAGS) & cl.mem_flags.USE_HOST_PTR:
-            base = root.get_host_array((1,), np.uint8).ctypes.data
-        start, end = span_in_root(memory)
-        handle.span, handle.is_image = (base + start, base + end), is_image(memory)
-        _state_of(memory).handle = handle
-    return handle
+    state = _state_of(memory)
+    if not hasattr(state, "handle"):
+        handle, (root, start) = Handle(struct.pack("P", memory.int_ptr)), state.location
+        handle.is_buffer = not is_image(memory)
+        start += root << 64
+        # Sub-buffers inherit this flag.
+        if memory.get_info(cl.mem_info.FLAGS) & cl.mem_flags.USE_HOST_PTR:
+            start = root_of(memory).get_host_array((1,), np.uint8).ctypes.data + state.location[1]
+        handle.span = start, start + max(memory.get_info(cl.mem_info.SIZE), 1)
+        state.handle = handle
+    return state.handle
 
 
 def _state_of(memory: Any) -> BufferState:
     state: BufferState | None = getattr(memory, "_clsize", None)
     if state is None:
         state = BufferState()
-        state.location = root_of(memory).int_ptr, span_in_root(memory)[0]
+        root = root_of(memory)
+        state.location = root.int_ptr, 0 if root is memory else span_in_root(memory)[0]
         getattr(memory, "__dict__", {})["_clsize"] = state
     return state
 

@@ -101,7 +101,8 @@ def enqueue_resolved(
     try:
         route = route or _first_route(queue, kernel, (extents, offset, choices, size), may_be_empty)
         route = route.select(queue, kernel, wait_for)
-        budget.process.saved += route.saving
+        if route.saving:
+            budget.process.saved += route.saving
     except Exception as error:
         # Nothing has been launched, so no failure of clsize's need be the caller's.
         route = GivenRoute(extents, size, offset, False, may_be_empty)

@@ -38,7 +38,8 @@ def route_for(
         general = as_null(kernel, request)
     else:
         general = overriding_route(resolver, kernel, request, given_size, as_null)
-    return _specialising(resolver, request, given_size, general) or general
+    specialising = _specialising(resolver, request, given_size, general)
+    return general if specialising is None or specialising.is_idle else specialising
 
 
 def plan_for(
@@ -114,7 +115,9 @@ def _specialising(
     if route is None:
         is_learning = request.strategy == "adaptive"
         leader = functools.partial(_leader, resolver, request) if is_learning else None
-        route = SpecialisingRoute(Specialiser(code, request, general, leader), mode == "always")
+        route = SpecialisingRoute(
+            Specialiser(code, request, general, leader), mode == "always", resolver.repeats.clear
+        )
         resolver.specialisers.put((request, given_size), route)
     route.specialiser.general = general
     return route

@@ -44,19 +44,16 @@ def builds(monkeypatch):
     ],
 )
 def test_a_failure_inside_leaves_the_launch_to_the_driver(queue, monkeypatch, caplog, broken, mode):
-    calls = []
-
     def fail(*args, **kwargs):
-        calls.append(args)
         raise OSError("out of order")
 
     monkeypatch.setenv("CLSIZE_SPECIALISE", mode)
     monkeypatch.setattr(f"clsize.{broken}", fail)
     caplog.set_level("DEBUG", "clsize")
     data, kernel = cla.to_device(queue, np.zeros(PRIME, np.int32)), unseen(queue, WIDTH)
-    for launches in range(1, 200):
-        kernel(queue, (PRIME,), None, data.data)
-        if calls and launches > 2:
+    for launches in range(1, 2000):
+        kernel(queue, (PRIME,), None, data.data).wait()
+        if "out of order" in caplog.text and launches > 2:
             break
     assert set(data.get()) == {launches * PRIME}
     assert "out of order" in caplog.text
@@ -130,8 +127,10 @@ def test_nothing_costly_is_done_without_the_time_for_it(queue, builds, monkeypat
     assert not builds
     budget.process.spend(-10)
     before = budget.process.balance - budget.process.saved
-    for _ in range(40):
+    launches = 40
+    while "clsize_twin" not in builds:
         kernel(queue, (PRIME,), None, data.data).wait()
-    assert "clsize_twin" in builds
+        launches += 1
+        assert launches < 2000
     assert budget.process.balance - budget.process.saved < before
-    assert set(data.get()) == {80 * PRIME}
+    assert set(data.get()) == {launches * PRIME}

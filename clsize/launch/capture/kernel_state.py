@@ -9,6 +9,9 @@ RECORDED_CALLS = 64
 """Recording costs microseconds, so it stops for a kernel that is set this often with nobody
 asking. Such a kernel will be set again, so recording can resume when its arguments are wanted."""
 
+NOTHING: dict[int, bytes] = {}
+"""The arguments of any kernel of which none is known. It is never written to."""
+
 
 @dataclass(slots=True)
 class KernelState:

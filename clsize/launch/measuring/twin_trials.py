@@ -1,5 +1,6 @@
 """Whether a specialised twin matches and beats its kernel, on copies of the live arguments."""
 
+import functools
 import random
 import time
 from collections.abc import Sequence
@@ -68,13 +69,14 @@ def try_twin(
         for pair in enumerate(sandbox.args):
             original.set_arg(*pair)
         by_general = general.select(queue, original, None).enqueue
+        by_twin = functools.partial(twin.enqueue, is_trial=True)
         runs = Runs(queue, original, sandbox, by_general)
-        has_same_bits = runs.matches(twin.enqueue_on_twin)
+        has_same_bits = runs.matches(by_twin)
         if not has_same_bits or not timed:
             usual = runs.latest[by_general]
             return Outcome(has_same_bits, usual, usual, timed)
         host = figures_for(twin.twin.code.limits).host_launch_us * 1e-6
-        return _race(runs, by_general, twin.enqueue_on_twin, host)
+        return _race(runs, by_general, by_twin, host)
     except (cl.Error, DeviceError) as error:
         raise Unfit(f"it could not be run on copies of its arguments ({error})") from None
     finally:

@@ -33,7 +33,7 @@ class DeferredRoute(Route):
         self._interim, self._countdown, self._plan_now = interim, countdown, plan_now
 
     def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
-        if not self._countdown.is_due():
+        if self._countdown.launches == NEVER or not self._countdown.is_due():
             return self._interim
         with budget.process.charging():
             return self._plan_now(kernel).select(queue, kernel, wait_for)

@@ -61,8 +61,7 @@ class Planner:
         whole = make_plan(code.limits, untiled, request)
         model = CostModel(code.limits, traits, request)
         saving = model.seconds(whole.launches) - model.seconds(plan.launches)
-        price = TWIN_SECONDS + COMPILE_SECONDS * code.limits.compiles_each_local_size
-        countdown = Countdown(1) if is_measured else Countdown.to_repay(price, saving)
+        countdown = Countdown(1) if is_measured else Countdown.to_repay(TWIN_SECONDS, saving)
         fallback = DirectRoute(whole, request.offset, substitutes)
         return GeneralTwinSelector(self._general_twins, request, tiles, fallback, countdown)
 

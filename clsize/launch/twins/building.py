@@ -5,7 +5,7 @@ import threading
 import weakref
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyopencl as cl
 
@@ -15,7 +15,6 @@ from clsize.device.buffers import Handle
 from clsize.device.description import limits_of
 from clsize.device.routes import Route, WaitList
 from clsize.device.state import state_of
-from clsize.launch.capture.kernel_state import kernel_state
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.model import Launch, LaunchError, Plan, Quirk, check_launch
 from clsize.planning.request import Request
@@ -42,14 +41,23 @@ class Twin:
     saving: float = 0.0
 
 
+class BuiltTwin:
+    """Threads and ranges share it."""
+
+    def __init__(self, kernel: cl.Kernel) -> None:
+        self.kernel, self.lock = kernel, threading.RLock()
+        self.arguments: object = None
+        """Those that it has, if they need not be set again."""
+
+
 class TwinRoute(Route):
     """Runs the twin with the arguments of the user's kernel, which must all be known."""
 
-    def __init__(self, twin: Twin, built: cl.Kernel, lock: threading.RLock) -> None:
+    def __init__(self, twin: Twin, built: BuiltTwin) -> None:
         code, (extents, offset, *_) = twin.code, twin.request
-        self.twin, self._built, self._lock = twin, built, lock
+        self.twin, self._built = twin, built
         self.refresh()
-        limits = limits_of(code.device, built)
+        limits = limits_of(code.device, built.kernel)
         self._launch = twin.text.launch(extents, offset, limits)
         check_launch(limits, self._launch)
         extra = enumerate(twin.text.extra_arguments(extents, offset), code.argument_count)
@@ -63,28 +71,33 @@ class TwinRoute(Route):
     def launches(self) -> tuple[Launch, ...]:
         return (self._launch,)
 
-    def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
-        try:
-            return self.enqueue_on_twin(queue, kernel, wait_for)
-        except cl.Error as error:
-            logger.debug("%s: its twin was refused: %s", self.twin.code.name, error)
-        fallback = self.twin.fallback.select(queue, kernel, wait_for)
-        return fallback.enqueue(queue, kernel, wait_for)
-
-    def enqueue_on_twin(
-        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
+    def enqueue(
+        self, queue: cl.CommandQueue, kernel: Any, wait_for: WaitList, is_trial: bool = False
     ) -> cl.Event:
-        known, built = kernel_state(kernel).arguments, self._built
+        """Outside a trial, a launch that the driver refuses goes to the user's own kernel."""
+        known, built = kernel._clsize.arguments, self._built
         extents, size, _ = self._launch
-        with self._lock:
-            private.set_bytes(built, sum(known.items(), self._extra))
+        with built.lock:
             try:
-                return driver.enqueue(queue, built, extents, size, None, wait_for)
+                if built.arguments != (known, self._extra):
+                    built.arguments = None
+                    private.set_bytes(built.kernel, sum(known.items(), self._extra))
+                    built.arguments = known.copy(), self._extra
+                return driver.enqueue(queue, built.kernel, extents, size, None, wait_for)
+            except cl.Error as error:
+                if is_trial:
+                    raise
+                logger.debug("%s: its twin was refused: %s", self.twin.code.name, error)
             finally:
                 if self._holds_buffers:
-                    for index, value in known.items():
-                        if isinstance(value, Handle) and not value.is_image:
-                            private.set_objects(built, (index, None))
+                    self._release_buffers(known)
+        return self.twin.fallback.select(queue, kernel, wait_for).enqueue(queue, kernel, wait_for)
+
+    def _release_buffers(self, known: dict[int, bytes]) -> None:
+        self._built.arguments = None
+        for index, value in known.items():
+            if isinstance(value, Handle) and value.is_buffer:
+                private.set_objects(self._built.kernel, (index, None))
 
 
 class ContextTwins:
@@ -92,7 +105,7 @@ class ContextTwins:
 
     def __init__(self, context: cl.Context) -> None:
         self._context = context
-        self._kernels: BoundedDict[tuple[CompiledKernel, str], tuple[cl.Kernel, threading.RLock]]
+        self._kernels: BoundedDict[tuple[CompiledKernel, str], BuiltTwin]
         self._kernels = BoundedDict(_KERNELS_A_CONTEXT)
         self.routes: BoundedDict[Twin, TwinRoute] = BoundedDict(_ROUTES_A_CONTEXT)
 
@@ -104,8 +117,8 @@ class ContextTwins:
         key = twin.code, twin.text.source
         try:
             built = self._kernels.get(key)
-            built = built or self._kernels.put(key, (self._compile(twin), threading.RLock()))
-            return self.routes.put(twin, TwinRoute(twin, *built))
+            built = built or self._kernels.put(key, BuiltTwin(self._compile(twin)))
+            return self.routes.put(twin, TwinRoute(twin, built))
         except (cl.Error, LaunchError) as error:
             logger.info("%s: its twin is of no use: %s", twin.code.name, error)
             return None

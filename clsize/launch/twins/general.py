@@ -1,15 +1,18 @@
 """Good groups for kernels that read their range: one twin, given any range as arguments."""
 
+import functools
 import logging
 from typing import TYPE_CHECKING
 
 import pyopencl as cl
 
+from clsize.device import background, waiting
 from clsize.device.routes import Route, WaitList
 from clsize.device.state import part_of
 from clsize.launch.capture.arguments import keep_recording
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.building import Twin, TwinRoute, context_twins
+from clsize.planning.figures import COMPILE_SECONDS
 from clsize.planning.payoff import NEVER
 from clsize.planning.request import Request
 from clsize.tuning import budget
@@ -59,11 +62,17 @@ class GeneralTwinSelector(Route):
     def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
         if len(keep_recording(kernel)) != self._twins.code.argument_count:
             return self.fallback
-        route = self._twin and part_of(queue, context_twins).routes.get(self._twin)
-        if route is None and (self.is_built(queue) or self._countdown.is_due()):
+        route = part_of(queue, context_twins).routes.get(self._twin) if self._twin else None
+        if route is not None:
+            return route
+        if self.is_built(queue):
             with budget.process.charging():
-                route = self.prepare(queue, kernel)
-        return route or self.fallback
+                return self.prepare(queue, kernel) or self.fallback
+        if self._countdown.is_due():
+            if not background.is_busy():
+                background.Job(functools.partial(self.prepare, queue, kernel))
+            waiting.keep_pace(queue, id(self), 4 * self.saving)
+        return self.fallback
 
     def is_built(self, queue: cl.CommandQueue) -> bool:
         """Perhaps for another range."""
@@ -81,6 +90,8 @@ class GeneralTwinSelector(Route):
         self._twin = self._twin or Twin(
             twins.code, text, self._request, self.plan, self.fallback, self.saving
         )
+        if not self.is_built(queue) and twins.code.limits.compiles_each_local_size:
+            budget.process.spend(2 * COMPILE_SECONDS)  # at its first launch, out of sight
         route = part_of(queue, context_twins).build(self._twin)
         if route is None:
             twins.texts[axes] = None

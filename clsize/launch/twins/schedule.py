@@ -32,6 +32,8 @@ _LAST_FIRST_TIMED_LAUNCH = 64
 _ITEMS_BEFORE_TIMING = 2**20
 _PACE_SECONDS = 0.01
 _LAUNCHES_SOUGHT = 64
+# After a twin has lost on a shorter launch, even looking at its arguments costs too much.
+_SHORT_SECONDS = 200e-6
 
 
 class _Launch(NamedTuple):
@@ -57,8 +59,11 @@ class SpecialisingRoute(Route):
     Only launches with something left to try count towards the next step.
     """
 
-    def __init__(self, specialiser: Specialiser, is_eager: bool) -> None:
+    def __init__(
+        self, specialiser: Specialiser, is_eager: bool, on_idle: Callable[[], None]
+    ) -> None:
         """If `is_eager`, each new case gets a twin at its first launch, untimed."""
+        self._on_idle = on_idle
         self.specialiser = specialiser
         self._time = TimeSpent(specialiser)
         self._steps = self._eager_steps() if is_eager else self._patient_steps()
@@ -71,15 +76,23 @@ class SpecialisingRoute(Route):
         specialiser = self.specialiser
         route: Route | None = None
         self._time.launches += 1
-        if specialiser.cases and (case := specialiser.case_of(keep_recording(kernel))):
+        for case in specialiser.cases:
+            if not case.assumptions.hold(keep_recording(kernel)):
+                continue
             case.rest -= 1
             route = part_of(queue, context_twins).routes.get(case.twin) if case.twin else None
             if case.rest > 0 and (route or not case.twin):
                 return route or specialiser.general.select(queue, kernel, wait_for)
+            break
         self._launches_to_pass -= 1
         if self._launches_to_pass <= 0:
             route = self._step(_Launch(queue, kernel, wait_for)) or route
         return route or specialiser.general.select(queue, kernel, wait_for)
+
+    @property
+    def is_idle(self) -> bool:
+        """It has no twin and will make none, so launches need not pass through it."""
+        return self._launches_to_pass == NEVER and not any(c.twin for c in self.specialiser.cases)
 
     def specialise_now(
         self, queue: cl.CommandQueue, kernel: cl.Kernel, timed: bool = True, store: bool = True
@@ -109,6 +122,8 @@ class SpecialisingRoute(Route):
             finally:
                 self._launch = None
         self._launches_to_pass = 1 if isinstance(step, Route) else step
+        if self.is_idle:
+            self._on_idle()
         return step if isinstance(step, Route) else None
 
     @property
@@ -138,6 +153,8 @@ class SpecialisingRoute(Route):
             if case is None:
                 return
             yield from self._improve(case)
+            if not case.twin and case.outcome and case.outcome.general_seconds < _SHORT_SECONDS:
+                return
             yield self._launches_in(
                 _PACE_SECONDS if self._time.has_head_start else figures.HOT_SECONDS
             )
@@ -157,7 +174,7 @@ class SpecialisingRoute(Route):
             if not time.note((yield from self._timing()) or (yield from self._timing())):
                 specialiser.explain("its launches could not be timed")
                 return False
-            if time.seconds < figures_for(specialiser.code.limits).device_launch_us * 2e-6:
+            if time.seconds < figures_for(specialiser.code.limits).device_launch_us * 3e-6:
                 specialiser.explain("it takes little longer than launching does")
                 return False
             if (left := figures.HOT_SECONDS - time.total) > 0:
