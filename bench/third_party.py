@@ -89,7 +89,7 @@ def gputools_deconvolution_loop():
         gputools.OCLArray.from_array, (blurred, spread, spread[::-1, ::-1].copy())
     )
     estimate = data.copy()
-    for _ in range(LOOP_FRAMES):
+    for _ in range(LOOP_FRAMES // 2):
         estimate = estimate * gputools.convolve(data / gputools.convolve(estimate, psf), mirrored)
         estimate.finish()
     yield estimate.get()
@@ -113,22 +113,29 @@ SCRIPTS = {job.__name__: job for job in (*SHORT, *LOOPS)}
 
 
 def whole_script(name, with_clsize):
+    """A loop starts with no compiled kernel in the driver's cache. No script has a store."""
     prefix = ["-m", "clsize", "run"] if with_clsize else []
-    start = time.perf_counter()
-    output = subprocess.check_output(
-        [sys.executable, "-W", "ignore", *prefix, __file__, "--child", name], text=True
-    )
-    return time.perf_counter() - start, output.splitlines()[-1]
+    with tempfile.TemporaryDirectory() as empty:
+        folders = ["CLSIZE_CACHE_DIR", *["POCL_CACHE_DIR"] * (SCRIPTS[name] in LOOPS)]
+        environment = os.environ | dict.fromkeys(folders, empty)
+        command = [sys.executable, "-W", "ignore", *prefix, __file__, "--child", name]
+        start = time.perf_counter()
+        output = subprocess.check_output(command, text=True, env=environment)
+        return time.perf_counter() - start, output.splitlines()[-1]
 
 
 def main(names):
     rows = []
     for name in names:
-        # Each side goes first in turn. The first pair only fills the driver's cache.
-        orders = [(False, True), *[(False, True), (True, False)] * 3]
-        first, *warm = [{ours: whole_script(name, ours) for ours in order} for order in orders]
-        digests = {digest for pair in (first, *warm) for _, digest in pair.values()}
-        plain, ours = (median(pair[side][0] for pair in warm) for side in (False, True))
+        # Each side goes first in turn. A short script's first pair only fills the driver's cache.
+        is_loop = SCRIPTS[name] in LOOPS
+        orders = [(False, True)] * (not is_loop) + [(False, True), (True, False)] * (
+            1 if is_loop else 3
+        )
+        pairs = [{ours: whole_script(name, ours) for ours in order} for order in orders]
+        digests = {digest for pair in pairs for _, digest in pair.values()}
+        timed = pairs if is_loop else pairs[1:]
+        plain, ours = (median(pair[side][0] for pair in timed) for side in (False, True))
         verdict = "identical" if len(digests) == 1 else "DIFFERENT"
         rows.append((name, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.2f}", verdict))
     print_table(("Script", "PyOpenCL, s", "clsize run, s", "Speed-up", "Output"), rows)
