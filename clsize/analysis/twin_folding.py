@@ -13,6 +13,7 @@ from typing import NamedTuple
 from clsize.analysis.builtins import RANGE_QUERIES
 from clsize.analysis.reach import LOOPS, Reach
 from clsize.analysis.syntax import Node, Type
+from clsize.analysis.twin_places import Places, dereferenced, variable_of
 
 RANGE, INTERIOR = "range", "interior"
 Cause = int | str | Node
@@ -26,7 +27,6 @@ _READS_MEMORY = re.compile(r"read_image|get_image|get_work_dim")
 _BRANCHES = ("IF_STMT", "SWITCH_STMT", "CONDITIONAL_OPERATOR", *LOOPS)
 _STEPS = ("x++", "x--", "++x", "--x")
 _MOST_VISITS = 250_000
-_PRIVATE_MEMORY = "private memory"
 
 
 class TooTangled(Exception):
@@ -99,14 +99,10 @@ class _Flow:
         """By loop, what decides its `break` and `continue` statements."""
         self._visits = 0
         self._has_changed = True
-        self._in_memory = {
-            self._variable(node.children[0])
-            for node in self._nodes
-            if node.kind == "UNARY_OPERATOR" and node.operator == "&"
-        }
+        self._places = Places(self._nodes)
         parameters = reach.syntax.definitions(reach.syntax.kernel)[0].parameters
         for index in constants:
-            self._store(self._key(parameters[index]), _Value(frozenset({index})))
+            self._store(self._places.of_variable(parameters[index]), _Value(frozenset({index})))
 
     def operands(self) -> dict[Node, frozenset[Cause]]:
         # Children come before their parents, and earlier statements before later ones.
@@ -168,12 +164,16 @@ class _Flow:
         if node.value is not None:
             return _OLD
         if kind == "DECL_REF_EXPR":
-            return self._stored.get(self._key(node.target), _DATA) if node.target else _DATA
+            return (
+                self._stored.get(self._places.of_variable(node.target), _DATA)
+                if node.target
+                else _DATA
+            )
         if kind == "CALL_EXPR":
             return self._call(node)
         values = [self._of(child) for child in children if child.kind != "TYPE_REF"]
         if kind == "VAR_DECL" and values:
-            self._store(self._key(node), values[-1])
+            self._store(self._places.of_variable(node), values[-1])
         elif kind == "RETURN_STMT" and values:
             self._assign(node, None, values[0])
         elif kind in ("BREAK_STMT", "CONTINUE_STMT"):
@@ -186,11 +186,11 @@ class _Flow:
             return values[1].merged(values[-1]).chosen_by(self._causes(children[0]))
         elif kind == "ARRAY_SUBSCRIPT_EXPR":
             index = _operation([values[1]], is_linear=True).causes
-            contents = self._stored.get(self._place(node), _DATA)
+            contents = self._stored.get(self._places.of(node), _DATA)
             is_table = node.type.address_space == "constant"
             return _DATA if is_table and index is None else contents.chosen_by(index or frozenset())
-        elif self._pointer(node):
-            return self._stored.get(self._place(node), _DATA)
+        elif dereferenced(node):
+            return self._stored.get(self._places.of(node), _DATA)
         elif kind in ("BINARY_OPERATOR", "UNARY_OPERATOR") and node.operator != ",":
             return self._arithmetic(node, values)
         elif kind.endswith("_EXPR") or kind in ("BINARY_OPERATOR", "COMPOUND_STMT"):
@@ -213,7 +213,7 @@ class _Flow:
         values = [self._of(each) for each in arguments]
         if callee.target:
             for parameter, value in zip(callee.target.parameters, values, strict=False):
-                self._store(self._key(parameter), value)
+                self._store(self._places.of_variable(parameter), value)
             return self._stored.get(callee.target, _DATA)
         name = callee.name
         if name in ("get_global_id", "get_global_linear_id"):
@@ -226,9 +226,9 @@ class _Flow:
         pointers = [each for each in arguments if each.type.kind == "pointer"]
         numbers = [self._of(each) for each in arguments if each not in pointers]
         if pointers and name.startswith("vload"):
-            return self._stored.get(self._contents(pointers[0]), _DATA)
+            return self._stored.get(self._places.behind(pointers[0]), _DATA)
         if pointers and numbers:  # vstore, sincos and the like
-            self._store(self._contents(pointers[0]), numbers[0])
+            self._store(self._places.behind(pointers[0]), numbers[0])
         if name in ("select", "bitselect"):
             return values[0].merged(values[1]).chosen_by(values[2].causes or frozenset())
         result = _operation(numbers, is_linear=name.startswith(("mad24", "mul24", "convert_")))
@@ -236,7 +236,7 @@ class _Flow:
 
     def _assign(self, node: Node, target: Node | None, value: _Value) -> _Value:
         """Stores `value`, and with it whatever decides if this statement runs."""
-        variable = self._variable(target) if target else None
+        variable = variable_of(target) if target else None
         scope = self._parents.get(variable) if variable else None
         if scope is not None and scope.kind == "DECL_STMT":
             scope = self._parents[scope]
@@ -245,7 +245,7 @@ class _Flow:
         while outer is not scope and outer in self._parents:
             outer = self._parents[outer]
             causes |= self._deciders(outer)
-        key = self._place(target) if target else outer
+        key = self._places.of(target) if target else outer
         is_update = node.operator != "=" or any(
             each.target is variable for each in node.children[-1].walk() if variable
         )
@@ -278,41 +278,3 @@ class _Flow:
         old = self._stored.get(key, _DATA)
         self._stored[key] = new = old.merged(value)
         self._has_changed |= new != old
-
-    def _key(self, variable: Node) -> Hashable:
-        is_array = variable.type.kind == "array"
-        if variable.type.address_space == "constant":
-            return variable
-        return _PRIVATE_MEMORY if is_array or variable in self._in_memory else variable
-
-    def _pointer(self, node: Node) -> Node | None:
-        """The `p` of `p[i]`, `*p` or `p->member`."""
-        is_dereference = node.kind == "UNARY_OPERATOR" and node.operator == "*"
-        if is_dereference or node.kind in ("ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR"):
-            return next((each for each in node.children if each.type.kind == "pointer"), None)
-        return None
-
-    def _base(self, node: Node) -> Node:
-        """The whole of which an expression names a member or a component."""
-        while node.children and node.kind != "UNARY_OPERATOR" and not self._pointer(node):
-            node = node.children[0]
-        return node
-
-    def _variable(self, node: Node) -> Node | None:
-        return self._base(node).target
-
-    def _place(self, node: Node) -> Hashable:
-        base = self._base(node)
-        pointer = self._pointer(base)
-        if pointer:
-            return self._contents(pointer)
-        return self._key(base.target) if base.target else _PRIVATE_MEMORY
-
-    def _contents(self, pointer: Node) -> Hashable:
-        if pointer.type.pointee.address_space not in ("global", "constant", "generic"):
-            return _PRIVATE_MEMORY
-        named = (each.target for each in pointer.walk() if each.type.kind in ("pointer", "array"))
-        variable = next(filter(None, named), None)
-        if variable and variable.type.kind == "array":
-            return self._key(variable)
-        return _PRIVATE_MEMORY if pointer.type.pointee.address_space == "generic" else (variable,)
