@@ -121,7 +121,8 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
         sizes, starts = [str(each) for each in known.extents], [f"{n}ul" for n in known.offset]
     else:
         sizes, starts = ([f"clsize_{what}_{axis}" for axis in axes] for what in ("size", "offset"))
-        parameters += [f"long {name}" for name in sizes] + [f"ulong {name}" for name in starts]
+        # With an offset of 64 bits, Intel's compiler gathers what it could have loaded.
+        parameters += [f"long {name}" for name in sizes] + [f"uint {name}" for name in starts]
 
     macros: dict[str, object] = {}
 
@@ -147,7 +148,7 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
         parameters += [f"long clsize_block_{place}" for place in axes]
 
     hidden = " ^ CLSIZE_ZERO" if known and known.hides_range else ""
-    ids = [f"{starts[axis]} + ({'XYZ'[layout.order.index(axis)]})" for axis in axes]
+    ids = [f"(ulong){starts[axis]} + ({'XYZ'[layout.order.index(axis)]})" for axis in axes]
     fields = (ids, [each + hidden for each in sizes], [each + hidden for each in starts])
     item = ", ".join("{" + ", ".join(field) + "}" for field in fields)
     macros["PARAMETERS"] = ", ".join(parameters)

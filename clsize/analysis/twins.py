@@ -17,7 +17,7 @@ from clsize.analysis.twin_interior import find_interior
 from clsize.analysis.twin_layouts import Blocks, Guarded, Layout
 from clsize.analysis.twin_outline import Constants, Facts, Outline, outline
 from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
-from clsize.model import DeviceDescription, KernelTraits, Launch, Limits, Shape
+from clsize.model import DeviceDescription, KernelTraits, Launch, LaunchError, Limits, Shape
 
 __all__ = [
     "Facts",
@@ -50,7 +50,13 @@ class TwinText:
     layout: Layout
 
     def launch(self, extents: Shape, offset: Shape, limits: Limits) -> Launch:
-        """The real launch, within the built twin's limits. It has no offset of its own."""
+        """The real launch, within the built twin's limits. It has no offset of its own.
+
+        Raises:
+            LaunchError: The twin is the general one, and an offset is 2**32 or more.
+        """
+        if self.is_general and max(offset) >> 32:
+            raise LaunchError(f"the offset {offset} is too large for a general twin")
         return self.layout.launch(extents, limits)
 
     def extra_arguments(self, extents: Shape, offset: Shape) -> tuple[bytes, ...]:
@@ -58,8 +64,8 @@ class TwinText:
         if not self.is_general:
             return ()
         block = self.layout.block(extents) if isinstance(self.layout, Blocks) else ()
-        counts = (*extents, *offset, *block[: len(extents)])
-        return tuple(struct.pack("=Q", count) for count in counts)
+        groups = (("=q", extents), ("=I", offset), ("=q", block[: len(extents)]))
+        return tuple(struct.pack(code, count) for code, counts in groups for count in counts)
 
 
 def traits_with_arguments(
@@ -82,7 +88,7 @@ def traits_with_arguments(
 def general_twin(
     kernel: Outline, axes: int, device: DeviceDescription, constants: Constants = ()
 ) -> TwinText | None:
-    """The twin for every range and offset with this many axes; None after a `general_refusal`.
+    """The twin for every range with this many axes; None after a `general_refusal`.
 
     `constants` only steer the order of the work-items. The twin does not rely on them.
     """
@@ -99,7 +105,7 @@ def general_twin(
 
 
 def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> list[TwinText]:
-    """At most three specialised twins, the best guess first.
+    """One or two specialised twins, the best guess first.
 
     There are none after a `refusal`, for an axis near 2**31 or longer, and where constants cannot
     be kept out of floating-point arithmetic.

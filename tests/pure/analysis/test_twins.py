@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from clsize.analysis.traits import examine
 from clsize.analysis.twin_interior import find_interior
 from clsize.analysis.twins import Facts, general_twin, outline, traits_with_arguments, twin_variants
-from clsize.model import DeviceDescription, KernelTraits, Limits, Quirk, check_launch
+from clsize.model import DeviceDescription, KernelTraits, LaunchError, Limits, Quirk, check_launch
 
 POCL = DeviceDescription(
     limits=Limits(device_type="cpu", compute_units=4),
@@ -145,6 +145,12 @@ def test_a_driver_that_ends_long_loops_gets_no_loop_around_the_kernel():
     found = outlined("o[y * w + x] = in[max(x - r, 0)];")
     for twin in (*twin_variants(found, FACTS, device), general_twin(found, 2, device)):
         assert prod(twin.launch(*FACTS[:2], device.limits).global_size) >= prod(FACTS.extents)
+
+
+def test_the_general_twin_refuses_an_offset_that_it_cannot_pass():
+    twin = general_twin(outlined("o[x] = 1;"), 2, GPU)
+    with pytest.raises(LaunchError, match="offset"):
+        twin.launch((8, 8), (0, 2**32), GPU.limits)
 
 
 def test_other_kernels_are_not_built_again():
