@@ -44,7 +44,8 @@ def wrapped_launchers(queue, case, settings):
     program = cl.Program(queue.context, case.source).build(case.options)
     wrapped = clsize.wrap(queue, override_local=case.local_size is not None)
     launch = launcher(wrapped, cl.Kernel(program, case.kernel), case.size, case.local_size)
-    call = launch(cases.live_arguments(queue.context, case))
+    arguments = cases.live_arguments(queue.context, case)  # A kernel does not keep them alive.
+    call = launch(arguments)
     end = time.perf_counter() + settings.warm_up
     while time.perf_counter() < end:
         call().wait()
