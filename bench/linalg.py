@@ -2,11 +2,13 @@
 
 python bench/linalg.py                      the main operations at every size
 python bench/linalg.py solve inv -n 3 32    some of them
+python bench/linalg.py matmul -t float64 complex64
 """
 
 import argparse
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pyopencl as cl
@@ -17,10 +19,11 @@ from timing import interleaved, print_table
 
 import clsize
 
-MAIN_OPERATIONS = ["matmul", "cholesky", "solve", "inv", "eigh"]
-SIZES = [*range(2, 17), 32, 64, 128]
+MAIN_OPERATIONS = ["matmul", "cholesky", "solve", "inv", "eigh", "svd", "eig", "expm"]
+SIZES = [*range(2, 17), 32, 33, 48, 64, 99, 128, 200, 255]
+TYPES = ["float32", "float64", "complex64", "complex128"]
 PART = 16
-CHECKED_FLOATS = 1 << 16
+CHECKED_FLOATS = 1 << 14
 
 
 def peer(make_call, count, wait, patience):
@@ -41,11 +44,12 @@ def peer(make_call, count, wait, patience):
 def check(case, inputs, result):
     """Checks the end of the batch, and returns the bytes that had to be read and written."""
     results = result if isinstance(result, tuple) else (result,)
-    count, n = inputs[0].shape[:2]
-    ends = [x[max(0, count - CHECKED_FLOATS // n**2) :] for x in (*inputs, *results)]
-    ends = [(x.get() if isinstance(x, cl_array.Array) else x).astype(np.float64) for x in ends]
+    count, n = len(inputs[0]), inputs[0].shape[-1]
+    ends = [x[max(0, count - 1 - CHECKED_FLOATS // n**2) :] for x in (*inputs, *results)]
+    ends = [(x.get() if isinstance(x, cl_array.Array) else x) for x in ends]
+    ends = [x.astype(np.promote_types(x.dtype, np.float64)) for x in ends]
     error = case.error(*ends).max()
-    if not error < 30 * n * np.finfo(np.float32).eps:
+    if not error < 30 * n * np.finfo(inputs[0].dtype).eps:
         raise SystemExit(f"wrong result: the error is {error:.1e} at n = {n}")
     return sum(x.nbytes for x in (*inputs, *results))
 
@@ -65,7 +69,7 @@ def compared(times, scales, name, unit):
     return [f"{seconds / unit:,.0f}{mark}", f"{ratio:,.{2 if ratio < 10 else 0}f}"]
 
 
-def on_cpu(queue, name, n, inputs, options):
+def on_cpu(queue, name, inputs, options):
     """NumPy arrays in and out, for NumPy and clsize alike."""
     case, count = CASES[name], len(inputs[0])
     ours = partial(without_waiting, case, *inputs, queue=queue)
@@ -75,7 +79,7 @@ def on_cpu(queue, name, n, inputs, options):
         lambda part: partial(case.numpy, *(x[:part] for x in inputs)),
         *(count, lambda: None, options.patience),
     )
-    if name == "matmul" and options.clblast:
+    if name == "matmul" and options.clblast and inputs[0].dtype == np.float32:
         a, b = (cl_array.to_device(queue, x) for x in inputs)
         c = cl_array.zeros_like(a)
         if batched_gemm(queue, a, b, c):
@@ -89,10 +93,10 @@ def on_cpu(queue, name, n, inputs, options):
             check(case, [x[:1] for x in inputs], c[:1])
     times = interleaved(contenders, rounds=options.rounds, seconds=options.seconds)
     peers = (compared(times, scales, peer, 1e-3) for peer in ("numpy", "clblast"))
-    return [name, n, f"{times['clsize'] * 1e3:.1f}", *(cell for pair in peers for cell in pair)]
+    return [f"{times['clsize'] * 1e3:.1f}", *(cell for pair in peers for cell in pair)]
 
 
-def on_gpu(queue, name, n, inputs, options, torch, bandwidth):
+def on_gpu(queue, name, inputs, options, torch, bandwidth):
     """Device arrays in and out, with calls queued back to back.
 
     "raising" is the default form of the call, which waits to see whether a matrix failed.
@@ -104,7 +108,7 @@ def on_gpu(queue, name, n, inputs, options, torch, bandwidth):
     contenders, scales = {"clsize": (ours, queue.finish)}, {}
     if case.has_status:
         contenders["raising"] = partial(case.ours, *arrays)
-    if torch is not None and n >= options.torch_from:
+    if torch is not None and inputs[0].shape[-1] >= options.torch_from:
         tensors = [torch.from_numpy(x).cuda() for x in inputs]
         contenders["torch"], scales["torch"] = peer(
             lambda part: partial(case.torch, torch, *(x[:part] for x in tensors)),
@@ -113,7 +117,7 @@ def on_gpu(queue, name, n, inputs, options, torch, bandwidth):
     times = interleaved(contenders, rounds=options.rounds, seconds=options.seconds)
     ours = times["clsize"]
     return [
-        *(name, n, f"{ours * 1e6:,.0f}", f"{floor * 1e6:.0f}", f"{ours / floor:.2f}"),
+        *(f"{ours * 1e6:,.0f}", f"{floor * 1e6:.0f}", f"{ours / floor:.2f}"),
         *compared(times, scales, "torch", 1e-6),
         f"{times['raising'] * 1e6:,.0f}" if case.has_status else None,
     ]
@@ -143,7 +147,8 @@ def parse_options():
     )
     parser.add_argument("operations", nargs="*", help=f"of {', '.join(CASES)}")
     parser.add_argument("-n", dest="sizes", type=int, nargs="+", default=SIZES)
-    parser.add_argument("--floats", type=int, default=1 << 24, help="in a stack of matrices")
+    parser.add_argument("-t", dest="types", nargs="+", choices=TYPES, default=TYPES[:1])
+    parser.add_argument("--floats", type=int, default=1 << 24, help="entries in a stack")
     parser.add_argument("--patience", type=float, default=0.3, help="seconds for a peer's call")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.6, help="to spend on a row")
@@ -160,20 +165,20 @@ def main():
     queue = clsize.create_queue()
     print(f"{queue.device.name}, {queue.device.max_compute_units} compute units\n")
     if queue.device.type & cl.device_type.CPU:
-        header = ["operation", "n", "clsize ms", "NumPy ms", "ratio", "CLBlast ms", "ratio"]
+        header = ["clsize ms", "NumPy ms", "ratio", "CLBlast ms", "ratio"]
         measure = on_cpu
     else:
         bandwidth = copy_bandwidth(queue)
         print(f"copy: {bandwidth / 1e9:,.0f} GB/s\n")
-        header = ["operation", "n", "clsize µs", "floor µs", "over floor", "PyTorch µs", "ratio"]
+        header = ["clsize µs", "floor µs", "over floor", "PyTorch µs", "ratio"]
         header.append("raising µs")
         measure = partial(on_gpu, torch=load_torch(), bandwidth=bandwidth)
     for name in options.operations or MAIN_OPERATIONS:
         rows = []
-        for n in options.sizes:
-            inputs = make_inputs(CASES[name], max(options.floats // n**2, 1), n)
-            rows.append(measure(queue, name, n, inputs, options))
-        print_table(header, rows)
+        for dtype, n in product(options.types, options.sizes):
+            inputs = make_inputs(CASES[name], max(options.floats // n**2, 1), n, dtype)
+            rows.append([name, dtype, n, *measure(queue, name, inputs, options)])
+        print_table(["operation", "type", "n", *header], rows)
     print(f"* timed on a part of the batch, 1/{PART} or less, and scaled")
 
 

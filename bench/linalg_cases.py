@@ -11,25 +11,33 @@ from clsize import linalg
 DISTINCT_FLOATS = 1 << 18  # then the matrices repeat, which keeps the set-up short
 
 
-def general(rng, count, n):
-    return rng.standard_normal((count, n, n), np.float32)
+def adjoint(a):
+    return a.conj().mT
 
 
-def positive(rng, count, n):
-    a = general(rng, count, n)
-    return a @ a.mT + n * np.eye(n, dtype=np.float32)
+def general(normal, count, n):
+    return normal(count, n, n)
 
 
-def columns(rng, count, n):
-    return rng.standard_normal((count, n, 1), np.float32)
+def positive(normal, count, n):
+    a = normal(count, n, n)
+    return a @ adjoint(a) + n * np.eye(n)
 
 
-def rows(rng, count, n):
-    return rng.standard_normal((count, n), np.float32)
+def columns(normal, count, n):
+    return normal(count, n, 1)
 
 
-def lower(rng, count, n):
-    return np.linalg.cholesky(positive(rng, count, n))
+def rows(normal, count, n):
+    return normal(count, n)
+
+
+def lower(normal, count, n):
+    return np.linalg.cholesky(positive(normal, count, n))
+
+
+def tall(normal, count, n):
+    return normal(count, 2 * n, n)
 
 
 def size(x):
@@ -38,9 +46,15 @@ def size(x):
 
 def lu_error(a, lu, piv):
     a, each = a.copy(), np.arange(len(a))
-    for k, row in enumerate(piv.astype(int).T):
+    for k, row in enumerate(piv.real.astype(int).T):
         a[each, k], a[each, row] = a[each, row], a[each, k]
     return size((np.tril(lu, -1) + np.eye(a.shape[-1])) @ np.triu(lu) - a) / size(a)
+
+
+def svd_error(a, u, s, vh):
+    one = np.eye(a.shape[-1])
+    skew = size(adjoint(u) @ u - one) + size(vh @ adjoint(vh) - one)
+    return size(u * s[:, None] @ vh - a) / size(a) + skew
 
 
 @dataclass(frozen=True)
@@ -51,7 +65,7 @@ class Case:
     torch: Callable
     """Takes the torch module first. The _ex forms, like return_status, do not wait."""
     error: Callable
-    """Of each matrix, from the inputs and results in float64."""
+    """Of each matrix, from the inputs and results in double precision."""
     has_status: bool = True
 
 
@@ -69,7 +83,7 @@ CASES = {
         linalg.cholesky,
         np.linalg.cholesky,
         lambda torch, a: torch.linalg.cholesky_ex(a),
-        lambda a, factor: size(factor @ factor.mT - a) / size(a),
+        lambda a, factor: size(factor @ adjoint(factor) - a) / size(a),
     ),
     "solve": Case(
         (general, columns),
@@ -91,6 +105,42 @@ CASES = {
         np.linalg.eigh,
         lambda torch, a: torch.linalg.eigh(a),
         lambda a, values, vectors: size(a @ vectors - vectors * values[:, None]) / size(a),
+    ),
+    "svd": Case(
+        (general,),
+        linalg.svd,
+        np.linalg.svd,
+        lambda torch, a: torch.linalg.svd(a),
+        svd_error,
+    ),
+    "eig": Case(
+        (general,),
+        linalg.eig,
+        np.linalg.eig,
+        lambda torch, a: torch.linalg.eig(a),
+        lambda a, w, v: size(a @ v - v * w[:, None]) / size(a) / size(v),
+    ),
+    "expm": Case(
+        (general,),
+        linalg.expm,
+        scipy.linalg.expm,
+        lambda torch, a: torch.linalg.matrix_exp(a),
+        lambda a, x: size(scipy.linalg.expm(a) - x) / size(x) / (1 + size(a)) ** 2,
+        has_status=False,
+    ),
+    "svdvals": Case(
+        (general,),
+        linalg.svdvals,
+        np.linalg.svdvals,
+        lambda torch, a: torch.linalg.svdvals(a),
+        lambda a, values: size(np.linalg.svdvals(a) - values) / size(a),
+    ),
+    "pinv": Case(
+        (tall,),
+        linalg.pinv,
+        np.linalg.pinv,
+        lambda torch, a: torch.linalg.pinv(a),
+        lambda a, x: size(x @ a - np.eye(a.shape[-1])) / size(a) / size(x),
     ),
     "lu_factor": Case(
         (general,),
@@ -127,7 +177,7 @@ CASES = {
         linalg.cho_solve,
         lambda factor, b: scipy.linalg.cho_solve((factor, True), b),
         lambda torch, factor, b: torch.cholesky_solve(b, factor),
-        lambda factor, b, x: size(factor @ factor.mT @ x - b) / size(b),
+        lambda factor, b, x: size(factor @ adjoint(factor) @ x - b) / size(b),
     ),
     "matvec": Case(
         (general, rows),
@@ -148,8 +198,13 @@ CASES = {
 }
 
 
-def make_inputs(case, count, n):
+def make_inputs(case, count, n, dtype=np.float32):
     rng = np.random.default_rng(n)
+
+    def normal(*shape):
+        real, imaginary = rng.standard_normal((2, *shape))
+        return real + 1j * imaginary if np.dtype(dtype).kind == "c" else real
+
     distinct = min(count, DISTINCT_FLOATS // n**2 | 1)
-    few = [make(rng, distinct, n) for make in case.inputs]
+    few = [make(normal, distinct, n).astype(dtype) for make in case.inputs]
     return [np.resize(x, (count, *x.shape[1:])) for x in few]

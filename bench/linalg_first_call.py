@@ -1,6 +1,6 @@
 """The seconds that the first call at each size takes, with the driver's cache empty.
 
-python bench/linalg_first_call.py [operation ...] [-n size ...]
+python bench/linalg_first_call.py [operation ...] [-n size ...] [-t type]
 """
 
 import argparse
@@ -18,6 +18,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("operations", nargs="*", help=f"of {', '.join(CASES)}")
     parser.add_argument("-n", dest="sizes", type=int, nargs="+", default=[4, 7, 16, 32, 128])
+    parser.add_argument("-t", dest="type", default="float32")
     parser.add_argument("--cache", help="an empty folder in which to leave the builds")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -28,7 +29,7 @@ def main():
             case = CASES[name]
             rows.append([name])
             for n in options.sizes:
-                inputs = make_inputs(case, 9, n)
+                inputs = make_inputs(case, 9, n, options.type)
                 start = time.perf_counter()
                 case.ours(*inputs, queue=queue)
                 rows[-1].append(f"{time.perf_counter() - start:.1f}")

@@ -12,11 +12,18 @@ from clsize.linalg.blueprints import (
     worker_count,
 )
 from clsize.linalg.layouts import Layout
-from clsize.model import KernelType, ceil_div, power_of_two_below, round_up
+from clsize.model import KernelType, Quirk, ceil_div, power_of_two_below, round_up
+from clsize.tables.records import Figures
 
 _BLOCK_ROW_BYTES = 1024  # by _BLOCK_DEPTH rows: half of a small second-level cache
 _BLOCK_DEPTH = 256
 _BLOCK_TILES = 48  # register tiles over which the copying of a block of b is spread
+
+_SMALLEST_TILE = 4
+_TILE_BYTES = 400  # of a work-item's registers, for its sums
+_BALANCED_BLOCK = 48  # the side of a block whose loads take as long as its arithmetic
+_FRAGMENTS_SIDE = 16  # two warps, and fragments of 8
+_FOUR_WARPS = 128
 
 
 def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -24,7 +31,9 @@ def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
         small = (_plan_vectors if device.is_vector_cpu else _plan_staged)(device, problem)
         if small:
             return small
-    return (_plan_panels if device.is_vector_cpu else _plan_tiles)(device, problem)
+    if device.is_vector_cpu:
+        return _plan_panels(device, problem)
+    return _plan_fragments(device, problem) or _plan_tiles(device, problem)
 
 
 def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -102,34 +111,78 @@ def _plan_staged(device: TunedDevice, problem: Problem) -> Blueprint | None:
 
 
 def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
-    (m, n, k), (a, b, c) = problem.sizes, problem.layouts[:3]
+    m, n, _ = problem.sizes
     figures = device.figures_for("matmul_large", min(m, n))
-    tile, depth = figures.tile[0], figures.unroll
-    work_items = problem.count * ceil_div(m, tile) * ceil_div(n, tile)
+    depth = figures.unroll
+    most = max(_SMALLEST_TILE, min(figures.tile[0], isqrt(_TILE_BYTES // problem.itemsize)))
+    work_items = problem.count * ceil_div(m, most) * ceil_div(n, most)
     group = planned_group(device, problem, KernelType.GEMM, work_items, figures.group)
     side = power_of_two_below(isqrt(group))
-    while side > 1 and (
-        2 * depth * (side * tile + 4) > device.local_words(problem.itemsize)
-        or 4 * side > tile * depth  # every work-item must have a run of four to move
-    ):
+    while side > 1 and 2 * depth * (side * most + 7) > device.local_words(problem.itemsize):
         side //= 2
+    tile = _cheapest_tile(m, n, side, range(_SMALLEST_TILE, most + 1))
+    defines = {"SIDE": side, "TILE": tile}
+    return _in_slices(
+        device, problem, "matmul_tiles", "matmul_large", figures, defines, side, side**2
+    )
+
+
+def _plan_fragments(device: TunedDevice, problem: Problem) -> Blueprint | None:
+    """None without NVIDIA's float64 matrix units, or where their four warps do not fit."""
+    (m, n, _), family = problem.sizes, "matmul_fragments"
+    has_units = Quirk.INLINE_PTX in device.quirks and not 0 < device.compute_capability < 8
+    is_float64 = (problem.kind, problem.itemsize) == ("f", 8)
+    if not (has_units and is_float64 and min(m, n) <= device.largest_size(family)):
+        return None
+    figures = device.figures_for(family, min(m, n))
+    tile = _cheapest_tile(m, n, _FRAGMENTS_SIDE, range(2, figures.tile[0] + 1))
+    block, work_items = _FRAGMENTS_SIDE * tile, problem.count * m * n
+    group = planned_group(device, problem, KernelType.GEMM, work_items, _FOUR_WARPS)
+    if group < _FOUR_WARPS or 2 * (block + 4) * (figures.unroll + 4) > device.local_words(8):
+        return None
+    return _in_slices(
+        device, problem, family, family, figures, {"TILE": tile}, _FRAGMENTS_SIDE, _FOUR_WARPS
+    )
+
+
+def _cheapest_tile(m: int, n: int, side: int, tiles: range) -> int:
+    """A small tile pads the product less, and a large one loads each operand less often."""
+
+    def cost(tile: int) -> float:
+        block = side * tile
+        return round_up(m, block) * round_up(n, block) * (1 + _BALANCED_BLOCK / block)
+
+    return min(tiles, key=cost)
+
+
+def _in_slices(
+    device: TunedDevice,
+    problem: Problem,
+    file: str,
+    family: str,
+    figures: Figures,
+    tiling: dict[str, int],
+    side: int,
+    group: int,
+) -> Blueprint:
+    """kernels/linalg/slices.h, with blocks of `side` tiles each way."""
+    (m, n, k), (a, b, c) = problem.sizes, problem.layouts[:3]
+    block = side * tiling["TILE"]
     defines: dict[str, object] = {
-        "SIDE": side,
-        "TILE": tile,
-        "DEPTH": depth,
+        **tiling,
+        "DEPTH": figures.unroll,
         "UNROLLED": figures.unrolled,
         "A_IN_ROWS": _in_rows(a),
         "B_IN_ROWS": _in_rows(b),
-        "A_RUN": _run(device, a, m, k),
-        "B_RUN": _run(device, b, k, n),
-        "C_RUN": _run(device, c, m, n) if _in_rows(c) else 1,
+        "A_RUN": 1 if block % 4 else _run(device, a, m, k),
+        "B_RUN": 1 if block % 4 else _run(device, b, k, n),
+        "C_RUN": 1 if block % 4 or not _in_rows(c) else _run(device, c, m, n),
     }
-    blocks = problem.count * ceil_div(m, side * tile) * ceil_div(n, side * tile)
-    launch = grid(blocks, side * side, side * side)
+    launch = grid(problem.count * ceil_div(m, block) * ceil_div(n, block), group, group)
     return Blueprint(
-        *("matmul_tiles", "matmul_large", defines, launch),
+        *(file, family, defines, launch),
         arguments=(m, n, k),
-        loop_turns=k / depth + 256,
+        loop_turns=k / figures.unroll + 256,
         reads_unroll=not figures.unrolled,
     )
 

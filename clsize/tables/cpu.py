@@ -83,7 +83,10 @@ _LINALG: dict[str, Bands] = {
     "cholesky": _ELIMINATION,
     "elimination": _ELIMINATION,
     "reflection": _REFLECTION,
-    "svd": _REFLECTION,
+    "svd": (
+        (3, Figures(unrolled=True)),  # 4 would take 2.7 s to build, and run no faster
+        (inf, Figures(unroll=4, tile=(4, 4))),
+    ),
     "eig": ((2, Figures(unrolled=True)), (inf, Figures(tile=(4, 2)))),
     "expm": ((3, Figures(unrolled=True)), (inf, Figures(unroll=1, tile=(4, 3)))),
     "matmul_small": ((16, Figures()),),

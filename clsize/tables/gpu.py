@@ -130,6 +130,7 @@ _LINALG: dict[str, Bands] = {
         (32, Figures(group=64, tile=(4, 4), unroll=16, unrolled=True)),  # 32: 75; 8 x 8 103
         (inf, Figures(group=64, tile=(8, 8), unroll=16, unrolled=True)),  # 128: 133; group 256 163
     ),
+    "matmul_fragments": ((inf, Figures(tile=(5, 5), unroll=16, unrolled=True)),),
     "transpose": ((inf, Figures(group=128, tile=(32, 32))),),  # 128: 57; group 256 62
     "tridiagonal": ((inf, Figures(group=64, unroll=8)),),
     "sparse": (

@@ -41,8 +41,8 @@
 typedef struct {
     SPACE scalar *origin;
     int row, column;
-    bool turned;      // its columns are the workspace's rows
-    bool conjugated;  // heeded by entry_at and by copies, but not by AT
+    int turned;      // its columns are the workspace's rows
+    int conjugated;  // heeded by entry_at and by copies, but not by AT
 } Matrix;
 
 #if TAPERED
