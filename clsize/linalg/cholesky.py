@@ -4,14 +4,52 @@ from typing import Any
 
 from clsize.compute.operands import Queue
 from clsize.compute.operation import built_in
-from clsize.linalg.factor_plans import Factorisation
+from clsize.compute.tuned import TunedDevice
+from clsize.linalg.blueprints import Blueprint, Problem, grid, planned_group, worker_count
+from clsize.linalg.factor_plans import Factorisation, plan_factorisation
 from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import transposed
 from clsize.linalg.operands import square_matrices
+from clsize.model import KernelType, ceil_div, round_up
 from clsize.planning.strategies import Strategy
+
+_LARGEST_IN_LOCAL = 80_000  # bytes
+_WARP = 32
+_MOST_ROWS = 4  # of a panel, for one work-item
+
+
+def plan_cholesky(device: TunedDevice, problem: Problem) -> Blueprint:
+    n = problem.sizes[0]
+    is_large = n * n * problem.itemsize > _LARGEST_IN_LOCAL
+    in_panels = is_large and not device.is_vector_cpu and _plan_panels(device, problem)
+    return in_panels or plan_factorisation(device, problem)
+
+
+def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint | None:
+    """kernels/linalg/cholesky_panels.cl, or None where a panel's rows do not fit in a group."""
+    n, family = problem.sizes[0], "cholesky_panels"
+    figures = device.figures_for(family, n)
+    step, panel = figures.tile
+    while panel > step and (n + panel) * (panel + 1) > device.local_words(problem.itemsize):
+        panel //= 2
+    wanted = min(figures.group, round_up(n, _WARP))
+    group = planned_group(device, problem, KernelType.COMPUTE_BOUND, problem.count * wanted, wanted)
+    fits = (n + panel) * (panel + 1) <= device.local_words(problem.itemsize)
+    if not fits or group < max(panel, n / _MOST_ROWS):
+        return None
+    matrix_bytes = n * n * problem.itemsize
+    groups = worker_count(device, problem.count, matrix_bytes)
+    rounds = ceil_div(problem.count, groups)
+    defines: dict[str, object] = {"N": n, "TEAM": group, "PANEL": panel, "STEP": step}
+    return Blueprint(
+        *(family, family, defines, grid(groups, group, group), rounds, groups * matrix_bytes),
+        loop_turns=rounds * n * n * (4 / group + _MOST_ROWS / panel / step),
+    )
+
 
 CHOLESKY = Factorisation(
     "cholesky",
+    plan=plan_cholesky,
     failure=lambda k, sizes: f"is not positive definite, from its leading {k} x {k} block on",
     file="cholesky",
     family="cholesky",

@@ -24,6 +24,7 @@ _TILE_BYTES = 400  # of a work-item's registers, for its sums
 _BALANCED_BLOCK = 48  # the side of a block whose loads take as long as its arithmetic
 _FRAGMENTS_SIDE = 16  # two warps, and fragments of 8
 _FOUR_WARPS = 128
+ASYNC = 1
 
 
 def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -141,7 +142,14 @@ def _plan_fragments(device: TunedDevice, problem: Problem) -> Blueprint | None:
     if group < _FOUR_WARPS or 2 * (block + 4) * (figures.unroll + 4) > device.local_words(8):
         return None
     return _in_slices(
-        device, problem, family, family, figures, {"TILE": tile}, _FRAGMENTS_SIDE, _FOUR_WARPS
+        device,
+        problem,
+        family,
+        family,
+        figures,
+        {"TILE": tile, "COPIES_ASYNCHRONOUSLY": ASYNC},
+        _FRAGMENTS_SIDE,
+        _FOUR_WARPS,
     )
 
 
@@ -167,16 +175,17 @@ def _in_slices(
 ) -> Blueprint:
     """kernels/linalg/slices.h, with blocks of `side` tiles each way."""
     (m, n, k), (a, b, c) = problem.sizes, problem.layouts[:3]
-    block = side * tiling["TILE"]
+    block, run = side * tiling["TILE"], min(4, 16 // problem.itemsize)
     defines: dict[str, object] = {
         **tiling,
         "DEPTH": figures.unroll,
         "UNROLLED": figures.unrolled,
         "A_IN_ROWS": _in_rows(a),
         "B_IN_ROWS": _in_rows(b),
-        "A_RUN": 1 if block % 4 else _run(device, a, m, k),
-        "B_RUN": 1 if block % 4 else _run(device, b, k, n),
-        "C_RUN": 1 if block % 4 or not _in_rows(c) else _run(device, c, m, n),
+        "RUN": run,
+        "A_RUN": _run(device, a, m, k, run, block),
+        "B_RUN": _run(device, b, k, n, run, block),
+        "C_RUN": _run(device, c, m, n, run, block) if _in_rows(c) else 0,
     }
     launch = grid(problem.count * ceil_div(m, block) * ceil_div(n, block), group, group)
     return Blueprint(
@@ -191,13 +200,13 @@ def _in_rows(layout: Layout) -> bool:
     return abs(layout.column) <= abs(layout.row)
 
 
-def _run(device: TunedDevice, layout: Layout, rows: int, columns: int) -> int:
-    """4 if the operand can be moved in aligned vectors of four along its faster axis, else 1."""
+def _run(device: TunedDevice, layout: Layout, rows: int, columns: int, run: int, block: int) -> int:
+    """`run` if the faster axis can be moved in aligned vectors, else 1 if it is dense, else 0."""
     if _in_rows(layout):
         step, length, other = layout.column, columns, layout.row
     else:
         step, length, other = layout.row, rows, layout.column
-    whole = not any(count % 4 for count in (length, other, *layout.batch))
+    whole = not any(count % run for count in (length, block, other, *layout.batch))
     # A CPU's buffers may be any host memory.
     aligned = layout.offset % 4 == 0 and device.limits.device_type != "cpu"
-    return 4 if step == 1 and whole and aligned else 1
+    return 0 if step != 1 else run if whole and aligned else 1

@@ -84,6 +84,7 @@ _LINALG: dict[str, Bands] = {
         (64, Figures(group=32, team=32, unroll=8, tile=(4, 4))),  # 64: 127; team 64 137
         (inf, Figures(group=64, team=64, unroll=8, tile=(4, 4))),  # 128: 241; team 128 311
     ),
+    "cholesky_panels": ((inf, Figures(group=256, tile=(8, 16))),),
     "elimination": (
         (4, Figures(group=128, unrolled=True)),  # solve 2: 57; group 32 84
         (8, Figures(group=64, unrolled=True)),  # inv 8: 58; group 128 82
@@ -109,8 +110,8 @@ _LINALG: dict[str, Bands] = {
     ),
     "eig": (
         (4, Figures(group=64, unrolled=True)),
-        (8, Figures(group=32, team=4)),
-        (16, Figures(group=32, team=8)),
+        (8, Figures(group=32)),  # 5: 1033; team 4 2564
+        (16, Figures(group=32, team=4)),  # 16: 3111; team 8 3637
         (32, Figures(group=32, team=32)),
         (64, Figures(group=64, team=64)),
         (inf, Figures(group=128, team=128)),
@@ -118,7 +119,7 @@ _LINALG: dict[str, Bands] = {
     "expm": (
         (5, Figures(group=64, unrolled=True)),
         (8, Figures(group=32, team=4, unroll=8, tile=(4, 4))),
-        (16, Figures(group=32, team=16, unroll=8, tile=(4, 4))),
+        (16, Figures(group=32, team=8, unroll=2, tile=(8, 4))),  # 16: 306; team 16 340
         (32, Figures(group=64, team=64, unroll=4, tile=(4, 4))),
         (inf, Figures(group=256, team=256, unroll=4, tile=(4, 4))),
     ),

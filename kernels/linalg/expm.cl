@@ -93,6 +93,11 @@ INLINE scalar stage_sum(Weights w, Matrix a, Matrix square, scalar rest, int i, 
     return sum;
 }
 
+// Of (x + ones)^2 - ones, given that of x^2. A matrix that is done keeps its own.
+INLINE scalar squared_entry(Matrix x, SPACE scalar *ones, scalar sum, int i, int j, wholes goes_on) {
+    return pick(goes_on, plus_scaled(sum, AT(x, i, j), RE(ones[i]) + RE(ones[j])), AT(x, i, j));
+}
+
 KERNEL expm(BATCH, INPUT(a), OUTPUT(result)) {
     FOR_EACH_PACK(pack) {
         const int words = N * SPARE_PITCH(N);
@@ -115,7 +120,7 @@ KERNEL expm(BATCH, INPUT(a), OUTPUT(result)) {
         lane squarings = is_finite(norm) ? JOIN(convert_, LANE)(early + halvings) : splat(0);
 
         Weights w = weights_of(STAGES - 1, scale);
-        EACH_STEP(i, 0, N) SHARED(j, 0, N) AT(x, i, j) = stage_sum(w, m, square, AT(cube, i, j), i, j);
+        SHARED(j, 0, N) EACH(i, 0, N) AT(x, i, j) = stage_sum(w, m, square, AT(cube, i, j), i, j);
         team_barrier();
         NEVER_UNROLL for (int stage = STAGES - 2; stage >= 0; stage--) {
             w = weights_of(stage, scale);
@@ -135,8 +140,7 @@ KERNEL expm(BATCH, INPUT(a), OUTPUT(result)) {
                 RE(ones[i]) = folds ? splat(0) : RE(ones[i]);
             }
             team_barrier();
-            FOR_PRODUCT(x, x, AT(next, i, j) =
-                pick(goes_on, plus_scaled(sum, AT(x, i, j), RE(ones[i]) + RE(ones[j])), AT(x, i, j)));
+            FOR_PRODUCT(x, x, AT(next, i, j) = squared_entry(x, ones, sum, i, j, goes_on));
             advance(pack, &x, &next);
         }
         SHARED(i, 0, N) RE(AT(x, i, i)) += RE(ones[i]);

@@ -5,9 +5,12 @@
 #include "linalg/slices.h"
 
 // A slice keeps its operand's order. Either pitch puts a fragment on all banks.
-#define SLICE (BLOCK * (DEPTH + 4) > DEPTH * (BLOCK + 4) ? BLOCK * (DEPTH + 4) : DEPTH * (BLOCK + 4))
-INLINE int2 pitches_of(Side side) {
-    return side.along_inner ? (int2)(DEPTH + 4, 1) : (int2)(1, BLOCK + 4);
+#define SLICE_WORDS(along_inner) ((along_inner) ? BLOCK * (DEPTH + 4) : DEPTH * (BLOCK + 4))
+#define A_WORDS SLICE_WORDS(A_IN_ROWS)
+#define B_WORDS SLICE_WORDS(!B_IN_ROWS)
+
+INLINE int slice_index(Side side, bool is_b, int line, int k) {
+    return side.along_inner ? line * (DEPTH + 4) + k : k * (BLOCK + 4) + line;
 }
 
 // Of each fragment, a work-item holds two adjacent entries: from 2 quarter() on in row eighth().
@@ -16,12 +19,12 @@ INLINE int quarter(void) { return item_in_group() % 4; }
 INLINE int first_row(int i) { return (item_in_group() / 64 * TILE + i) * 8; }
 INLINE int first_column(int j) { return (item_in_group() / 32 % 2 * TILE + j) * 8; }
 
-INLINE double entry_of(Side side, local const double4 *slice, int line, int k) {
-    return ((local const double *)slice)[line * pitches_of(side).x + k * pitches_of(side).y];
+INLINE double entry_of(Side side, local const Vector *slice, int line, int k) {
+    return ((local const double *)slice)[slice_index(side, false, line, k)];
 }
 
 // Adds the products of four entries of the inner dimension, from k on.
-INLINE void multiply_fragments(Job job, local const double4 *a, local const double4 *b, int k,
+INLINE void multiply_fragments(Job job, local const Vector *a, local const Vector *b, int k,
                                double sums[TILE][TILE][2]) {
 #if NVIDIA
     double from_a[TILE], from_b[TILE];
@@ -50,26 +53,25 @@ INLINE void multiply_fragments(Job job, local const double4 *a, local const doub
 #endif
 }
 
-INLINE void accumulate(Job job, local const double4 *a, local const double4 *b, int filled,
+INLINE void accumulate(Job job, local const Vector *a, local const Vector *b, int filled,
                        double sums[TILE][TILE][2]) {
-    UNROLL_OUTER for (int k = 0; k < DEPTH; k += 4)
-        if (k < filled) multiply_fragments(job, a, b, k, sums);
+    if (first_row(0) >= job.rows.extent || first_column(0) >= job.columns.extent) return;
+    if (filled == DEPTH && NVIDIA) EACH(step, DEPTH / 4) multiply_fragments(job, a, b, 4 * step, sums);
+    else NEVER_UNROLL for (int k = 0; k < filled; k += 4) multiply_fragments(job, a, b, k, sums);
 }
 
 KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
-    local double4 a_slice[SLICE / 4], b_slice[SLICE / 4];
     Job job = job_of(batch, a, a_layout, b, b_layout, c, c_layout);
     double sums[TILE][TILE][2];
     EACH(i, TILE) EACH(j, TILE) EACH(e, 2) sums[i][j][e] = 0;
-    FOR_EACH_SLICE(job, a_slice, pitches_of(job.rows), b_slice, pitches_of(job.columns),
-                   accumulate(job, a_slice, b_slice, filled, sums));
+    FOR_EACH_SLICE(job, accumulate(job, a_slice, b_slice, filled, sums));
 
     EACH(i, TILE) EACH(j, TILE) {
         int row = first_row(i) + eighth(), column = first_column(j) + 2 * quarter();
-        global double *to = job.corner + row * c_layout.s1 + column * c_layout.s2;
+        global double *to = entry_of_c(job, c_layout, row, column);
         const double *pair = sums[i][j];
         if (row >= job.rows.extent || column >= job.columns.extent) continue;
-        if (C_RUN == 4) *(global double2 *)to = (double2)(pair[0], pair[1]);
-        else EACH(e, 2) if (column + e < job.columns.extent) to[e * c_layout.s2] = pair[e];
+        if (C_RUN == RUN) *(global Vector *)to = packed(pair);
+        else EACH(e, 2) if (column + e < job.columns.extent) to[C_RUN ? e : e * c_layout.s2] = pair[e];
     }
 }

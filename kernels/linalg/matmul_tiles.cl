@@ -1,50 +1,56 @@
 // Products of matrices of any size on a GPU. Each of SIDE x SIDE work-items computes TILE x TILE
-// entries of the group's block, in runs of four and then a shorter one.
+// entries of the group's block, in runs and then a shorter one.
 #define BLOCK (SIDE * TILE)
 #include "linalg/slices.h"
 
-#define PITCH ((BLOCK + 7) / 4 * 4)
-#define IN_RUNS (TILE / 4 * 4)
+#define PITCH (((BLOCK + RUN - 1) / RUN | 1) * RUN)
+#define A_WORDS (DEPTH * PITCH)
+#define B_WORDS A_WORDS
+#define IN_RUNS (TILE / RUN * RUN)
+// Where c is stored entry by entry, neighbouring work-items take neighbouring columns.
+#define DEALS_COLUMNS (C_RUN < RUN && (B_RUN < RUN || !B_IN_ROWS))
 
-// The row or column of the block that is entry e of the tile at this position.
-INLINE int line_of(int position, int e) {
-    if (e < IN_RUNS) return (e / 4 * SIDE + position) * 4 + e % 4;
+// Where entry e of the tile at this position lies in a row of a slice.
+INLINE int place_of_entry(int position, int e) {
+    if (e < IN_RUNS) return (e / RUN * SIDE + position) * RUN + e % RUN;
     return IN_RUNS * SIDE + position * (TILE - IN_RUNS) + e - IN_RUNS;
 }
 
-INLINE void read_tile(local const number4 *slice, int k, int position, number *entries) {
-    EACH(run, TILE / 4) unpack(slice[k * (PITCH / 4) + run * SIDE + position], entries + 4 * run);
-    EACH(e, TILE)
-        if (e >= IN_RUNS) entries[e] = ((local const number *)slice)[k * PITCH + line_of(position, e)];
+INLINE int slice_index(Side side, bool is_b, int line, int k) {
+    uint place = line;
+    return k * PITCH + (is_b && DEALS_COLUMNS ? place_of_entry(place % SIDE, place / SIDE) : line);
 }
 
-INLINE void accumulate(local const number4 *a, local const number4 *b, int filled, int x, int y,
+INLINE void read_tile(local const Vector *row, int position, number *entries) {
+    EACH(run, TILE / RUN) unpack(row[run * SIDE + position], entries + RUN * run);
+    EACH(e, TILE)
+        if (e >= IN_RUNS) entries[e] = ((local const number *)row)[place_of_entry(position, e)];
+}
+
+INLINE void accumulate(local const Vector *a, local const Vector *b, int filled, int x, int y,
                        number sums[TILE][TILE]) {
     UNROLL for (int k = 0; k < DEPTH; k++) {
-        if (k == DEPTH / 2 && filled <= k) break;
+        if (k % 4 == 0 && k && filled <= k) break;
         number from_a[TILE], from_b[TILE];
-        read_tile(a, k, y, from_a);
-        read_tile(b, k, x, from_b);
+        read_tile(a + k * (PITCH / RUN), y, from_a);
+        read_tile(b + k * (PITCH / RUN), x, from_b);
         EACH(i, TILE) EACH(j, TILE) sums[i][j] = plus_times(sums[i][j], from_a[i], from_b[j]);
     }
 }
 
 KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
-    local number4 a_slice[DEPTH * PITCH / 4], b_slice[DEPTH * PITCH / 4];
     Job job = job_of(batch, a, a_layout, b, b_layout, c, c_layout);
     int x = item_in_group() % SIDE, y = item_in_group() / SIDE;
-    int2 pitches = (int2)(1, PITCH);
     number sums[TILE][TILE];
     EACH(i, TILE) EACH(j, TILE) sums[i][j] = ZERO;
-    FOR_EACH_SLICE(job, a_slice, pitches, b_slice, pitches,
-                   accumulate(a_slice, b_slice, filled, x, y, sums));
+    FOR_EACH_SLICE(job, accumulate(a_slice, b_slice, filled, x, y, sums));
 
     EACH(i, TILE) EACH(j, TILE) {
-        int row = line_of(y, i), column = line_of(x, j);
-        global number *to = job.corner + row * c_layout.s1 + column * c_layout.s2;
-        const number *run = sums[i] + j;
+        int row = place_of_entry(y, i);
+        int column = DEALS_COLUMNS ? j * SIDE + x : place_of_entry(x, j);
+        global number *to = entry_of_c(job, c_layout, row, column);
         if (row >= job.rows.extent || column >= job.columns.extent) continue;
-        if (C_RUN == 1 || j >= IN_RUNS) *to = run[0];
-        else if (j % 4 == 0) *(global number4 *)to = (number4)(run[0], run[1], run[2], run[3]);
+        if (C_RUN < RUN || j >= IN_RUNS) *to = sums[i][j];
+        else if (j % RUN == 0) *(global Vector *)to = packed(sums[i] + j);
     }
 }

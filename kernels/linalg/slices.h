@@ -1,24 +1,36 @@
 // What the GPU's large products share. A group computes a square block of c, BLOCK wide. Slices of
 // a and b, DEPTH deep, pass through local memory while the next are fetched into registers.
 //
+// RUN                    entries that are moved as one vector: 16 bytes, or 4 narrow integers
 // A_IN_ROWS, B_IN_ROWS   walk that operand along its rows rather than its columns
-// A_RUN, B_RUN, C_RUN    4 where runs of four entries are adjacent, aligned and whole, else 1
+// A_RUN, B_RUN, C_RUN    RUN where such runs are adjacent, aligned and whole; else 1 where entries
+//                        are adjacent; else 0
 #ifndef LINALG_SLICES_H
 #define LINALG_SLICES_H
 
 #include "linalg/stack.h"
 
 #define EACH(i, count) ALWAYS_UNROLL for (int i = 0; i < (count); i++)
-#define SHARE ((BLOCK * DEPTH / 4 + GROUP - 1) / GROUP * 4)  // of a slice, for one work-item
 
-#if COMPLEX
-typedef JOIN(REAL, 8) number4;
+#if RUN * PARTS == 4
+typedef JOIN(REAL, 4) Vector;
 #else
-typedef JOIN(REAL, 4) number4;
+typedef JOIN(REAL, 2) Vector;
 #endif
+typedef union {
+    Vector all;
+    number each[RUN];
+} Run;
 
-INLINE void unpack(number4 four, number *to) {
-    to[0] = four.lo.lo, to[1] = four.lo.hi, to[2] = four.hi.lo, to[3] = four.hi.hi;
+INLINE void unpack(Vector vector, number *to) {
+    Run run = {vector};
+    EACH(e, RUN) to[e] = run.each[e];
+}
+
+INLINE Vector packed(const number *from) {
+    Run run;
+    EACH(e, RUN) run.each[e] = from[e];
+    return run.all;
 }
 
 // One operand, seen as `extent` lines that each run along the inner dimension.
@@ -35,65 +47,146 @@ typedef struct {
     global number *corner;
 } Job;
 
+INLINE Side side_of(global const number *data, long line_stride, long inner_stride, long lines,
+                    int run, bool along_inner) {
+    return (Side){data, run && !along_inner ? 1 : line_stride, run && along_inner ? 1 : inner_stride,
+                  min(lines, (long)BLOCK), greater(run, 1), along_inner};
+}
+
 INLINE Job job_of(long8 batch, global const number *a, long8 a_layout, global const number *b,
                   long8 b_layout, global number *c, long8 c_layout) {
     long m = batch.s5, n = batch.s6;
     uint across = (n + BLOCK - 1) / BLOCK, down = (m + BLOCK - 1) / BLOCK, job = get_group_id(0);
     long index = job / across / down;
     long left = (long)(job % across) * BLOCK, top = (long)(job / across % down) * BLOCK;
-    Side rows = {a + offset_of(SHAPE(a, 0, 0), index) + top * a_layout.s1,
-                 a_layout.s1, a_layout.s2, min(m - top, (long)BLOCK), A_RUN, A_IN_ROWS};
-    Side columns = {b + offset_of(SHAPE(b, 0, 0), index) + left * b_layout.s2,
-                    b_layout.s2, b_layout.s1, min(n - left, (long)BLOCK), B_RUN, !B_IN_ROWS};
+    a += offset_of(SHAPE(a, 0, 0), index) + top * a_layout.s1;
+    b += offset_of(SHAPE(b, 0, 0), index) + left * b_layout.s2;
     c += offset_of(SHAPE(c, 0, 0), index) + top * c_layout.s1 + left * c_layout.s2;
-    return (Job){rows, columns, c};
+    return (Job){side_of(a, a_layout.s1, a_layout.s2, m - top, A_RUN, A_IN_ROWS),
+                 side_of(b, b_layout.s2, b_layout.s1, n - left, B_RUN, !B_IN_ROWS), c};
 }
 
-// The line and the depth of the first entry that a work-item moves in its given turn.
-INLINE int2 place_in_slice(Side side, int turn) {
-    uint entry = (turn * GROUP + item_in_group()) * side.run;
-    return side.along_inner ? (int2)(entry / DEPTH, entry % DEPTH)
-                            : (int2)(entry % BLOCK, entry / BLOCK);
+INLINE global number *entry_of_c(Job job, long8 layout, int row, int column) {
+    return job.corner + row * layout.s1 + column * (C_RUN ? 1 : layout.s2);
 }
 
-#define FOR_EACH_TURN(turn, side) \
-    EACH(turn, SHARE) if (turn * GROUP * side.run < BLOCK * DEPTH)
+// The group covers a slice with a patch that moves in fixed steps, so a work-item's addresses
+// differ by constants. The patch is up to 16 runs long, along the operand's memory.
+INLINE int runs_along(Side side) { return (side.along_inner ? DEPTH : BLOCK) / side.run; }
+INLINE int patch_along(Side side) {
+    return lesser(runs_along(side) > 8 ? 16 : runs_along(side) > 4 ? 8 : 4, GROUP);
+}
+INLINE int2 by_line_and_depth(Side side, int along, int across) {
+    return side.along_inner ? (int2)(across, along * side.run) : (int2)(along * side.run, across);
+}
+INLINE int2 own_place(Side side) {
+    uint item = item_in_group(), along = patch_along(side);
+    return by_line_and_depth(side, item % along, item / along);
+}
+INLINE int2 patch_place(Side side, int turn) {
+    int along = patch_along(side), steps = (runs_along(side) + along - 1) / along;
+    return by_line_and_depth(side, turn % steps * along, turn / steps * (GROUP / along));
+}
+INLINE bool is_in_slice(int2 place) { return place.x < BLOCK && place.y < DEPTH; }
+
+#define SHARE (2 * BLOCK * DEPTH / GROUP + BLOCK)  // a bound on the entries of one work-item
+#define FOR_EACH_TURN(turn, side) EACH(turn, SHARE) if (is_in_slice(patch_place(side, turn)))
+
+INLINE global const number *source_of(Side side, long start, int turn) {
+    int2 own = own_place(side), patch = patch_place(side, turn);
+    global const number *first =
+        side.data + own.x * side.line_stride + (start + own.y) * side.inner_stride;
+    return first + patch.x * side.line_stride + patch.y * side.inner_stride;
+}
+
+INLINE bool is_in_operand(Side side, int depth, int turn) {
+    int2 own = own_place(side), patch = patch_place(side, turn);
+    return patch.x < side.extent - own.x && patch.y < depth - own.y;
+}
+
+// Where entry k of a line lies in its slice. The kernel defines it.
+INLINE int slice_index(Side side, bool is_b, int line, int k);
+
+#if COPIES_ASYNCHRONOUSLY
+
+INLINE void start_copy(Side side, bool is_b, long start, int depth, local Vector *slice) {
+    FOR_EACH_TURN(turn, side) {
+        int2 place = own_place(side) + patch_place(side, turn);
+        if (!is_in_slice(place)) continue;
+        local number *to = (local number *)slice + slice_index(side, is_b, place.x, place.y);
+        bool inside = is_in_operand(side, depth, turn);
+        global const number *from = source_of(side, start, turn);
+#if NVIDIA
+        if (side.run == RUN)
+            __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                             :: "r"((uint)(size_t)to), "l"((ulong)from), "r"(inside ? 16 : 0) : "memory");
+        else
+            __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;"
+                             :: "r"((uint)(size_t)to), "l"((ulong)from), "r"(inside ? 8 : 0) : "memory");
+#else
+        EACH(e, RUN) if (e < side.run) to[e] = inside ? from[e] : ZERO;
+#endif
+    }
+}
+
+INLINE void finish_copies(void) {
+#if NVIDIA
+    __asm__ volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+#define FOR_EACH_SLICE(job, statement) \
+    local Vector slices[2][(A_WORDS + B_WORDS) / RUN]; \
+    int depth = min(batch.s7, (long)DEPTH), turn = 0; \
+    start_copy(job.rows, false, 0, depth, slices[0]); \
+    start_copy(job.columns, true, 0, depth, slices[0] + A_WORDS / RUN); \
+    NEVER_UNROLL for (long next = DEPTH; next < batch.s7 + DEPTH; next += DEPTH) { \
+        finish_copies(); \
+        local Vector *a_slice = slices[turn], *b_slice = a_slice + A_WORDS / RUN; \
+        int filled = depth; \
+        depth = min(batch.s7 - next, (long)DEPTH), turn ^= 1; \
+        if (depth > 0) { \
+            start_copy(job.rows, false, next, depth, slices[turn]); \
+            start_copy(job.columns, true, next, depth, slices[turn] + A_WORDS / RUN); \
+        } \
+        statement; \
+    }
+
+#else
 
 INLINE void fetch(Side side, long start, int depth, number *held) {
     FOR_EACH_TURN(turn, side) {
-        int2 place = place_in_slice(side, turn);
-        global const number *from =
-            side.data + place.x * side.line_stride + (start + place.y) * side.inner_stride;
-        bool inside = place.x < side.extent && place.y < depth;
+        global const number *from = source_of(side, start, turn);
+        bool inside = is_in_operand(side, depth, turn);
         if (side.run == 1) held[turn] = inside ? *from : ZERO;
-        else unpack(inside ? *(global const number4 *)from : (number4)0, held + 4 * turn);
+        else unpack(inside ? *(global const Vector *)from : (Vector)0, held + RUN * turn);
     }
 }
 
-// Entry k of a line goes to `line * pitches.x + k * pitches.y`.
-INLINE void deposit(Side side, const number *held, local number4 *slice, int2 pitches) {
+INLINE void deposit(Side side, bool is_b, const number *held, local Vector *slice) {
     FOR_EACH_TURN(turn, side) {
-        int2 place = place_in_slice(side, turn);
-        bool is_last = (turn + 1) * GROUP * side.run > BLOCK * DEPTH;
-        if (is_last && (place.x >= BLOCK || place.y >= DEPTH)) continue;
-        local number *to = (local number *)slice + place.x * pitches.x + place.y * pitches.y;
+        int2 place = own_place(side) + patch_place(side, turn);
+        if (!is_in_slice(place)) continue;
+        local number *to = (local number *)slice + slice_index(side, is_b, place.x, place.y);
         const number *run = held + turn * side.run;
-        int step = side.along_inner ? pitches.y : pitches.x;
-        if (side.run == 4 && step == 1)
-            *(local number4 *)to = (number4)(run[0], run[1], run[2], run[3]);
-        else EACH(e, 4) if (e < side.run) to[e * step] = run[e];
+        int step = slice_index(side, is_b, !side.along_inner, side.along_inner);
+        if (side.run > 1 && step == 1) *(local Vector *)to = packed(run);
+        else EACH(e, RUN) if (e < side.run) to[e * step] = run[e];
     }
 }
 
-// Runs `statement` with each pair of slices in place, and their true depth in `filled`.
-#define FOR_EACH_SLICE(job, a_slice, a_pitches, b_slice, b_pitches, statement) \
+// Runs `statement` with each `a_slice` and `b_slice` in place, and their true depth in `filled`.
+// They have A_WORDS and B_WORDS.
+#define FOR_EACH_SLICE(job, statement) \
+    local Vector a_slice[A_WORDS / RUN], b_slice[B_WORDS / RUN]; \
     number a_held[SHARE], b_held[SHARE]; \
     int depth = min(batch.s7, (long)DEPTH); \
     fetch(job.rows, 0, depth, a_held); \
     fetch(job.columns, 0, depth, b_held); \
     NEVER_UNROLL for (long next = DEPTH; next < batch.s7 + DEPTH; next += DEPTH) { \
-        deposit(job.rows, a_held, a_slice, a_pitches); \
-        deposit(job.columns, b_held, b_slice, b_pitches); \
+        deposit(job.rows, false, a_held, a_slice); \
+        deposit(job.columns, true, b_held, b_slice); \
         barrier(CLK_LOCAL_MEM_FENCE); \
         int filled = depth; \
         depth = min(batch.s7 - next, (long)DEPTH); \
@@ -102,5 +195,7 @@ INLINE void deposit(Side side, const number *held, local number4 *slice, int2 pi
         statement; \
         barrier(CLK_LOCAL_MEM_FENCE); \
     }
+
+#endif
 
 #endif

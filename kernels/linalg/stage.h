@@ -28,10 +28,6 @@ INLINE local number *own_slot(local number *stage, int rows, int columns) {
     return stage + item_in_group() / TEAM * MATRIX_PITCH(rows, columns);
 }
 
-// A word that is wanted after the stage has been filled anew. PoCL 7.1 would rather load it again,
-// past the barriers, than keep it (pocl pull request 2269).
-INLINE number kept(local number *word) { return POCL ? *(volatile local number *)word : *word; }
-
 INLINE int staged_at(Stack stack, uint element) {
     uint size = stack.rows * stack.columns;
     int2 place = place_of(stack, element % size);
