@@ -13,10 +13,13 @@ from clsize.compute.tuned import TunedDevice, with_figures
 from clsize.device.description import describe
 from clsize.linalg.blueprints import Problem
 from clsize.linalg.cholesky import CHOLESKY
+from clsize.linalg.eig import EIG
 from clsize.linalg.eigh import EIGH
 from clsize.linalg.layouts import Kind, Layout
 from clsize.linalg.lu import INV, SOLVE
 from clsize.linalg.matmul import MATMUL
+from clsize.linalg.powers import EXPM
+from clsize.linalg.svd import SVD
 from clsize.tuning.knobs import VALUES, order_class
 
 Call = Callable[[], Any]
@@ -53,7 +56,10 @@ def subjects(queue: cl.CommandQueue, elements: int) -> Iterator[Subject]:
         count = max(elements // order**2, 1)
         dense = (Layout(Kind.DENSE, 0, order, 1, (order**2,)),) * 3
         families: dict[tuple[str, bool], list[str]] = {}
-        for routine, k in ((CHOLESKY, 0), (SOLVE, 1), (INV, order), (EIGH, 0), (MATMUL, order)):
+        for routine, k in (
+            *((CHOLESKY, 0), (SOLVE, 1), (INV, order), (MATMUL, order)),
+            *((EIGH, 0), (SVD, order), (EIG, 0), (EXPM, 0)),
+        ):
             plan = routine.plan(device, Problem(routine, (order, order, k), 4, count, dense))
             families.setdefault((plan.family, plan.reads_unroll), []).append(routine.kernel)
         for (family, reads_unroll), names in families.items():
@@ -98,12 +104,15 @@ def _matrix_calls(queue: cl.CommandQueue, names: list[str], count: int, order: i
     noise = np.random.default_rng(0).random((count, order, order), np.float32) / order
     # Positive definite, with eigenvalues well apart, so that rounding changes no result much.
     a = to_device(queue, noise + noise.mT + np.diag(4 + 4 * np.arange(order, dtype=np.float32)))
-    b = to_device(queue, noise[:, :, :1].copy())
+    b, small = to_device(queue, noise[:, :, :1].copy()), to_device(queue, noise)
     calls: dict[str, Call] = {
         "cholesky": lambda: linalg.cholesky(a, return_status=True)[0],
         "solve": lambda: linalg.solve(a, b, return_status=True)[0],
         "inv": lambda: linalg.inv(a, return_status=True)[0],
         "eigh": lambda: linalg.eigh(a)[0],
+        "svd": lambda: linalg.svd(a)[1],
+        "eig": lambda: linalg.eig(a)[0],
+        "expm": lambda: linalg.expm(small),
         "matmul": lambda: linalg.matmul(a, a),
     }
     return [calls[name] for name in names]

@@ -13,14 +13,15 @@ from clsize.linalg.operands import square_matrices
 from clsize.model import KernelType, ceil_div, round_up
 from clsize.planning.strategies import Strategy
 
-_LARGEST_IN_LOCAL = 80_000  # bytes
+_LARGE_MATRIX = 32 << 10  # bytes, from which too few fit in a compute unit to keep it busy
+_CACHE_LINE = 128
 _WARP = 32
 _MOST_ROWS = 4  # of a panel, for one work-item
 
 
 def plan_cholesky(device: TunedDevice, problem: Problem) -> Blueprint:
     n = problem.sizes[0]
-    is_large = n * n * problem.itemsize > _LARGEST_IN_LOCAL
+    is_large = n * n * problem.itemsize >= min(_LARGE_MATRIX, device.local_words(1) * 0.9)
     in_panels = is_large and not device.is_vector_cpu and _plan_panels(device, problem)
     return in_panels or plan_factorisation(device, problem)
 
@@ -29,7 +30,7 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint | None:
     """kernels/linalg/cholesky_panels.cl, or None where a panel's rows do not fit in a group."""
     n, family = problem.sizes[0], "cholesky_panels"
     figures = device.figures_for(family, n)
-    step, panel = figures.tile
+    step, panel = figures.tile[0], max(figures.tile[1], _CACHE_LINE // problem.itemsize)
     while panel > step and (n + panel) * (panel + 1) > device.local_words(problem.itemsize):
         panel //= 2
     wanted = min(figures.group, round_up(n, _WARP))
@@ -55,7 +56,6 @@ CHOLESKY = Factorisation(
     family="cholesky",
     rows_family="cholesky_rows",
     workspace=lambda m, n, k: (n, n, 0),
-    is_triangular=True,
 )
 
 

@@ -19,6 +19,7 @@ EIG = Factorisation(
     family="eig",
     workspace=lambda m, n, k: (n, n, 4 * n + spare_matrix(n, n)),
     is_blocked=False,
+    is_staged=False,
     turns_per_product=6,
     sweeps=40,
 )

@@ -68,8 +68,8 @@ class Factorisation(Routine):
     rows_take_right_sides: bool = False
     is_blocked: bool = True
     """It works in panels of `unroll` rows."""
-    is_triangular: bool = False
-    """It uses one triangle of its workspace."""
+    is_staged: bool = True
+    """A matrix per work-item is copied through local memory, which needs the group in step."""
     idle_columns: int = 0
     """Of the workspace, which no update touches."""
     turns_per_product: float = 0.1
@@ -119,15 +119,14 @@ def _plan_pack(
     (m, n, k), itemsize, routine = problem.sizes[:3], problem.itemsize, problem.routine
     height, width, spare = routine.workspace(m, n, k)
     pitch = width if figures.unrolled else width | 1
-    overflows = height * pitch + 4 * figures.team > device.local_words(itemsize)
-    tapered = routine.is_triangular and overflows and not device.is_vector_cpu
-    words = height * pitch + spare - tapered * (n - 1) * (n - 2) // 2
+    words = height * pitch + spare
     lanes = problem.lanes(device, figures)
     while lanes > 1 and words * lanes * itemsize > _LARGEST_PACK:
         lanes //= 2
     packs = ceil_div(problem.count, lanes)
     words = (ceil_div(words, figures.team) | 1) * figures.team  # teams start on different banks
-    stage = 0 if device.is_vector_cpu or not figures.unrolled else (max(m, n) * width | 1)
+    is_staged = routine.is_staged and figures.unrolled and not device.is_vector_cpu
+    stage = max(m, n) * width | 1 if is_staged else 0
 
     space, fits = _address_space(device, figures, words, stage, lanes * itemsize)
     bytes_each = words * lanes * itemsize if space == "GLOBAL" else 0
@@ -145,7 +144,6 @@ def _plan_pack(
         "HEIGHT": height,
         "PITCH": pitch,
         "WORDS": words,
-        "TAPERED": tapered,
         "STAGE": group * stage,
         "UNROLLED": figures.unrolled,
         **_blocking(figures, n, width - routine.idle_columns, team),

@@ -1,6 +1,7 @@
 """Plans for matmul. A problem's sizes are (m, n, k), and its layouts those of a, b and c."""
 
 from math import isqrt
+from typing import NamedTuple
 
 from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
@@ -24,7 +25,6 @@ _TILE_BYTES = 400  # of a work-item's registers, for its sums
 _BALANCED_BLOCK = 48  # the side of a block whose loads take as long as its arithmetic
 _FRAGMENTS_SIDE = 16  # two warps, and fragments of 8
 _FOUR_WARPS = 128
-ASYNC = 1
 
 
 def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -111,6 +111,14 @@ def _plan_staged(device: TunedDevice, problem: Problem) -> Blueprint | None:
     return Blueprint("matmul_staged", "matmul_small", defines, launch)
 
 
+class _Blocks(NamedTuple):
+    """A group of this size computes a square of side x tile entries each way."""
+
+    side: int
+    tile: int
+    group: int
+
+
 def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
     m, n, _ = problem.sizes
     figures = device.figures_for("matmul_large", min(m, n))
@@ -122,10 +130,8 @@ def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
     while side > 1 and 2 * depth * (side * most + 7) > device.local_words(problem.itemsize):
         side //= 2
     tile = _cheapest_tile(m, n, side, range(_SMALLEST_TILE, most + 1))
-    defines = {"SIDE": side, "TILE": tile}
-    return _in_slices(
-        device, problem, "matmul_tiles", "matmul_large", figures, defines, side, side**2
-    )
+    blocks = _Blocks(side, tile, side * side)
+    return _in_slices(device, problem, "matmul_tiles", "matmul_large", figures, blocks)
 
 
 def _plan_fragments(device: TunedDevice, problem: Problem) -> Blueprint | None:
@@ -141,16 +147,8 @@ def _plan_fragments(device: TunedDevice, problem: Problem) -> Blueprint | None:
     group = planned_group(device, problem, KernelType.GEMM, work_items, _FOUR_WARPS)
     if group < _FOUR_WARPS or 2 * (block + 4) * (figures.unroll + 4) > device.local_words(8):
         return None
-    return _in_slices(
-        device,
-        problem,
-        family,
-        family,
-        figures,
-        {"TILE": tile, "COPIES_ASYNCHRONOUSLY": ASYNC},
-        _FRAGMENTS_SIDE,
-        _FOUR_WARPS,
-    )
+    blocks = _Blocks(_FRAGMENTS_SIDE, tile, _FOUR_WARPS)
+    return _in_slices(device, problem, family, family, figures, blocks)
 
 
 def _cheapest_tile(m: int, n: int, side: int, tiles: range) -> int:
@@ -169,15 +167,15 @@ def _in_slices(
     file: str,
     family: str,
     figures: Figures,
-    tiling: dict[str, int],
-    side: int,
-    group: int,
+    blocks: _Blocks,
 ) -> Blueprint:
-    """kernels/linalg/slices.h, with blocks of `side` tiles each way."""
+    """kernels/linalg/slices.h."""
     (m, n, k), (a, b, c) = problem.sizes, problem.layouts[:3]
-    block, run = side * tiling["TILE"], min(4, 16 // problem.itemsize)
+    side, tile, group = blocks
+    block, run = side * tile, min(4, 16 // problem.itemsize)
     defines: dict[str, object] = {
-        **tiling,
+        "SIDE": side,
+        "TILE": tile,
         "DEPTH": figures.unroll,
         "UNROLLED": figures.unrolled,
         "A_IN_ROWS": _in_rows(a),

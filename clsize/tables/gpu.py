@@ -61,7 +61,8 @@ _OPS = GpuOps(
     band=16,
 )
 
-# Microseconds for 16M floats. The families that end in _rows need NVIDIA's shuffles.
+# Microseconds for 16M floats; those of svd, eig, expm and the large products are an H200's.
+# The families that end in _rows need NVIDIA's shuffles, and matmul_fragments its matrix units.
 _LINALG: dict[str, Bands] = {
     "cholesky_rows": (
         (9, Figures(group=64, team=2, unrolled=True)),  # 9: 58; team 4 62
@@ -82,8 +83,9 @@ _LINALG: dict[str, Bands] = {
         (8, Figures(group=64, unrolled=True)),  # 8: 53
         (16, Figures(group=32, team=4, unroll=4, tile=(4, 2))),
         (64, Figures(group=32, team=32, unroll=8, tile=(4, 4))),  # 64: 127; team 64 137
-        (inf, Figures(group=64, team=64, unroll=8, tile=(4, 4))),  # 128: 241; team 128 311
+        (inf, Figures(group=64, team=64, unroll=8, tile=(4, 4))),  # 99: 202
     ),
+    # The tile is the columns fetched together, and those of a panel. 200: 222; a panel of 8 417.
     "cholesky_panels": ((inf, Figures(group=256, tile=(8, 16))),),
     "elimination": (
         (4, Figures(group=128, unrolled=True)),  # solve 2: 57; group 32 84
@@ -103,8 +105,9 @@ _LINALG: dict[str, Bands] = {
     ),
     "svd": (
         (6, Figures(group=64, unrolled=True)),
-        (16, Figures(group=32, team=4, unroll=4, tile=(4, 1))),
-        (32, Figures(group=32, team=16, unroll=4, tile=(4, 1))),
+        (14, Figures(group=32, team=4, unroll=4, tile=(4, 1))),  # 12: 1261; team 2 1528
+        (24, Figures(group=32, team=8, unroll=4, tile=(4, 1))),  # 16: 1664; team 4 1766
+        (32, Figures(group=32, team=16, unroll=4, tile=(4, 1))),  # 32: 3436; team 32 4196
         (64, Figures(group=128, team=128, unroll=4, tile=(4, 1))),
         (inf, Figures(group=256, team=256, unroll=4, tile=(4, 1))),
     ),
@@ -119,7 +122,8 @@ _LINALG: dict[str, Bands] = {
     "expm": (
         (5, Figures(group=64, unrolled=True)),
         (8, Figures(group=32, team=4, unroll=8, tile=(4, 4))),
-        (16, Figures(group=32, team=8, unroll=2, tile=(8, 4))),  # 16: 306; team 16 340
+        (10, Figures(group=32, team=4, unroll=2, tile=(6, 6))),  # 9: 287; team 8 345
+        (16, Figures(group=32, team=8, unroll=2, tile=(8, 4))),  # 16: 294; team 16 345
         (32, Figures(group=64, team=64, unroll=4, tile=(4, 4))),
         (inf, Figures(group=256, team=256, unroll=4, tile=(4, 4))),
     ),
@@ -127,9 +131,10 @@ _LINALG: dict[str, Bands] = {
         (13, Figures(group=128, tile=(4, 4), unrolled=True)),  # 11: 78; 2 x 4 84
         (24, Figures(group=128, tile=(2, 4), unrolled=True)),  # 15: 80; 4 x 4 87
     ),
+    # The next two families choose their tile by the order, up to the one given.
     "matmul_large": (
         (32, Figures(group=64, tile=(4, 4), unroll=16, unrolled=True)),  # 32: 75; 8 x 8 103
-        (inf, Figures(group=64, tile=(8, 8), unroll=16, unrolled=True)),  # 128: 133; group 256 163
+        (inf, Figures(group=64, tile=(9, 9), unroll=16, unrolled=True)),  # 72: 92; up to 8 x 8 117
     ),
     "matmul_fragments": ((inf, Figures(tile=(5, 5), unroll=16, unrolled=True)),),
     "transpose": ((inf, Figures(group=128, tile=(32, 32))),),  # 128: 57; group 256 62

@@ -12,7 +12,8 @@
 // remain. Returns how many rows remain.
 INLINE lane isolate_rows(Pack pack, Matrix a, Matrix z, int z_rows) {
     lane remaining = splat(N);
-    UNROLL_OUTER for (int last = N - 1; last > 0; last--) {
+    bool again = true;
+    UNROLL_OUTER for (int last = N - 1; (last > 0) & (UNROLLED | again); last--) {
         lane row = -1;
         SHARED(i, 0, last + 1) {
             lane others = 0;
@@ -21,7 +22,7 @@ INLINE lane isolate_rows(Pack pack, Matrix a, Matrix z, int z_rows) {
         }
         row = team_max(pack, row);
         wholes found = row >= 0 && remaining == (real)(last + 1);
-        if (!common_max(pack, found ? splat(1) : splat(0))) break;
+        again = common_max(pack, found ? splat(1) : splat(0));
         row = found ? row : splat(last);
         remaining = found ? splat(last) : remaining;
         swap_rows(pack, a, last, row, 0, last, N);
@@ -66,13 +67,17 @@ INLINE lane scale_rows(Pack pack, Matrix a, Matrix z, int z_rows, lane remaining
     return changed;
 }
 
-// Takes the first N spare words, for each column's scale so far.
-INLINE void balance(Pack pack, Matrix a, Matrix z, int z_rows) {
+// Rows are scaled only in the lanes with `scales`. Returns the ratio of the largest scale to the
+// least. Takes the first N spare words, for each column's scale so far.
+INLINE lane balance(Pack pack, Matrix a, Matrix z, int z_rows, wholes scales) {
     SHARED(i, 0, N) RE(pack.spare[i]) = 1;
     team_barrier();
-    lane remaining = isolate_rows(pack, a, z, z_rows);
-    NEVER_UNROLL for (int pass = 0; pass < MOST_PASSES; pass++)
-        if (!common_max(pack, scale_rows(pack, a, z, z_rows, remaining))) break;
+    lane remaining = isolate_rows(pack, a, z, z_rows), least = INFINITY, most = 0;
+    remaining = scales ? remaining : splat(0);
+    REPEAT(pass, MOST_PASSES, again)
+        again = common_max(pack, scale_rows(pack, a, z, z_rows, remaining));
+    EACH(i, 0, N) least = smaller(least, RE(pack.spare[i])), most = larger(most, RE(pack.spare[i]));
+    return most / least;
 }
 
 #endif

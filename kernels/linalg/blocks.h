@@ -22,8 +22,7 @@ INLINE void subtract_product(Pack pack, Matrix c, Matrix l, Matrix u, int rows, 
 #define FOR_TILE(i, j) \
     ALWAYS_UNROLL for (int i = 0; i < TILE_ROWS; i++) \
     ALWAYS_UNROLL for (int j = 0; j < TILE_COLUMNS; j++) if (j < wide)
-#define INSIDE(i, j) \
-    (top + i < rows && left + j * across < columns && !(TAPERED && left + j * across < top + i))
+#define INSIDE(i, j) (top + i < rows && left + j * across < columns)
             FOR_TILE(i, j) tile[i][j] = INSIDE(i, j) ? AT(c, top + i, left + j * across) : ZERO;
             ALWAYS_UNROLL for (int k = 0; k < PANEL; k++)
                 FOR_TILE(i, j)

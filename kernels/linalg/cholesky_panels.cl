@@ -1,4 +1,4 @@
-// Left-looking Cholesky factorisation of N x N matrices that are too large for a GPU's local memory.
+// Left-looking Cholesky factorisation of N x N matrices that would crowd a GPU's local memory.
 // A group takes one matrix, PANEL columns at a time, and each work-item keeps ROWS rows of them in
 // registers. Finished columns wait in the global workspace, each as one run.
 //
@@ -9,16 +9,21 @@
 #define PITCH (PANEL + 1)
 #define EACH(i, count) ALWAYS_UNROLL for (int i = 0; i < (count); i++)
 
-// The row and column of a panel's element, counted in the order of the stack's memory.
-INLINE int2 panel_place(Stack stack, uint element) {
-    stack.columns = PANEL;
+// The row and column of an element of a part of a matrix, counted in the order of its memory.
+INLINE int2 place_in_part(Stack stack, int rows, int columns, uint element) {
+    stack.rows = rows, stack.columns = columns;
     return place_of(stack, element);
 }
 
+// The elements of the panel from column `start` on. Where it can, it skips the rows above that.
+#define FOR_PANEL(e, stack, start) \
+    UNROLL_BY(8) for (int e = (stack.kind == TRANSPOSED ? 0 : start * PANEL) + item_in_group(); \
+                      e < N * PANEL; e += GROUP)
+
 INLINE void load_panel(local number *buffer, global const number *data, Stack stack, int start,
                        number rows[ROWS][PANEL]) {
-    UNROLL_BY(8) for (int e = item_in_group(); e < N * PANEL; e += GROUP) {
-        int2 place = panel_place(stack, e);
+    FOR_PANEL(e, stack, start) {
+        int2 place = place_in_part(stack, N, PANEL, e);
         int i = place.x, j = start + place.y;
         buffer[i * PITCH + place.y] = j <= i ? data[offset_within(stack, i, j)] : ZERO;
     }
@@ -75,10 +80,16 @@ INLINE void store_panel(local number *buffer, global number *done, global number
         if (i < N && i >= start + PANEL) done[(start + j) * N + i] = rows[r][j];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL_BY(4) for (int e = item_in_group(); e < N * PANEL; e += GROUP) {
-        int2 place = panel_place(stack, e);
+    FOR_PANEL(e, stack, start) {
+        int2 place = place_in_part(stack, N, PANEL, e);
         int i = place.x, j = start + place.y;
-        if (j < N) data[offset_within(stack, i, j)] = j <= i ? buffer[i * PITCH + place.y] : ZERO;
+        if (i >= start && j < N)
+            data[offset_within(stack, i, j)] = j <= i ? buffer[i * PITCH + place.y] : ZERO;
+    }
+    // The zeros go in long runs, as a part of a memory sector costs more to write than the whole.
+    for (int e = item_in_group(); e < PANEL * N; e += GROUP) {
+        int2 place = place_in_part(stack, PANEL, N, e);
+        if (place.y >= start + PANEL) data[offset_within(stack, start + place.x, place.y)] = ZERO;
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }

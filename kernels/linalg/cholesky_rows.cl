@@ -22,7 +22,8 @@ KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
         EACH(j, N) {
             if (j <= k) continue;
             number entry = conjugate(value_from(post, rows[j / TEAM][k], j % TEAM));
-            EACH(s, SLOTS) if (REACHES(s, j)) rows[s][j] = minus_times(rows[s][j], rows[s][k], entry);
+            EACH(s, SLOTS)
+                if (REACHES(s, j)) rows[s][j] = minus_times(rows[s][j], rows[s][k], entry);
         }
     }
 

@@ -1,114 +1,28 @@
-// Eigenvalues and eigenvectors of general N x N matrices: balancing, the Schur form a = z t / z,
-// and for each eigenvalue a back-substitution with t in complex arithmetic.
+// Eigenvalues and eigenvectors of general N x N matrices: balancing, the Schur form a z = z t,
+// and for each eigenvalue a back-substitution with t.
+//
+// Balancing makes eigenvalues more accurate, but undoing it may magnify the errors of the vectors.
+// So those of a matrix that was scaled much are checked, and if need be found again without it.
 #include "linalg/balance.h"
-#include "linalg/schur.h"
+#include "linalg/eigenvectors.h"
+
+#define HARMLESS_SCALING 4
+#define LARGEST_RESIDUAL (4 * N * EPSILON)  // relative to the largest entry
 
 // The spare words are two vectors of N complex numbers, then z.
 INLINE Matrix schur_vectors(Pack pack) { return matrix_at(pack.spare + 4 * N, N); }
 
-INLINE Complex element(SPACE scalar *vector, int i) {
-    return complex_of(RE(vector[i]), RE(vector[N + i]));
-}
-
-INLINE void set_element(SPACE scalar *vector, int i, Complex value) {
-    RE(vector[i]) = value.x, RE(vector[N + i]) = value.y;
-}
-
-INLINE Complex plus_mixed_product(Complex c, scalar a, Complex b) {
-#if COMPLEX
-    return complex_plus_times(c, a, b);
-#else
-    return complex_plus_scaled(c, b, a);
-#endif
-}
-
-// An eigenvalue, and the last entries of its eigenvector of t, which come from its own block.
-typedef struct {
-    Complex value, last, before_last;
-    lane last_row;
-    wholes in_pair;
-} Eigen;
-
-INLINE Eigen eigen_at(Matrix t, int k) {
-    int before = greater(k - 1, 0), after = lesser(k + 1, N - 1);
-    wholes is_second = splat(before) != splat(k) && !is_zero(AT(t, k, before));
-    wholes is_first = splat(after) != splat(k) && !is_zero(AT(t, after, k));
-    wholes in_pair = is_first || is_second;
-    Square s = pick_square(is_second, square_at(t, before, k), square_at(t, k, after));
-    Roots roots = roots_of(s);
-    Complex value = complex_pick(is_second, roots.near_d, roots.near_a);
-    // The block's null vector is (gap, c) for near_a, and (-b, gap) for near_d.
-    wholes by_column = !is_second || roots.are_conjugate || complex_is_zero(roots.gap);
-    Complex gap =
-        complex_pick(is_second && roots.are_conjugate, complex_conjugate(roots.gap), roots.gap);
-    Complex upper = complex_pick(by_column, gap, widened(negated(s.b)));
-    Complex lower = complex_pick(by_column, widened(s.c), gap);
-    lane scale = power_of_two(-exponent_of(complex_size(upper) + complex_size(lower)));
-    return (Eigen){complex_pick(in_pair, value, widened(AT(t, k, k))),
-                   complex_pick(in_pair, complex_scaled(lower, scale), widened(ONE)),
-                   complex_scaled(upper, scale), is_first ? splat(after) : splat(k), in_pair};
-}
-
-INLINE Complex at_least(Complex pivot, lane least) {
-    return complex_pick(complex_size(pivot) < least, complex_from_real(least), pivot);
-}
-
-// Solves (s - value) (upper, lower) = (upper, lower) with partial pivoting. As in LAPACK, a pivot
-// is raised to the size of a rounding error, which is how a defective matrix gets its vectors.
-INLINE void solve_square(Square s, Complex value, Complex *upper, Complex *lower) {
-    lane least = EPSILON * larger(splat(EPSILON), complex_size(value));
-    Complex a = complex_minus(widened(s.a), value), d = complex_minus(widened(s.d), value);
-    Complex b = widened(s.b), c = widened(s.c);
-    wholes swaps = complex_size(c) > complex_size(a);
-    Complex inverse = complex_divided(widened(ONE), at_least(complex_pick(swaps, c, a), least));
-    Complex beside = complex_pick(swaps, d, b), known = complex_pick(swaps, *lower, *upper);
-    Complex multiplier = complex_times(complex_pick(swaps, a, c), inverse);
-    Complex pivot = complex_minus_times(complex_pick(swaps, b, d), multiplier, beside);
-    Complex rest = complex_minus_times(complex_pick(swaps, *upper, *lower), multiplier, known);
-    *lower = complex_divided(rest, at_least(pivot, least));
-    *upper = complex_times(complex_minus_times(known, beside, *lower), inverse);
-}
-
-// Leaves the eigenvector of t in the first `rows` of x, scaled down as it grows.
-INLINE void substitute(Pack pack, Matrix t, Eigen eigen, SPACE scalar *x, int rows) {
-    SHARED(i, 0, rows) set_element(x, i, widened(ZERO));
-    team_barrier();
-    Complex carried = widened(ZERO);  // the upper entry of a pair, which is found with the lower
-    wholes is_carried = 0;
-    UNROLL_OUTER for (int j = rows - 1; j >= 0; j--) {
-        int before = greater(j - 1, 0);
-        Square s = square_at(t, before, j);
-        if (j == 0) s.c = ZERO;
-        Complex upper = element(x, before), lower = element(x, j);
-        solve_square(s, eigen.value, &upper, &lower);
-        wholes starts = eigen.last_row == (real)j;
-        lower = complex_pick(starts, eigen.last, complex_pick(is_carried, carried, lower));
-        is_carried = !is_zero(s.c);
-        upper = complex_pick(starts, eigen.before_last, upper);
-        lane size = larger(complex_size(lower), is_carried ? complex_size(upper) : splat(0));
-        lane scale = power_of_two(-exponent_of(larger(splat(1), size)));
-        lower = complex_scaled(lower, scale), carried = complex_scaled(upper, scale);
-        team_barrier();
-        SHARED(i, 0, rows) {
-            Complex value = i == j ? lower : complex_scaled(element(x, i), scale);
-            set_element(x, i, i < j ? plus_mixed_product(value, negated(AT(t, i, j)), lower) : value);
-        }
-        team_barrier();
-    }
-}
-
 INLINE void store_complex(Pack pack, global real2 *data, Stack stack, int i, int j, Complex value,
                           lane status) {
-    Lanes x = {status != 0 ? splat(NAN) : value.x + 0}, y = {status != 0 ? splat(NAN) : value.y + 0};
+    lane offset = status != 0 ? splat(NAN) : splat(0);  // which also turns -0 into 0
+    Lanes x = {value.x + offset}, y = {value.y + offset};
     if (pack.first < count_of(stack.batch))
         FOR_EACH_LANE(l) ENTRY(pack, data, stack, l, i, j) = (real2)(x.each[l], y.each[l]);
 }
 
-// Stores z x as column k, with length 1 and its largest entry real and positive.
-INLINE void store_vector(Pack pack, SPACE scalar *x, int rows, global real2 *data, Stack stack,
-                         int k, lane status) {
+// v = z x, with length 1 and its largest entry real and positive.
+INLINE void transform_back(Pack pack, SPACE scalar *x, int rows, SPACE scalar *v) {
     Matrix z = schur_vectors(pack);
-    SPACE scalar *v = x + 2 * N;
     lane largest = 0;
     SHARED(i, 0, N) {
         Complex sum = widened(ZERO);
@@ -128,28 +42,56 @@ INLINE void store_vector(Pack pack, SPACE scalar *x, int rows, global real2 *dat
         largest = larger(largest, square), squares += square;
     }
     Complex factor = complex_divided_by_real(complex_conjugate(lead), root(largest * squares));
+    team_barrier();
     SHARED(i, 0, N) {
         Complex value = complex_times(complex_scaled(element(v, i), scale), factor);
         value.y = row == (real)i ? splat(0) : value.y;
-        store_complex(pack, data, stack, i, k, value, status);
+        set_element(v, i, value);
     }
+    team_barrier();
 }
 
-// Leaves t / 2^exponent in the matrix. One that is not finite is cleared, to cost no sweeps.
-INLINE lane decompose(Pack pack, global const number *data, Stack stack, int z_rows,
-                      wholes *exponent) {
+// The largest entry of a v - value v, in this member's rows.
+INLINE lane residual_of(Pack pack, global const number *data, Stack stack, Complex value,
+                        SPACE scalar *v) {
+    lane largest = 0;
+    SHARED(i, 0, N) {
+        Complex sum = complex_negated(complex_times(value, element(v, i)));
+        UNROLL_OUTER for (int j = VARYING(0); j < N; j++) {
+            Numbers entry;
+            FOR_EACH_LANE(l) entry.each[l] = ENTRY(pack, data, stack, l, i, j);
+            sum = plus_mixed_product(sum, scalar_of(entry), element(v, j));
+        }
+        largest = larger(largest, complex_size(sum));
+    }
+    return largest;
+}
+
+typedef struct {
+    lane status;
+    lane unit;     // the matrix holds t divided by this
+    lane largest;  // entry of a
+    lane scaling;  // as `balance` returns it
+} Schur;
+
+// A matrix that is not finite is cleared, so that it costs no sweeps.
+INLINE Schur decompose(Pack pack, global const number *data, Stack stack, int z_rows,
+                       wholes scales) {
     Matrix a = pack.matrix, z = schur_vectors(pack);
     set_identity(pack, z, z_rows, N);
     load(pack, a, data, stack);
-    lane status = 0;
-    SHARED(i, 0, N) EACH(j, 0, N)
-        status = is_finite(RE(AT(a, i, j))) && is_finite(IM(AT(a, i, j))) ? status : splat(1);
-    status = team_max(pack, status);
+    lane largest = 0;
+    SHARED(i, 0, N) EACH(j, 0, N) {
+        lane size = size_of(AT(a, i, j));
+        largest = is_finite(size) ? larger(largest, size) : splat(INFINITY);
+    }
+    largest = team_max(pack, largest);
+    lane status = is_finite(largest) ? splat(0) : splat(1);
     if (any_lane(status != 0))
         SHARED(i, 0, N) EACH(j, 0, N) AT(a, i, j) = pick(status != 0, ZERO, AT(a, i, j));
-    balance(pack, a, z, z_rows);
-    *exponent = normalise_matrix(pack, a, N, N);
-    return larger(status, reduce_to_schur(pack, a, z, z_rows));
+    lane scaling = balance(pack, a, z, z_rows, scales);
+    lane unit = power_of_two(normalise_matrix(pack, a, N, N));
+    return (Schur){larger(status, reduce_to_schur(pack, a, z, z_rows)), unit, largest, scaling};
 }
 
 #if defined(KERNEL_eig)
@@ -157,16 +99,28 @@ INLINE lane decompose(Pack pack, global const number *data, Stack stack, int z_r
 KERNEL eig(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(real2, vectors),
            OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
-        wholes exponent;
-        lane code = decompose(pack, STACK(a, N, N), N, &exponent);
-        EACH_STEP(k, 0, N) {
-            Eigen eigen = eigen_at(pack.matrix, k);
-            Complex value = complex_scaled(eigen.value, power_of_two(exponent));
-            if (pack.member == 0) store_complex(pack, STACK(values, 1, N), 0, k, value, code);
-            substitute(pack, pack.matrix, eigen, pack.spare, lesser(k + 2, N));
-            store_vector(pack, pack.spare, lesser(k + 2, N), STACK(vectors, N, N), k, code);
+        SPACE scalar *x = pack.spare, *v = x + 2 * N;
+        lane is_spoilt = 0, code = 0;
+        REPEAT(attempt, 2, again) {
+            Schur schur = decompose(pack, STACK(a, N, N), N, is_spoilt == 0);
+            wholes is_doubtful = schur.scaling > HARMLESS_SCALING;
+            lane residual = 0;
+            code = schur.status;
+            EACH_STEP(k, 0, N) {
+                Eigen eigen = eigen_at(pack.matrix, k);
+                Complex value = complex_scaled(eigen.value, schur.unit);
+                substitute(pack, pack.matrix, eigen, x, lesser(k + 2, N));
+                transform_back(pack, x, lesser(k + 2, N), v);
+                if (pack.member == 0) store_complex(pack, STACK(values, 1, N), 0, k, value, code);
+                SHARED(i, 0, N)
+                    store_complex(pack, STACK(vectors, N, N), i, k, element(v, i), code);
+                if (any_lane(is_doubtful))
+                    residual = larger(residual, residual_of(pack, STACK(a, N, N), value, v));
+            }
+            wholes is_large = team_max(pack, residual) > LARGEST_RESIDUAL * schur.largest;
+            is_spoilt = is_doubtful && is_large ? splat(1) : splat(0);
+            again = common_max(pack, is_spoilt);
         }
-        team_barrier();
         REPORT(pack, code);
     }
 }
@@ -175,14 +129,13 @@ KERNEL eig(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(real2, vectors),
 
 KERNEL eigvals(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(int, status)) {
     FOR_EACH_PACK(pack) {
-        wholes exponent;
-        lane code = decompose(pack, STACK(a, N, N), 0, &exponent);
+        Schur schur = decompose(pack, STACK(a, N, N), 0, splat(0) == 0);
         SHARED(k, 0, N) {
-            Complex value = complex_scaled(eigen_at(pack.matrix, k).value, power_of_two(exponent));
-            store_complex(pack, STACK(values, 1, N), 0, k, value, code);
+            Complex value = complex_scaled(eigen_at(pack.matrix, k).value, schur.unit);
+            store_complex(pack, STACK(values, 1, N), 0, k, value, schur.status);
         }
         team_barrier();
-        REPORT(pack, code);
+        REPORT(pack, schur.status);
     }
 }
 

@@ -2,6 +2,8 @@
 // series, summed three terms at a time (Paterson and Stockmeyer), so there are only products. The
 // scaling follows the norms of the square and the cube, which may be far below the powers of the
 // norm (Al-Mohy and Higham). Takes four spare matrices and N spare words.
+//
+// PANEL        steps of a product that are unrolled
 #include "linalg/pack.h"
 
 // The series has 3 STAGES terms, and is right to the last bit up to a norm of REACH.
@@ -94,7 +96,8 @@ INLINE scalar stage_sum(Weights w, Matrix a, Matrix square, scalar rest, int i, 
 }
 
 // Of (x + ones)^2 - ones, given that of x^2. A matrix that is done keeps its own.
-INLINE scalar squared_entry(Matrix x, SPACE scalar *ones, scalar sum, int i, int j, wholes goes_on) {
+INLINE scalar squared_entry(Matrix x, SPACE scalar *ones, scalar sum, int i, int j,
+                            wholes goes_on) {
     return pick(goes_on, plus_scaled(sum, AT(x, i, j), RE(ones[i]) + RE(ones[j])), AT(x, i, j));
 }
 

@@ -17,6 +17,9 @@
 #define TRACKS_SWAPS 0
 #endif
 
+// A complex quotient is long, and what it shares with the elimination would fill the registers.
+#define NOTES_INVERSES (COMPLEX && N > 1 && !INVERTS && !TRACKS_SWAPS)
+
 #define ROW_BITS 63  // the low bits of a pivot's key, which name its row
 
 typedef struct {
@@ -90,6 +93,7 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
         if (!INVERTS && !TRACKS_SWAPS && own_member() == 0)
             notes[k] = from_real(from_bits((WHOLE)row));
         number pivot = e->pivots[k] = entry_of(post, e, row, k), multipliers[SLOTS];
+        if (NOTES_INVERSES && own_member() == 0) notes[N + k] = divided(ONE, pivot);
         e->status = e->status || !is_zero(pivot) ? e->status : k + 1;
         e->determinant = multiplied(e->determinant, pivot);
         if (TRACKS_SWAPS && is_zero(pivot)) pivot = ONE;  // the others give up on such a matrix
@@ -111,7 +115,8 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
     }
 }
 
-INLINE void take_matrix(local number *stage, Elimination *e, global const number *data, Stack stack) {
+INLINE void take_matrix(local number *stage, Elimination *e, global const number *data,
+                        Stack stack) {
     stage_in(stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH(s, SLOTS) EACH(j, N) e->rows[s][j] = staged_entry(stage, N, s, j);
@@ -135,7 +140,9 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
         int k = N - 1 - step;
         uint row = bits_of(RE(own_slot(stage, N, N)[k]));
         EACH(j, K) {
-            number value = divided(entry_of(post, &e, row, N + j), e.pivots[k]);
+            number value = entry_of(post, &e, row, N + j);
+            value = NOTES_INVERSES ? times(value, own_slot(stage, N, N)[N + k])
+                                   : divided(value, e.pivots[k]);
             if (own_member() == 0) stage_entry(right, K, k, j, e.status ? NOT_A_NUMBER : value);
             // This also spoils the rows of later steps, but they are done with.
             EACH(s, SLOTS) e.rows[s][N + j] = minus_times(e.rows[s][N + j], e.rows[s][k], value);

@@ -27,15 +27,18 @@ INLINE void read_tile(local const Vector *row, int position, number *entries) {
         if (e >= IN_RUNS) entries[e] = ((local const number *)row)[place_of_entry(position, e)];
 }
 
+INLINE void add_step(local const Vector *a, local const Vector *b, int k, int x, int y,
+                     number sums[TILE][TILE]) {
+    number from_a[TILE], from_b[TILE];
+    read_tile(a + k * (PITCH / RUN), y, from_a);
+    read_tile(b + k * (PITCH / RUN), x, from_b);
+    EACH(i, TILE) EACH(j, TILE) sums[i][j] = plus_times(sums[i][j], from_a[i], from_b[j]);
+}
+
 INLINE void accumulate(local const Vector *a, local const Vector *b, int filled, int x, int y,
                        number sums[TILE][TILE]) {
-    UNROLL for (int k = 0; k < DEPTH; k++) {
-        if (k % 4 == 0 && k && filled <= k) break;
-        number from_a[TILE], from_b[TILE];
-        read_tile(a + k * (PITCH / RUN), y, from_a);
-        read_tile(b + k * (PITCH / RUN), x, from_b);
-        EACH(i, TILE) EACH(j, TILE) sums[i][j] = plus_times(sums[i][j], from_a[i], from_b[j]);
-    }
+    if (UNROLLED && filled > DEPTH * 3 / 4) EACH(k, DEPTH) add_step(a, b, k, x, y, sums);
+    else NEVER_UNROLL for (int k = 0; k < filled; k++) add_step(a, b, k, x, y, sums);
 }
 
 KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {

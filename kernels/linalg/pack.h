@@ -4,7 +4,6 @@
 //
 // WORKSPACE_IN where the workspace is: PRIVATE, LOCAL or GLOBAL
 // WORDS        its size: HEIGHT rows of PITCH scalars, then spare ones
-// TAPERED      each row is a word shorter than the last, so only an upper triangle has room
 // STAGE        words of local memory through which a matrix per work-item is copied, or 0
 // IS_CONJUGATED   the matrices of `a` stand for their conjugates
 #ifndef LINALG_PACK_H
@@ -41,34 +40,25 @@
 typedef struct {
     SPACE scalar *origin;
     int row, column;
-    int turned;      // its columns are the workspace's rows
-    int conjugated;  // heeded by entry_at and by copies, but not by AT
+    long conjugated;  // heeded by entry_at and by copies, but not by AT; wide, to leave no padding
 } Matrix;
 
-#if TAPERED
-#define TAPER(k) ((int)((uint)((k) * ((k) - 1)) / 2))
-#else
-#define TAPER(k) 0
-#endif
-#define AT(m, i, j) (m).origin[(i) * (m).row + (j) * (m).column - TAPER((m).turned ? (j) : (i))]
+#define AT(m, i, j) (m).origin[(i) * (m).row + (j) * (m).column]
 
 INLINE Matrix corner(Matrix m, int i, int j) {
-    return (Matrix){&AT(m, i, j), m.row - (TAPERED && !m.turned ? i : 0),
-                    m.column - (TAPERED && m.turned ? j : 0), m.turned, m.conjugated};
+    return (Matrix){&AT(m, i, j), m.row, m.column, m.conjugated};
 }
-INLINE Matrix transposed(Matrix m) {
-    return (Matrix){m.origin, m.column, m.row, !m.turned, m.conjugated};
-}
+INLINE Matrix transposed(Matrix m) { return (Matrix){m.origin, m.column, m.row, m.conjugated}; }
 INLINE Matrix conjugated_if(Matrix m, bool condition) {
-    return (Matrix){m.origin, m.row, m.column, m.turned, m.conjugated != condition};
+    return (Matrix){m.origin, m.row, m.column, m.conjugated != condition};
 }
 INLINE Matrix conjugated(Matrix m) { return conjugated_if(m, true); }
 INLINE Matrix adjoint(Matrix m) { return conjugated(transposed(m)); }
 INLINE Matrix upside_down(Matrix m, int rows) {
-    return (Matrix){&AT(m, rows - 1, 0), -m.row, m.column, false, m.conjugated};
+    return (Matrix){&AT(m, rows - 1, 0), -m.row, m.column, m.conjugated};
 }
 INLINE Matrix half_turned(Matrix m, int order) {
-    return (Matrix){&AT(m, order - 1, order - 1), -m.row, -m.column, false, m.conjugated};
+    return (Matrix){&AT(m, order - 1, order - 1), -m.row, -m.column, m.conjugated};
 }
 
 INLINE scalar as_seen_in(Matrix m, scalar value) { return m.conjugated ? conjugate(value) : value; }
@@ -117,6 +107,11 @@ typedef struct {
 #define SHARED(i, from, to) UNROLL for (int i = (from) + pack.member; i < (to); i += TEAM)
 #define EACH(i, from, to) UNROLL for (int i = VARYING(from); i < (to); i++)
 #define EACH_STEP(i, from, to) UNROLL_OUTER for (int i = (from); i < (to); i++)
+
+// Runs its body at least once and at most so many times, until the body clears `again`. PoCL takes
+// minutes to build a nest of loops that have both barriers and a `break`.
+#define REPEAT(turn, most, again) \
+    NEVER_UNROLL for (int turn = 0, again = 1; again; again &= ++turn < (most))
 
 INLINE void team_barrier(void) {
 #if TEAM > 1

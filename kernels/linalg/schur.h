@@ -176,13 +176,12 @@ INLINE lane reduce_to_schur(Pack pack, Matrix h, Matrix z, int z_rows) {
     const int2 whole = (int2)(0, N - 1);
     Block block = {splat(0), splat(N < 3 ? 0 : N - 1), splat(0)};
     int2 span = whole;
-    NEVER_UNROLL for (int count = 0; N > 2 && count < MOST_SWEEPS; count++) {
+    if (N > 2) REPEAT(count, MOST_SWEEPS, again) {
         block = next_block(pack, h, block, span.y);
         int2 busy = common_span(pack, block.first, block.last);
-        if (!busy.y) break;
-        span = UNROLLED ? whole : busy;
+        span = UNROLLED ? whole : busy, again = busy.y != 0;
         Shifts shifts = shifts_of(block);
-        EACH_STEP(k, span.x, span.y)
+        if (!UNROLLED || again) EACH_STEP(k, span.x, span.y)
             chase(pack, h, z, z_rows, block, shifts, k, z_rows ? whole : span);
     }
     return block.last != 0 ? splat(1) : splat(0);

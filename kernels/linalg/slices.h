@@ -49,8 +49,10 @@ typedef struct {
 
 INLINE Side side_of(global const number *data, long line_stride, long inner_stride, long lines,
                     int run, bool along_inner) {
-    return (Side){data, run && !along_inner ? 1 : line_stride, run && along_inner ? 1 : inner_stride,
-                  min(lines, (long)BLOCK), greater(run, 1), along_inner};
+    if (run && along_inner) inner_stride = 1;
+    if (run && !along_inner) line_stride = 1;
+    int extent = min(lines, (long)BLOCK);
+    return (Side){data, line_stride, inner_stride, extent, greater(run, 1), along_inner};
 }
 
 INLINE Job job_of(long8 batch, global const number *a, long8 a_layout, global const number *b,
@@ -92,73 +94,18 @@ INLINE bool is_in_slice(int2 place) { return place.x < BLOCK && place.y < DEPTH;
 #define SHARE (2 * BLOCK * DEPTH / GROUP + BLOCK)  // a bound on the entries of one work-item
 #define FOR_EACH_TURN(turn, side) EACH(turn, SHARE) if (is_in_slice(patch_place(side, turn)))
 
-INLINE global const number *source_of(Side side, long start, int turn) {
-    int2 own = own_place(side), patch = patch_place(side, turn);
-    global const number *first =
-        side.data + own.x * side.line_stride + (start + own.y) * side.inner_stride;
-    return first + patch.x * side.line_stride + patch.y * side.inner_stride;
-}
-
-INLINE bool is_in_operand(Side side, int depth, int turn) {
-    int2 own = own_place(side), patch = patch_place(side, turn);
-    return patch.x < side.extent - own.x && patch.y < depth - own.y;
-}
-
 // Where entry k of a line lies in its slice. The kernel defines it.
 INLINE int slice_index(Side side, bool is_b, int line, int k);
 
-#if COPIES_ASYNCHRONOUSLY
-
-INLINE void start_copy(Side side, bool is_b, long start, int depth, local Vector *slice) {
-    FOR_EACH_TURN(turn, side) {
-        int2 place = own_place(side) + patch_place(side, turn);
-        if (!is_in_slice(place)) continue;
-        local number *to = (local number *)slice + slice_index(side, is_b, place.x, place.y);
-        bool inside = is_in_operand(side, depth, turn);
-        global const number *from = source_of(side, start, turn);
-#if NVIDIA
-        if (side.run == RUN)
-            __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                             :: "r"((uint)(size_t)to), "l"((ulong)from), "r"(inside ? 16 : 0) : "memory");
-        else
-            __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;"
-                             :: "r"((uint)(size_t)to), "l"((ulong)from), "r"(inside ? 8 : 0) : "memory");
-#else
-        EACH(e, RUN) if (e < side.run) to[e] = inside ? from[e] : ZERO;
-#endif
-    }
-}
-
-INLINE void finish_copies(void) {
-#if NVIDIA
-    __asm__ volatile("cp.async.wait_all;" ::: "memory");
-#endif
-    barrier(CLK_LOCAL_MEM_FENCE);
-}
-
-#define FOR_EACH_SLICE(job, statement) \
-    local Vector slices[2][(A_WORDS + B_WORDS) / RUN]; \
-    int depth = min(batch.s7, (long)DEPTH), turn = 0; \
-    start_copy(job.rows, false, 0, depth, slices[0]); \
-    start_copy(job.columns, true, 0, depth, slices[0] + A_WORDS / RUN); \
-    NEVER_UNROLL for (long next = DEPTH; next < batch.s7 + DEPTH; next += DEPTH) { \
-        finish_copies(); \
-        local Vector *a_slice = slices[turn], *b_slice = a_slice + A_WORDS / RUN; \
-        int filled = depth; \
-        depth = min(batch.s7 - next, (long)DEPTH), turn ^= 1; \
-        if (depth > 0) { \
-            start_copy(job.rows, false, next, depth, slices[turn]); \
-            start_copy(job.columns, true, next, depth, slices[turn] + A_WORDS / RUN); \
-        } \
-        statement; \
-    }
-
-#else
-
 INLINE void fetch(Side side, long start, int depth, number *held) {
+    int2 own = own_place(side);
+    global const number *first =
+        side.data + own.x * side.line_stride + (start + own.y) * side.inner_stride;
     FOR_EACH_TURN(turn, side) {
-        global const number *from = source_of(side, start, turn);
-        bool inside = is_in_operand(side, depth, turn);
+        int2 patch = patch_place(side, turn);
+        global const number *from =
+            first + patch.x * side.line_stride + patch.y * side.inner_stride;
+        bool inside = patch.x < side.extent - own.x && patch.y < depth - own.y;
         if (side.run == 1) held[turn] = inside ? *from : ZERO;
         else unpack(inside ? *(global const Vector *)from : (Vector)0, held + RUN * turn);
     }
@@ -195,7 +142,5 @@ INLINE void deposit(Side side, bool is_b, const number *held, local Vector *slic
         statement; \
         barrier(CLK_LOCAL_MEM_FENCE); \
     }
-
-#endif
 
 #endif

@@ -112,7 +112,7 @@ INLINE lane diagonalise(Pack pack, Band band) {
     wholes exponent = 0;
     if (pack.member == 0) exponent = normalise(band, &status);
     int2 span = 0;
-    NEVER_UNROLL for (int count = 0; count < MOST_SWEEPS * N; count++) {
+    REPEAT(count, MOST_SWEEPS * N, again) {
         real negligible = WORKING_SIZE * EPSILON * (count < PATIENT_SWEEPS * N ? EPSILON : 1);
         if (pack.member == 0) {
             Block block = first_block(band, span.x, negligible);
@@ -120,7 +120,7 @@ INLINE lane diagonalise(Pack pack, Band band) {
             span = span_of_lanes(block.first, block.last);
             if (span.y) sweep(band, block, span);
         }
-        if (!share_span(pack, &span)) break;
+        again = share_span(pack, &span);
         if (span.y) rotate(pack, band.right, span), rotate(pack, band.left, span);
         if (band.right.rows) team_barrier();
     }

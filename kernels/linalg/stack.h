@@ -84,8 +84,8 @@ INLINE int2 place_of(Stack stack, uint element) {
 INLINE int lesser(int a, int b) { return a < b ? a : b; }
 INLINE int greater(int a, int b) { return a > b ? a : b; }
 
-// A word that is wanted after local memory has been filled anew. PoCL 7.1 would rather load it again,
-// past the barriers, than keep it (pocl pull request 2269).
+// A word that is wanted after local memory has been filled anew. PoCL 7.1 would rather load it
+// again, past the barriers, than keep it (pocl pull request 2269).
 INLINE number kept(local number *word) { return POCL ? *(volatile local number *)word : *word; }
 
 // The remainder tells the compiler the range.

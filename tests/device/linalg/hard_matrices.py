@@ -189,6 +189,7 @@ def general(rng, count, n, dtype):
         lambda: similar(np.kron(np.eye(n), [[0, 1], [-1, 0]])[:n, :n]),  # one pair, repeated
         lambda: np.r_[random()[:1], np.eye(n - 1, n)],  # a companion matrix
         lambda: random() * (grades := np.geomspace(1, 1e-3, n)) * grades[:, None],
+        *graded_kinds(rng, n, n, dtype),  # balancing spoils their eigenvectors
         *deficient_kinds(rng, n, n),
     ]
     return batch_of(kinds, count, dtype)

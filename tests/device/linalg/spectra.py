@@ -32,7 +32,7 @@ def check_svdvals(rig, n, m=None):
 
 
 def check_svd(rig, n, m=None, full=False):
-    m = m or n + 1
+    m = m or n
     a = with_failures(hard.for_svd(rig.rng, rig.count, m, n, rig.dtype))
     result, status = rig(linalg.svd, a, full, return_status=True)
     (u, s, vh), a, k = without_failures(status, *result), a[status == 0], min(m, n)

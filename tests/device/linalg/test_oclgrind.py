@@ -17,11 +17,21 @@ import clsize
 # Oclgrind cannot interpret some of what its optimiser and inliner make.
 AS_WRITTEN = "-cl-opt-disable -Dalways_inline=unused"
 PLAIN = ["matmul", "matrix_transpose", "solve_tridiagonal", "sparse_matvec"]
+ITERATIVE = ["svd", "lstsq", "pinv", "eig", "expm"]  # slow to interpret
+DIRECT = [name for name in CHECKS if name not in (*ITERATIVE, "svdvals", "eigvals", "eigvalsh")]
 # A device to plan for, its largest group, a type, and operations with their orders.
 RUNS = {
-    "lanes": (32, 256, np.float32, [(name, 9) for name in CHECKS] + [("matmul", 19)]),
-    "items": ("gpu", 8, np.float32, [(name, 2) for name in ("solve", "eigh", "qr", *PLAIN)]),
-    "teams": ("gpu", 16, np.float32, [(name, 9) for name in CHECKS]),
+    "lanes": (
+        *(32, 256, np.float32),
+        [(name, 9) for name in DIRECT] + [(name, 4) for name in ITERATIVE] + [("matmul", 19)],
+    ),
+    "complex lanes": (32, 256, np.complex64, [("solve", 5), ("matmul", 3), ("matmul", 19)]),
+    "items": (
+        *("gpu", 8, np.float32),
+        [(name, 2) for name in ("solve", "eigh", "qr", *PLAIN)] + [(name, 3) for name in ITERATIVE],
+    ),
+    "teams": ("gpu", 16, np.float32, [(name, 9) for name in DIRECT]),
+    "complex teams": ("gpu", 8, np.complex64, [(name, 9) for name in ITERATIVE]),
     "wide teams": (
         *("gpu", 32, np.float64),
         [("cholesky", 33), ("solve", 17), ("qr", 33), ("matmul", 28), ("sparse_matvec", 40)],
@@ -30,7 +40,8 @@ RUNS = {
         *("nvidia", 32, np.float32),
         [(name, 9) for name in ("cholesky", "solve", "inv", "lu_factor", "slogdet")],
     ),
-    "global teams": ("gpu", 16, np.float64, [("solve", 65), ("cholesky", 65)]),
+    "large": ("nvidia", 128, np.float64, [("matmul", 35), ("cholesky", 65)]),
+    "global teams": ("gpu", 16, np.float64, [("solve", 65)]),
 }
 
 

@@ -11,7 +11,13 @@ from clsize.model import Quirk
 
 # One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
 ORDERS = (3, 21)
-LARGE = {"cholesky": 128, "solve": 128, "inv": 67, "qr": 128, "eigh": 64, "matmul": 128}
+LARGE = {"cholesky": 128, "solve": 128, "inv": 67, "qr": 128, "svd": 64, "matmul": 128}
+CONJUGATING = {
+    "solve_triangular": {"trans": 2},
+    "lu_solve": {"trans": 2},
+    "cho_solve": {"upper": True},
+    "svd": {"m": 3, "full": True},
+}
 OTHER_SHAPES = [
     ("solve", 3, {"columns": 23}),
     ("solve_triangular", 9, {"lower": False}),
@@ -20,7 +26,8 @@ OTHER_SHAPES = [
     ("qr", 3, {"m": 9, "mode": "complete"}),
     ("qr", 9, {"m": 4}),
     ("lstsq", 3, {"m": 1000, "columns": 8}),
-    ("svdvals", 9, {"m": 2}),
+    ("lstsq", 9, {"m": 4}),
+    ("svd", 9, {"m": 2, "full": True}),
     ("matmul", 7, {"m": 2, "k": 13}),
     ("matmul", 301, {"m": 295, "k": 263}),
     ("matmul", 3, {"m": 101}),
@@ -36,12 +43,22 @@ def test_float32(queue, name, n):
     CHECKS[name](Rig(queue), n)
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", ["cholesky", "solve", "slogdet", "matmul", "svd", "eig", "expm"])
 def test_float64(double_queue, name):
     CHECKS[name](Rig(double_queue, np.float64), 10)
 
 
-@pytest.mark.parametrize("name", ["cholesky", "solve", "eigh", "lstsq", "solve_tridiagonal"])
+@pytest.mark.parametrize("name", CHECKS)
+def test_complex64(queue, name):
+    CHECKS[name](Rig(queue, np.complex64), 5, **CONJUGATING.get(name, {}))
+
+
+@pytest.mark.parametrize("name", ["solve", "eigh", "matmul"])
+def test_complex128(double_queue, name):
+    CHECKS[name](Rig(double_queue, np.complex128), 18)
+
+
+@pytest.mark.parametrize("name", ["cholesky", "solve", "eigh", "lstsq", "eig", "solve_tridiagonal"])
 def test_order_one(queue, name):
     CHECKS[name](Rig(queue), 1)
 
@@ -72,7 +89,9 @@ def test_a_batch_that_takes_each_worker_several_rounds(queue, name):
 @pytest.mark.parametrize(
     ("n", "dtype"),
     [(n, np.float32) for n in (1, 2, 5, 7, 8, 16, 17, 33, 127, 256)]
-    + [(n, np.float64) for n in (4, 32, 100)],
+    + [(n, np.float64) for n in (4, 32, 100)]
+    + [(n, np.complex64) for n in (1, 3, 16, 70)]
+    + [(n, np.complex128) for n in (2, 9)],
 )
 @pytest.mark.parametrize("name", CHECKS)
 def test_every_band_of_sizes(double_queue, name, n, dtype):

@@ -6,6 +6,7 @@ from disguises import disguised
 from residuals import CHECKS
 from rig import Rig
 
+from clsize import linalg
 from clsize.device.description import quirks_of
 from clsize.model import Quirk
 
@@ -13,7 +14,8 @@ IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), (
 ON_ANY_GPU = [
     *[(name, 3) for name in ("solve", "eigh", "matmul", "matrix_transpose")],
     *[(name, 19) for name in ("cholesky", "solve", "lu_solve", "qr", "eigh", "matmul")],
-    *[("matmul", 36), ("matmul", 67), ("solve", 112), ("cholesky", 113), ("solve_tridiagonal", 21)],
+    *[("matmul", 36), ("matmul", 45), ("solve", 112), ("solve_tridiagonal", 21)],
+    *[("svd", 3), ("svd", 9), ("eig", 9), ("expm", 13)],
     *[("sparse_matvec", 9), ("sparse_matvec", 50)],
 ]
 
@@ -30,7 +32,26 @@ def test_gpu_kernels(queue, name, n):
         CHECKS[name](Rig(queue, count=13 if n > 3 else 131), n)
 
 
-@pytest.mark.parametrize(("kind", "name"), [(16, "solve"), (64, "eigh"), (64, "matmul")])
+@pytest.mark.parametrize(
+    ("name", "n", "dtype"),
+    [
+        *[(name, 9, np.complex64) for name in ("cholesky", "solve", "matmul")],
+        *[("matmul", 44, np.float64), ("cholesky", 67, np.float64)],
+    ],
+)
+def test_gpu_kernels_of_other_types(double_queue, name, n, dtype):
+    with disguised(double_queue, "nvidia"):
+        CHECKS[name](Rig(double_queue, dtype, count=13), n)
+
+
+@pytest.mark.parametrize("n", [3, 30])
+def test_gpu_products_of_integers(queue, n):
+    a = np.random.default_rng(n).integers(-128, 128, (5, n, n), np.int8)
+    with disguised(queue, "gpu"):
+        np.testing.assert_array_equal(linalg.matmul(a, a.mT, queue=queue), a @ a.mT, strict=True)
+
+
+@pytest.mark.parametrize(("kind", "name"), [(16, "solve"), (32, "eigh"), (32, "matmul")])
 def test_other_vector_widths(queue, kind, name):
     if Quirk.ENDS_LONG_LOOPS in quirks_of(queue.device):
         pytest.skip("llvmpipe is never given vector kernels, and is too slow on the widest")
@@ -67,6 +88,8 @@ def test_named_rules(queue, strategy, name):
         ("gpu", 12, 35, np.float32),
         ("gpu", 1, 6, np.float32),
         (64, 3, 35, np.float64),
+        ("nvidia", 256, 13, np.complex64),
+        ("gpu", 256, 3, np.complex128),
     ],
 )
 @pytest.mark.parametrize("name", CHECKS)

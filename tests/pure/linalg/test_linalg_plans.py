@@ -52,12 +52,9 @@ devices = st.builds(
     st.booleans(),
 )
 problems = st.builds(
-    Problem,
-    st.just(""),
-    st.just(()),
-    st.sampled_from([4, 8]),
+    lambda dtype, count, strategy: Problem("", (), dtype[1], count, LAYOUTS, strategy, dtype[0]),
+    st.sampled_from([("f", 4), ("f", 8), ("c", 8), ("c", 16)]),
     st.integers(1, 100) | st.integers(1, 10**7),
-    st.just(LAYOUTS),
     st.sampled_from(["auto", "auto", "rusticl", "batchlas", "vkml", "driver"]),
 )
 orders = st.integers(1, 17) | st.integers(1, 256)
@@ -86,6 +83,10 @@ def test_factorisations(device, problem, n, extra_rows, data):
     blueprint = checked(device, problem, routine, *shapes[routine])
     macros, (group,) = blueprint.defines, blueprint.launch.local_size
     assert workers(blueprint) * blueprint.rounds * macros.get("LANES", 1) >= problem.count
+    if blueprint.file == "cholesky_panels":
+        local = (n + macros["PANEL"]) * (macros["PANEL"] + 1)
+        assert group >= macros["PANEL"] and local * problem.itemsize <= device.limits.local_mem_size
+        return
     local = macros["STAGE"]
     if "WORKSPACE_IN" in macros:
         local += 2 * group * (macros["TEAM"] > 1)
@@ -102,10 +103,11 @@ def test_products(device, problem, m, n, k):
     macros = blueprint.defines
     assert workers(blueprint) * blueprint.rounds >= problem.count
     local = macros.get("STAGE", 0)
-    if "SIDE" in macros:
-        block = macros["SIDE"] * macros["TILE"]
-        local = 2 * macros["DEPTH"] * (block + 4)
-        assert block * macros["DEPTH"] % (4 * macros["SIDE"] ** 2) == 0
+    if blueprint.file == "matmul_tiles":
+        local = 2 * macros["DEPTH"] * (macros["SIDE"] * macros["TILE"] + 2 * macros["RUN"] - 1)
+    elif blueprint.file == "matmul_fragments":
+        assert blueprint.launch.local_size == (128,), "fragments are shared by whole warps"
+        local = 2 * 16 * macros["TILE"] * (macros["DEPTH"] + 4)
     assert local * problem.itemsize <= device.limits.local_mem_size
 
 
