@@ -13,15 +13,19 @@ from clsize.linalg.operands import square_matrices
 from clsize.model import KernelType, ceil_div, round_up
 from clsize.planning.strategies import Strategy
 
-_LARGE_MATRIX = 32 << 10  # bytes, from which too few fit in a compute unit to keep it busy
+# From these bytes on, too few matrices fit in local memory to keep a compute unit busy. Panels
+# start to pay later if rows do not fill whole sectors of memory.
+_LARGE_MATRIX, _LARGE_RAGGED_MATRIX = 32 << 10, 44 << 10
+_SECTOR = 32
 _CACHE_LINE = 128
 _WARP = 32
 _MOST_ROWS = 4  # of a panel, for one work-item
 
 
 def plan_cholesky(device: TunedDevice, problem: Problem) -> Blueprint:
-    n = problem.sizes[0]
-    is_large = n * n * problem.itemsize >= min(_LARGE_MATRIX, device.local_words(1) * 0.9)
+    n, row_bytes = problem.sizes[0], problem.sizes[0] * problem.itemsize
+    large = _LARGE_RAGGED_MATRIX if row_bytes % _SECTOR else _LARGE_MATRIX
+    is_large = n * row_bytes >= min(large, 0.9 * device.local_words(1))
     in_panels = is_large and not device.is_vector_cpu and _plan_panels(device, problem)
     return in_panels or plan_factorisation(device, problem)
 

@@ -67,6 +67,13 @@ INLINE Complex complex_divided(Complex a, Complex b) {
     return complex_of(moderate_quotient(along, square), moderate_quotient(across, square));
 }
 
+INLINE Complex complex_inverse(Complex b) {
+    lane scale = power_of_two(-complex_exponent(b));
+    b = complex_scaled(b, scale);
+    lane inverse = moderate_quotient(splat(1), fma(b.x, b.x, b.y * b.y));
+    return complex_scaled(complex_scaled(complex_conjugate(b), inverse), scale);
+}
+
 INLINE lane complex_modulus(Complex a) {
     wholes exponent = complex_exponent(a);
     a = complex_scaled(a, power_of_two(-exponent));

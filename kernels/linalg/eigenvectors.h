@@ -59,7 +59,7 @@ INLINE void solve_square(Square s, Complex value, Complex *upper, Complex *lower
     Complex a = complex_minus(widened(s.a), value), d = complex_minus(widened(s.d), value);
     Complex b = widened(s.b), c = widened(s.c);
     wholes swaps = complex_size(c) > complex_size(a);
-    Complex inverse = complex_divided(widened(ONE), at_least(complex_pick(swaps, c, a), least));
+    Complex inverse = complex_inverse(at_least(complex_pick(swaps, c, a), least));
     Complex beside = complex_pick(swaps, d, b), known = complex_pick(swaps, *lower, *upper);
     Complex multiplier = complex_times(complex_pick(swaps, a, c), inverse);
     Complex pivot = complex_minus_times(complex_pick(swaps, b, d), multiplier, beside);

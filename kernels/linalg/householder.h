@@ -47,14 +47,15 @@ INLINE wholes column_exponent(scalar head, lane tail) { return exponent_of(tail 
 
 // `squares` is the scaled sum of squares below the head.
 INLINE Reflector reflector_of(scalar head, lane tail, lane squares) {
-    wholes exponent = column_exponent(head, tail), is_identity = tail == 0 && IM(head) == 0;
+    wholes exponent = column_exponent(head, tail);
+    wholes is_identity = (COMPLEX ? tail + magnitude(IM(head)) : tail) == 0;
     scalar alpha = scaled(head, power_of_two(-exponent));
     lane beta = -with_sign_of(root(RE(plus_times(from_real(squares), conjugate(alpha), alpha))),
                               RE(alpha));
     scalar gap = minus(alpha, from_real(beta));
     return (Reflector){pick(is_identity, ZERO, divided_by_real(negated(gap), beta)),
                        pick(is_identity, head, from_real(beta * power_of_two(exponent))),
-                       pick(is_identity, ZERO, divided(ONE, gap))};
+                       pick(is_identity, ZERO, inverse_of(gap))};
 }
 
 // Reflects column 0 of x onto its first entry, leaves v below that, and returns tau.

@@ -93,7 +93,7 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
         if (!INVERTS && !TRACKS_SWAPS && own_member() == 0)
             notes[k] = from_real(from_bits((WHOLE)row));
         number pivot = e->pivots[k] = entry_of(post, e, row, k), multipliers[SLOTS];
-        if (NOTES_INVERSES && own_member() == 0) notes[N + k] = divided(ONE, pivot);
+        if (NOTES_INVERSES && own_member() == 0) notes[N + k] = inverse_of(pivot);
         e->status = e->status || !is_zero(pivot) ? e->status : k + 1;
         e->determinant = multiplied(e->determinant, pivot);
         if (TRACKS_SWAPS && is_zero(pivot)) pivot = ONE;  // the others give up on such a matrix
@@ -162,7 +162,7 @@ KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
     EACH(s, SLOTS) {
-        number scale = e.status ? NOT_A_NUMBER : divided(ONE, e.own_pivots[s]);
+        number scale = e.status ? NOT_A_NUMBER : inverse_of(e.own_pivots[s]);
         if (holds_row(s))
             EACH(k, N) stage_entry(stage, N, e.places[s], e.chosen[k], times(e.rows[s][k], scale));
     }

@@ -30,6 +30,7 @@ typedef Complex scalar;
 #define plus_scaled complex_plus_scaled
 #define minus_times complex_minus_times
 #define divided complex_divided
+#define inverse_of complex_inverse
 #define divided_by_real complex_divided_by_real
 #define squared complex_squared
 #define size_of complex_size
@@ -58,6 +59,7 @@ typedef lane scalar;
 #define plus_scaled plus_times
 #define minus_times(c, a, b) ((c) - (a) * (b))
 #define divided quotient
+#define inverse_of(a) quotient(splat(1), a)
 #define divided_by_real quotient
 #define size_of magnitude  // the sum of the parts' magnitudes, by which LAPACK chooses pivots
 #define modulus magnitude

@@ -40,7 +40,7 @@ RUNS = {
         *("nvidia", 32, np.float32),
         [(name, 9) for name in ("cholesky", "solve", "inv", "lu_factor", "slogdet")],
     ),
-    "large": ("nvidia", 128, np.float64, [("matmul", 35), ("cholesky", 65)]),
+    "large": ("nvidia", 128, np.float64, [("matmul", 35), ("cholesky", 68)]),
     "global teams": ("gpu", 16, np.float64, [("solve", 65)]),
 }
 

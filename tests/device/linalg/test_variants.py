@@ -36,7 +36,7 @@ def test_gpu_kernels(queue, name, n):
     ("name", "n", "dtype"),
     [
         *[(name, 9, np.complex64) for name in ("cholesky", "solve", "matmul")],
-        *[("matmul", 44, np.float64), ("cholesky", 67, np.float64)],
+        *[("matmul", 44, np.float64), ("cholesky", 77, np.float64)],
     ],
 )
 def test_gpu_kernels_of_other_types(double_queue, name, n, dtype):
