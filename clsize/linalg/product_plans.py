@@ -120,8 +120,21 @@ class _Blocks(NamedTuple):
 
 
 def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
+    """Rows of 4-byte entries that vectors cannot load are better shared by a larger group, where
+    its blocks pad the product no more."""
+    (m, n, _), family = problem.sizes, "matmul_large"
+    figures, blocks = _tiling(device, problem, family)
+    if problem.itemsize == 4 and n % 4 and min(m, n) <= device.largest_size("matmul_ragged"):
+        wide_figures, wide = _tiling(device, problem, "matmul_ragged")
+        block, wide_block = blocks.side * blocks.tile, wide.side * wide.tile
+        if wide_block < min(m, n) and _padded(m, n, wide_block) <= _padded(m, n, block):
+            family, figures, blocks = "matmul_ragged", wide_figures, wide
+    return _in_slices(device, problem, "matmul_tiles", family, figures, blocks)
+
+
+def _tiling(device: TunedDevice, problem: Problem, family: str) -> tuple[Figures, _Blocks]:
     m, n, _ = problem.sizes
-    figures = device.figures_for("matmul_large", min(m, n))
+    figures = device.figures_for(family, min(m, n))
     depth = figures.unroll
     most = max(_SMALLEST_TILE, min(figures.tile[0], isqrt(_TILE_BYTES // problem.itemsize)))
     work_items = problem.count * ceil_div(m, most) * ceil_div(n, most)
@@ -130,8 +143,7 @@ def _plan_tiles(device: TunedDevice, problem: Problem) -> Blueprint:
     while side > 1 and 2 * depth * (side * most + 7) > device.local_words(problem.itemsize):
         side //= 2
     tile = _cheapest_tile(m, n, side, range(_SMALLEST_TILE, most + 1))
-    blocks = _Blocks(side, tile, side * side)
-    return _in_slices(device, problem, "matmul_tiles", "matmul_large", figures, blocks)
+    return figures, _Blocks(side, tile, side * side)
 
 
 def _plan_fragments(device: TunedDevice, problem: Problem) -> Blueprint | None:
@@ -151,12 +163,16 @@ def _plan_fragments(device: TunedDevice, problem: Problem) -> Blueprint | None:
     return _in_slices(device, problem, family, family, figures, blocks)
 
 
+def _padded(m: int, n: int, block: int) -> int:
+    return round_up(m, block) * round_up(n, block)
+
+
 def _cheapest_tile(m: int, n: int, side: int, tiles: range) -> int:
     """A small tile pads the product less, and a large one loads each operand less often."""
 
     def cost(tile: int) -> float:
         block = side * tile
-        return round_up(m, block) * round_up(n, block) * (1 + _BALANCED_BLOCK / block)
+        return _padded(m, n, block) * (1 + _BALANCED_BLOCK / block)
 
     return min(tiles, key=cost)
 

@@ -131,10 +131,13 @@ _LINALG: dict[str, Bands] = {
         (13, Figures(group=128, tile=(4, 4), unrolled=True)),  # 11: 78; 2 x 4 84
         (24, Figures(group=128, tile=(2, 4), unrolled=True)),  # 15: 80; 4 x 4 87
     ),
-    # The next two families choose their tile by the order, up to the one given.
+    # The next three families choose their tile by the order, up to the one given.
     "matmul_large": (
         (32, Figures(group=64, tile=(4, 4), unroll=16, unrolled=True)),  # 32: 75; 8 x 8 103
         (inf, Figures(group=64, tile=(9, 9), unroll=16, unrolled=True)),  # 72: 92; up to 8 x 8 117
+    ),
+    "matmul_ragged": (
+        (inf, Figures(group=256, tile=(8, 8), unroll=16, unrolled=True)),  # 241: 235; group 64 304
     ),
     "matmul_fragments": ((inf, Figures(tile=(5, 5), unroll=16, unrolled=True)),),
     "transpose": ((inf, Figures(group=128, tile=(32, 32))),),  # 128: 57; group 256 62

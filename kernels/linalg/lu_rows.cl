@@ -94,7 +94,8 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
             notes[k] = from_real(from_bits((WHOLE)row));
         number pivot = e->pivots[k] = entry_of(post, e, row, k), multipliers[SLOTS];
         if (NOTES_INVERSES && own_member() == 0) notes[N + k] = inverse_of(pivot);
-        e->status = e->status || !is_zero(pivot) ? e->status : k + 1;
+        // Written with is_zero, this makes lu_factor a sixth slower under NVIDIA's compiler.
+        e->status = e->status || (COMPLEX ? size_of(pivot) : RE(pivot)) != 0 ? e->status : k + 1;
         e->determinant = multiplied(e->determinant, pivot);
         if (TRACKS_SWAPS && is_zero(pivot)) pivot = ONE;  // the others give up on such a matrix
         EACH(s, SLOTS) {
