@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from clsize import ops
 from clsize.compute.operands import Operand, Queue, as_operand, choose_queue, rearranged
@@ -133,28 +133,30 @@ def _vector_norm(x: Operand, order: float, axes: Shape, keepdims: bool, how: dic
         raise ArgumentError("a norm of negative order has no value for an empty vector or matrix")
     real, is_complex = part_of(working_type(x=x)), x.dtype.kind == "c"
     over: dict[str, Any] = {"axis": axes, "keepdims": keepdims, **how}
-    if order == 2 and _sums_squares(x, axes, how["queue"]):
-        lengths = _reduction("squares", FLOAT64, is_complex)(x, **over)
-        return unwrapped(ops.copy(lengths, dtype=real, **how))
-    if order in _REDUCTIONS:
+    if order in _REDUCTIONS and not (order == 2 and _sums_squares(x, axes, how["queue"])):
         return _reduction(order, real, is_complex)(x, **over)
-    leaders = _reduction(inf if order > 0 else -inf, real, is_complex)(
-        x, axis=axes, keepdims=True, **how
-    )
-    sums = _sum_of_powers(real, is_complex)(x, leaders, order, **over)
-    if not keepdims:
-        reduced = [axis % len(x.shape) for axis in axes]
-        leaders = rearranged(
-            as_operand(leaders), [i for i in range(len(x.shape)) if i not in reduced]
-        )
-    return _root_of_powers(real)(sums, leaders, order, **how)
+
+    # A first pass finds the scale of each vector, and a second sums powers relative to that.
+    first = "squares" if order == 2 else inf if order > 0 else -inf
+    sizes = _reduction(first, real, is_complex)(x, axis=axes, keepdims=True, **how)
+    kept = [i for i in range(len(x.shape)) if keepdims or i not in [a % len(x.shape) for a in axes]]
+    shaped = rearranged(as_operand(sizes), kept)
+    if order == 2 and isinstance(shaped, np.ndarray) and _is_in_range(shaped):
+        return unwrapped(shaped)  # on the host, it costs no wait to see that one pass was enough
+    add_powers, take_root = _second_pass(order == 2, real, is_complex)
+    return take_root(add_powers(x, sizes, order, **over), shaped, order, **how)
 
 
 def _sums_squares(x: Operand, axes: Shape, queue: Queue) -> bool:
-    """In float64, single-precision squares cannot overflow, and a CPU need not take many roots."""
-    device = target_of(choose_queue(queue, (x,))).device
+    """A root for each element is cheap only on a GPU, or beside the loop over a short vector."""
     is_long = prod(x.shape[axis] for axis in axes) > _SHORT
-    return x.dtype.char in "fF" and is_long and device.is_vector_cpu and device.has_float64
+    return is_long and target_of(choose_queue(queue, (x,))).device.is_vector_cpu
+
+
+def _is_in_range(lengths: NDArray[Any]) -> bool:
+    """Whether no square that matters to these can have overflowed or vanished."""
+    limits = np.finfo(lengths.dtype)
+    return bool(((lengths > np.sqrt(limits.tiny) / limits.eps) & (lengths < inf)).all())
 
 
 def _source(real: DType, is_complex: bool) -> dict[str, Any]:
@@ -169,12 +171,14 @@ def _reduction(order: float | str, real: DType, is_complex: bool) -> Reduction:
 
 
 @cache
-def _sum_of_powers(real: DType, is_complex: bool) -> Reduction:
-    term = f"relative_power(size_of(x), size_of(leader), p{'.x' if is_complex else ''})"
+def _second_pass(is_square: bool, real: DType, is_complex: bool) -> tuple[Reduction, Elementwise]:
+    if is_square:
+        term, root = "square(x * scale_for(real_part(size)))", "unscaled_root(sum, size)"
+    else:
+        term = "relative_power(size_of(x), real_part(size), real_part(p))"
+        root = "from_powers(sum, size, p)"
     source = _source(real, is_complex)
-    return ops.reduction("add(a, b)", 0, term=term, arguments="x, leader, p", **source)
-
-
-@cache
-def _root_of_powers(real: DType) -> Elementwise:
-    return ops.elementwise("from_powers(sum, leader, p)", "sum, leader, p", **_source(real, False))
+    return (
+        ops.reduction("add(a, b)", 0, term=term, arguments="x, size, p", **source),
+        ops.elementwise(root, "sum, size, p", **_source(real, False)),
+    )

@@ -11,20 +11,29 @@
 #define NORM_SHIFT 0x1p90f
 #endif
 
+// What brings numbers of about this size to where they can be squared, and what undoes that.
+static inline R scale_for(R size) {
+    return size > NORM_EDGE ? 1 / NORM_SHIFT : size < 1 / NORM_EDGE ? NORM_SHIFT : 1;
+}
+static inline R unscaled_root(R squares, R size) {
+    const bool is_huge = size > NORM_EDGE, is_tiny = size < 1 / NORM_EDGE;
+    return sqrt(squares) * (is_huge ? NORM_SHIFT : is_tiny ? 1 / NORM_SHIFT : 1);
+}
+
 // hypot of two sizes, several times faster than OpenCL's own.
 static inline R length_of(R a, R b) {
-    const bool is_huge = a + b > NORM_EDGE, is_tiny = a + b < 1 / NORM_EDGE;
-    const R scale = is_huge ? 1 / NORM_SHIFT : is_tiny ? NORM_SHIFT : 1;
-    a *= scale, b *= scale;
-    return sqrt(a * a + b * b) * (is_huge ? NORM_SHIFT : is_tiny ? 1 / NORM_SHIFT : 1);
+    const R size = a + b, x = a * scale_for(size), y = b * scale_for(size);
+    return unscaled_root(x * x + y * y, size);
 }
 
 #if NORM_COMPLEX
 static inline R size_of(T z) { return length_of(fabs(z.x), fabs(z.y)); }
-static inline R square(T z) { return (R)z.x * z.x + (R)z.y * z.y; }
+static inline R square(T z) { return z.x * z.x + z.y * z.y; }
+static inline R real_part(T z) { return z.x; }
 #else
 static inline R size_of(T x) { return fabs(x); }
-static inline R square(T x) { return (R)x * x; }
+static inline R square(T x) { return x * x; }
+static inline R real_part(T x) { return x; }
 #endif
 
 static inline R add(R a, R b) { return a + b; }

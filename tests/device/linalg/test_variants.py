@@ -14,8 +14,8 @@ IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), (
 ON_ANY_GPU = [
     *[(name, 3) for name in ("solve", "eigh", "matmul", "matrix_transpose")],
     *[(name, 19) for name in ("cholesky", "solve", "lu_solve", "qr", "eigh", "matmul")],
-    *[("matmul", 36), ("matmul", 45), ("solve", 112), ("solve_tridiagonal", 21)],
-    *[("svd", 3), ("svd", 9), ("eig", 9), ("expm", 13)],
+    *[("matmul", 36), ("solve", 112), ("solve_tridiagonal", 21)],
+    *[("svd", 3), ("svdvals", 10), ("eigvals", 9), ("expm", 13)],
     *[("sparse_matvec", 9), ("sparse_matvec", 50)],
 ]
 
@@ -36,10 +36,10 @@ def test_gpu_kernels(queue, name, n):
     ("name", "n", "dtype"),
     [
         *[(name, 9, np.complex64) for name in ("cholesky", "solve", "matmul")],
-        *[("matmul", 44, np.float64), ("cholesky", 77, np.float64)],
+        *[("matmul", 44, np.float64), ("matmul", 170, np.float32), ("cholesky", 77, np.float64)],
     ],
 )
-def test_gpu_kernels_of_other_types(double_queue, name, n, dtype):
+def test_more_kernels_of_nvidia(double_queue, name, n, dtype):
     with disguised(double_queue, "nvidia"):
         CHECKS[name](Rig(double_queue, dtype, count=13), n)
 
