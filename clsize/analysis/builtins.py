@@ -48,6 +48,11 @@ _HARMLESS = re.compile(
         )
     )
 )
+APPROXIMATION = re.compile(
+    "(__builtin_)?(a?(cos|sin|tan)(h|pi|2|2pi)?|cbrt|erfc?|exp(2|10|m1)?|hypot|[lt]gamma(_r)?"
+    "|log(2|10|1p)?|pow[nr]?|rootn|rsqrt|sincos|distance|length|normalize)f?|(half|native|fast)_.*"
+)
+"""The functions whose last bits are the driver's to choose."""
 
 
 def observed_by(name: str) -> Observes | None:

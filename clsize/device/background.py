@@ -1,5 +1,6 @@
 """Analysis and builds on a thread of their own, one at a time."""
 
+import atexit
 import logging
 import os
 import threading
@@ -17,6 +18,13 @@ _latest: threading.Thread | None = None
 
 def is_busy() -> bool:
     return _latest is not None and _latest.is_alive()
+
+
+@atexit.register
+def _finish() -> None:
+    """Python has waited for the thread already, unless Ctrl-C ended that wait."""
+    if _latest is not None:
+        _latest.join()
 
 
 class Job(Generic[Result]):

@@ -1,8 +1,8 @@
 """Where a buffer or an image lies, and so whether two of them overlap."""
 
 import struct
-from collections.abc import Collection, Sequence
-from operator import attrgetter
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,18 @@ def are_apart(spans: Sequence[Span], written: Collection[int]) -> bool:
         for other, (start, end) in enumerate(spans)
         if other != one
     )
+
+
+def overlapping(spans: Mapping[int, Span]) -> list[tuple[Span, list[int]]]:
+    """The keys in groups whose spans overlap, each with the span that covers it."""
+    groups: list[tuple[Span, list[int]]] = []
+    for key, (start, end) in sorted(spans.items(), key=itemgetter(1)):
+        if groups and start < groups[-1][0][1]:
+            (start, last), keys = groups.pop()
+            groups.append(((start, max(end, last)), [*keys, key]))
+        else:
+            groups.append(((start, end), [key]))
+    return groups
 
 
 def is_image(memory: Any) -> bool:

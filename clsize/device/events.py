@@ -32,7 +32,7 @@ def as_one(parts: list[cl.Event], queue: cl.CommandQueue) -> cl.Event:
     """The last of `parts`. All are held until it is over and its caller has let go of it."""
     global _sweeper
     with _lock:
-        if not _patches and queue.properties & PROFILING:
+        if not _patches and len(parts) > 1 and queue.properties & PROFILING:
             _patches.wrap(cl.Event, "get_profiling_info", _spanning)
         if _sweeper is None:
             _sweeper = threading.Thread(None, _sweep_until_empty, "clsize-events", daemon=True)
@@ -44,6 +44,11 @@ def as_one(parts: list[cl.Event], queue: cl.CommandQueue) -> cl.Event:
         handle = parts[-1].int_ptr
         _spans[handle] = [*parts[:-1], cl.Event.from_int_ptr(handle)]
     return parts[-1]
+
+
+def hold(event: cl.Event, queue: cl.CommandQueue) -> cl.Event:
+    """Keep one of clsize's own events until it is over."""
+    return as_one([event], queue)
 
 
 def is_over(event: cl.Event) -> bool:
@@ -67,13 +72,13 @@ def busy_seconds(event: cl.Event) -> float:
 
 def _sweep() -> None:
     global _sweep_at
-    for handle in [h for h, parts in _spans.items() if _is_dropped(parts[-1])]:
+    for handle in [h for h, parts in _spans.items() if _may_go(parts)]:
         del _spans[handle]
     _sweep_at = 2 * len(_spans)
 
 
-def _is_dropped(event: cl.Event) -> bool:
-    return event.reference_count == 1 and is_over(event)
+def _may_go(parts: list[cl.Event]) -> bool:
+    return (len(parts) == 1 or parts[-1].reference_count == 1) and is_over(parts[-1])
 
 
 def _sweep_until_empty() -> None:

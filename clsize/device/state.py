@@ -59,9 +59,7 @@ def alias_of(queue: cl.CommandQueue, strategy: Strategy, overrides: bool) -> cl.
     """Another object for the same queue, with a strategy of its own."""
     alias = cl.CommandQueue.from_int_ptr(queue.int_ptr)
     state = QueueState(queue, strategy)
-    state.overrides = overrides
-    if "_clsize" in vars(queue):
-        state.parts.update(state_of(queue).parts)
+    state.overrides, state.parts = overrides, state_of(queue).parts
     vars(alias).update(vars(queue), _clsize=state)
     return alias
 

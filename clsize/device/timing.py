@@ -81,9 +81,9 @@ class BracketedRoute(Route):
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
         try:
             side = part_of(queue, SideQueue).queue
-            ready = cl.enqueue_marker(queue, wait_for)
+            ready = events.hold(cl.enqueue_marker(queue, wait_for), queue)
             queue.flush()
-            before = events.as_one([ready, cl.enqueue_marker(side, [ready])], queue)
+            before = events.hold(cl.enqueue_marker(side, [ready]), side)
             side.flush()
         except (cl.Error, RuntimeError, TypeError):  # Bad input gets its usual error.
             return self._route.enqueue(queue, kernel, wait_for)
@@ -92,7 +92,7 @@ class BracketedRoute(Route):
         event = self._route.enqueue(queue, kernel, waits)
         with suppress(cl.Error):
             queue.flush()
-            self._ends = before, events.as_one([cl.enqueue_marker(side, [event])], side)
+            self._ends = before, events.hold(cl.enqueue_marker(side, [event]), side)
             side.flush()
         return event
 

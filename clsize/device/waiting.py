@@ -5,6 +5,7 @@ import time
 import pyopencl as cl
 
 from clsize.device import events
+from clsize.device.bounded import BoundedDict
 from clsize.device.handles import flush_queues_of
 from clsize.device.routes import WaitList
 from clsize.device.state import part_of
@@ -18,7 +19,7 @@ class _Markers:
     def __init__(self, queue: cl.CommandQueue) -> None:
         self.overdue: cl.Event | None = None
         """Until it is over, the queue counts as held and is not waited for again."""
-        self.latest: dict[int, cl.Event] = {}
+        self.latest: BoundedDict[int, cl.Event] = BoundedDict(64)
 
 
 def drain(queue: cl.CommandQueue, wait_for: WaitList, expected: float) -> bool:
@@ -37,7 +38,8 @@ def keep_pace(queue: cl.CommandQueue, caller: int, expected: float) -> None:
     if _is_held(queue):
         return
     latest = part_of(queue, _Markers).latest
-    previous, latest[caller] = latest.get(caller), _marker(queue)
+    previous = latest.get(caller)
+    latest.put(caller, _marker(queue))
     if previous is not None:
         _wait(queue, previous, expected)
 
@@ -48,7 +50,7 @@ def _is_held(queue: cl.CommandQueue) -> bool:
 
 
 def _marker(queue: cl.CommandQueue) -> cl.Event:
-    marker = events.as_one([cl.enqueue_marker(queue)], queue)
+    marker = events.hold(cl.enqueue_marker(queue), queue)
     queue.flush()
     return marker
 

@@ -13,7 +13,7 @@ from clsize.launch.resolving.layouts import LayoutSelector
 from clsize.launch.resolving.overrides import overriding_route
 from clsize.launch.resolving.resolver import Resolver
 from clsize.launch.twins.general import GeneralTwinSelector
-from clsize.launch.twins.schedule import SpecialisingRoute
+from clsize.launch.twins.selector import SpecialisingRoute
 from clsize.launch.twins.specialiser import Specialiser
 from clsize.model import ArgumentError, Plan, Quirk, Shape
 from clsize.planning.request import Request
@@ -63,7 +63,9 @@ def specialise(
     """Now, for the kernel's present arguments, on whose data all commands must be over."""
     general = _planned_route(resolver, queue, kernel, request)
     if route := _specialising(resolver, request, None, general):
-        route.specialise_now(queue, kernel, specialising_mode() == "auto", store)
+        route.specialiser.specialise(
+            queue, kernel, timed=specialising_mode() == "auto", store=store
+        )
         # The next launch puts its own general route under the twin.
         resolver.repeats.clear()
 

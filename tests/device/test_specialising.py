@@ -32,6 +32,10 @@ kernel void strided(global int *out, global const int *in, int step_x, int step_
 }
 kernel void talks(global int *out) { if (out[get_global_id(0)] < 0) printf("negative"); }
 kernel void group_size(global int *out) { out[get_global_id(0)] = get_local_size(0); }
+kernel void decay(global float *out, global const float *in)
+{
+    out[get_global_id(0)] = exp(-in[get_global_id(0)]);
+}
 kernel void count(global int *out) { out[get_global_id(0)] += 1; }
 """
 VALUES = np.random.default_rng(0).integers(0, 100, SIZE[::-1], np.int32)
@@ -198,6 +202,43 @@ def test_copies_that_would_not_fit_are_not_made(smooth, trials, monkeypatch):
     monkeypatch.setattr(figures, "COPIES_SHARE", 1e-9)
     assert "would not fit" in smooth.plan().reason
     assert not trials
+
+
+def test_only_the_overlapping_parts_of_a_large_buffer_are_copied(queue, smooth, clock, monkeypatch):
+    arena = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 2**26)
+    out, data = (arena.get_sub_region(start, VALUES.nbytes) for start in (0, 2**25))
+    cl.enqueue_copy(queue, data, VALUES)
+    sizes, new = [], cl.Buffer
+    monkeypatch.setattr(cl, "Buffer", lambda *a, **k: sizes.append(a[2:]) or new(*a, **k))
+    args = [out, data, *smooth.args()[2:]]
+    assert "do not overlap" in clsize.plan(queue, smooth.program.smooth, SIZE, args=args).reason
+    assert max(sizes) == (VALUES.nbytes,)
+
+
+def test_a_blank_frame_says_nothing_of_how_a_twin_rounds(queue, program, clock):
+    data, out = cla.zeros(queue, 2**16, np.float32), cla.empty(queue, 2**16, np.float32)
+    args = [out.data, data.data]
+    assert "too uniform" in clsize.plan(queue, program.decay, data.shape, args=args).reason
+    data.set(np.random.default_rng(0).random(data.size, np.float32))
+    assert "too uniform" not in clsize.plan(queue, program.decay, data.shape, args=args).reason
+
+
+def test_arguments_that_were_set_once_long_ago_are_still_known(queue, smooth, clock, ran):
+    kernel = smooth.program.smooth
+    kernel.set_args(*smooth.args())
+    for _ in range(200):
+        kernel.set_arg(0, smooth.out.data)
+
+    def launch(_):
+        kernel.set_arg(0, smooth.out.data)
+        cl.enqueue_nd_range_kernel(queue, kernel, SIZE, None).wait()
+
+    until(lambda: ran[-1][0], launch)
+
+
+def test_a_queue_that_is_wrapped_anew_each_time_keeps_its_twins(queue, program, clock, ran):
+    own = cl.CommandQueue.from_int_ptr(queue.int_ptr)
+    until(lambda: ran[-1][0], lambda _: Smooth(clsize.wrap(own), program)())
 
 
 def same_buffer(context, values):

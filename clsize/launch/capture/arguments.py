@@ -73,6 +73,7 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
 
     That repays the recording: PyOpenCL takes 8 us over a NumPy scalar, trying other types first.
     """
+    step = 3 if encode is _encode_packed else 2
 
     def set_and_record(self: Any, items: tuple[Any, ...]) -> None:
         try:
@@ -80,6 +81,9 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
         except AttributeError:
             state = kernel_state(self)
         if not state.calls_to_record:
+            # Those that were set once, long ago, stay known.
+            for index in items[::step] if state.arguments else ():
+                state.arguments.pop(index, None)
             return setter(self, items)
         state.calls_to_record -= 1
         # If the setter fails half way, or a value cannot be kept, nothing is known.
@@ -94,8 +98,7 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
             known = NOTHING
         if known is NOTHING or not passes_bytes:
             setter(self, items)
-        if state.calls_to_record:
-            state.arguments = known
+        state.arguments = known
         return None
 
     return set_and_record

@@ -7,7 +7,7 @@ import pyopencl as cl
 
 RECORDED_CALLS = 64
 """Recording costs microseconds, so it stops for a kernel that is set this often with nobody
-asking. Such a kernel will be set again, so recording can resume when its arguments are wanted."""
+asking. What such a kernel keeps setting will be set again, so recording can resume later."""
 
 NOTHING: dict[int, bytes] = {}
 """The arguments of any kernel of which none is known. It is never written to."""

@@ -1,6 +1,7 @@
 """Running a route on a sandbox's copies, for its time on the device and for its output."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import pyopencl as cl
 
@@ -19,7 +20,6 @@ class Runs:
     ) -> None:
         self._queue, self._kernel = timing.profiling_queue(queue), kernel
         self._sandbox, self._reference = sandbox, reference
-        self._expected: list[Contents] | None = None
         self.latest: dict[Enqueue, float] = {}
         """The seconds of the last run of each."""
 
@@ -27,15 +27,18 @@ class Runs:
         self._sandbox.rewind()
         return self._run(enqueue)
 
+    @cached_property
+    def expected(self) -> list[Contents]:
+        """What the reference leaves, from the user's own data."""
+        self._sandbox.reset()
+        self._run(self._reference)
+        return self._sandbox.output()
+
     def matches(self, enqueue: Enqueue) -> bool:
-        """Whether it leaves the same bits as the reference does, from the user's own data."""
-        if self._expected is None:
-            self._sandbox.reset()
-            self._run(self._reference)
-            self._expected = self._sandbox.output()
+        expected = self.expected
         self._sandbox.reset()
         self._run(enqueue)
-        return self._sandbox.holds(self._expected)
+        return self._sandbox.holds(expected)
 
     def _run(self, enqueue: Enqueue) -> float:
         event = enqueue(self._queue, self._kernel, None)

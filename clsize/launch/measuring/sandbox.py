@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clsize.analysis.parameters import Use
-from clsize.device.buffers import is_image, parent_of, root_of, span_in_root
+from clsize.device.buffers import is_image, overlapping, parent_of, root_of, span_in_root
 from clsize.model import ArgumentTypeError, DeviceError, round_up
 
 Contents = NDArray[np.uint8]
@@ -106,12 +106,13 @@ class Sandbox:
         self._queue = queue
         self._written: list[_BufferCopy | _ImageCopy] = []
         self._fed_back: list[_BufferCopy | _ImageCopy] = []
-        families: dict[int, list[int]] = {}
-        for index, arg in enumerate(args):
-            if _memory_of(arg) is not None:
-                families.setdefault(root_of(_memory_of(arg)).int_ptr, []).append(index)
+        spans = {}
+        for index, memory in enumerate(map(_memory_of, args)):
+            if memory is not None:
+                base, (start, end) = root_of(memory).int_ptr << 64, span_in_root(memory)
+                spans[index] = base + start, base + end
         try:
-            for family in families.values():
+            for _, family in overlapping(spans):
                 self._copy(family, [uses[index] for index in family], headroom)
             queue.finish()
         except cl.Error as error:
@@ -139,7 +140,7 @@ class Sandbox:
         return all(copy.holds(part) for copy, part in zip(self._written, output, strict=True))
 
     def _copy(self, family: list[int], uses: list[Use], headroom: int) -> None:
-        """`family` are the arguments that share one allocation."""
+        """`family` are arguments that overlap in one allocation."""
         members = [_memory_of(self.args[index]) for index in family]
         root = root_of(members[0])
         use = Use(*map(any, zip(*uses, strict=True)))

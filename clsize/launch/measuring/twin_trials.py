@@ -6,27 +6,34 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyopencl as cl
 
 from clsize.analysis.parameters import Use
-from clsize.device import timing
-from clsize.device.buffers import Handle
+from clsize.device.buffers import Handle, overlapping
+from clsize.device.driver import PROFILING
 from clsize.device.routes import Route
 from clsize.launch.capture.arguments import as_objects, keep_recording
 from clsize.launch.measuring.runs import Enqueue, Runs
-from clsize.launch.measuring.sandbox import Sandbox
-from clsize.launch.twins.building import TwinRoute
-from clsize.model import DeviceError, Limits
+from clsize.launch.measuring.sandbox import Contents, Sandbox
+from clsize.launch.twins.building import Twin, TwinRoute
+from clsize.model import DeviceError
 from clsize.planning.figures import COMPILE_SECONDS, figures_for
 from clsize.tuning import figures
 from clsize.tuning.race import race, run_steps
 
 # Two to compare, and two rounds of a race.
 _LEAST_RUNS = 6
+_WORDS_SAMPLED = 2**14
+_VARIED_WORDS = 200
 
 
 class Unfit(Exception):
     """No trial can be held. The message is a clause that says why."""
+
+
+class Inconclusive(Exception):
+    """A trial on other data may decide. The message is a clause that says why."""
 
 
 class Outcome(NamedTuple):
@@ -40,29 +47,28 @@ class Outcome(NamedTuple):
         return self.general_seconds / self.seconds if self.is_timed else figures.AMPLE_TWIN_GAIN
 
 
-def price_of_trial(
-    limits: Limits, known: dict[int, bytes], uses: Sequence[Use], seconds: float
-) -> float:
+def price_of_trial(twin: Twin, kernel: cl.Kernel, seconds: float) -> float:
     """`seconds` is the time of one launch."""
-    compiling = 2 * COMPILE_SECONDS * limits.compiles_each_local_size
-    return compiling + _LEAST_RUNS * seconds + _written(known, uses) / figures.COPY_BYTES_A_SECOND
+    code = twin.code
+    compiling = 2 * COMPILE_SECONDS * code.limits.compiles_each_local_size
+    copied = _copied_bytes(keep_recording(kernel), code.details(kernel).uses)
+    return compiling + _LEAST_RUNS * seconds + copied / figures.COPY_BYTES_A_SECOND
 
 
 def try_twin(
-    queue: cl.CommandQueue,
-    kernel: cl.Kernel,
-    uses: Sequence[Use],
-    general: Route,
-    twin: TwinRoute,
-    timed: bool,
+    queue: cl.CommandQueue, kernel: cl.Kernel, general: Route, twin: TwinRoute, timed: bool
 ) -> Outcome:
     """Neither `kernel` nor its arguments are changed. Earlier commands must be over."""
-    known = keep_recording(kernel)
-    if _written(known, uses) > figures.COPIES_SHARE * queue.device.global_mem_size:
+    from clsize.analysis.observation import calls_approximations
+
+    known, code = keep_recording(kernel), twin.twin.code
+    uses, outline = code.details(kernel)
+    if _copied_bytes(known, uses) > figures.COPIES_SHARE * queue.device.global_mem_size:
         raise Unfit("copies of its output would not fit")
-    side = timing.profiling_queue(queue)
+    # Not the user's queue, which another thread may hold up at any time.
+    own = cl.CommandQueue(queue.context, queue.device, PROFILING)
     try:
-        sandbox = Sandbox(side, as_objects(known), uses)
+        sandbox = Sandbox(own, as_objects(known), uses)
         # A kernel of its own, which goes with the copies.
         original = cl.Kernel(kernel.program, kernel.function_name)
         keep_recording(original)
@@ -70,17 +76,18 @@ def try_twin(
             original.set_arg(*pair)
         by_general = general.select(queue, original, None).enqueue
         by_twin = functools.partial(twin.enqueue, is_trial=True)
-        runs = Runs(queue, original, sandbox, by_general)
+        runs = Runs(own, original, sandbox, by_general)
+        if outline and calls_approximations(outline.reach) and not _is_varied(runs.expected):
+            raise Inconclusive("its output has been too uniform to show that a twin rounds alike")
         has_same_bits = runs.matches(by_twin)
         if not has_same_bits or not timed:
             usual = runs.latest[by_general]
             return Outcome(has_same_bits, usual, usual, timed)
-        host = figures_for(twin.twin.code.limits).host_launch_us * 1e-6
-        return _race(runs, by_general, by_twin, host)
+        return _race(runs, by_general, by_twin, figures_for(code.limits).host_launch_us * 1e-6)
     except (cl.Error, DeviceError) as error:
         raise Unfit(f"it could not be run on copies of its arguments ({error})") from None
     finally:
-        side.finish()
+        own.finish()
 
 
 def _race(runs: Runs, general: Enqueue, twin: Enqueue, host_seconds: float) -> Outcome:
@@ -106,7 +113,15 @@ def _race(runs: Runs, general: Enqueue, twin: Enqueue, host_seconds: float) -> O
     return Outcome(True, usual * ratio if winner == twin else max(min(times[twin]), usual), usual)
 
 
-def _written(known: dict[int, bytes], uses: Sequence[Use]) -> int:
-    """The bytes of the memory that a launch may write."""
-    handles = (value for index, value in known.items() if uses[index].may_write)
-    return sum(end - start for start, end in {h.span for h in handles if isinstance(h, Handle)})
+def _is_varied(output: list[Contents]) -> bool:
+    """On Intel's CPU runtime, `exp` and the like round one way in vectors and another alone."""
+    words = [part[: part.size // 4 * 4].view(np.uint32) for part in output]
+    samples = (each[:: each.size // _WORDS_SAMPLED | 1] for each in words)
+    return any(np.unique(sample).size >= _VARIED_WORDS for sample in samples)
+
+
+def _copied_bytes(known: dict[int, bytes], uses: Sequence[Use]) -> int:
+    """Of the memory that a launch may write, with whatever overlaps it."""
+    spans = {index: value.span for index, value in known.items() if isinstance(value, Handle)}
+    groups = overlapping(spans)
+    return sum(end - start for (start, end), at in groups if any(uses[i].may_write for i in at))

@@ -22,8 +22,7 @@ from clsize.planning.request import Request
 if TYPE_CHECKING:
     from clsize.analysis.twins import TwinText
 
-_KERNELS_A_CONTEXT = 64
-_ROUTES_A_CONTEXT = 512
+_TWINS_A_CONTEXT = 128
 
 logger = logging.getLogger("clsize")
 
@@ -106,8 +105,8 @@ class ContextTwins:
     def __init__(self, context: cl.Context) -> None:
         self._context = context
         self._kernels: BoundedDict[tuple[CompiledKernel, str], BuiltTwin]
-        self._kernels = BoundedDict(_KERNELS_A_CONTEXT)
-        self.routes: BoundedDict[Twin, TwinRoute] = BoundedDict(_ROUTES_A_CONTEXT)
+        self._kernels = BoundedDict(_TWINS_A_CONTEXT)
+        self.routes: BoundedDict[Twin, TwinRoute] = BoundedDict(_TWINS_A_CONTEXT)
 
     def has_built(self, code: CompiledKernel, text: "TwinText") -> bool:
         return (code, text.source) in self._kernels

@@ -1,15 +1,18 @@
-"""When a range's twins are made: in steps between its launches, once it has proved hot."""
+"""When a range's twins are made: in steps between its launches, once it has proved hot.
+
+The steps are one generator, which is resumed at a launch and yields when it needs a later one.
+"""
 
 import functools
-import threading
 import weakref
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from math import ceil, prod
 from typing import NamedTuple, TypeVar
 
 import pyopencl as cl
 
 from clsize.device import background, waiting
+from clsize.device.bounded import BoundedDict
 from clsize.device.routes import Route, WaitList
 from clsize.device.state import part_of
 from clsize.device.timing import BracketedRoute
@@ -23,248 +26,179 @@ from clsize.planning.payoff import NEVER
 from clsize.tuning import budget, figures
 
 Result = TypeVar("Result")
-Steps = Generator[int | Route, None, Result]
-"""Each yields how many launches to let pass, or a route for this launch."""
+Step = int | Route
+"""How many launches to let pass before the next step, or else a route for this launch."""
+Steps = Generator[Step, None, Result]
 
 # The first two launches may include a compile. A small range is seldom worth timing soon.
-_FIRST_TIMED_LAUNCH = 3
-_LAST_FIRST_TIMED_LAUNCH = 64
+_FIRST_TIMED_LAUNCHES = range(3, 65)
 _ITEMS_BEFORE_TIMING = 2**20
 _PACE_SECONDS = 0.01
 _LAUNCHES_SOUGHT = 64
+_LEAST_LAUNCH_COSTS = 3
 # After a twin has lost on a shorter launch, even looking at its arguments costs too much.
 _SHORT_SECONDS = 200e-6
 
 
-class _Launch(NamedTuple):
+class PendingLaunch(NamedTuple):
     queue: cl.CommandQueue
     kernel: cl.Kernel
     wait_for: WaitList
 
 
-class _Timings(dict[int, BracketedRoute]):
+class _Timings(BoundedDict[int, BracketedRoute]):
     """The queue owns those under way, as their events keep its context alive."""
 
     def __init__(self, queue: cl.CommandQueue) -> None:
-        super().__init__()
+        super().__init__(256)
 
 
-def _is_under_way(timed: BracketedRoute | None) -> bool:
-    return timed is not None and not timed.is_over()
+class Schedule:
+    def __init__(self, specialiser: Specialiser, is_eager: bool) -> None:
+        self.time = TimeSpent(specialiser)
+        self._specialiser = specialiser
+        self._begin = Schedule._at_once if is_eager else Schedule._when_hot
+        self._steps = self._begin(self)
+        self._launch: PendingLaunch
+        """It exists only during a step, so that nothing of the user's is kept alive."""
 
+    def step(self, launch: PendingLaunch) -> Step:
+        try:
+            self._launch = launch
+            return next(self._steps, NEVER)
+        except KeyboardInterrupt:  # It has ended the generator, but a notebook carries on.
+            self._steps = self._begin(self)
+            raise
+        finally:
+            del self._launch
 
-class SpecialisingRoute(Route):
-    """Selects a twin whose assumptions hold, or else the general route.
+    def _at_once(self) -> Steps[None]:
+        specialiser = self._specialiser
+        while self._case() or specialiser.may_have_twins(self._launch.kernel):
+            is_ready = specialiser.arguments_of(self._launch.kernel) is not None
+            if is_ready and waiting.drain(self._launch.queue, self._launch.wait_for, TWIN_SECONDS):
+                yield (
+                    specialiser.specialise(self._launch.queue, self._launch.kernel, timed=False)
+                    or 1
+                )
+            else:
+                yield 1
 
-    Only launches with something left to try count towards the next step.
-    """
-
-    def __init__(
-        self, specialiser: Specialiser, is_eager: bool, on_idle: Callable[[], None]
-    ) -> None:
-        """If `is_eager`, each new case gets a twin at its first launch, untimed."""
-        self._on_idle = on_idle
-        self.specialiser = specialiser
-        self._time = TimeSpent(specialiser)
-        self._steps = self._eager_steps() if is_eager else self._patient_steps()
-        self._launches_to_pass = 1 if is_eager else 2
-        self._launch: _Launch | None = None
-        """Set only during a step, so that nothing of the user's is kept alive."""
-        self._lock = threading.Lock()
-
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
-        specialiser = self.specialiser
-        route: Route | None = None
-        self._time.launches += 1
-        for case in specialiser.cases:
-            if not case.assumptions.hold(keep_recording(kernel)):
-                continue
-            case.rest -= 1
-            route = part_of(queue, context_twins).routes.get(case.twin) if case.twin else None
-            if case.rest > 0 and (route or not case.twin):
-                return route or specialiser.general.select(queue, kernel, wait_for)
-            break
-        self._launches_to_pass -= 1
-        if self._launches_to_pass <= 0:
-            route = self._step(_Launch(queue, kernel, wait_for)) or route
-        return route or specialiser.general.select(queue, kernel, wait_for)
-
-    @property
-    def is_idle(self) -> bool:
-        """It has no twin and will make none, so launches need not pass through it."""
-        return self._launches_to_pass == NEVER and not any(c.twin for c in self.specialiser.cases)
-
-    def specialise_now(
-        self, queue: cl.CommandQueue, kernel: cl.Kernel, timed: bool = True, store: bool = True
-    ) -> Route | None:
-        """The twin for the kernel's present arguments, at any cost. The queue must be idle."""
-        specialiser, known = self.specialiser, keep_recording(kernel)
-        case = specialiser.case_of(known)
-        if len(known) != specialiser.code.argument_count:
-            specialiser.explain("its arguments are not known, or cannot be copied")
-        elif case is None and specialiser.may_have_twins(kernel):
-            case = specialiser.add_case(kernel, [known])
-        while case and case.untried and (timed or not case.twin):
-            specialiser.try_next(queue, kernel, case, timed=timed, store=store)
-        if case is None:
-            return None
-        case.rest = NEVER
-        return specialiser.route_of(queue, case)
-
-    def _step(self, launch: _Launch) -> Route | None:
-        if self._lock.locked():
-            return None
-        with self._lock:
-            try:
-                self._launch = launch
-                # After an error or Ctrl-C within a step, there are no more.
-                step = next(self._steps, NEVER)
-            finally:
-                self._launch = None
-        self._launches_to_pass = 1 if isinstance(step, Route) else step
-        if self.is_idle:
-            self._on_idle()
-        return step if isinstance(step, Route) else None
-
-    @property
-    def _now(self) -> _Launch:
-        assert self._launch is not None
-        return self._launch
-
-    def _case_now(self) -> Case | None:
-        return self.specialiser.case_of(keep_recording(self._now.kernel))
-
-    def _eager_steps(self) -> Iterator[int | Route]:
-        specialiser = self.specialiser
-        while self._case_now() or specialiser.may_have_twins(self._now.kernel):
-            is_known = len(keep_recording(self._now.kernel)) == specialiser.code.argument_count
-            is_idle = is_known and waiting.drain(self._now.queue, self._now.wait_for, TWIN_SECONDS)
-            yield (is_idle and self.specialise_now(*self._now[:2], timed=False)) or 1
-
-    def _patient_steps(self) -> Iterator[int | Route]:
-        specialiser = self.specialiser
-        if not (yield from self._until_hot()):
+    def _when_hot(self) -> Steps[None]:
+        specialiser, time = self._specialiser, self.time
+        if not time.was_hot_before and not (yield from self._until_hot()):
             return
         specialiser.status = "the script has not run for long enough to pay for a twin"
-        if not (yield from self._in_background(ANALYSIS_SECONDS, self._analysis)):
+        if not (yield from self._in_background(ANALYSIS_SECONDS, self._analyse)):
             return
         while True:
-            case = self._case_now() or (yield from self._new_case())
-            if case is None:
-                return
-            yield from self._improve(case)
-            if not case.twin and case.outcome and case.outcome.general_seconds < _SHORT_SECONDS:
-                return
-            yield self._launches_in(
-                _PACE_SECONDS if self._time.has_head_start else figures.HOT_SECONDS
-            )
+            if case := self._case() or (yield from self._new_case()):
+                yield from self._improve(case)
+                if not case.twin and case.outcome and case.outcome.general_seconds < _SHORT_SECONDS:
+                    return
+            yield self._launches_in(_PACE_SECONDS if time.was_hot_before else figures.HOT_SECONDS)
 
     def _until_hot(self) -> Steps[bool]:
         """False if its launches cannot be timed, or are too short for a twin to matter."""
-        specialiser, time = self.specialiser, self._time
-        if time.has_head_start:
-            return True
-        wait = min(
-            _ITEMS_BEFORE_TIMING // prod(specialiser.request.extents), _LAST_FIRST_TIMED_LAUNCH
-        )
-        yield max(wait, _FIRST_TIMED_LAUNCH) - time.launches
+        specialiser, time = self._specialiser, self.time
+        number = _ITEMS_BEFORE_TIMING // prod(specialiser.request.extents)
+        yield min(max(number, _FIRST_TIMED_LAUNCHES[0]), _FIRST_TIMED_LAUNCHES[-1]) - time.launches
+        least = _LEAST_LAUNCH_COSTS * figures_for(specialiser.code.limits).device_launch_us * 1e-6
         # Twice, as one timing may include a compile or another program's work.
         for _ in range(2):
             # An attempt fails if its queue is dropped, so there is a second.
             if not time.note((yield from self._timing()) or (yield from self._timing())):
                 specialiser.explain("its launches could not be timed")
                 return False
-            if time.seconds < figures_for(specialiser.code.limits).device_launch_us * 3e-6:
+            if time.seconds < least:
                 specialiser.explain("it takes little longer than launching does")
                 return False
-            if (left := figures.HOT_SECONDS - time.total) > 0:
-                yield self._launches_in(left)
+            if time.total < figures.HOT_SECONDS:
+                yield self._launches_in(figures.HOT_SECONDS - time.total)
         return True
 
     def _timing(self) -> Steps[float | None]:
-        timings, key = part_of(self._now.queue, _Timings), id(self)
-        timings[key] = BracketedRoute(self.specialiser.general.select(*self._now))
-        timed = weakref.ref(timings[key])
-        del timings
+        timed = self._timed_route()
         yield timed() or 1
         while _is_under_way(timed()):
-            yield from self._keep_pace()
+            yield self._keep_pace()
         return route.seconds() if (route := timed()) else None
 
-    def _analysis(self, launch: _Launch) -> bool:
-        return self.specialiser.may_have_twins(launch.kernel)
+    def _timed_route(self) -> weakref.ref[BracketedRoute]:
+        route = BracketedRoute(self._specialiser.general.select(*self._launch))
+        return weakref.ref(part_of(self._launch.queue, _Timings).put(id(self), route))
+
+    def _analyse(self, launch: PendingLaunch) -> bool:
+        return self._specialiser.may_have_twins(launch.kernel)
+
+    def _case(self) -> Case | None:
+        return self._specialiser.case_of(keep_recording(self._launch.kernel))
 
     def _new_case(self) -> Steps[Case | None]:
-        """Watches a few launches that no case covers."""
-        specialiser, launches = self.specialiser, []
-        for _ in range(_LAUNCHES_SOUGHT):
-            known = keep_recording(self._now.kernel)
-            if len(known) == specialiser.code.argument_count and not self._case_now():
+        """From a few launches that no case covers; None if there are too few of those."""
+        specialiser, launches = self._specialiser, []
+        wanted = 3 if self.time.seconds > figures.HOT_SECONDS else figures.LAUNCHES_WATCHED
+        for _ in range(_LAUNCHES_SOUGHT if specialiser.has_room else 0):
+            known = specialiser.arguments_of(self._launch.kernel)
+            if known is not None and not self._case():
                 launches.append(dict(known))
-            is_slow = len(launches) > 2 and self._time.seconds > figures.HOT_SECONDS
-            if is_slow or len(launches) == figures.LAUNCHES_WATCHED:
+            if len(launches) == wanted:
                 with budget.process.charging():
-                    may_add = specialiser.may_have_twins(self._now.kernel)
-                    return specialiser.add_case(self._now.kernel, launches) if may_add else None
+                    return specialiser.add_case(self._launch.kernel, launches)
             yield 1
-        specialiser.explain("its arguments are not known, or cannot be copied")
         return None
 
     def _improve(self, case: Case) -> Steps[None]:
         """Builds the case's twin for this context; or, if that is there, tries the next."""
-        specialiser = self.specialiser
-        if case.twin and case.twin not in part_of(self._now.queue, context_twins).routes:
-            yield from self._in_background(
-                ANALYSIS_SECONDS, lambda launch: bool(specialiser.route_of(launch.queue, case))
-            )
-            return
-        if not case.untried or case.rest > 0:
-            return
-        twin = case.untried[0]
-        is_built = twin in part_of(self._now.queue, context_twins).routes or (
-            yield from self._in_background(
-                TWIN_SECONDS, lambda launch: bool(part_of(launch.queue, context_twins).build(twin))
-            )
-        )
-        if not is_built:
-            return specialiser.give_up(case, "its twin could not be built")
-        for _ in range(_LAUNCHES_SOUGHT):
-            if self._case_now() is case:
-                break
-            yield 1
-        else:
-            return
-        self._try(case)
+        if case.twin and case.twin not in part_of(self._launch.queue, context_twins).routes:
+            # A twin goes with its context's last queue, so a script may never keep one for long.
+            case.rebuilds += 1
+            if case.rebuilds > 2:
+                yield self._launches_in(figures.HOT_SECONDS * 2**case.rebuilds)
+            yield from self._in_background(TWIN_SECONDS, functools.partial(self._rebuild, case))
+        elif case.untried and case.launches_to_retry <= 0:
+            if case.untried[0] not in part_of(self._launch.queue, context_twins).routes:
+                yield from self._in_background(TWIN_SECONDS, functools.partial(self._build, case))
+            for _ in range(_LAUNCHES_SOUGHT):
+                if self._case() is case:
+                    return self._try(case)
+                yield 1
+
+    def _rebuild(self, case: Case, launch: PendingLaunch) -> None:
+        self._specialiser.route_of(launch.queue, case)
+
+    def _build(self, case: Case, launch: PendingLaunch) -> None:
+        if not part_of(launch.queue, context_twins).build(case.untried[0]):
+            self._specialiser.give_up(case, "its twin could not be built")
 
     def _try(self, case: Case) -> None:
-        specialiser, seconds = self.specialiser, self._time.seconds
-        uses = specialiser.code.details(self._now.kernel).uses
-        price = price_of_trial(
-            specialiser.code.limits, keep_recording(self._now.kernel), uses, seconds
-        )
-        if (
-            case.untried
-            and budget.process.balance >= price
-            and waiting.drain(self._now.queue, self._now.wait_for, 2 * max(seconds, _PACE_SECONDS))
-        ):
+        (queue, kernel, wait_for), seconds = self._launch, self.time.seconds
+        if not case.untried or case.untried[0] not in part_of(queue, context_twins).routes:
+            return
+        is_affordable = budget.process.balance >= price_of_trial(case.untried[0], kernel, seconds)
+        if is_affordable and waiting.drain(queue, wait_for, 2 * max(seconds, _PACE_SECONDS)):
             with budget.process.charging():
-                specialiser.try_next(*self._now[:2], case)
+                self._specialiser.try_next(queue, kernel, case)
 
     def _in_background(
-        self, price: float, work: Callable[[_Launch], Result]
+        self, price: float, work: Callable[[PendingLaunch], Result]
     ) -> Steps[Result | None]:
         # The whole price must be at hand, as a script that ends now waits for the job.
-        while (is_busy := background.is_busy()) or budget.process.balance < price:
-            yield from self._keep_pace() if is_busy else [self._launches_in(_PACE_SECONDS)]
-        job = background.Job(functools.partial(work, self._now))
+        while background.is_busy() or budget.process.balance < price:
+            yield self._keep_pace() if background.is_busy() else self._launches_in(_PACE_SECONDS)
+        job = background.Job(functools.partial(work, self._launch))
         while not job.is_done():
-            yield from self._keep_pace()
+            yield self._keep_pace()
         return job.result
 
-    def _keep_pace(self) -> Steps[None]:
+    def _keep_pace(self) -> int:
         launches = self._launches_in(_PACE_SECONDS)
-        waiting.keep_pace(self._now.queue, id(self), launches * self._time.seconds)
-        yield launches
+        waiting.keep_pace(self._launch.queue, id(self), launches * self.time.seconds)
+        return launches
 
     def _launches_in(self, seconds: float) -> int:
-        return ceil(seconds / self._time.seconds) if self._time.seconds else 8
+        return ceil(seconds / self.time.seconds) if self.time.seconds else 8
+
+
+def _is_under_way(timed: BracketedRoute | None) -> bool:
+    return timed is not None and not timed.is_over()

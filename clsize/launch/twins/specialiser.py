@@ -14,7 +14,8 @@ import pyopencl as cl
 
 from clsize.device.routes import Route
 from clsize.device.state import part_of
-from clsize.launch.measuring.twin_trials import Outcome, Unfit, try_twin
+from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.measuring.twin_trials import Inconclusive, Outcome, Unfit, try_twin
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.assumptions import Assumptions
 from clsize.launch.twins.building import Twin, TwinRoute, context_twins
@@ -38,8 +39,10 @@ class Case:
     """The one in use."""
     outcome: Outcome | None = None
     """Of that twin; or, while there is none, of the last to be rejected."""
-    rest: int = 0
+    launches_to_retry: int = 0
     """How many launches must pass before the next twin is tried."""
+    rebuilds: int = 0
+    postponements: int = 0
 
 
 class Specialiser:
@@ -60,6 +63,38 @@ class Specialiser:
         self.is_refused = False
         self._history = ArgumentHistory()
 
+    @property
+    def has_room(self) -> bool:
+        return len(self.cases) < figures.MOST_FACTS_A_RANGE
+
+    def arguments_of(self, kernel: cl.Kernel) -> dict[int, bytes] | None:
+        """None unless all are known."""
+        known = keep_recording(kernel)
+        if len(known) == self.code.argument_count:
+            return known
+        self.status = "its arguments are not known, or cannot be copied"
+        return None
+
+    def specialise(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, *, timed: bool, store: bool = True
+    ) -> TwinRoute | None:
+        """The twin for the kernel's present arguments, at any cost. The queue must be idle."""
+        case = self.case_of(keep_recording(kernel))
+        if case is None:
+            known = self.arguments_of(kernel) if self.may_have_twins(kernel) else None
+            if known is None:
+                return None
+            case = self.add_case(kernel, [known])
+        for _ in range(len(case.untried)):
+            postponements = case.postponements
+            if case.untried and (timed or not case.twin):
+                self.try_next(queue, kernel, case, timed=timed, store=store)
+            if case.postponements > postponements:
+                break
+        else:
+            case.launches_to_retry = NEVER
+        return self.route_of(queue, case)
+
     def case_of(self, known: dict[int, bytes]) -> Case | None:
         for case in self.cases:
             if case.assumptions.hold(known):
@@ -77,7 +112,7 @@ class Specialiser:
             self.explain(traits.evidence)
         elif outline.refusal:
             self.explain(outline.refusal)
-        elif len(self.cases) >= figures.MOST_FACTS_A_RANGE:
+        elif not self.has_room:
             self.explain("its arguments have changed too often")
         else:
             return True
@@ -106,7 +141,7 @@ class Specialiser:
         for twin in list(untried):
             if outcome := self._recalled(twin):
                 self._conclude(case, twin, outcome)
-        case.rest = case.rest if case.untried else NEVER
+        case.launches_to_retry = case.launches_to_retry if case.untried else NEVER
         # Other threads may be reading the old list.
         self.cases = [*self.cases, case]
         return case
@@ -126,9 +161,12 @@ class Specialiser:
         try:
             if route is None:
                 raise Unfit("its twin could not be built")
-            uses = self.code.details(kernel).uses
             rival = self._leader(kernel) if self._leader else self.general
-            outcome = try_twin(queue, kernel, uses, rival, route, timed)
+            outcome = try_twin(queue, kernel, rival, route, timed)
+        except Inconclusive as error:
+            case.postponements += 1
+            case.launches_to_retry = 4**case.postponements
+            return self.explain(str(error))
         except Unfit as error:
             return self.give_up(case, str(error))
         self._conclude(case, twin, outcome)
@@ -145,7 +183,7 @@ class Specialiser:
     def give_up(self, case: Case, reason: str) -> None:
         """On the case's next twin."""
         del case.untried[:1]
-        case.rest = 0 if case.untried else NEVER
+        case.launches_to_retry = 0 if case.untried else NEVER
         self.explain(reason)
 
     def route_of(self, queue: cl.CommandQueue, case: Case) -> TwinRoute | None:
@@ -174,7 +212,7 @@ class Specialiser:
         if case.twin and outcome.gain >= figures.AMPLE_TWIN_GAIN:
             case.untried.clear()
         rest = ceil(figures.RETRY_SECONDS / outcome.general_seconds)
-        case.rest = rest if case.untried else NEVER
+        case.launches_to_retry = rest if case.untried else NEVER
 
     def _adopt(self, case: Case, twin: Twin, outcome: Outcome) -> None:
         speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"

@@ -25,7 +25,7 @@ class TimeSpent:
         return self._carried_over + self.launches * self.seconds
 
     @property
-    def has_head_start(self) -> bool:
+    def was_hot_before(self) -> bool:
         """Whether earlier runs have shown that it is hot."""
         return self._carried_over >= figures.HOT_SECONDS
 
