@@ -27,6 +27,7 @@ from numpy import (
 
 from clsize.array import dispatch, linalg  # noqa: F401
 from clsize.array.array_object import Array
+from clsize.array.contraction import einsum, tensordot
 from clsize.array.conversion import asarray
 from clsize.array.creation import (
     arange,
@@ -148,7 +149,7 @@ from clsize.array.numpy_names import (
     trace,
     vstack,
 )
-from clsize.array.products import einsum, matmul, tensordot, vecdot
+from clsize.array.products import matmul, vecdot
 from clsize.array.sets import (
     nonzero,
     repeat,

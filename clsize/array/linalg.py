@@ -14,11 +14,12 @@ from numpy.typing import DTypeLike
 from clsize import linalg, ops
 from clsize.array import numpy_names
 from clsize.array.array_object import Array
+from clsize.array.contraction import tensordot
 from clsize.array.conversion import allocate, as_array, as_arrays, as_integers, asarray
 from clsize.array.devices import narrowed
 from clsize.array.elementwise import multiply, subtract
 from clsize.array.manipulation import matrix_transpose, moveaxis, reshape
-from clsize.array.products import matmul, tensordot, vecdot
+from clsize.array.products import matmul, vecdot
 from clsize.compute.operation import replayed
 from clsize.linalg import LinAlgError
 from clsize.model import ArgumentError

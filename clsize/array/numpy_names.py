@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike
 from clsize import ops
 from clsize.array import elementwise
 from clsize.array.array_object import Array
+from clsize.array.contraction import tensordot
 from clsize.array.conversion import as_array, as_arrays, asarray
 from clsize.array.devices import Device
 from clsize.array.manipulation import concat, reshape
-from clsize.array.products import tensordot
 from clsize.array.views import dense, view
 from clsize.ops.arguments import as_axis
 

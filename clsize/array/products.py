@@ -1,49 +1,56 @@
-"""Products that sum over axes. `tensordot` and `einsum` come down to `matmul`."""
+"""Products of matrices and of vectors."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import combinations
-from math import prod
-from typing import Any, NamedTuple
-
-from numpy.typing import DTypeLike
+from typing import Any
 
 from clsize import linalg, ops
 from clsize.array.array_object import Array
-from clsize.array.conversion import as_arrays, as_integers, asarray
-from clsize.array.data_types import result_type
-from clsize.array.devices import narrowed
-from clsize.array.elementwise import multiply
-from clsize.array.manipulation import permute_dims, reshape
-from clsize.array.views import restrided
+from clsize.array.conversion import as_arrays
+from clsize.array.elementwise import add, positive
+from clsize.array.manipulation import moveaxis, reshape
 from clsize.compute.operation import replayed
-from clsize.model import ArgumentError, ArgumentTypeError
-from clsize.ops.arguments import one_axis
+from clsize.compute.targets import target_of
+from clsize.ops.arguments import broadcast
 
-_TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
-
-_Label = str | int
-"""A letter, or the number of an axis under an ellipsis, counted back from its end."""
-
-
-class _Term(NamedTuple):
-    x: Array
-    labels: list[_Label]
-    """One for each axis, and all different."""
-
-    def lined_up(self, labels: Sequence[_Label]) -> Array:
-        """A view with these axes, of which those that the term lacks have length 1."""
-        own = dict(zip(self.labels, zip(self.x.shape, self.x._geometry.strides), strict=True))  # noqa: B905
-        axes = [own.get(label, (1, 0)) for label in labels]
-        return restrided(self.x, tuple(n for n, _ in axes), tuple(step for _, step in axes))
+_SHORT_PIECE, _LONG_PIECE = 16, 512
+_FEW_OUTPUTS = 2**16
 
 
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     """The matrix product `x1 @ x2`. The leading axes broadcast, and either may be one vector."""
     if type(x1) is not Array or type(x2) is not Array:
         x1, x2 = as_arrays((x1, x2))
+    a, b = x1._geometry.shape, x2._geometry.shape
+    if len(a) > 1 and len(b) > 1 and a[-1] == b[-2] > _SHORT_PIECE:
+        return _long_product(x1, x2, out)
     return linalg.matmul(x1, x2) if out is None else linalg.matmul(x1, x2, out)
+
+
+@replayed()
+def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
+    """A long sum with a small result leaves linalg's tiles, or all but a few cores, idle. So it
+    is cut into a batch of shorter products, which are then added."""
+    (m, k), n = x1.shape[-2:], x2.shape[-1]
+    piece = _piece_length(x1.device, max(x1.size // k, 1) * n, m, n, k)
+    if piece >= k or min(m, n) <= 1 or "b" in (x1.dtype.kind, x2.dtype.kind):
+        return linalg.matmul(x1, x2, out)
+    broadcast(x1.shape[:-2], x2.shape[:-2])  # so that an error names the user's shapes
+    pieces, whole = k // piece, k - k % piece
+    a = moveaxis(reshape(x1[..., :whole], (*x1.shape[:-1], pieces, piece)), -2, -3)
+    parts = linalg.matmul(a, reshape(x2[..., :whole, :], (*x2.shape[:-2], pieces, piece, n)))
+    total = ops.sum(parts, -3, parts.dtype)
+    if whole < k:
+        return add(total, linalg.matmul(x1[..., whole:], x2[..., whole:, :]), out)
+    return total if out is None else positive(total, out)
+
+
+def _piece_length(queue: Any, outputs: int, m: int, n: int, k: int) -> int:
+    device = target_of(queue).device
+    if k <= device.largest_size("matmul_small") or outputs * k < device.ops.small_elements:
+        return k
+    if max(m, n) <= _SHORT_PIECE:
+        lengths = range(_SHORT_PIECE, _SHORT_PIECE // 2, -1)
+        return next((length for length in lengths if k % length == 0), _SHORT_PIECE)
+    return _LONG_PIECE if k >= 8 * _LONG_PIECE and outputs <= _FEW_OUTPUTS else k
 
 
 def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
@@ -51,143 +58,3 @@ def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
     if type(x1) is not Array or type(x2) is not Array:
         x1, x2 = as_arrays((x1, x2))
     return ops.vecdot(x1, x2, axis=axis)
-
-
-def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
-    """The sum of products over pairs of axes; the other axes of `x1`, then of `x2`, remain.
-
-    `axes` is two sequences of axes, or a number n for the last n of `x1` and the first n of `x2`.
-    """
-    x1, x2 = as_arrays((x1, x2))
-    if not isinstance(axes, Sequence):
-        (count,) = as_integers(axes, "axes")
-        if count < 0:
-            raise ArgumentError(f"axes must not be negative, but is {count}")
-        axes = range(-count, 0), range(count)
-    own1, own2 = (
-        tuple(one_axis(axis, x.ndim) for axis in as_integers(each, "axes"))
-        for x, each in zip((x1, x2), axes, strict=True)
-    )
-    lengths = [x1.shape[k] for k in own1], [x2.shape[k] for k in own2]
-    if lengths[0] != lengths[1] or len(set(own1)) + len(set(own2)) < 2 * len(own1):
-        raise ArgumentError(f"the axes {own1} of {x1.shape} do not pair with {own2} of {x2.shape}")
-    return _tensordot(x1, x2, own1, own2)
-
-
-@replayed()
-def _tensordot(x1: Array, x2: Array, own1: tuple[int, ...], own2: tuple[int, ...]) -> Array:
-    first: list[_Label] = list(range(x1.ndim))
-    second: list[_Label] = [own1[own2.index(k)] if k in own2 else ~k for k in range(x2.ndim)]
-    kept = [label for label in first + second if label not in own1]
-    return _contracted(_Term(x1, first), _Term(x2, second), set(kept)).lined_up(kept)
-
-
-def einsum(
-    subscripts: str, /, *operands: Any, dtype: DTypeLike | None = None, optimize: Any = False
-) -> Array:
-    """A sum of products in Einstein's notation, as `numpy.einsum`.
-
-    Args:
-        subscripts: Such as "nij,njk->nik". An ellipsis stands for axes that broadcast.
-        operands: An array for each term.
-        dtype: The type to compute in. The default is the operands' common type.
-        optimize: Ignored. Operands are always joined in pairs, the smallest result first.
-
-    Raises:
-        ValueError: The subscripts are malformed, or do not fit the operands' shapes.
-    """
-    if not isinstance(subscripts, str):
-        raise ArgumentTypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
-    return _einsum(subscripts, dtype, *as_arrays(operands))
-
-
-@replayed()
-def _einsum(subscripts: str, dtype: Any, *operands: Array) -> Array:
-    inputs, output = _parsed(subscripts, operands)
-    extents: dict[_Label, int] = {}
-    for x, labels in zip(operands, inputs, strict=True):
-        own: dict[_Label, int] = {}
-        for label, n in zip(labels, x.shape, strict=True):
-            if own.setdefault(label, n) != n or (n != 1 and extents.setdefault(label, n) != n):
-                shapes = [x.shape for x in operands]
-                raise ArgumentError(f"the shapes {shapes} do not fit {subscripts!r}")
-    if dtype is None:
-        dtype = narrowed(result_type(*operands), operands[0].device)
-    terms = [_term(asarray(x, dtype), own) for x, own in zip(operands, inputs, strict=True)]
-
-    def needed(*joined: int) -> set[_Label]:
-        return set(output).union(*(x.labels for k, x in enumerate(terms) if k not in joined))
-
-    def size(pair: tuple[int, int]) -> int:
-        labels = {*terms[pair[0]].labels, *terms[pair[1]].labels} & needed(*pair)
-        return prod(extents[label] for label in labels)
-
-    terms = [_summed(term, needed(k)) for k, term in enumerate(terms)]
-    while len(terms) > 1:
-        i, j = min(combinations(range(len(terms)), 2), key=size)
-        terms[i] = _contracted(terms[i], terms[j], needed(i, j))
-        del terms[j]
-    return terms[0].lined_up(output)
-
-
-def _parsed(subscripts: str, operands: Sequence[Array]) -> tuple[list[list[_Label]], list[_Label]]:
-    """The labels of each operand's axes, and of the result's."""
-    left, arrow, right = subscripts.replace(" ", "").partition("->")
-    texts = left.split(",")
-    if len(texts) != len(operands):
-        raise ArgumentError(f"{subscripts!r} has {len(texts)} terms for {len(operands)} operands")
-    inputs = [_labels(text, x.ndim) for text, x in zip(texts, operands, strict=True)]
-    counts = Counter(label for labels in inputs for label in labels)
-    unnamed = sum(isinstance(label, int) for label in counts)
-    if not arrow:
-        right = "..." + "".join(sorted(x for x in counts if isinstance(x, str) and counts[x] == 1))
-    output = _labels(right, len(right.replace("...", "")) + unnamed)
-    if len(set(output)) < len(output) or not set(output) <= set(counts):
-        raise ArgumentError(f"each letter of {right!r} must stand once there, and in an operand")
-    return inputs, output
-
-
-def _labels(text: str, rank: int) -> list[_Label]:
-    if not (match := _TERM.fullmatch(text)):
-        raise ArgumentError(f"{text!r} is not letters with at most one ellipsis")
-    before, dots, after = match.groups()
-    unnamed = rank - len(before + after)
-    if unnamed < 0 or (unnamed and not dots):
-        raise ArgumentError(f"{text!r} does not name {rank} axes")
-    return [*before, *range(unnamed, 0, -1), *after]
-
-
-def _term(x: Array, labels: list[_Label]) -> _Term:
-    """A view without the axes of length 1, which broadcast. A repeated label takes a diagonal."""
-    axes: dict[_Label, tuple[int, int]] = {}
-    for label, extent, stride in zip(labels, x.shape, x._geometry.strides, strict=True):
-        if extent != 1:
-            axes[label] = extent, stride + axes.get(label, (0, 0))[1]
-    shape, strides = (tuple(axis[k] for axis in axes.values()) for k in (0, 1))
-    return _Term(restrided(x, shape, strides), list(axes))
-
-
-def _summed(term: _Term, needed: set[_Label]) -> _Term:
-    axes = tuple(k for k, label in enumerate(term.labels) if label not in needed)
-    if not axes:
-        return term
-    return _Term(ops.sum(term.x, axes, term.x.dtype), [x for x in term.labels if x in needed])
-
-
-def _contracted(a: _Term, b: _Term, needed: set[_Label]) -> _Term:
-    """The product of two terms, summed over the labels that both have and nothing else needs."""
-    shared = [label for label in a.labels if label in b.labels]
-    batch, inner = ([x for x in shared if (x in needed) == kept] for kept in (True, False))
-    rows, columns = ([x for x in term.labels if x not in shared] for term in (a, b))
-    labels = batch + rows + columns
-    if not inner:
-        return _Term(multiply(a.lined_up(labels), b.lined_up(labels)), labels)
-    extents = dict(zip(a.labels + b.labels, a.x.shape + b.x.shape, strict=True))
-
-    def matrices(term: _Term, down: list[_Label], across: list[_Label]) -> Array:
-        ordered = permute_dims(term.x, tuple(map(term.labels.index, batch + down + across)))
-        sides = [prod(extents[label] for label in side) for side in (down, across)]
-        return reshape(ordered, (*ordered.shape[: len(batch)], *sides))
-
-    product = matmul(matrices(a, rows, inner), matrices(b, inner, columns))
-    return _Term(reshape(product, [extents[label] for label in labels]), labels)

@@ -23,7 +23,7 @@ from clsize.tables.records import CpuOps
 _MAP_INPUTS, _REDUCE_INPUTS = 3, 2
 _BLOCK = 1024
 _BLOCK_AXES, _OUTER_AXES = 6, 3
-_DENSE, _REPEATED, _SCATTERED = range(3)  # as in kernels/ops/buffers.h
+_DENSE, _REPEATED, _DENSE_RUNS, _REPEATED_RUNS, _SCATTERED = range(5)  # as in buffers.h
 
 # The sizes from which a kernel is specialised, as multiples of the device's `small_elements`.
 _AWKWARD_MAPS = 128
@@ -78,8 +78,9 @@ def _plan_map(
     numbers = (
         group.index(name),
         streams_output(problem, device, block[0], lanes, problem.elements),
+        block[0].extent,
         *map(_type_code, types),
-        *(_spacing(block, operand) for operand in range(_MAP_INPUTS + 1)),
+        *(_spacing(block, k, dtype.itemsize) for k, dtype in enumerate(types)),
     )
     defines = {
         **_general_defines(value, lanes, _MAP_INPUTS, _OUTER_AXES, _BLOCK_AXES),
@@ -175,8 +176,13 @@ def _type_code(dtype: DType) -> int:
     return dtype.itemsize + 32 * "biufc".index(dtype.kind)
 
 
-def _spacing(block: Sequence[Axis], operand: int) -> int:
+def _spacing(block: Sequence[Axis], operand: int, itemsize: int) -> int:
     moving = [(k, axis.strides[operand]) for k, axis in enumerate(block) if axis.extent > 1]
     if all(stride == extent_of(block[:k]) for k, stride in moving):
         return _DENSE
-    return _SCATTERED if any(stride for _, stride in moving) else _REPEATED
+    if not any(stride for _, stride in moving):
+        return _REPEATED
+    run, step = block[0].extent, block[0].strides[operand]
+    if step == 1 and run > 2 and run * itemsize >= 8:
+        return _DENSE_RUNS
+    return _REPEATED_RUNS if step == 0 and run > 2 and itemsize in (4, 8) else _SCATTERED

@@ -14,14 +14,16 @@ typedef struct {
     long left, index[AXES], a, b, c;
 } cursor;
 
-static inline void move(cursor *at, const walk *space, const int d, long steps) {
+static inline __attribute__((always_inline))
+void move(cursor *at, const walk *space, const int d, long steps) {
     at->index[d] += steps;
     at->a += steps * space->axes[d].stride[0];
     at->b += steps * space->axes[d].stride[1];
     at->c += steps * space->axes[d].stride[2];
 }
 
-static inline cursor first_place(const walk *space) {
+static inline __attribute__((always_inline))
+cursor first_place(const walk *space) {
     long rest = clsize_block_start(space->count, clsize_item_id());
     const long end = clsize_block_start(space->count, clsize_item_id() + 1);
     cursor at = {end - rest, {0}, space->start[0], space->start[1], space->start[2]};
@@ -34,67 +36,81 @@ static inline cursor first_place(const walk *space) {
     return at;
 }
 
-static inline void advance(cursor *at, const walk *space) {
-    at->left--;
+// To the start of the next run of the innermost axis.
+static inline __attribute__((always_inline))
+void advance(cursor *at, const walk *space) {
+    at->left -= space->axes[0].extent - at->index[0];
+    move(at, space, 0, -at->index[0]);
+    bool carries = true;
 #pragma unroll
-    for (int d = 0; d < AXES; d++) {
-        move(at, space, d, 1);
-        if (at->index[d] < space->axes[d].extent) return;
-        move(at, space, d, -space->axes[d].extent);
+    for (int d = 1; d < AXES; d++) {
+        if (!carries) continue;
+        carries = at->index[d] + 1 == space->axes[d].extent;
+        move(at, space, d, carries ? -at->index[d] : 1);
     }
 }
 
-#define WALK(at) for (cursor at = first_place(&space); at.left > 0; advance(&at, &space))
+// Its body has each element's places a, b and c.
+#define WALK                                                                                     \
+    for (cursor at = first_place(&space); at.left > 0; advance(&at, &space))                     \
+        _Pragma("clang loop vectorize(disable) unroll(disable)")                                 \
+        for (long a = at.a, b = at.b, c = at.c,                                                  \
+                  left = at.left < space.axes[0].extent - at.index[0]                            \
+                             ? at.left : space.axes[0].extent - at.index[0];                     \
+             left > 0; left--, a += space.axes[0].stride[0], b += space.axes[0].stride[1],       \
+                  c += space.axes[0].stride[2])
 
-static inline void copy(global const uchar *from, long i, global uchar *to, long j, int size) {
-    if (size == 4) ((global uint *)to)[j] = ((global const uint *)from)[i];
-    else if (size == 8) ((global ulong *)to)[j] = ((global const ulong *)from)[i];
-    else if (size == 16) ((global ulong2 *)to)[j] = ((global const ulong2 *)from)[i];
-    else if (size == 2) ((global ushort *)to)[j] = ((global const ushort *)from)[i];
-    else to[j] = from[i];
-}
+#define COPY(T, i, j) WALK((global T *)to)[j] = ((global const T *)from)[i]
+#define COPY_BY_SIZE(i, j)                   \
+    if (size == 4) COPY(uint, i, j);         \
+    else if (size == 8) COPY(ulong, i, j);   \
+    else if (size == 16) COPY(ulong2, i, j); \
+    else if (size == 2) COPY(ushort, i, j);  \
+    else COPY(uchar, i, j)
 
-kernel void count_up(walk space, global long *out) {
-    WALK(at) out[at.a] = at.a;
+kernel void count_up(const walk space, global long *out) {
+    WALK out[a] = a;
 }
 
 // Turns indices into an axis of this extent and stride into offsets.
-kernel void locate(walk space, global const long *indices, global long *offsets, global int *failed,
-                   long lowest, long extent, long stride) {
-    WALK(at) {
-        const long index = indices[at.a];
-        const bool is_inside = lowest <= index && index < extent;
-        if (!is_inside) *failed = 1;
-        offsets[at.b] = is_inside ? (index < 0 ? index + extent : index) * stride : 0;
+kernel void locate(const walk space, global const long *indices, global long *offsets,
+                   global int *failed, long lowest, long extent, long stride) {
+    bool has_failed = false;
+    WALK {
+        const long index = indices[a];
+        const bool is_inside = (lowest <= index) & (index < extent);
+        has_failed |= !is_inside;
+        offsets[b] = is_inside ? (index < 0 ? index + extent : index) * stride : 0;
     }
+    if (has_failed) atomic_or(failed, 1);
 }
 
-kernel void gather(walk space, global const uchar *from, global const long *offsets,
+kernel void gather(const walk space, global const uchar *from, global const long *offsets,
                    global uchar *to, int size) {
-    WALK(at) copy(from, at.a + offsets[at.b], to, at.c, size);
+    COPY_BY_SIZE(a + offsets[b], c);
 }
 
-kernel void scatter(walk space, global uchar *to, global const long *offsets,
+kernel void scatter(const walk space, global uchar *to, global const long *offsets,
                     global const uchar *from, int size) {
-    WALK(at) copy(from, at.c, to, at.a + offsets[at.b], size);
+    COPY_BY_SIZE(c, a + offsets[b]);
 }
 
-kernel void count_true(walk space, global const uchar *mask, global long *counts) {
+kernel void count_true(const walk space, global const uchar *mask, global long *counts) {
     long count = 0;
-    WALK(at) count += mask[at.a] != 0;
+    WALK count += mask[a] != 0;
     counts[clsize_item_id()] = count;
 }
 
 // Lists the second operand's place for each true element. A work-item fills its own part of the
 // list, as count_true measured it, and no more even if the mask has changed since.
-kernel void list_true(walk space, global const uchar *mask, global const long *bounds,
+kernel void list_true(const walk space, global const uchar *mask, global const long *bounds,
                       global long *places) {
     long next = bounds[clsize_item_id()];
     const long end = bounds[clsize_item_id() + 1];
-    WALK(at) {
+    WALK {
         if (next == end) return;
-        places[next] = at.b;
-        next += mask[at.a] != 0;
+        places[next] = b;
+        next += mask[a] != 0;
     }
     for (; next < end; next++) places[next] = 0;
 }

@@ -18,7 +18,9 @@
 // How a block's elements lie in memory.
 #define DENSE 0
 #define REPEATED 1
-#define SCATTERED 2
+#define DENSE_RUNS 2     // each run of the innermost axis is dense, and of 8 bytes or more
+#define REPEATED_RUNS 3  // each is one element of an input
+#define SCATTERED 4
 
 // A compiler's own vectors and unrolling would cost more to build than they save.
 #define SCALAR_LOOP _Pragma("clang loop vectorize(disable) interleave(disable) unroll(disable)")
@@ -27,7 +29,7 @@
 #define VECTORS_A_NUMBER (sizeof(VALUE) / sizeof(PART))
 typedef union {
     parts vectors[BLOCK / LANES * VECTORS_A_NUMBER];
-    VALUE values[BLOCK];
+    VALUE values[BLOCK + 64 / sizeof(VALUE)];  // with room for spread_runs to overshoot
 } buffer;
 DEFINE_IN_MEMORY(parts_in_memory, PART)
 
@@ -84,42 +86,77 @@ static __attribute__((noinline)) void fill_buffer(buffer *to, int count, VALUE v
     SCALAR_LOOP for (int v = 0; v * LANES < count; v++) buffer_number(to, v, SPREAD(value));
 }
 
-// Elements first..count, as they are. COPY(a, b) is given a place in a buffer and one in memory.
-typedef uint16 line __attribute__((aligned(1)));
-#define MOVE_SCATTERED(T, COPY)                                                \
-    case sizeof(T):                                                            \
-        UNROLLED_BY_4 for (int i = first; i < count; i++)                      \
-            COPY(((T *)bytes)[i], ((global T *)memory)[offsets[i]]);           \
+// Where a block lies. `offsets` has one for each element, unless the block is dense or repeated.
+typedef struct {
+    global uchar *memory;
+    const long *offsets;
+    int type, spacing, run;
+} block;
+
+#define DEFINE_UNALIGNED(T) typedef T unaligned_##T __attribute__((aligned(1)));
+DEFINE_UNALIGNED(ulong) DEFINE_UNALIGNED(ulong2) DEFINE_UNALIGNED(ulong8)
+
+// Each moves elements first..count as they are, by COPY(place in a buffer, place in memory).
+#define MOVE_SCATTERED(T, COPY)                                      \
+    case sizeof(T):                                                  \
+        UNROLLED_BY_4 for (int i = first; i < count; i++)            \
+            COPY(((T *)bytes)[i], ((global T *)memory)[offsets[i]]); \
         break;
-#define DEFINE_MOVE(name, COPY)                                                                   \
-    static __attribute__((noinline)) void name(uchar *bytes, global uchar *memory, int size,      \
-                                               int spacing, const long *offsets, int first,       \
-                                               int count) {                                       \
-        if (spacing == SCATTERED) {                                                               \
-            switch (size) {                                                                       \
-                MOVE_SCATTERED(uchar, COPY) MOVE_SCATTERED(ushort, COPY)                          \
-                MOVE_SCATTERED(uint, COPY) MOVE_SCATTERED(ulong, COPY)                            \
-                MOVE_SCATTERED(ulong2, COPY)                                                      \
-            }                                                                                     \
-            return;                                                                               \
-        }                                                                                         \
-        int at = first * size;                                                                    \
-        SCALAR_LOOP for (; at + 64 <= count * size; at += 64)                                     \
-            COPY(*(line *)(bytes + at), *(global line *)(memory + at));                           \
-        SCALAR_LOOP for (; at < count * size; at++) COPY(bytes[at], memory[at]);                  \
+// The last word of a run overlaps the one before.
+#define MOVE_RUNS(T, COPY)                                                          \
+    SCALAR_LOOP for (int i = first; i < count; i += run) {                          \
+        uchar *const near = bytes + i * size;                                       \
+        global uchar *const far = memory + (is_dense ? i : offsets[i]) * size;      \
+        SCALAR_LOOP for (int at = 0; at + (int)sizeof(T) < length; at += sizeof(T)) \
+            COPY(*(T *)(near + at), *(global T *)(far + at));                       \
+        COPY(((T *)(near + length))[-1], ((global T *)(far + length))[-1]);         \
+    }
+#define DEFINE_MOVE(name, COPY)                                                                 \
+    static __attribute__((noinline)) void name(uchar *bytes, const block *where, int first,     \
+                                               int count) {                                     \
+        global uchar *const memory = where->memory;                                             \
+        const long *const offsets = where->offsets;                                             \
+        const bool is_dense = where->spacing <= REPEATED;                                       \
+        const int size = SIZE_OF(where->type), run = is_dense ? count - first : where->run;     \
+        const int length = run * size;                                                          \
+        if (where->spacing == SCATTERED) {                                                      \
+            switch (size) {                                                                     \
+                MOVE_SCATTERED(uchar, COPY) MOVE_SCATTERED(ushort, COPY)                        \
+                MOVE_SCATTERED(uint, COPY) MOVE_SCATTERED(ulong, COPY)                          \
+                MOVE_SCATTERED(ulong2, COPY)                                                    \
+            }                                                                                   \
+        } else if (length >= 64) MOVE_RUNS(unaligned_ulong8, COPY)                              \
+        else if (length >= 16) MOVE_RUNS(unaligned_ulong2, COPY)                                \
+        else if (length >= 8) MOVE_RUNS(unaligned_ulong, COPY)                                  \
+        else SCALAR_LOOP for (int at = first * size; at < count * size; at++)                   \
+            COPY(bytes[at], memory[at]);                                                        \
     }
 #define COPY_IN(buffered, stored) buffered = stored
 #define COPY_OUT(buffered, stored) stored = buffered
 DEFINE_MOVE(move_in, COPY_IN)
 DEFINE_MOVE(move_out, COPY_OUT)
 
-static __attribute__((noinline)) void read_block(buffer *to, global uchar *from, int type,
-                                                 int spacing, const long *offsets, int first,
+// For elements of 4 or 8 bytes. What a run writes past its end, the next one overwrites.
+static __attribute__((noinline)) void spread_runs(uchar *bytes, const block *where, int count) {
+    global const uchar *const memory = where->memory;
+    const long *const offsets = where->offsets;
+    const int size = SIZE_OF(where->type), run = where->run;
+    SCALAR_LOOP for (int i = 0; i < count; i += run) {
+        const ulong8 line =
+            size == 4 ? as_ulong8((uint16)(((global const uint *)memory)[offsets[i]]))
+                      : (ulong8)(((global const ulong *)memory)[offsets[i]]);
+        SCALAR_LOOP for (int at = i * size; at < (i + run) * size; at += 64)
+            *(unaligned_ulong8 *)(bytes + at) = line;
+    }
+}
+
+static __attribute__((noinline)) void read_block(buffer *to, const block *from, int first,
                                                  int count) {
-    ulong16 raw[BLOCK / 8];
-    const int moved = spacing == REPEATED ? 1 : count;
-    move_in(type == VALUE_CODE ? (uchar *)to : (uchar *)raw, from, SIZE_OF(type), spacing, offsets,
-            first, moved);
+    ulong16 raw[BLOCK / 8];  // of any type
+    const int type = from->type, spacing = from->spacing, moved = spacing == REPEATED ? 1 : count;
+    uchar *const bytes = type == VALUE_CODE ? (uchar *)to : (uchar *)raw;
+    if (spacing == REPEATED_RUNS) spread_runs(bytes, from, count);
+    else move_in(bytes, from, first, moved);
 #define EACH_VECTOR SCALAR_LOOP for (int v = 0; v * LANES < moved; v++)
 #define CONVERT_VECTORS(T, sort, kind)                                                     \
     case CODE(sizeof(T), sort):                                                            \
@@ -142,14 +179,14 @@ static __attribute__((noinline)) void read_block(buffer *to, global uchar *from,
     if (spacing == REPEATED) fill_buffer(to, count, to->values[0]);
 }
 
-// `type` is VALUE's own, boolean, or that of a complex number's parts. It narrows in place.
-static __attribute__((noinline)) void write_block(buffer *from, global uchar *to, int type,
-                                                  int spacing, const long *offsets, int first,
+// The type is VALUE's own, boolean, or that of a complex number's parts. It narrows in place.
+static __attribute__((noinline)) void write_block(buffer *from, const block *to, int first,
                                                   int count) {
+    const int type = to->type;
     SCALAR_LOOP for (int v = 0; type != VALUE_CODE && v * LANES < count; v++) {
         const number x = buffered_number(from, v);
         if (type != BOOLEAN_CODE) from->vectors[v] = REAL_PARTS(x);
         else ((VECTOR(uchar) *)from)[v] = CAST(real, boolean, VECTOR(uchar), REAL_PARTS(x));
     }
-    move_out((uchar *)from, to, SIZE_OF(type), spacing, offsets, first, count);
+    move_out((uchar *)from, to, first, count);
 }

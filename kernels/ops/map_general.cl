@@ -11,7 +11,7 @@
 // As clsize.ops.general packs it.
 typedef struct {
     layout shape;
-    long function, streams, types[OUTPUT + 1], spacings[OUTPUT + 1];
+    long function, streams, run, types[OUTPUT + 1], spacings[OUTPUT + 1];
 } request;
 
 INLINE number apply(int function, number x0, number x1, number x2) {
@@ -34,10 +34,10 @@ static __attribute__((noinline)) void list_offsets(long *offsets, const layout *
 
 // Each operand's first `in_place` vectors are in its memory, and the others in its buffer.
 static __attribute__((noinline)) void run_block(int function, bool streams, int vectors,
-                                                global uchar *const *memory, const int *in_place,
+                                                const block *blocks, const int *in_place,
                                                 buffer *buffers) {
-    global uchar *const m0 = memory[0], *const m1 = memory[1], *const m2 = memory[2];
-    global uchar *const out = memory[OUTPUT];
+    global uchar *const m0 = blocks[0].memory, *const m1 = blocks[1].memory;
+    global uchar *const m2 = blocks[2].memory, *const out = blocks[OUTPUT].memory;
     const int n0 = in_place[0], n1 = in_place[1], n2 = in_place[2], n_out = in_place[OUTPUT];
     SCALAR_LOOP for (int v = 0; v < vectors; v++) {
 #define OPERAND(k) (v < n##k ? load_number(m##k, v) : buffered_number(buffers + k, v))
@@ -56,12 +56,13 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
     const layout *const shape = &asked->shape;
     buffer buffers[OUTPUT + 1];
     long offsets[OUTPUT + 1][BLOCK];
-    global uchar *memory[OUTPUT + 1] = {0};
+    block blocks[OUTPUT + 1];
     int in_place[OUTPUT + 1] = {0};
     const int largest = shape->chunk * shape->passes;
     SCALAR_LOOP for (int k = 0; k <= OUTPUT; k++) {
+        blocks[k] = (block){0, offsets[k], asked->types[k], asked->spacings[k], asked->run};
         fill_buffer(buffers + k, largest, k < OUTPUT ? constants[k] : constants[0]);
-        if (asked->spacings[k] == SCATTERED) list_offsets(offsets[k], shape, k);
+        if (asked->spacings[k] > REPEATED) list_offsets(offsets[k], shape, k);
     }
     long output = first_task / shape->chunks, chunk = first_task % shape->chunks;
     place corner = output_place(shape, output);
@@ -75,17 +76,16 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
             const long first = starts[k] + corner.in[k] + begin * shape->along.stride[k];
             global uchar *const here = arrays[k] + first * SIZE_OF(type);
             // An operand that is broadcast over the blocks stays in its buffer.
-            const bool is_buffered = here == memory[k] && count == last_count;
-            memory[k] = here;
+            const bool is_buffered = here == blocks[k].memory && count == last_count;
+            blocks[k].memory = here;
             in_place[k] = spacing == DENSE && type == VALUE_CODE ? count / LANES : 0;
             if (k < OUTPUT && !is_buffered && in_place[k] * LANES < count)
-                read_block(buffers + k, here, type, spacing, offsets[k], in_place[k] * LANES, count);
+                read_block(buffers + k, blocks + k, in_place[k] * LANES, count);
         }
-        const bool streams = asked->streams && (size_t)memory[OUTPUT] % sizeof(parts) == 0;
-        run_block(asked->function, streams, (count + LANES - 1) / LANES, memory, in_place, buffers);
+        const bool streams = asked->streams && (size_t)blocks[OUTPUT].memory % sizeof(parts) == 0;
+        run_block(asked->function, streams, (count + LANES - 1) / LANES, blocks, in_place, buffers);
         if (in_place[OUTPUT] * LANES < count)
-            write_block(buffers + OUTPUT, memory[OUTPUT], asked->types[OUTPUT],
-                        asked->spacings[OUTPUT], offsets[OUTPUT], in_place[OUTPUT] * LANES, count);
+            write_block(buffers + OUTPUT, blocks + OUTPUT, in_place[OUTPUT] * LANES, count);
         last_count = count;
         if (++chunk == shape->chunks) chunk = 0, corner = output_place(shape, ++output);
     }

@@ -30,14 +30,13 @@ static __attribute__((noinline)) void read_input(reader *in, int k, buffer *to, 
     const layout *const shape = &in->asked->shape;
     const int type = in->asked->types[k], is_across = in->asked->is_across;
     global uchar *const from = in->arrays[k] + at.in[k] * SIZE_OF(type);
-    const bool has_vectors = is_across ? shape->across.stride[k] == 1 && shape->across.extent >= LANES
-                                       : shape->along.stride[k] == 1;
+    const axis *const lanes = is_across ? &shape->across : &shape->along;
+    const bool has_vectors = lanes->stride[k] == 1 && lanes->extent >= LANES;
     const int whole = has_vectors && type == VALUE_CODE ? in->count / LANES : 0;
-    const long step = (is_across ? shape->along.stride[k] : LANES) * sizeof(VALUE);
+    const long step = (is_across ? shape->along.stride[k] : LANES) * (long)sizeof(VALUE);
     SCALAR_LOOP for (int v = 0; v < whole; v++) to->vectors[v] = load_number(from + v * step, 0);
-    if (whole * LANES < in->count)
-        read_block(to, from, type, has_vectors && !is_across ? DENSE : SCATTERED, in->offsets[k],
-                   whole * LANES, in->count);
+    const block rest = {from, in->offsets[k], type, has_vectors && !is_across ? DENSE : SCATTERED};
+    if (whole * LANES < in->count) read_block(to, &rest, whole * LANES, in->count);
 }
 
 static __attribute__((noinline)) bool next_block(reader *in) {
