@@ -1,0 +1,140 @@
+"""Time single calls of clsize.array.
+
+python bench/array_calls.py maths [--log2-size 20] [--types float32,float64] [FUNCTION ...]
+python bench/array_calls.py overhead      # host time of small calls, beside PyTorch's
+python bench/array_calls.py first-run [--rows 1000]     # with an empty cache, and again
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+
+import numpy as np
+from array_jobs import with_clsize, with_torch
+from timing import interleaved, print_table
+
+import clsize.array as xp
+
+
+def function_names():
+    """The namespace's ufuncs, each under one name."""
+    ufuncs = {
+        getattr(np, name, None): getattr(xp, name).__name__
+        for name in xp.__all__
+        if isinstance(getattr(np, name, None), np.ufunc)
+    }
+    return sorted(name for ufunc, name in ufuncs.items() if ufunc.signature is None)
+
+
+def operand(name, dtype, size, rng):
+    if dtype.kind in "biu":
+        return rng.integers(dtype.kind != "b", 2 if dtype.kind == "b" else 30, size).astype(dtype)
+    values = rng.uniform(0.05, 0.95, size) + (name == "acosh")
+    return (values + 1j * rng.uniform(-1, 1, size) if dtype.kind == "c" else values).astype(dtype)
+
+
+def maths(options):
+    """Each is NumPy's time over ours. Both write to an array that exists."""
+    rng, size, rows = np.random.default_rng(0), 2**options.log2_size, []
+    for name in options.functions or function_names():
+        ufunc, row = getattr(np, name), [name]
+        for dtype in map(np.dtype, options.types):
+            inputs = [operand(name, dtype, size, rng) for _ in range(ufunc.nin)]
+            arrays = [xp.asarray(each) for each in inputs]
+            try:
+                expected, result = ufunc(*inputs), getattr(xp, name)(*arrays)
+            except TypeError:
+                expected = None
+            if expected is None or (dtype.kind in "biu" and expected.dtype.kind == "f"):
+                row.append(None)
+                continue
+            np.testing.assert_allclose(np.asarray(result), expected, 1e-4, 1e-5)
+            ours = partial(getattr(xp, name), *arrays, result), result.device.finish
+            theirs = partial(ufunc, *inputs, out=expected)
+            seconds = interleaved({"clsize": ours, "numpy": theirs}, seconds=0.2)
+            row.append(f"{seconds['numpy'] / seconds['clsize']:.2f}")
+        rows.append(row)
+    print_table(["times NumPy", *options.types], rows)
+
+
+def overhead(options):
+    import kalman_filters
+
+    readings, *model = kalman_filters.make_inputs(1000, np.random.default_rng(0))
+    state = np.zeros((1000, 4, 1), np.float32), np.tile(np.eye(4, dtype=np.float32), (1000, 1, 1))
+    x = [np.ones((8, 8), np.float32)]
+    calls = {
+        "x + y": (lambda xp, x, y: x + y, x * 2),
+        "2 * x": (lambda xp, x: 2 * x, x),
+        "exp(x)": (lambda xp, x: xp.exp(x), x),
+        "x.sum(1)": (lambda xp, x: x.sum(1), x),
+        "x @ y": (lambda xp, x, y: x @ y, x * 2),
+        "x[1:, 0]": (lambda xp, x: x[1:, 0], x),
+        "x.mT": (lambda xp, x: x.mT, x),
+        "Kalman step, 1,000 filters": (kalman_filters.step, [*state, readings[0], *model]),
+    }
+    rows = []
+    for name, (job, inputs) in calls.items():
+        contenders = [library(job, inputs)[:2] for library in (with_clsize, with_torch)]
+        samples = [[], []]
+        for _ in range(41):
+            for (call, wait), times in zip(contenders, samples, strict=True):
+                start = time.perf_counter()
+                for _ in range(50):
+                    call()
+                times.append((time.perf_counter() - start) / 50)
+                wait()
+        rows.append([name, *(f"{1e6 * statistics.median(times):.1f}" for times in samples)])
+    print_table(["host time, us", "clsize", "PyTorch"], rows)
+
+
+def script(xp, x):
+    """25 distinct operations."""
+    centred = (x - x.mean(0)) / xp.sqrt(x.var(0) + 1e-6)
+    gram = centred.mT @ centred + xp.eye(4, dtype=x.dtype)
+    scores = xp.tanh(xp.linalg.solve(gram, centred)) * xp.abs(x) ** 1.5
+    weights = xp.exp(scores - scores.max(-1, keepdims=True))
+    kept = xp.where((weights > 0.5) & (x < 1), xp.log(weights), 0)
+    return float(xp.concat([kept, xp.sin(x)]).sum() + kept.argmin().astype(x.dtype))
+
+
+def time_script(options):
+    x = np.random.default_rng(0).random((options.rows, 4, 4), np.float32)
+    on_device, times = xp.asarray(x), []
+    for _ in range(2):
+        start = time.perf_counter()
+        result = script(xp, on_device)
+        times.append(time.perf_counter() - start)
+    np.testing.assert_allclose(result, script(np, x), 0.01)
+    print(f"{times[0] - times[1]:.2f}")
+
+
+def first_run(options):
+    command = [sys.executable, __file__, "script", "--rows", str(options.rows)]
+    with tempfile.TemporaryDirectory() as cache:
+        names = "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME", "CLSIZE_CACHE_DIR"
+        environment = os.environ | dict.fromkeys(names, cache)
+        times = [subprocess.check_output(command, env=environment, text=True) for _ in range(2)]
+    header = ["seconds of building", "empty cache", "later runs"]
+    print_table(header, [[f"{options.rows} x 4 x 4", *map(str.strip, times)]])
+
+
+def main():
+    modes = {"maths": maths, "overhead": overhead, "first-run": first_run, "script": time_script}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("mode", choices=modes)
+    parser.add_argument("functions", nargs="*")
+    parser.add_argument("--log2-size", type=int, default=20)
+    parser.add_argument("--types", type=lambda text: text.split(","), default="float32,float64")
+    parser.add_argument("--rows", type=int, default=1000)
+    options = parser.parse_args()
+    modes[options.mode](options)
+
+
+if __name__ == "__main__":
+    main()

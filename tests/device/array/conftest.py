@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+import clsize.array as xp
+from clsize.compute.targets import target_of
+from clsize.tables import cpu, gpu
+from clsize.tables.records import Tuning
+
+
+class Rig:
+    """A queue, with ways to put arrays on it and to compare an expression with NumPy's."""
+
+    def __init__(self, queue):
+        self.queue = queue
+        self.random = np.random.default_rng(0)
+
+    def need(self, dtype):
+        if np.dtype(dtype).char in "dD" and not target_of(self.queue).device.has_float64:
+            pytest.skip("the device has no float64")
+
+    def data(self, shape, dtype=np.float32):
+        """Small whole numbers, so that sums are exact and ties are common."""
+        real, imaginary = (self.random.integers(-9, 10, shape) for _ in range(2))
+        kind = np.dtype(dtype).kind
+        return np.asarray({"c": real + 1j * imaginary, "b": real > 0}.get(kind, real)).astype(dtype)
+
+    def put(self, value):
+        if not isinstance(value, np.ndarray):
+            return value
+        self.need(value.dtype)
+        return xp.asarray(value, device=self.queue)
+
+    def agrees(self, function, *inputs, tolerance=0):
+        """`function` takes a namespace and the inputs. It runs twice, the second time by replay."""
+        for _ in range(2):
+            with np.errstate(all="ignore"):
+                expected = function(np, *[x.copy() if type(x) is np.ndarray else x for x in inputs])
+            for each in parts(expected):
+                self.need(each.dtype)
+            found = function(xp, *map(self.put, inputs))
+            for own, each in zip(parts(found), parts(expected), strict=True):
+                assert type(own) is xp.Array
+                np.testing.assert_allclose(np.asarray(own), each, tolerance, tolerance, strict=True)
+
+
+def parts(result):
+    return result if isinstance(result, (tuple, list)) else [result]
+
+
+@pytest.fixture
+def rig(queue):
+    return Rig(queue)
+
+
+@pytest.fixture(scope="session")
+def variant(queue):
+    """Makes a rig that plans as for another device.
+
+    "general" and "specialised" use those kernels of a CPU, at any size; "gpu" uses a GPU's; and
+    "single" is this device without double precision.
+    """
+
+    def make(name):
+        own = cl.CommandQueue.from_int_ptr(queue.int_ptr)
+        device = target_of(own).device
+        if name == "single":
+            device = replace(device, has_float64=False)
+        elif name == "gpu":
+            tunings = dict.fromkeys(("map", "reduce", "scan"), Tuning(32, 16, 2))
+            figures = replace(gpu.TABLE.ops, small_elements=0, **tunings)
+            device = replace(device, ops=figures, limits=replace(device.limits, device_type="gpu"))
+        else:
+            if not queue.device.type & cl.device_type.CPU or "llvmpipe" in device.name:
+                pytest.skip("these kernels are for a CPU's vectors")
+            width = max(device.vector_bytes, 32)
+            tunings = dict.fromkeys(("map", "reduce", "scan"), Tuning(1, width, 2))
+            small = 2**30 if name == "general" else 0
+            figures = replace(cpu.TABLE.ops, small_elements=small, item_bytes=4096, **tunings)
+            device = replace(device, ops=figures, vector_bytes=width)
+        target_of(own).plan_for(device)
+        return Rig(own)
+
+    return make
