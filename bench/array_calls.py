@@ -40,6 +40,7 @@ def operand(name, dtype, size, rng):
 
 def maths(options):
     """Each is NumPy's time over ours. Both write to an array that exists."""
+    np.seterr(all="ignore")
     rng, size, rows = np.random.default_rng(0), 2**options.log2_size, []
     for name in options.functions or function_names():
         ufunc, row = getattr(np, name), [name]
@@ -100,7 +101,7 @@ def script(xp, x):
     scores = xp.tanh(xp.linalg.solve(gram, centred)) * xp.abs(x) ** 1.5
     weights = xp.exp(scores - scores.max(-1, keepdims=True))
     kept = xp.where((weights > 0.5) & (x < 1), xp.log(weights), 0)
-    return float(xp.concat([kept, xp.sin(x)]).sum() + kept.argmin().astype(x.dtype))
+    return float(xp.concat([kept, xp.sin(x)]).sum() + x.argmin().astype(x.dtype))
 
 
 def time_script(options):

@@ -29,6 +29,7 @@ _GROUPS = {
     ),
     "c": (f"{_ANY_TYPE} {_NUMERIC} divide", f"{_TRANSCENDENTAL} sqrt"),
 }
+_TRUTHS = "equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit"
 _WITHOUT_UFUNC = {"identity": 1, "axpy": 3, "where": 3, "clip": 3}
 
 NAMES = frozenset(name for groups in _GROUPS.values() for name in " ".join(groups).split())
@@ -45,6 +46,13 @@ def needs_maths(name: str, value: DType) -> bool:
     return group_of(name, value) != group_of("identity", value)
 
 
+def result_kind(name: str, value: DType) -> str:
+    """Whether the result is a "number" of this type, a "truth", or the "part" of a complex one."""
+    if name in _TRUTHS.split():
+        return "truth"
+    return "part" if (name, value.kind) == ("abs", "c") else "number"
+
+
 def ufunc_of(name: str) -> np.ufunc:
     """The function of NumPy's whose types this one follows."""
     ufunc: np.ufunc = getattr(np, "positive" if name == "round" else name)
@@ -52,6 +60,6 @@ def ufunc_of(name: str) -> np.ufunc:
 
 
 def call_text(name: str) -> str:
-    """OpenCL C for the function of the inputs x0, x1, ..."""
+    """OpenCL C for the function of the kernel's inputs."""
     arity = _WITHOUT_UFUNC.get(name) or ufunc_of(name).nin
-    return f"{name}_of({', '.join(f'INPUT_NUMBER(x{k})' for k in range(arity))})"
+    return f"{name}_of({', '.join(f'INPUT_NUMBER({k})' for k in range(arity))})"

@@ -13,7 +13,7 @@ from clsize.compute.views import Axis
 from clsize.model import ceil_div, power_of_two_below
 from clsize.ops import functions
 from clsize.ops.cpu_maps import is_closer
-from clsize.ops.cpu_tasks import MOST_LANES, group_for, launch_for, streams_output
+from clsize.ops.cpu_tasks import MOST_LANES, group_for, launch_for
 from clsize.ops.dtypes import DType, c_kind, c_name, part_of, worst_value
 from clsize.ops.operations import Operation
 from clsize.ops.problems import OUTPUT, Problem, extent_of, first_of, longest, without
@@ -65,7 +65,7 @@ def _plan_map(
         problem.elements >= small * (_AWKWARD_MAPS if is_awkward else _MAPS if not inner else 2**40)
         or len(inner) > _BLOCK_AXES
         or len(outer) > _OUTER_AXES
-        or dtypes[-1] not in (value, operation.result)
+        or dtypes[-1] != operation.result
     ):
         return None
 
@@ -77,7 +77,6 @@ def _plan_map(
     types = [*dtypes[:-1], *[value] * (_MAP_INPUTS + 1 - len(dtypes)), dtypes[-1]]
     numbers = (
         group.index(name),
-        streams_output(problem, device, block[0], lanes, problem.elements),
         block[0].extent,
         *map(_type_code, types),
         *(_spacing(block, k, dtype.itemsize) for k, dtype in enumerate(types)),
@@ -86,8 +85,11 @@ def _plan_map(
         **_general_defines(value, lanes, _MAP_INPUTS, _OUTER_AXES, _BLOCK_AXES),
         "HAS_MATHS": functions.needs_maths(name, value),
         "OWN_MATHS": 1,
-        "INPUT_NUMBER(x)": "x",
-        "FUNCTIONS(F)": " ".join(f"F({k}, {functions.call_text(f)})" for k, f in enumerate(group)),
+        "INPUT_NUMBER": "OPERAND",
+        "FUNCTIONS(F)": " ".join(
+            f"F({code}, {functions.call_text(each)}, {functions.result_kind(each, value)})"
+            for code, each in enumerate(group)
+        ),
     }
     request = layout.packed(_OUTER_AXES, _BLOCK_AXES) + struct.pack(f"{len(numbers)}q", *numbers)
     launch = launch_for(problem, device, tasks)

@@ -82,7 +82,7 @@ class Operation(NamedTuple):
         }
         if self.expression in functions.NAMES - {"identity"}:
             defines["FUNCTION"] = functions.call_text(self.expression)
-            defines["INPUT_NUMBER"] = "AS_NUMBER"
+            defines["INPUT_NUMBER(k)"] = "AS_NUMBER(x##k)"
             defines["HAS_MATHS"] = functions.needs_maths(self.expression, self.value)
         result = self.result if self.reducer else self.term  # a map converts as it stores
         types = {"VALUE": self.value, "TERM": self.term, "RESULT": result, "OUT": out}

@@ -24,7 +24,6 @@
 
 // A compiler's own vectors and unrolling would cost more to build than they save.
 #define SCALAR_LOOP _Pragma("clang loop vectorize(disable) interleave(disable) unroll(disable)")
-#define UNROLLED_BY_4 _Pragma("clang loop vectorize(disable) interleave(disable) unroll_count(4)")
 
 #define VECTORS_A_NUMBER (sizeof(VALUE) / sizeof(PART))
 typedef union {
@@ -32,13 +31,6 @@ typedef union {
     VALUE values[BLOCK + 64 / sizeof(VALUE)];  // with room for spread_runs to overshoot
 } buffer;
 DEFINE_IN_MEMORY(parts_in_memory, PART)
-
-#if CAN_STREAM
-#define STORE_VECTOR(to, vector, streams) \
-    if (streams) __builtin_nontemporal_store(vector, (global parts *)(to)); else *(to) = vector
-#else
-#define STORE_VECTOR(to, vector, streams) *(to) = vector
-#endif
 
 #if IS(VALUE_KIND, complex)
 INLINE number separated(parts a, parts b) {
@@ -49,18 +41,18 @@ INLINE number interleaved(number z) {
     pairs.x.even = z.x.lo, pairs.x.odd = z.y.lo, pairs.y.even = z.x.hi, pairs.y.odd = z.y.hi;
     return pairs;
 }
-INLINE number load_number(global const uchar *from, int v) {
+INLINE number load_number(global const uchar *from, long v) {
     global const parts_in_memory *const at = (global const parts_in_memory *)from + 2 * v;
     return separated(at[0], at[1]);
 }
-INLINE void store_number(global uchar *to, int v, number z, bool streams) {
-    STORE_VECTOR((global parts_in_memory *)to + 2 * v, interleaved(z).x, streams);
-    STORE_VECTOR((global parts_in_memory *)to + 2 * v + 1, interleaved(z).y, streams);
+INLINE void store_number(global uchar *to, long v, number z) {
+    global parts_in_memory *const at = (global parts_in_memory *)to + 2 * v;
+    at[0] = interleaved(z).x, at[1] = interleaved(z).y;
 }
-INLINE number buffered_number(const buffer *from, int v) {
+INLINE number buffered_number(const buffer *from, long v) {
     return separated(from->vectors[2 * v], from->vectors[2 * v + 1]);
 }
-INLINE void buffer_number(buffer *to, int v, number z) {
+INLINE void buffer_number(buffer *to, long v, number z) {
     to->vectors[2 * v] = interleaved(z).x, to->vectors[2 * v + 1] = interleaved(z).y;
 }
 #define FROM_REAL(kind, x) (number){CAST(kind, real, VECTOR(PART), x), ZERO}
@@ -69,18 +61,30 @@ INLINE void buffer_number(buffer *to, int v, number z) {
 #else
 // Any byte but 0 is true.
 INLINE number tidy(number x) { return IS(VALUE_KIND, boolean) ? AS_PARTS(x != (number)0) : x; }
-INLINE number load_number(global const uchar *from, int v) {
+INLINE number load_number(global const uchar *from, long v) {
     return tidy(((global const parts_in_memory *)from)[v]);
 }
-INLINE void store_number(global uchar *to, int v, number x, bool streams) {
-    STORE_VECTOR((global parts_in_memory *)to + v, x, streams);
+INLINE void store_number(global uchar *to, long v, number x) {
+    ((global parts_in_memory *)to)[v] = x;
 }
-INLINE number buffered_number(const buffer *from, int v) { return tidy(from->vectors[v]); }
-INLINE void buffer_number(buffer *to, int v, number x) { to->vectors[v] = x; }
+INLINE number buffered_number(const buffer *from, long v) { return tidy(from->vectors[v]); }
+INLINE void buffer_number(buffer *to, long v, number x) { to->vectors[v] = x; }
 #define FROM_REAL(kind, x) CAST(kind, VALUE_KIND, VECTOR(VALUE), x)
 #define SPREAD(value) (number)(value)
 #define REAL_PARTS(x) (x)
 #endif
+
+// Results that are narrower than VALUE: truths, and real numbers that come from complex ones.
+typedef VECTOR(uchar) truths __attribute__((aligned(1)));
+INLINE truths truths_of(number x) { return CAST(real, boolean, VECTOR(uchar), REAL_PARTS(x)); }
+INLINE void store_truth(global uchar *to, long v, number x) {
+    ((global truths *)to)[v] = truths_of(x);
+}
+INLINE void buffer_truth(buffer *to, long v, number x) { ((truths *)to)[v] = truths_of(x); }
+INLINE void store_part(global uchar *to, long v, number x) {
+    ((global parts_in_memory *)to)[v] = REAL_PARTS(x);
+}
+INLINE void buffer_part(buffer *to, long v, number x) { to->vectors[v] = REAL_PARTS(x); }
 
 static __attribute__((noinline)) void fill_buffer(buffer *to, int count, VALUE value) {
     SCALAR_LOOP for (int v = 0; v * LANES < count; v++) buffer_number(to, v, SPREAD(value));
@@ -99,7 +103,7 @@ DEFINE_UNALIGNED(ulong) DEFINE_UNALIGNED(ulong2) DEFINE_UNALIGNED(ulong8)
 // Each moves elements first..count as they are, by COPY(place in a buffer, place in memory).
 #define MOVE_SCATTERED(T, COPY)                                      \
     case sizeof(T):                                                  \
-        UNROLLED_BY_4 for (int i = first; i < count; i++)            \
+        SCALAR_LOOP for (long i = first; i < count; i++)             \
             COPY(((T *)bytes)[i], ((global T *)memory)[offsets[i]]); \
         break;
 // The last word of a run overlaps the one before.
@@ -177,16 +181,4 @@ static __attribute__((noinline)) void read_block(buffer *to, const block *from, 
         }
     }
     if (spacing == REPEATED) fill_buffer(to, count, to->values[0]);
-}
-
-// The type is VALUE's own, boolean, or that of a complex number's parts. It narrows in place.
-static __attribute__((noinline)) void write_block(buffer *from, const block *to, int first,
-                                                  int count) {
-    const int type = to->type;
-    SCALAR_LOOP for (int v = 0; type != VALUE_CODE && v * LANES < count; v++) {
-        const number x = buffered_number(from, v);
-        if (type != BOOLEAN_CODE) from->vectors[v] = REAL_PARTS(x);
-        else ((VECTOR(uchar) *)from)[v] = CAST(real, boolean, VECTOR(uchar), REAL_PARTS(x));
-    }
-    move_out((uchar *)from, to, first, count);
 }

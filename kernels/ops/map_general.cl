@@ -1,5 +1,5 @@
 // One map for CPUs that serves a whole group of functions, any input types and any layout, so that
-// a script compiles little. FUNCTIONS(F) calls F(code, expression) for each function.
+// a script compiles little. FUNCTIONS(F) calls F(code, expression, kind of result) for each.
 //
 // A task is one block: all the `reduced` axes by a chunk of `along`. Vectors are read and written
 // in place where an operand is dense in the block and has the type VALUE. Otherwise they pass
@@ -11,14 +11,8 @@
 // As clsize.ops.general packs it.
 typedef struct {
     layout shape;
-    long function, streams, run, types[OUTPUT + 1], spacings[OUTPUT + 1];
+    long function, run, types[OUTPUT + 1], spacings[OUTPUT + 1];
 } request;
-
-INLINE number apply(int function, number x0, number x1, number x2) {
-#define FUNCTION_CASE(code, expression) case code: return expression;
-    switch (function) { FUNCTIONS(FUNCTION_CASE) }
-    return x0;
-}
 
 static __attribute__((noinline)) void list_offsets(long *offsets, const layout *shape, int k) {
     int count = 1;
@@ -33,18 +27,22 @@ static __attribute__((noinline)) void list_offsets(long *offsets, const layout *
 }
 
 // Each operand's first `in_place` vectors are in its memory, and the others in its buffer.
-static __attribute__((noinline)) void run_block(int function, bool streams, int vectors,
+static __attribute__((noinline)) void run_block(int function, int vectors,
                                                 const block *blocks, const int *in_place,
                                                 buffer *buffers) {
     global uchar *const m0 = blocks[0].memory, *const m1 = blocks[1].memory;
     global uchar *const m2 = blocks[2].memory, *const out = blocks[OUTPUT].memory;
     const int n0 = in_place[0], n1 = in_place[1], n2 = in_place[2], n_out = in_place[OUTPUT];
-    SCALAR_LOOP for (int v = 0; v < vectors; v++) {
 #define OPERAND(k) (v < n##k ? load_number(m##k, v) : buffered_number(buffers + k, v))
-        const number result = apply(function, OPERAND(0), OPERAND(1), OPERAND(2));
-        if (v < n_out) store_number(out, v, result, streams);
-        else buffer_number(buffers + OUTPUT, v, result);
-    }
+#define FUNCTION_CASE(code, expression, result_kind)                   \
+    case code:                                                         \
+        SCALAR_LOOP for (long v = 0; v < vectors; v++) {               \
+            const number result = expression;                          \
+            if (v < n_out) store_##result_kind(out, v, result);        \
+            else buffer_##result_kind(buffers + OUTPUT, v, result);    \
+        }                                                              \
+        break;
+    switch (function) { FUNCTIONS(FUNCTION_CASE) }
 }
 
 // An input is an array, or else a constant.
@@ -78,14 +76,13 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
             // An operand that is broadcast over the blocks stays in its buffer.
             const bool is_buffered = here == blocks[k].memory && count == last_count;
             blocks[k].memory = here;
-            in_place[k] = spacing == DENSE && type == VALUE_CODE ? count / LANES : 0;
+            in_place[k] = spacing == DENSE && (type == VALUE_CODE || k == OUTPUT) ? count / LANES : 0;
             if (k < OUTPUT && !is_buffered && in_place[k] * LANES < count)
                 read_block(buffers + k, blocks + k, in_place[k] * LANES, count);
         }
-        const bool streams = asked->streams && (size_t)blocks[OUTPUT].memory % sizeof(parts) == 0;
-        run_block(asked->function, streams, (count + LANES - 1) / LANES, blocks, in_place, buffers);
+        run_block(asked->function, (count + LANES - 1) / LANES, blocks, in_place, buffers);
         if (in_place[OUTPUT] * LANES < count)
-            write_block(buffers + OUTPUT, blocks + OUTPUT, in_place[OUTPUT] * LANES, count);
+            move_out((uchar *)(buffers + OUTPUT), blocks + OUTPUT, in_place[OUTPUT] * LANES, count);
         last_count = count;
         if (++chunk == shape->chunks) chunk = 0, corner = output_place(shape, ++output);
     }
