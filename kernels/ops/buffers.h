@@ -25,6 +25,9 @@
 // A compiler's own vectors and unrolling would cost more to build than they save.
 #define SCALAR_LOOP _Pragma("clang loop vectorize(disable) interleave(disable) unroll(disable)")
 
+// The hint keeps Intel's compiler from vectorising across work-items, which takes it 10 s.
+#define GENERAL_KERNEL kernel __attribute__((vec_type_hint(parts))) void
+
 #define VECTORS_A_NUMBER (sizeof(VALUE) / sizeof(PART))
 typedef union {
     parts vectors[BLOCK / LANES * VECTORS_A_NUMBER];

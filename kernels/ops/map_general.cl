@@ -49,7 +49,7 @@ static __attribute__((noinline)) void run_block(int function, int vectors,
 #define INPUT(k) global uchar *in##k, long start##k, VALUE constant##k
 
 static __attribute__((noinline)) void run_tasks(const request *asked, global uchar *const *arrays,
-                                                const long *starts, const VALUE *constants,
+                                                place origin, const VALUE *constants,
                                                 long first_task, long end_task) {
     const layout *const shape = &asked->shape;
     buffer buffers[OUTPUT + 1];
@@ -63,15 +63,19 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
         if (asked->spacings[k] > REPEATED) list_offsets(offsets[k], shape, k);
     }
     long output = first_task / shape->chunks, chunk = first_task % shape->chunks;
-    place corner = output_place(shape, output);
+    long corner[OUTPUT + 1];
     int last_count = 0;
     SCALAR_LOOP for (long task = first_task; task < end_task; task++) {
+        if (task == first_task || chunk == 0) {
+            const place at = moved_over(origin, shape->kept, KEPT_AXES, output);
+            UNROLLED for (int k = 0; k <= OUTPUT; k++) corner[k] = at.in[k];
+        }
         const long begin = chunk * shape->chunk;
         const int count = LESSER(shape->chunk, shape->along.extent - begin) * shape->passes;
         SCALAR_LOOP for (int k = 0; k <= OUTPUT; k++) {
             if (!arrays[k]) continue;
             const int type = asked->types[k], spacing = asked->spacings[k];
-            const long first = starts[k] + corner.in[k] + begin * shape->along.stride[k];
+            const long first = corner[k] + begin * shape->along.stride[k];
             global uchar *const here = arrays[k] + first * SIZE_OF(type);
             // An operand that is broadcast over the blocks stays in its buffer.
             const bool is_buffered = here == blocks[k].memory && count == last_count;
@@ -84,15 +88,16 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
         if (in_place[OUTPUT] * LANES < count)
             move_out((uchar *)(buffers + OUTPUT), blocks + OUTPUT, in_place[OUTPUT] * LANES, count);
         last_count = count;
-        if (++chunk == shape->chunks) chunk = 0, corner = output_place(shape, ++output);
+        if (++chunk == shape->chunks) chunk = 0, output++;
     }
 }
 
-kernel void map(INPUT(0), INPUT(1), INPUT(2), global uchar *out, long out_start,
-                long first_position, request asked) {
+GENERAL_KERNEL map(INPUT(0), INPUT(1), INPUT(2), global uchar *out, long out_start,
+                   long first_position, request asked) {
     global uchar *const arrays[] = {in0, in1, in2, out};
-    const long starts[] = {start0, start1, start2, out_start}, tasks = asked.shape.tasks;
+    const place origin = {{start0, start1, start2, out_start}};
+    const long tasks = asked.shape.tasks;
     const VALUE constants[] = {constant0, constant1, constant2};
-    run_tasks(&asked, arrays, starts, constants, clsize_block_start(tasks, clsize_item_id()),
+    run_tasks(&asked, arrays, origin, constants, clsize_block_start(tasks, clsize_item_id()),
               clsize_block_start(tasks, clsize_item_id() + 1));
 }

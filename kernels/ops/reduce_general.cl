@@ -149,8 +149,8 @@ static __attribute__((noinline)) void run_tasks(reader *in, global uchar *out, p
 // The constants are those of map_general.cl, and are not used.
 #define INPUT(k) global uchar *in##k, long start##k, VALUE constant##k
 
-kernel void reduce(INPUT(0), INPUT(1), global uchar *out, long out_start, long first_position,
-                   request asked, long count, DIVISOR divisor) {
+GENERAL_KERNEL reduce(INPUT(0), INPUT(1), global uchar *out, long out_start, long first_position,
+                      request asked, long count, DIVISOR divisor) {
     reader in;
     in.asked = &asked, in.arrays[0] = in0, in.arrays[1] = in1;
     const place origin = {{start0, start1, out_start, first_position}};
