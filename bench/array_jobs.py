@@ -51,7 +51,8 @@ def with_torch(job, inputs):
     from sklearn.externals.array_api_compat import torch as namespace
 
     if on_gpu():
-        torch.set_default_device("cuda")
+        # set_default_device would add microseconds to each of its calls.
+        torch.set_default_tensor_type(torch.cuda.FloatTensor)
     arrays = [torch.tensor(each) for each in inputs]
     wait = torch.cuda.synchronize if on_gpu() else lambda: None
     return partial(job, namespace, *arrays), wait, lambda x: x.cpu().numpy()

@@ -2,6 +2,8 @@
 // to a work-item, and keeps its place in three operands.
 #include "include/clsize.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
 // As clsize.array.launching.Walk packs it. Axes go innermost first, and strides count elements.
 typedef struct {
     long count, start[3];
@@ -14,22 +16,25 @@ typedef struct {
     long left, index[AXES], a, b, c;
 } cursor;
 
-static inline __attribute__((always_inline))
-void move(cursor *at, const walk *space, const int d, long steps) {
+INLINE void move(cursor *at, const walk *space, const int d, long steps) {
     at->index[d] += steps;
     at->a += steps * space->axes[d].stride[0];
     at->b += steps * space->axes[d].stride[1];
     at->c += steps * space->axes[d].stride[2];
 }
 
-static inline __attribute__((always_inline))
-cursor first_place(const walk *space) {
-    long rest = clsize_block_start(space->count, clsize_item_id());
-    const long end = clsize_block_start(space->count, clsize_item_id() + 1);
-    cursor at = {end - rest, {0}, space->start[0], space->start[1], space->start[2]};
+INLINE cursor first_place(const walk *space) {
+    // A GPU has a work-item for each element, and is slow to divide 64-bit numbers.
+    const long item = clsize_item_id(), count = space->count;
+    const bool is_single = count <= clsize_item_count(), is_narrow = count <= UINT_MAX;
+    long rest = is_single ? item : clsize_block_start(count, item);
+    const long left = is_single ? item < count : clsize_block_start(count, item + 1) - rest;
+    cursor at = {left, {0}, space->start[0], space->start[1], space->start[2]};
 #pragma unroll
     for (int d = 0; d < AXES; d++) {
-        const long extent = space->axes[d].extent, beyond = rest < extent ? 0 : rest / extent;
+        const long extent = space->axes[d].extent;
+        const long beyond =
+            rest < extent ? 0 : is_narrow ? (uint)rest / (uint)extent : rest / extent;
         move(&at, space, d, rest - beyond * extent);
         rest = beyond;
     }
@@ -37,8 +42,7 @@ cursor first_place(const walk *space) {
 }
 
 // To the start of the next run of the innermost axis.
-static inline __attribute__((always_inline))
-void advance(cursor *at, const walk *space) {
+INLINE void advance(cursor *at, const walk *space) {
     at->left -= space->axes[0].extent - at->index[0];
     move(at, space, 0, -at->index[0]);
     bool carries = true;
