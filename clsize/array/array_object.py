@@ -165,6 +165,12 @@ class Array(DeviceArray):
     def __setitem__(self, key: Any, value: Any, /) -> None:
         _xp.indexing.set_item(self, key, value)
 
+    def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._number(), digits)
+
     def __len__(self) -> int:
         if not self.shape:
             raise ArgumentTypeError("an array with no axes has no length")

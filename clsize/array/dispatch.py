@@ -108,15 +108,15 @@ def _defaults(function: Any) -> dict[str, Any]:
 
 
 def _is_default(keyword: str, value: Any, defaults: dict[str, Any]) -> bool:
-    """Whether an option that we may not have can be left out. Memory order changes no value."""
+    """Whether an option that we may not have can be left out."""
     if keyword in ("subok", "like"):
         return True
     if keyword == "order":
-        return value in ("C", "K", None)
+        return value in ("C", None, defaults.get("order"))
     return keyword in defaults and value is defaults[keyword] and keyword != "axis"
 
 
 def _missing(name: str) -> ArgumentTypeError:
     return ArgumentTypeError(
-        f"clsize.array has no {name}; numpy.asarray(x) copies an array to the host, where NumPy has"
+        f"clsize.array has no {name}; to use NumPy's, copy to the host with numpy.asarray(x)"
     )

@@ -1,5 +1,6 @@
 """Elements on their way between the host and a device, by a copy or in shared memory."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,10 @@ def mapped(x: DeviceArray) -> NDArray[Any]:
     span: Any = cl.enqueue_map_buffer(
         x._queue, x._buffer, how, start, (nbytes,), np.dtype(np.uint8), wait_for=x._events[:]
     )[0]
-    return np.ndarray(at.shape, at.dtype, span, at.offset - start, at.strides)
+    values: Any = np.ndarray(at.shape, at.dtype, span, at.offset - start, at.strides)
+    # A mapping holds the buffer, but not the memory that `borrow` may have built it on.
+    owner = SimpleNamespace(__array_interface__=values.__array_interface__, held=(values, x))
+    return np.asarray(owner)
 
 
 class _Borrowed(BufferState):

@@ -27,7 +27,7 @@ _DENSE, _REPEATED, _DENSE_RUNS, _REPEATED_RUNS, _SCATTERED = range(5)  # as in b
 
 # The sizes from which a kernel is specialised, as multiples of the device's `small_elements`.
 _AWKWARD_MAPS = 128
-_MAPS = 2048
+_MAPS = 1024
 _REDUCTIONS = 64
 _OUTPUTS = 8  # of a reduction, each of which costs the general kernel several elements' time
 
@@ -60,9 +60,11 @@ def _plan_map(
     chunk, whole = _BLOCK // size, lanes // gcd(lanes, size)
     chunk = min(chunk - chunk % whole or chunk, along.extent)
     is_transposing = any(is_closer(axis, (inner or padded)[0]) for axis in outer)
-    is_awkward = is_transposing or value.itemsize < 4
+    largest = small * (_AWKWARD_MAPS if is_transposing or value.itemsize < 4 else _MAPS)
+    # On short rows, a specialised kernel is the slower one at any size.
+    has_short_rows = inner and inner[0].extent < 4 * lanes and not is_transposing
     if (
-        problem.elements >= small * (_AWKWARD_MAPS if is_awkward else _MAPS if not inner else 2**40)
+        (problem.elements >= largest and not (has_short_rows and small))
         or len(inner) > _BLOCK_AXES
         or len(outer) > _OUTER_AXES
         or dtypes[-1] != operation.result

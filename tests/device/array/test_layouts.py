@@ -59,7 +59,8 @@ def test_reductions(variant, data, shape, dtype):
 
     def compute(xp, x, y):
         x, y = view(xp, x), other_view(xp, y)
-        results = [x.sum(axes), (y & 1).astype(dtype).prod(axes), y.sum(axes, dtype)]
+        # Oclgrind widens a vector's true lanes to 255, which spoils products of integers.
+        results = [x.sum(axes), (y & 1).astype("f").prod(axes), y.sum(axes, dtype)]
         if x.size:
             results += x.max(axes), x.min(axes), x.argmax(axis), x.argmin(axis)
         if x.size and dtype == "f":
