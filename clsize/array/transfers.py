@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from clsize import ops
 from clsize.compute.arrays import DeviceArray, Geometry, geometry_of
 from clsize.compute.call import Call
-from clsize.compute.pool import BufferState
 from clsize.compute.replay import active
 from clsize.compute.targets import target_of
 from clsize.compute.views import c_strides, host_span, is_addressable, reach
+from clsize.device.buffers import BufferState
 from clsize.device.queues import check_not_forked
 from clsize.model import Quirk
 
@@ -43,7 +43,7 @@ def download(x: DeviceArray) -> NDArray[Any]:
         return np.empty(at.shape, at.dtype)
     start, nbytes = byte_span(at)
     own_bytes = at.size * at.dtype.itemsize
-    if nbytes > own_bytes + _SPARSE_BYTES:
+    if nbytes > own_bytes + _SPARSE_BYTES or isinstance(x._buffer, cl.SVMPointer):
         return download(ops.copy(x))
     span = np.empty(nbytes // at.dtype.itemsize, at.dtype)
     cl.enqueue_copy(x._queue, span, x._buffer, src_offset=start, wait_for=x._events[:])

@@ -155,7 +155,7 @@ class Replay:
 
 
 def _is_buffer(arg: Any) -> bool:
-    return isinstance(arg, (cl.MemoryObject, cl.SVMPointer))
+    return isinstance(arg, (cl.MemoryObjectHolder, cl.SVMPointer))
 
 
 def _place(wanted: Any, among: Sequence[Any]) -> int:

@@ -80,7 +80,8 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
             // An operand that is broadcast over the blocks stays in its buffer.
             const bool is_buffered = here == blocks[k].memory && count == last_count;
             blocks[k].memory = here;
-            in_place[k] = spacing == DENSE && (type == VALUE_CODE || k == OUTPUT) ? count / LANES : 0;
+            const bool has_vectors = spacing == DENSE && (type == VALUE_CODE || k == OUTPUT);
+            in_place[k] = has_vectors ? count / LANES : 0;
             if (k < OUTPUT && !is_buffered && in_place[k] * LANES < count)
                 read_block(buffers + k, blocks + k, in_place[k] * LANES, count);
         }

@@ -9,8 +9,8 @@
     even.name = (WIDE(T))(all.name.even, all.name.even), \
     odd.name = (WIDE(T))(all.name.odd, all.name.odd);
 
-static __attribute__((noinline)) void JOIN(reduce_, MEMBER)(reader *in, global uchar *out, int first,
-                                                            int end, long count, DIVISOR divisor) {
+static __attribute__((noinline)) void JOIN(reduce_, MEMBER)(
+    reader *in, global uchar *out, int first, int end, long count, DIVISOR divisor) {
     running so_far = start_running(identity());
     SCALAR_LOOP while (next_block(in)) {
         const int filled = in->count;
@@ -19,7 +19,8 @@ static __attribute__((noinline)) void JOIN(reduce_, MEMBER)(reader *in, global u
             SCALAR_LOOP do {
                 const position at = in->position + v * in->step + in->lane_positions;
                 const state one = lift(buffered_number(&in->terms, v), at);
-                some = merge(some, keep_if(BY_LANE(int, LANE_NUMBER, int) < filled - v * LANES, one));
+                const WIDE(int) is_filled = BY_LANE(int, LANE_NUMBER, int) < filled - v * LANES;
+                some = merge(some, keep_if(is_filled, one));
             } while (++v % PLAIN_VECTORS && v * LANES < filled);
             so_far = accumulate(so_far, some);
         }

@@ -10,6 +10,8 @@ import sys
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
+import pyopencl.characterize
+import pyopencl.tools
 import pytest
 
 import clsize
@@ -66,6 +68,22 @@ def test_pyopencl_arrays_share_memory_and_events(rig):
     assert theirs.get().tolist() == [1, 2, *x.tolist()] == [1, 2, 5, 7, 9, 11, 13, 15]
     with pytest.raises(ValueError, match="outside its buffer"):
         xp.asarray(cla.Array(rig.queue, 8, np.float32, data=theirs.data, strides=(8,)))
+
+
+@pytest.mark.parametrize("kind", ["pool", "svm"])
+def test_arrays_from_pyopencls_allocators(rig, kind):
+    if kind == "pool":
+        allocator = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(rig.queue))
+    elif cl.characterize.has_coarse_grain_buffer_svm(rig.queue.device):
+        allocator = cl.tools.SVMAllocator(rig.queue.context, queue=rig.queue)
+    else:
+        pytest.skip("the device has no shared virtual memory")
+    out = rig.put(np.zeros(2, np.float32))
+    for number in (1, 2, 3):  # a replay must read the new buffer
+        theirs = cla.to_device(rig.queue, np.full(3, number, np.float32), allocator=allocator)
+        x = xp.asarray(theirs)[1:]
+        assert ops.sum(theirs).get() == 3 * number
+        assert x.tolist() == xp.positive(x, out).tolist() == [number] * 2
 
 
 def test_ops_and_linalg_return_the_kind_that_they_are_given(rig):
