@@ -4,8 +4,10 @@ Needs `pip install gputools silx`. Each script prints a hash of its results, whi
 """
 
 import hashlib
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from statistics import median
 

@@ -281,6 +281,15 @@ class Plan:
         return "\n".join(lines)
 
 
+def largest_group_on_stack(limits: Limits, private_bytes: int) -> int:
+    """The most work-items whose private arrays a CPU thread's stack can hold, within the limits."""
+    if limits.device_type != "cpu" or not private_bytes:
+        return limits.max_work_group_size
+    # The compiler's copies and the driver's frames need room too: of 8 MB, 4 ran and 16 crashed.
+    most = power_of_two_below(limits.stack_size // 8 // private_bytes)
+    return min(most, limits.max_work_group_size)
+
+
 def format_shape(shape: Shape) -> str:
     return " x ".join(str(size) for size in shape)
 

@@ -56,10 +56,18 @@ class Interior(NamedTuple):
 
 
 def find_interior(
-    kernel: Node, constants: Iterable[tuple[int, int]], extents: Shape, offset: Shape, size: int
+    kernel: Node,
+    constants: Iterable[tuple[int, int]],
+    extents: Shape,
+    offset: Shape,
+    size: int,
+    image_size: int = 0,
 ) -> Interior:
-    """The interior of this launch. No loop is unrolled into more than `size` operations."""
-    run = _Run(extents, offset, size)
+    """The interior of this launch.
+
+    No loop is unrolled into more than `size` operations, of which an image read adds `image_size`.
+    """
+    run = _Run(extents, offset, size, image_size)
     run.variables = {kernel.parameters[index]: Linear(value) for index, value in constants}
     try:
         run.evaluate(kernel.body or kernel)
@@ -74,9 +82,9 @@ class _TooLong(Exception):
 
 
 class _Run:
-    def __init__(self, extents: Shape, offset: Shape, most_size: int) -> None:
+    def __init__(self, extents: Shape, offset: Shape, most_size: int, image_size: int) -> None:
         self._extents, self._offset = (*extents, 1, 1)[:3], (*offset, 0, 0)[:3]
-        self._most_size = most_size
+        self._most_size, self._image_size = most_size, image_size
         self._steps = 0
         self._results: dict[Node, list[Linear | None]] = {}
         """What each function that is running has returned."""
@@ -247,6 +255,7 @@ class _Run:
             self._results[helper] = []
             self.evaluate(helper.body or helper)
             return next(iter(self._results.pop(helper)), None)
+        self.size += self._image_size * name.startswith("read_image")
         known = [value for value in values if value is not None]
         if helper or not known or len(known) < len(values):
             return None

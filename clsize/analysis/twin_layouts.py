@@ -11,11 +11,11 @@ from clsize.model import (
     Limits,
     Shape,
     ceil_div,
+    largest_group_on_stack,
     power_of_two_below,
     power_of_two_over,
     round_up,
 )
-from clsize.tables import table_for
 
 _BLOCKS_A_UNIT = 32
 _MOST_BLOCK_ITEMS = 2**14
@@ -36,6 +36,7 @@ class Blocks:
     unrolled_size: int = 10_000
     """The most operations that a loop of the kernel is unrolled into."""
 
+    image_size = 200  # A CPU's compiler writes the sampler out at each read.
     wrapper = "twin_blocks.h"
 
     @property
@@ -85,8 +86,8 @@ class Groups:
 
     def cover(self, counts: list[int], copies: int, limits: Limits) -> tuple[Shape, Shape]:
         """A padded range and its local size, for work-items with `copies` of the kernel."""
-        fits_stack = table_for(limits).launch.private_bytes // (copies * self.private_bytes + 1)
-        room = power_of_two_below(min(self.items, limits.max_work_group_size, fits_stack))
+        fits_stack = largest_group_on_stack(limits, copies * self.private_bytes)
+        room = power_of_two_below(min(self.items, fits_stack))
         sizes: list[int] = []
         for axis, count in enumerate(counts):
             longest = self.width if axis == 0 and len(counts) > 1 else room
@@ -104,6 +105,7 @@ class Guarded:
     groups: Groups
 
     unrolled_size = 2000
+    image_size = 0
     wrapper = "twin_guarded.h"
 
     @property
@@ -131,6 +133,7 @@ class Lanes:
     """How far apart those are along X; 0 if they are in consecutive rows."""
 
     unrolled_size = 2000
+    image_size = 0
     wrapper = "twin_lanes.h"
 
     @property

@@ -14,7 +14,7 @@ from clsize.analysis.twin_edits import Edit
 from clsize.analysis.twin_folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
 from clsize.analysis.twin_guesses import general_layout, specialised_layouts
 from clsize.analysis.twin_interior import find_interior
-from clsize.analysis.twin_layouts import Blocks, Guarded, Layout
+from clsize.analysis.twin_layouts import Blocks, Guarded, Lanes, Layout
 from clsize.analysis.twin_outline import Constants, Facts, Outline, outline
 from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
 from clsize.model import DeviceDescription, KernelTraits, Launch, LaunchError, Limits, Shape
@@ -47,6 +47,8 @@ class TwinText:
     """The arguments that it relies on."""
     needs_unaliased: bool = False
     is_general: bool = False
+    operations: int = 0
+    """About how many the compiler is given, which tells how long it will take."""
     layout: Layout
 
     def launch(self, extents: Shape, offset: Shape, limits: Limits) -> Launch:
@@ -124,7 +126,8 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
     constants = {index: value for index, value in constants.items() if index not in withheld}
 
     def variant(layout: Layout) -> TwinText:
-        interior = find_interior(kernel.kernel, constants.items(), *facts[:2], layout.unrolled_size)
+        sizes = layout.unrolled_size, layout.image_size
+        interior = find_interior(kernel.kernel, constants.items(), *facts[:2], *sizes)
         loops = [loop for loop in interior.short_loops if loop not in withheld]
         unrolling = list(_unrolling(kernel, loops))
         is_small = interior.size <= _MOST_INLINED
@@ -145,6 +148,7 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
             summary="; ".join([*_told(kernel, known, len(unrolling), layout), layout.summary]),
             constants=tuple(sorted(constants.items())),
             needs_unaliased=known.is_unaliased,
+            operations=interior.size * (layout.items if isinstance(layout, Lanes) else 1),
             layout=layout,
         )
 

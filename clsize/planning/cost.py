@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import log2, prod
 
-from clsize.model import KernelTraits, Launch, Limits, Shape, power_of_two_below, round_up
+from clsize.model import (
+    KernelTraits,
+    Launch,
+    Limits,
+    Shape,
+    largest_group_on_stack,
+    round_up,
+)
 from clsize.planning.figures import LEAST_OPERATIONS, figures_for
 from clsize.planning.request import Request
 
-_STACK_MARGIN = 8  # On a stack of 8 MB, 4 MB of arrays ran and 16 MB crashed.
 _CACHE_LINE_ITEMS = 16
 _SHORTEST_STREAM = 64
 _GROUPS_DISPATCHED_SINGLY = 16
@@ -16,10 +22,7 @@ _GROUPS_DISPATCHED_SINGLY = 16
 
 def within_stack(limits: Limits, traits: KernelTraits) -> Limits:
     """The limits, narrowed to groups whose private arrays a CPU thread's stack can hold."""
-    if limits.device_type != "cpu" or not traits.private_bytes:
-        return limits
-    # The compiler's own copies and the driver's frames need room too.
-    most = power_of_two_below(limits.stack_size // _STACK_MARGIN // traits.private_bytes)
+    most = largest_group_on_stack(limits, traits.private_bytes)
     return (
         replace(limits, max_work_group_size=most) if most < limits.max_work_group_size else limits
     )

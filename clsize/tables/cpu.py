@@ -9,8 +9,6 @@ from clsize.tables.records import Bands, Beliefs, CpuOps, Figures, LaunchFigures
 _LAUNCH = LaunchFigures(
     # PoCL's limit. Whole rows do best: 1.2 ms in groups of 1 x 2048, 2.4 ms in 1 x 256.
     largest_group=4096,
-    # PoCL keeps them on a thread's stack, usually of 8 MB: 4 MB ran, and 16 MB crashed.
-    private_bytes=2**20,
     # Uneven tasks and sparse rows take the same time from 32 to 4096, so small groups are free
     # and help the balance. 4 x 4 products take 13.6 ms in groups of 64 and 23.8 in 4096.
     budgets={KernelType.TASK_BASED: 32, KernelType.SPARSE: 256, KernelType.SMALL_MATRIX: 64},

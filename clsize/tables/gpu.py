@@ -9,7 +9,6 @@ from clsize.tables.records import Bands, Beliefs, Figures, GpuOps, LaunchFigures
 _LAUNCH = LaunchFigures(
     # A triad takes 41 us in groups of 256, 45 in 128 and 85 in 64; most kernels allow no more.
     largest_group=256,
-    private_bytes=2**40,
     # On an H200, uneven tasks, sparse rows and 4 x 4 products take the same time from 64 to 256.
     budgets={KernelType.TASK_BASED: 64, KernelType.SPARSE: 128, KernelType.SMALL_MATRIX: 128},
     # 8,000,009 groups of one take 4.83 ms on 132 units.

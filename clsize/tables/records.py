@@ -15,8 +15,6 @@ class LaunchFigures:
     """
 
     largest_group: int
-    private_bytes: int
-    """The most that the private arrays of one group may take."""
     budgets: dict[KernelType, int]
     """Smaller groups for the kernel types whose items take uneven times."""
 

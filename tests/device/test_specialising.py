@@ -116,9 +116,9 @@ def smooth(queue, program):
 
 
 def until(condition, launch):
-    deadline, step = time.monotonic() + 30, 0
+    step = 0
     while not step or not condition():
-        assert time.monotonic() < deadline
+        assert step < 15_000
         launch(step)
         step += 1
         time.sleep(0.002)

@@ -18,7 +18,7 @@ from clsize.launch.measuring.runs import Enqueue, Runs
 from clsize.launch.measuring.sandbox import Contents, Sandbox
 from clsize.launch.twins.building import Twin, TwinRoute
 from clsize.model import DeviceError
-from clsize.planning.figures import COMPILE_SECONDS, figures_for
+from clsize.planning.figures import figures_for
 from clsize.tuning import figures
 from clsize.tuning.race import race, run_steps
 
@@ -49,10 +49,8 @@ class Outcome(NamedTuple):
 
 def price_of_trial(twin: Twin, kernel: cl.Kernel, seconds: float) -> float:
     """`seconds` is the time of one launch."""
-    code = twin.code
-    compiling = 2 * COMPILE_SECONDS * code.limits.compiles_each_local_size
-    copied = _copied_bytes(keep_recording(kernel), code.details(kernel).uses)
-    return compiling + _LEAST_RUNS * seconds + copied / figures.COPY_BYTES_A_SECOND
+    copied = _copied_bytes(keep_recording(kernel), twin.code.details(kernel).uses)
+    return twin.first_launch_price + _LEAST_RUNS * seconds + copied / figures.COPY_BYTES_A_SECOND
 
 
 def try_twin(

@@ -17,6 +17,7 @@ from clsize.device.routes import Route, WaitList
 from clsize.device.state import state_of
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.model import Launch, LaunchError, Plan, Quirk, check_launch
+from clsize.planning.figures import COMPILE_SECONDS, OPERATION_SECONDS, TWIN_SECONDS
 from clsize.planning.request import Request
 
 if TYPE_CHECKING:
@@ -38,6 +39,18 @@ class Twin:
     fallback: Route
     """For a launch that the driver refuses on the twin."""
     saving: float = 0.0
+
+    @property
+    def first_launch_price(self) -> float:
+        """PoCL generates code only then, and holds up the whole process meanwhile."""
+        if not self.code.limits.compiles_each_local_size:
+            return 0.0
+        return COMPILE_SECONDS + OPERATION_SECONDS * self.text.operations
+
+    @property
+    def price(self) -> float:
+        """About how long it takes to compile, in all."""
+        return TWIN_SECONDS + OPERATION_SECONDS * self.text.operations
 
 
 class BuiltTwin:

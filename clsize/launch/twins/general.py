@@ -12,7 +12,6 @@ from clsize.device.state import part_of
 from clsize.launch.capture.arguments import keep_recording
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.building import Twin, TwinRoute, context_twins
-from clsize.planning.figures import COMPILE_SECONDS
 from clsize.planning.payoff import NEVER
 from clsize.planning.request import Request
 from clsize.tuning import budget
@@ -90,8 +89,8 @@ class GeneralTwinSelector(Route):
         self._twin = self._twin or Twin(
             twins.code, text, self._request, self.plan, self.fallback, self.saving
         )
-        if not self.is_built(queue) and twins.code.limits.compiles_each_local_size:
-            budget.process.spend(2 * COMPILE_SECONDS)  # at its first launch, out of sight
+        if not self.is_built(queue):
+            budget.process.spend(self._twin.first_launch_price)  # out of sight
         route = part_of(queue, context_twins).build(self._twin)
         if route is None:
             twins.texts[axes] = None

@@ -158,7 +158,12 @@ class Schedule:
             yield from self._in_background(TWIN_SECONDS, functools.partial(self._rebuild, case))
         elif case.untried and case.launches_to_retry <= 0:
             if case.untried[0] not in part_of(self._launch.queue, context_twins).routes:
-                yield from self._in_background(TWIN_SECONDS, functools.partial(self._build, case))
+                # The best guess that the budget covers goes first.
+                case.untried.sort(key=lambda twin: twin.price > budget.process.balance)
+                price = case.untried[0].price
+                if price > budget.process.balance:
+                    return
+                yield from self._in_background(price, functools.partial(self._build, case))
             for _ in range(_LAUNCHES_SOUGHT):
                 if self._case() is case:
                     return self._try(case)

@@ -210,7 +210,9 @@ class Specialiser:
                 slower if outcome.has_same_bits else "a twin's output differed from its own"
             )
         if case.twin and outcome.gain >= figures.AMPLE_TWIN_GAIN:
-            case.untried.clear()
+            # Only one that was too costly to go first may still be better.
+            size = case.twin.text.operations
+            case.untried = [each for each in case.untried if each.text.operations > size]
         rest = ceil(figures.RETRY_SECONDS / outcome.general_seconds)
         case.launches_to_retry = rest if case.untried else NEVER
 
