@@ -43,12 +43,12 @@ class Job(Generic[Result]):
         return not self._thread.is_alive()
 
     def _run(self, work: Callable[[], Result]) -> None:
-        # It takes one core from a program that may be using them all.
-        with budget.process.charging(1 / _cores()):
+        # At worst the program has a thread on every core, and this is one more.
+        with budget.process.charging(1 / (_cores() + 1)):
             try:
                 self.result = work()
             except Exception as error:
-                logger.info("work on a twin failed with %r", error, exc_info=True)
+                logger.info("work in the background failed with %r", error, exc_info=True)
 
 
 def _cores() -> int:

@@ -102,6 +102,26 @@ def build_bare(program: cl.Program, device: cl.Device, options: str) -> None:
     _build(program._prg, options=os.fsencode(options), devices=[device])
 
 
+def shared_build(program: cl.Program) -> Any:
+    """What `share_build` takes. From now on `program` is one of those that share it."""
+    vars(program)["_clsize"] = "shared"
+    return program._prg
+
+
+def share_build(program: cl.Program, built: Any) -> bool:
+    """False if `program` is already more than its source."""
+    if program._prg is not None:
+        return False
+    vars(program).update(_prg=built, _clsize="shared")
+    return True
+
+
+def unshare_build(program: cl.Program, context: cl.Context) -> None:
+    """Call before a build, which must not change the programs that share the last one."""
+    if vars(program).pop("_clsize", None):
+        vars(program).update(_prg=None, _context=context, _source=source_of(program))
+
+
 def full_options(context: cl.Context, options: Any) -> str:
     """What `Program.build(options)` gives the driver."""
     return os.fsdecode(_process_options(context, options)[0])

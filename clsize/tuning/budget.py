@@ -7,7 +7,7 @@ allowance plus the error of one estimate.
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
@@ -51,9 +51,27 @@ class ProcessBudget:
             self.spend(share * (time.perf_counter() - started))
 
 
+class Claims:
+    """Who is waiting for the process's budget, so that it goes where it gains most."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Hashable, tuple[float, float]] = {}
+
+    def is_granted(self, owner: Hashable, price: float, priority: float) -> bool:
+        """A claim stands until it is withdrawn, or has not been repeated for a while."""
+        now = time.perf_counter()
+        latest = [*self._latest.items(), (owner, (priority, now + figures.CLAIM_SECONDS))]
+        self._latest = standing = {key: claim for key, claim in latest if claim[1] > now}
+        return price <= process.balance and priority >= max(standing.values())[0]
+
+    def withdraw(self, owner: Hashable) -> None:
+        self._latest.pop(owner, None)
+
+
 # The process is at least as old as this thread has been busy.
 _born = time.perf_counter() - time.thread_time()
 process = ProcessBudget(lambda: time.perf_counter() - _born)
+claims = Claims()
 
 
 @dataclass(slots=True)

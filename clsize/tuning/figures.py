@@ -43,6 +43,7 @@ BATCH_SECONDS = 250e-6
 # The promise is half a second or a tenth. The rest is for imports and misjudged steps.
 LEAST_ALLOWANCE = 0.4
 PROCESS_SHARE = 0.08
+CLAIM_SECONDS = 2  # after which a range that has stopped asking no longer holds others up
 
 # Specialised twins.
 HOT_SECONDS = 0.1  # on the device, before a twin is tried; on PoCL one costs about 0.4 s
@@ -50,7 +51,8 @@ RETRY_SECONDS = 1.0  # more, before another variant for the same facts is
 MIN_TWIN_GAIN = 1.05
 AMPLE_TWIN_GAIN = 2  # no smaller variant is tried after such a one
 TWIN_ROUNDS = 5
-TWIN_RACE_SECONDS = 0.05  # rounds past the second run only within this time
+TWIN_RACE_SECONDS = 0.05  # past this time, rounds are run only to settle a doubt
+OBVIOUS_TWIN_GAIN = 1.3  # one that needs no second timing
 MOST_VALUES_OF_A_CONSTANT = 3  # as many as there are axes
 MOST_FACTS_A_RANGE = 8
 LAUNCHES_WATCHED = 7  # so that each of three values comes twice

@@ -14,6 +14,7 @@ import clsize
 from clsize.cli.main import main
 from clsize.device import driver, events, timing
 from clsize.launch.measuring import twin_trials
+from clsize.launch.twins import building
 from clsize.tuning import figures, location
 
 SIZE = (192, 160)
@@ -138,6 +139,16 @@ def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
     until(lambda: all(is_twin for is_twin, _ in ran[-4:]), lambda step: smooth(radius=step % 2))
     assert "radius = 0" in smooth.plan(radius=0).reason
     assert "radius = 1" in smooth.plan(radius=1).reason
+
+
+def test_a_twin_that_is_long_to_compile_waits_for_the_budget(smooth, clock, ran, monkeypatch):
+    monkeypatch.setattr(building, "OPERATION_SECONDS", 1e6)
+    for _ in range(60):
+        smooth()
+        time.sleep(0.01)
+    assert not any(is_twin for is_twin, _ in ran)
+    monkeypatch.setattr(building, "OPERATION_SECONDS", 0)
+    until(lambda: ran[-1][0], lambda _: smooth())
 
 
 def test_a_loop_that_never_waits_gets_one_too(queue, program, clock, ran):

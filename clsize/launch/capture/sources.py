@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from clsize.device.bounded import BoundedDict
 from clsize.device.handles import context_of
 from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
+from clsize.launch.capture.programs import programs_in
 
 _PYOPENCL_HEADERS = os.path.join(os.path.dirname(cl.__file__), "cl")
 
@@ -65,18 +67,21 @@ def stop_noting_builds() -> None:
 
 
 def _noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program]:
-    """Program.build, made to repair the PoCL wheel and to keep what the binary cache hides."""
+    """Program.build, made to repair the PoCL wheel, reuse builds, and keep what caches hide."""
 
     @functools.wraps(build)
     def build_and_note(self: cl.Program, options: Any = None, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(options, str | bytes | None):
             options = list(options)
-        before = None
+        before, is_plain = None, not args and not kwargs
         with _logging_failure():
             before = _before_building(self, options)
+            if is_plain and _reuse(self, *before):
+                return self
+        started = time.perf_counter()
         result = build(self, options, *args, **kwargs)
         with _logging_failure():
-            _note(self, before)
+            _note(self, before, time.perf_counter() - started if is_plain else 0)
         return result
 
     return build_and_note
@@ -95,11 +100,22 @@ def _before_building(program: cl.Program, options: Any) -> tuple[cl.Context, Bui
     context = private.context_of(program)
     for device in context.devices:
         repair(device)
+    private.unshare_build(program, context)
     source, all_options = private.source_of(program), private.full_options(context, options)
     return context, Build(source, all_options, snapshot_includes(source or "", all_options))
 
 
-def _note(program: cl.Program, before: tuple[cl.Context, Build] | None) -> None:
+def _reuse(program: cl.Program, context: cl.Context, build: Build) -> bool:
+    programs = programs_in(context)
+    if programs is None or not programs.reuse(program, build):
+        return False
+    private.keep_with_kernels(program, context)
+    _builds.put(program.int_ptr, build)
+    return True
+
+
+def _note(program: cl.Program, before: tuple[cl.Context, Build] | None, seconds: float) -> None:
+    """`seconds` is how long the build took, or 0 if it is not to be reused."""
     # What is kept under this handle is about an earlier program.
     _shared.pop(program.int_ptr, None)
     _builds.pop(program.int_ptr, None)
@@ -114,6 +130,10 @@ def _note(program: cl.Program, before: tuple[cl.Context, Build] | None) -> None:
         is_known = is_known and all(each.path.startswith(_PYOPENCL_HEADERS) for each in files.files)
     private.keep_with_kernels(program, context)
     _builds.put(program.int_ptr, build if is_known else build._replace(includes=None))
+    # With -cl-std, PoCL 3 accepts variables at program scope and does not report them.
+    is_repeatable = seconds and is_known and build.source and "-cl-std" not in build.options
+    if is_repeatable and (programs := programs_in(context)):
+        programs.note(program, build, seconds)
 
 
 def forget_builds() -> None:

@@ -1,6 +1,7 @@
 """Whether a specialised twin matches and beats its kernel, on copies of the live arguments."""
 
 import functools
+import math
 import random
 import time
 from collections.abc import Sequence
@@ -22,8 +23,8 @@ from clsize.planning.figures import figures_for
 from clsize.tuning import figures
 from clsize.tuning.race import race, run_steps
 
-# Two to compare, and two rounds of a race.
-_LEAST_RUNS = 6
+# Two to compare, and one to time the twin.
+_LEAST_RUNS = 3
 _WORDS_SAMPLED = 2**14
 _VARIED_WORDS = 200
 
@@ -47,6 +48,14 @@ class Outcome(NamedTuple):
         return self.general_seconds / self.seconds if self.is_timed else figures.AMPLE_TWIN_GAIN
 
 
+class LiveLaunch(NamedTuple):
+    """What limits a trial that the user has not asked for."""
+
+    seconds: float
+    """Of the user's own launches."""
+    allowance: float
+
+
 def price_of_trial(twin: Twin, kernel: cl.Kernel, seconds: float) -> float:
     """`seconds` is the time of one launch."""
     copied = _copied_bytes(keep_recording(kernel), twin.code.details(kernel).uses)
@@ -54,11 +63,17 @@ def price_of_trial(twin: Twin, kernel: cl.Kernel, seconds: float) -> float:
 
 
 def try_twin(
-    queue: cl.CommandQueue, kernel: cl.Kernel, general: Route, twin: TwinRoute, timed: bool
+    queue: cl.CommandQueue,
+    kernel: cl.Kernel,
+    general: Route,
+    twin: TwinRoute,
+    timed: bool,
+    live: LiveLaunch | None,
 ) -> Outcome:
     """Neither `kernel` nor its arguments are changed. Earlier commands must be over."""
     from clsize.analysis.observation import calls_approximations
 
+    limit = time.perf_counter() + (live.allowance if live else math.inf)
     known, code = keep_recording(kernel), twin.twin.code
     uses, outline = code.details(kernel)
     if _copied_bytes(known, uses) > figures.COPIES_SHARE * queue.device.global_mem_size:
@@ -81,15 +96,23 @@ def try_twin(
         if not has_same_bits or not timed:
             usual = runs.latest[by_general]
             return Outcome(has_same_bits, usual, usual, timed)
-        return _race(runs, by_general, by_twin, figures_for(code.limits).host_launch_us * 1e-6)
+        host_seconds = figures_for(code.limits).host_launch_us * 1e-6
+        return _race(runs, by_general, by_twin, host_seconds, live, limit)
     except (cl.Error, DeviceError) as error:
         raise Unfit(f"it could not be run on copies of its arguments ({error})") from None
     finally:
         own.finish()
 
 
-def _race(runs: Runs, general: Enqueue, twin: Enqueue, host_seconds: float) -> Outcome:
-    """`host_seconds` is about what setting a twin's arguments adds to a launch."""
+def _race(
+    runs: Runs,
+    general: Enqueue,
+    twin: Enqueue,
+    host_seconds: float,
+    live: LiveLaunch | None,
+    limit: float,
+) -> Outcome:
+    """`host_seconds` is about what a twin adds to a launch. No round ends past `limit`."""
     deadline = time.perf_counter() + figures.TWIN_RACE_SECONDS
     times: dict[Enqueue, list[float]] = {general: [], twin: []}
 
@@ -98,17 +121,26 @@ def _race(runs: Runs, general: Enqueue, twin: Enqueue, host_seconds: float) -> O
         return times[enqueue][-1]
 
     def may_go_on(rounds: int) -> bool:
-        is_cheap = time.perf_counter() < deadline and rounds < figures.MAX_ROUNDS
-        return rounds < 2 or is_cheap or (rounds < figures.TWIN_ROUNDS and not is_clear())
+        if not live and rounds < 2:
+            return True
+        end = time.perf_counter() + times[general][-1] + times[twin][-1]
+        is_cheap = end < deadline and rounds < figures.MAX_ROUNDS
+        return is_cheap or (end < limit and rounds < figures.TWIN_ROUNDS and not is_clear())
 
     def is_clear() -> bool:
         """All timings of one are ahead of all of the other."""
         ours, theirs = times[twin], times[general]
-        return max(ours) * figures.MIN_TWIN_GAIN < min(theirs) or min(ours) > max(theirs)
+        margin = figures.MIN_TWIN_GAIN if ours[1:] else figures.OBVIOUS_TWIN_GAIN
+        return max(ours) * margin < min(theirs) or min(ours) > max(theirs)
 
+    if live:
+        times[general] += [live.seconds, runs.latest[general]]
+        time_and_note(twin)
     winner, ratio = run_steps(race(general, [twin], random.Random(0), may_go_on), time_and_note)
-    usual = min(times[general])
-    return Outcome(True, usual * ratio if winner == twin else max(min(times[twin]), usual), usual)
+    usual, ours = min(times[general]), min(times[twin])
+    if winner == twin:
+        return Outcome(True, usual * ratio, usual)
+    return Outcome(True, ours if is_clear() else max(ours, usual), usual)
 
 
 def _is_varied(output: list[Contents]) -> bool:

@@ -1,17 +1,19 @@
 """Putting off a kernel's analysis and planning until its launches stand to repay them."""
 
+import functools
 from collections.abc import Callable
 
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import mentions_groups
+from clsize.device import background, waiting
 from clsize.device.bounded import BoundedDict
 from clsize.device.routes import DirectRoute, Route, WaitList
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.resolving.full_plans import RANGES_A_KERNEL
 from clsize.launch.resolving.inspection import seems_to_see_groups
 from clsize.launch.resolving.stored import choice_in
-from clsize.model import Launch, Observes, Plan, check_launch
+from clsize.model import KernelTraits, Launch, Observes, Plan, check_launch
 from clsize.planning.auto import frugal_plan
 from clsize.planning.cost import CostModel, within_stack
 from clsize.planning.figures import ANALYSIS_SECONDS, COMPILE_SECONDS, PLANNING_SECONDS
@@ -28,15 +30,31 @@ PlanNow = Callable[[cl.Kernel], Route]
 class DeferredRoute(Route):
     """Launches by a plan that cost nothing to make, until the full one is due."""
 
-    def __init__(self, interim: Route, countdown: Countdown, plan_now: PlanNow) -> None:
-        self.plan = interim.plan
+    def __init__(
+        self, code: CompiledKernel, interim: Route, countdown: Countdown, plan_now: PlanNow
+    ) -> None:
+        self.plan, self._code = interim.plan, code
         self._interim, self._countdown, self._plan_now = interim, countdown, plan_now
+        self._analysis: background.Job[KernelTraits] | None = None
 
     def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
         if self._countdown.launches == NEVER or not self._countdown.is_due():
             return self._interim
+        if self._is_analysing(kernel):
+            waiting.keep_pace(queue, id(self), ANALYSIS_SECONDS)
+            return self._interim
         with budget.process.charging():
             return self._plan_now(kernel).select(queue, kernel, wait_for)
+
+    def _is_analysing(self, kernel: cl.Kernel) -> bool:
+        """Launches go on meanwhile, unless one alone stands to lose more than analysis takes."""
+        if self._analysis:
+            return not self._analysis.is_done()
+        if self._code.analysed or self._countdown.net_price <= 0:
+            return False
+        if not background.is_busy():
+            self._analysis = background.Job(functools.partial(self._code.traits, kernel))
+        return True
 
 
 class Deferral:
@@ -58,9 +76,8 @@ class Deferral:
         check_plan(code.limits, code.declared, plan, request.offset)
         shared = request.without_small_offset()
         countdown = self._countdowns.get(shared) or self._countdowns.put(shared, countdown)
-        return DeferredRoute(
-            DirectRoute(plan, request.offset, code.substitutes), countdown, plan_now
-        )
+        interim = DirectRoute(plan, request.offset, code.substitutes)
+        return DeferredRoute(code, interim, countdown, plan_now)
 
     def _interim(self, request: Request) -> tuple[Plan, Countdown]:
         limits, traits = self._code.limits, self._code.analysed

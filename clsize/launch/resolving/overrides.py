@@ -55,7 +55,7 @@ def overriding_route(
     if code.analysed is None:
         stake = seconds_at_stake(code.limits, None, request, size)
         countdown = Countdown.to_repay(ANALYSIS_SECONDS, stake)
-        return DeferredRoute(given("too little is at stake to plan yet"), countdown, analyse)
+        return DeferredRoute(code, given("too little is at stake to plan yet"), countdown, analyse)
     if code.analysed.observes >= Observes.GROUPS:
         return given(code.analysed.evidence)
     as_auto = resolver.layouts.revealed(kernel, request._replace(strategy="auto"))

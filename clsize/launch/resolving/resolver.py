@@ -12,8 +12,9 @@ import pyopencl as cl
 from clsize.device.bounded import BoundedDict
 from clsize.device.private import program_handle
 from clsize.device.routes import Route
-from clsize.device.state import state_of
+from clsize.device.state import part_of, state_of
 from clsize.launch.capture.kernel_state import kernel_state
+from clsize.launch.capture.programs import context_programs
 from clsize.launch.capture.sources import shared_between_kernels, text_of
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.resolving.deferral import Deferral, DeferredRoute
@@ -100,6 +101,7 @@ def shared_resolvers(kernel: cl.Kernel) -> dict[int, Resolver]:
 def resolver_of(queue: cl.CommandQueue, kernel: cl.Kernel) -> Resolver:
     resolvers, device_key = shared_resolvers(kernel), state_of(queue).device_key
     if device_key not in resolvers:
+        part_of(queue, context_programs)
         resolvers[device_key] = _resolver_for_code(kernel, queue.device)
     return resolvers[device_key]
 

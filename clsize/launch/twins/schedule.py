@@ -17,7 +17,7 @@ from clsize.device.routes import Route, WaitList
 from clsize.device.state import part_of
 from clsize.device.timing import BracketedRoute
 from clsize.launch.capture.arguments import keep_recording
-from clsize.launch.measuring.twin_trials import price_of_trial
+from clsize.launch.measuring.twin_trials import LiveLaunch, price_of_trial
 from clsize.launch.twins.building import context_twins
 from clsize.launch.twins.specialiser import Case, Specialiser
 from clsize.launch.twins.time_spent import TimeSpent
@@ -90,6 +90,7 @@ class Schedule:
             return
         specialiser.status = "the script has not run for long enough to pay for a twin"
         if not (yield from self._in_background(ANALYSIS_SECONDS, self._analyse)):
+            budget.claims.withdraw(id(self))
             return
         while True:
             if case := self._case() or (yield from self._new_case()):
@@ -156,12 +157,13 @@ class Schedule:
             if case.rebuilds > 2:
                 yield self._launches_in(figures.HOT_SECONDS * 2**case.rebuilds)
             yield from self._in_background(TWIN_SECONDS, functools.partial(self._rebuild, case))
+            budget.claims.withdraw(id(self))
         elif case.untried and case.launches_to_retry <= 0:
             if case.untried[0] not in part_of(self._launch.queue, context_twins).routes:
                 # The best guess that the budget covers goes first.
                 case.untried.sort(key=lambda twin: twin.price > budget.process.balance)
                 price = case.untried[0].price
-                if price > budget.process.balance:
+                if not self._may_spend(price):
                     return
                 yield from self._in_background(price, functools.partial(self._build, case))
             for _ in range(_LAUNCHES_SOUGHT):
@@ -180,16 +182,23 @@ class Schedule:
         (queue, kernel, wait_for), seconds = self._launch, self.time.seconds
         if not case.untried or case.untried[0] not in part_of(queue, context_twins).routes:
             return
-        is_affordable = budget.process.balance >= price_of_trial(case.untried[0], kernel, seconds)
-        if is_affordable and waiting.drain(queue, wait_for, 2 * max(seconds, _PACE_SECONDS)):
+        if not self._may_spend(price_of_trial(case.untried[0], kernel, seconds)):
+            return
+        budget.claims.withdraw(id(self))
+        if waiting.drain(queue, wait_for, 2 * max(seconds, _PACE_SECONDS)):
+            live = LiveLaunch(seconds, budget.process.balance)
             with budget.process.charging():
-                self._specialiser.try_next(queue, kernel, case)
+                self._specialiser.try_next(queue, kernel, case, live=live)
+
+    def _may_spend(self, price: float) -> bool:
+        """The range with the most time to gain for the price goes first."""
+        return budget.claims.is_granted(id(self), price, self.time.total / (TWIN_SECONDS + price))
 
     def _in_background(
         self, price: float, work: Callable[[PendingLaunch], Result]
     ) -> Steps[Result | None]:
         # The whole price must be at hand, as a script that ends now waits for the job.
-        while background.is_busy() or budget.process.balance < price:
+        while not self._may_spend(price) or background.is_busy():
             yield self._keep_pace() if background.is_busy() else self._launches_in(_PACE_SECONDS)
         job = background.Job(functools.partial(work, self._launch))
         while not job.is_done():

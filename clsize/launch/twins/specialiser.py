@@ -15,7 +15,7 @@ import pyopencl as cl
 from clsize.device.routes import Route
 from clsize.device.state import part_of
 from clsize.launch.capture.arguments import keep_recording
-from clsize.launch.measuring.twin_trials import Inconclusive, Outcome, Unfit, try_twin
+from clsize.launch.measuring.twin_trials import Inconclusive, LiveLaunch, Outcome, Unfit, try_twin
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.assumptions import Assumptions
 from clsize.launch.twins.building import Twin, TwinRoute, context_twins
@@ -154,6 +154,7 @@ class Specialiser:
         *,
         timed: bool = True,
         store: bool = True,
+        live: LiveLaunch | None = None,
     ) -> None:
         """The kernel's arguments must be of this case, and all earlier commands must be over."""
         twin, twins = case.untried[0], part_of(queue, context_twins)
@@ -162,7 +163,7 @@ class Specialiser:
             if route is None:
                 raise Unfit("its twin could not be built")
             rival = self._leader(kernel) if self._leader else self.general
-            outcome = try_twin(queue, kernel, rival, route, timed)
+            outcome = try_twin(queue, kernel, rival, route, timed, live)
         except Inconclusive as error:
             case.postponements += 1
             case.launches_to_retry = 4**case.postponements
@@ -220,8 +221,9 @@ class Specialiser:
         speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"
         reason = f"{self.request.strategy}: a specialised twin, {speed}: {twin.text.summary}"
         twin.plan = Plan(self.general.plan.launches, reason, needs_twin=True)
-        # Half, so that a gain which is partly noise cannot cause overspending.
-        twin.saving = (outcome.general_seconds - outcome.seconds) / 2 * outcome.is_timed
+        # Less a margin, so that a gain which is partly noise cannot cause overspending.
+        saved = outcome.general_seconds - outcome.seconds
+        twin.saving = (saved - min(saved / 2, outcome.general_seconds / 5)) * outcome.is_timed
         case.twin, case.outcome = twin, outcome
         self.status = "its arguments are not those that its twin was built for"
         logger.info("%s over %s: %s", self.code.name, self.request.extents, reason)
