@@ -26,6 +26,8 @@ class ProcessBudget:
         self._spent = 0.0
         self._lock = threading.RLock()
         self._thread = threading.local()
+        self._claims: dict[Hashable, tuple[float, float]] = {}
+        """For each who is waiting to spend: the priority, and when the claim lapses."""
 
     @property
     def balance(self) -> float:
@@ -35,6 +37,16 @@ class ProcessBudget:
     def spend(self, seconds: float) -> None:
         with self._lock:
             self._spent += seconds
+
+    def claim(self, owner: Hashable, price: float, priority: float) -> bool:
+        """Whether `price` is covered, and no standing claim has a higher priority."""
+        now = time.perf_counter()
+        claims = [*self._claims.items(), (owner, (priority, now + figures.CLAIM_SECONDS))]
+        self._claims = standing = {key: claim for key, claim in claims if claim[1] > now}
+        return price <= self.balance and priority >= max(standing.values(), default=(0,))[0]
+
+    def withdraw(self, owner: Hashable) -> None:
+        self._claims.pop(owner, None)
 
     @contextmanager
     def charging(self, share: float = 1.0) -> Iterator[None]:
@@ -51,27 +63,9 @@ class ProcessBudget:
             self.spend(share * (time.perf_counter() - started))
 
 
-class Claims:
-    """Who is waiting for the process's budget, so that it goes where it gains most."""
-
-    def __init__(self) -> None:
-        self._latest: dict[Hashable, tuple[float, float]] = {}
-
-    def is_granted(self, owner: Hashable, price: float, priority: float) -> bool:
-        """A claim stands until it is withdrawn, or has not been repeated for a while."""
-        now = time.perf_counter()
-        latest = [*self._latest.items(), (owner, (priority, now + figures.CLAIM_SECONDS))]
-        self._latest = standing = {key: claim for key, claim in latest if claim[1] > now}
-        return price <= process.balance and priority >= max(standing.values())[0]
-
-    def withdraw(self, owner: Hashable) -> None:
-        self._latest.pop(owner, None)
-
-
 # The process is at least as old as this thread has been busy.
 _born = time.perf_counter() - time.thread_time()
 process = ProcessBudget(lambda: time.perf_counter() - _born)
-claims = Claims()
 
 
 @dataclass(slots=True)

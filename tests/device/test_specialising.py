@@ -142,7 +142,7 @@ def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
 
 
 def test_a_twin_that_is_long_to_compile_waits_for_the_budget(smooth, clock, ran, monkeypatch):
-    monkeypatch.setattr(building, "OPERATION_SECONDS", 1e6)
+    monkeypatch.setattr(building, "OPERATION_SECONDS", 1e9)
     for _ in range(60):
         smooth()
         time.sleep(0.01)

@@ -44,7 +44,8 @@ def test_one_module_uses_pyopencls_private_names():
 
 
 def test_clsize_has_one_attribute_on_pyopencls_objects():
-    assert {name for names in USES.values() for name in names if "_clsize" in name} == {"_clsize"}
+    ours = {name for names in USES.values() for name in names if "_clsize" in name}
+    assert {name.partition(".")[0] for name in ours} == {"_clsize"}
 
 
 @pytest.mark.parametrize("name", ["Kernel._set_arg_multi", "Program._process_build_options"])

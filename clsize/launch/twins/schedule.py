@@ -90,7 +90,7 @@ class Schedule:
             return
         specialiser.status = "the script has not run for long enough to pay for a twin"
         if not (yield from self._in_background(ANALYSIS_SECONDS, self._analyse)):
-            budget.claims.withdraw(id(self))
+            budget.process.withdraw(id(self))
             return
         while True:
             if case := self._case() or (yield from self._new_case()):
@@ -157,7 +157,7 @@ class Schedule:
             if case.rebuilds > 2:
                 yield self._launches_in(figures.HOT_SECONDS * 2**case.rebuilds)
             yield from self._in_background(TWIN_SECONDS, functools.partial(self._rebuild, case))
-            budget.claims.withdraw(id(self))
+            budget.process.withdraw(id(self))
         elif case.untried and case.launches_to_retry <= 0:
             if case.untried[0] not in part_of(self._launch.queue, context_twins).routes:
                 # The best guess that the budget covers goes first.
@@ -184,7 +184,7 @@ class Schedule:
             return
         if not self._may_spend(price_of_trial(case.untried[0], kernel, seconds)):
             return
-        budget.claims.withdraw(id(self))
+        budget.process.withdraw(id(self))
         if waiting.drain(queue, wait_for, 2 * max(seconds, _PACE_SECONDS)):
             live = LiveLaunch(seconds, budget.process.balance)
             with budget.process.charging():
@@ -192,7 +192,7 @@ class Schedule:
 
     def _may_spend(self, price: float) -> bool:
         """The range with the most time to gain for the price goes first."""
-        return budget.claims.is_granted(id(self), price, self.time.total / (TWIN_SECONDS + price))
+        return budget.process.claim(id(self), price, self.time.total / (TWIN_SECONDS + price))
 
     def _in_background(
         self, price: float, work: Callable[[PendingLaunch], Result]
