@@ -1,5 +1,6 @@
 """Products of matrices and of vectors."""
 
+from math import prod
 from typing import Any
 
 from clsize import linalg, ops
@@ -30,11 +31,12 @@ def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
     """A long sum with a small result leaves linalg's tiles, or all but a few cores, idle. So it
     is cut into a batch of shorter products, which are then added."""
     (m, k), n = x1.shape[-2:], x2.shape[-1]
-    piece = _piece_length(x1.device, max(x1.size // k, 1) * n, m, n, k)
-    if piece >= k or min(m, n) <= 1 or "b" in (x1.dtype.kind, x2.dtype.kind):
-        return linalg.matmul(x1, x2, out)
-    broadcast(x1.shape[:-2], x2.shape[:-2])  # so that an error names the user's shapes
+    outputs = prod(broadcast(x1.shape[:-2], x2.shape[:-2])) * m * n
+    piece = _piece_length(x1.device, outputs, m, n, k)
     pieces, whole = k // piece, k - k % piece
+    takes_much_memory = outputs * pieces > 2 * (x1.size + x2.size)  # as when both broadcast
+    if piece >= k or min(m, n) <= 1 or "b" in (x1.dtype.kind, x2.dtype.kind) or takes_much_memory:
+        return linalg.matmul(x1, x2, out)
     a = moveaxis(reshape(x1[..., :whole], (*x1.shape[:-1], pieces, piece)), -2, -3)
     parts = linalg.matmul(a, reshape(x2[..., :whole, :], (*x2.shape[:-2], pieces, piece, n)))
     total = ops.sum(parts, -3, parts.dtype)
