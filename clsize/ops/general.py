@@ -22,6 +22,7 @@ from clsize.tables.records import CpuOps
 
 _MAP_INPUTS, _REDUCE_INPUTS = 3, 2
 _BLOCK = 1024
+_STRETCH = 1024
 _BLOCK_AXES, _OUTER_AXES = 6, 3
 _DENSE, _REPEATED, _DENSE_RUNS, _REPEATED_RUNS, _SCATTERED = range(5)  # as in buffers.h
 
@@ -61,10 +62,11 @@ def _plan_map(
     chunk = min(chunk - chunk % whole or chunk, along.extent)
     is_transposing = any(is_closer(axis, (inner or padded)[0]) for axis in outer)
     largest = small * (_AWKWARD_MAPS if is_transposing or value.itemsize < 4 else _MAPS)
-    # On short rows, a specialised kernel is the slower one at any size.
-    has_short_rows = inner and inner[0].extent < 4 * lanes and not is_transposing
+    # A specialised kernel has no vectors for short rows or complex numbers, so it is the slower.
+    has_short_rows = inner and inner[0].extent < 4 * lanes
+    is_better = (has_short_rows or value.kind == "c") and not is_transposing
     if (
-        (problem.elements >= largest and not (has_short_rows and small))
+        (problem.elements >= largest and not (is_better and small))
         or len(inner) > _BLOCK_AXES
         or len(outer) > _OUTER_AXES
         or dtypes[-1] != operation.result
@@ -77,12 +79,13 @@ def _plan_map(
     group = functions.group_of(name, value)
     block = [*inner, along._replace(extent=chunk)]
     types = [*dtypes[:-1], *[value] * (_MAP_INPUTS + 1 - len(dtypes)), dtypes[-1]]
-    numbers = (
-        group.index(name),
-        block[0].extent,
-        *map(_type_code, types),
-        *(_spacing(block, k, dtype.itemsize) for k, dtype in enumerate(types)),
+    spacings = [_spacing(block, k, dtype.itemsize) for k, dtype in enumerate(types)]
+    inputs = zip(problem.item_sizes[:OUTPUT], types, spacings, strict=False)
+    is_in_place = spacings[-1] == _DENSE and all(
+        not is_array or (dtype, spacing) == (value, _DENSE) for is_array, dtype, spacing in inputs
     )
+    stretch = _STRETCH if is_in_place and chunk == _BLOCK else 1
+    numbers = group.index(name), block[0].extent, stretch, *map(_type_code, types), *spacings
     defines = {
         **_general_defines(value, lanes, _MAP_INPUTS, _OUTER_AXES, _BLOCK_AXES),
         "HAS_MATHS": functions.needs_maths(name, value),

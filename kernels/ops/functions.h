@@ -6,6 +6,8 @@ typedef VECTOR(PART) parts;
 
 #if LANES == 1
 #define ANY_LANE(condition) (condition)
+#elif CAN_REDUCE
+#define ANY_LANE(condition) __builtin_reduce_or(condition)
 #else
 // PoCL's `any` looks at one lane at a time.
 #define OR_2(m) ((m).lo | (m).hi)

@@ -20,6 +20,9 @@
 #if __has_builtin(__builtin_nontemporal_store)
 #define CAN_STREAM 1
 #endif
+#if __has_builtin(__builtin_reduce_or) && defined(__x86_64__)
+#define CAN_REDUCE 1
+#endif
 #endif
 
 #ifndef LANES_ACROSS

@@ -3,7 +3,8 @@
 //
 // A task is one block: all the `reduced` axes by a chunk of `along`. Vectors are read and written
 // in place where an operand is dense in the block and has the type VALUE. Otherwise they pass
-// through a buffer, by a table of offsets that is the same for every block.
+// through a buffer, by a table of offsets that is the same for every block. If no array needs its
+// buffer, up to `stretch` whole blocks run as one.
 #include "ops/prelude.h"
 #include "ops/functions.h"
 #include "ops/buffers.h"
@@ -11,7 +12,7 @@
 // As clsize.ops.general packs it.
 typedef struct {
     layout shape;
-    long function, run, types[OUTPUT + 1], spacings[OUTPUT + 1];
+    long function, run, stretch, types[OUTPUT + 1], spacings[OUTPUT + 1];
 } request;
 
 static __attribute__((noinline)) void list_offsets(long *offsets, const layout *shape, int k) {
@@ -33,7 +34,9 @@ static __attribute__((noinline)) void run_block(int function, int vectors,
     global uchar *const m0 = blocks[0].memory, *const m1 = blocks[1].memory;
     global uchar *const m2 = blocks[2].memory, *const out = blocks[OUTPUT].memory;
     const int n0 = in_place[0], n1 = in_place[1], n2 = in_place[2], n_out = in_place[OUTPUT];
-#define OPERAND(k) (v < n##k ? load_number(m##k, v) : buffered_number(buffers + k, v))
+#define LAST_VECTOR (BLOCK / LANES - 1)  // a constant's buffer serves again and again
+#define OPERAND(k) \
+    (v < n##k ? load_number(m##k, v) : buffered_number(buffers + k, v & LAST_VECTOR))
 #define FUNCTION_CASE(code, expression, result_kind)                   \
     case code:                                                         \
         SCALAR_LOOP for (long v = 0; v < vectors; v++) {               \
@@ -65,13 +68,15 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
     long output = first_task / shape->chunks, chunk = first_task % shape->chunks;
     long corner[OUTPUT + 1];
     int last_count = 0;
-    SCALAR_LOOP for (long task = first_task; task < end_task; task++) {
+    SCALAR_LOOP for (long task = first_task; task < end_task;) {
         if (task == first_task || chunk == 0) {
             const place at = moved_over(origin, shape->kept, KEPT_AXES, output);
             UNROLLED for (int k = 0; k <= OUTPUT; k++) corner[k] = at.in[k];
         }
         const long begin = chunk * shape->chunk;
-        const int count = LESSER(shape->chunk, shape->along.extent - begin) * shape->passes;
+        const long ahead = LESSER(end_task - task, shape->chunks - 1 - chunk);
+        const long taken = ahead ? LESSER(ahead, asked->stretch) : 1;
+        const int count = LESSER(taken * shape->chunk, shape->along.extent - begin) * shape->passes;
         SCALAR_LOOP for (int k = 0; k <= OUTPUT; k++) {
             if (!arrays[k]) continue;
             const int type = asked->types[k], spacing = asked->spacings[k];
@@ -89,7 +94,8 @@ static __attribute__((noinline)) void run_tasks(const request *asked, global uch
         if (in_place[OUTPUT] * LANES < count)
             move_out((uchar *)(buffers + OUTPUT), blocks + OUTPUT, in_place[OUTPUT] * LANES, count);
         last_count = count;
-        if (++chunk == shape->chunks) chunk = 0, output++;
+        task += taken, chunk += taken;
+        if (chunk == shape->chunks) chunk = 0, output++;
     }
 }
 

@@ -29,6 +29,7 @@ constant PART LOG_TERMS[] = {
 #define ROUNDER (REAL(1.5) * WHOLE_FROM)
 #define EXP_LOWEST (parts)BY_PRECISION(-104.5f, -746.0)
 #define EXP_HIGHEST (parts)BY_PRECISION(89.5f, 710.6)  // of these, even half the exp overflows
+#define EXP_NORMAL (parts)BY_PRECISION(86.0f, 707.0)  // smaller numbers have a normal exp
 #define NEGLIGIBLE (parts)BY_PRECISION(0x1p-25f, 0x1p-54)
 
 // A NaN stays.
@@ -151,27 +152,39 @@ INLINE parts real_atanh(parts x) {
     return with_sign(HALF * real_log1p((size + size) / (ONE - size)), x);
 }
 
-// y multiplies the error of log(x), so each term of that is carried with its rounding error.
-INLINE parts positive_pow(parts x, parts y) {
-    const near_one m = split_log(x);
+// A sum of two numbers, the second of which is small.
+typedef struct {
+    parts high, low;
+} long_sum;
+
+// A power multiplies the error of log(x), so each term of that is carried with its rounding error.
+INLINE long_sum long_log(near_one m) {
     const parts sum = m.f + 2, inverse = ONE / sum, s = m.f * inverse;
     const parts s_rest = fma(-s, m.f - (sum - 2), fma(-s, sum, m.f)) * inverse;
     const parts z = s * s, cube = s * z, cube_rest = fma(s, fma(s, s, -z), fma(s, z, -cube));
     const parts third = cube * TWO_THIRDS, whole = m.exponent * LN2;
-    parts rest = cube * fma(z, POLYNOMIAL(z, LOG_TERMS), TWO_THIRDS_REST);
-    rest += fma(cube_rest, TWO_THIRDS, fma(cube, TWO_THIRDS, -third));
-    rest += fma(s_rest + s_rest, fma(z, z + ONE, ONE), m.exponent * LN2_REST);
-    rest += fma(m.exponent, LN2, -whole);
     const parts first = whole + (s + s), second = first + third;
-    rest += ((whole - first) + (s + s)) + ((first - second) + third);
-    const parts high = second + rest, low = (second - high) + rest;
-    const parts product = y * with_log_limits(high, x);
-    const parts product_rest = fma(y, low, fma(y, high, -product));
-    return exp_of_sum(product, magnitude(product) < -EXP_LOWEST ? product_rest : ZERO);
+    const parts of_cube = fma(cube_rest, TWO_THIRDS, fma(cube, TWO_THIRDS, -third));
+    const parts of_whole = fma(m.exponent, LN2_REST, fma(m.exponent, LN2, -whole));
+    const parts of_sums = ((whole - first) + (s + s)) + ((first - second) + third);
+    const parts rest = fma(cube, fma(z, POLYNOMIAL(z, LOG_TERMS), TWO_THIRDS_REST), of_cube) +
+                       (fma(s_rest + s_rest, fma(z, z + ONE, ONE), of_whole) + of_sums);
+    const parts high = second + rest;
+    return (long_sum){high, (second - high) + rest};
 }
 
 INLINE parts real_pow(parts x, parts y) {
-    const parts size = magnitude(x), power = size == ONE ? y - y + ONE : positive_pow(size, y);
+    const parts size = magnitude(x);
+    const long_sum log_x = long_log(split_log(size));
+    const parts product = y * log_x.high, rest = fma(y, log_x.low, fma(y, log_x.high, -product));
+    const bits is_plain = (x > ZERO) & (x < INFINITE) & (magnitude(product) < EXP_NORMAL);
+    if (!ANY_LANE(!is_plain)) {
+        const scaled_one e = split_exp(product, rest);
+        return FROM_BITS(AS_BITS(ONE + e.excess) + (e.exponent << FRACTION_WIDTH));
+    }
+    const parts limited = y * with_log_limits(log_x.high, size);
+    const parts any_size = exp_of_sum(limited, magnitude(limited) < -EXP_LOWEST ? rest : ZERO);
+    const parts power = size == ONE ? y - y + ONE : any_size;
     const parts is_whole = AS_PARTS(nearest_whole(y) == y);
     const parts is_odd = nearest_whole(y * HALF) != y * HALF ? is_whole : ZERO;
     const parts result = is_odd != ZERO ? times_sign(power, x) : power;

@@ -154,6 +154,17 @@ def test_a_large_array_gets_the_bits_of_a_small_one(variant, name, dtype):
     np.testing.assert_array_equal(general, specialised)
 
 
+@pytest.mark.parametrize("dtype", "fd")
+def test_a_power_does_not_depend_on_its_neighbours(variant, dtype):
+    """A vector with no special lane takes a shorter path."""
+    rig = variant("general")
+    x, y = inputs_for("pow", dtype, rig.random)
+    with np.errstate(all="ignore"):
+        order = np.argsort(np.where(x > 0, abs(y * np.log(x)), np.inf))
+    mixed, sorted_out = (rig.put(x[key]) ** rig.put(y[key]) for key in (..., order))
+    np.testing.assert_array_equal(np.asarray(mixed)[order], sorted_out)
+
+
 def test_whole_powers_and_logarithms_are_exact(variant):
     rig = variant("general")
     bases, powers = np.arange(1.0, 13)[:, None], np.arange(7.0)

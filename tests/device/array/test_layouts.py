@@ -70,6 +70,12 @@ def test_reductions(variant, data, shape, dtype):
     rig.agrees(compute, rig.data(base, dtype), rig.data(other, "B"), tolerance=1e-5)
 
 
+@pytest.mark.parametrize("length", [2048, 30_001])
+def test_dense_blocks_run_together(variant, length):
+    rig = variant("general")
+    rig.agrees(lambda xp, x: (x - 2, x[:, 1:] * x[0, 1:], x > 0), rig.data((2, length)))
+
+
 @pytest.mark.parametrize("kind", ["general", "gpu"])
 def test_indexing_and_sorting(variant, kind):
     def compute(xp, x, rows):
