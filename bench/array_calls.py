@@ -15,6 +15,7 @@ import time
 from functools import partial
 
 import numpy as np
+import pyopencl as cl
 from array_jobs import with_clsize, with_torch
 from timing import interleaved, print_table
 
@@ -79,19 +80,31 @@ def overhead(options):
         "x.mT": (lambda xp, x: x.mT, x),
         "Kalman step, 1,000 filters": (kalman_filters.step, [*state, readings[0], *model]),
     }
-    rows = []
+    rows = [["an empty PyOpenCL launch", *host_times([empty_launch()]), None]]
     for name, (job, inputs) in calls.items():
         contenders = [library(job, inputs)[:2] for library in (with_clsize, with_torch)]
-        samples = [[], []]
-        for _ in range(41):
-            for (call, wait), times in zip(contenders, samples, strict=True):
-                start = time.perf_counter()
-                for _ in range(50):
-                    call()
-                times.append((time.perf_counter() - start) / 50)
-                wait()
-        rows.append([name, *(f"{1e6 * statistics.median(times):.1f}" for times in samples)])
+        rows.append([name, *host_times(contenders)])
     print_table(["host time, us", "clsize", "PyTorch"], rows)
+
+
+def empty_launch():
+    queue = xp.__array_namespace_info__().default_device()
+    kernel = cl.Program(queue.context, "kernel void empty(global int *x) {}").build().empty
+    buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
+    return lambda: (kernel(queue, (1,), (1,), buffer), queue.flush()), queue.finish
+
+
+def host_times(contenders):
+    """The median microseconds until each call returns. The wait for the device is not timed."""
+    samples = [[] for _ in contenders]
+    for _ in range(41):
+        for (call, wait), times in zip(contenders, samples, strict=True):
+            start = time.perf_counter()
+            for _ in range(50):
+                call()
+            times.append((time.perf_counter() - start) / 50)
+            wait()
+    return [f"{1e6 * statistics.median(times):.1f}" for times in samples]
 
 
 def script(xp, x):

@@ -136,15 +136,21 @@ from clsize.array.manipulation import (
 )
 from clsize.array.numpy_names import (
     allclose,
+    angle,
     array,
+    array_equal,
     ascontiguousarray,
+    column_stack,
     copy,
+    diag,
     diagonal,
     dot,
     hstack,
+    identity,
     isclose,
     outer,
     ravel,
+    split,
     swapaxes,
     trace,
     vstack,
@@ -153,6 +159,7 @@ from clsize.array.products import matmul, vecdot
 from clsize.array.sets import (
     nonzero,
     repeat,
+    unique,
     unique_all,
     unique_counts,
     unique_inverse,
@@ -184,6 +191,8 @@ __array_api_version__ = "2024.12"
 
 # NumPy's older names.
 absolute = abs
+amax = max
+amin = min
 arccos = acos
 arccosh = acosh
 arcsin = asin
@@ -194,8 +203,11 @@ arctanh = atanh
 concatenate = concat
 conjugate = conj
 cross = linalg.cross
+mod = remainder
+ndarray = Array
 power = pow
 transpose = permute_dims
+true_divide = divide
 
 __all__ = [
     "Array",
@@ -208,6 +220,9 @@ __all__ = [
     "add",
     "all",
     "allclose",
+    "amax",
+    "amin",
+    "angle",
     "any",
     "arange",
     "arccos",
@@ -221,6 +236,7 @@ __all__ = [
     "argmin",
     "argsort",
     "array",
+    "array_equal",
     "asarray",
     "ascontiguousarray",
     "asin",
@@ -241,6 +257,7 @@ __all__ = [
     "can_cast",
     "ceil",
     "clip",
+    "column_stack",
     "complex64",
     "complex128",
     "concat",
@@ -257,6 +274,7 @@ __all__ = [
     "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "diag",
     "diagonal",
     "diff",
     "divide",
@@ -283,6 +301,7 @@ __all__ = [
     "greater_equal",
     "hstack",
     "hypot",
+    "identity",
     "iinfo",
     "imag",
     "inf",
@@ -316,9 +335,11 @@ __all__ = [
     "meshgrid",
     "min",
     "minimum",
+    "mod",
     "moveaxis",
     "multiply",
     "nan",
+    "ndarray",
     "negative",
     "newaxis",
     "nextafter",
@@ -348,6 +369,7 @@ __all__ = [
     "sin",
     "sinh",
     "sort",
+    "split",
     "sqrt",
     "square",
     "squeeze",
@@ -366,11 +388,13 @@ __all__ = [
     "transpose",
     "tril",
     "triu",
+    "true_divide",
     "trunc",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
+    "unique",
     "unique_all",
     "unique_counts",
     "unique_inverse",

@@ -47,6 +47,15 @@ def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     return _operator(name), reflected, in_place
 
 
+def _setter(name: str) -> Callable[[Array, Any], None]:
+    def set_part(self: Array, value: Any) -> None:
+        if name == "imag" and self.dtype.kind != "c":
+            raise ArgumentTypeError(f"an array of {self.dtype} has no imaginary parts to set")
+        getattr(self, name)[...] = value
+
+    return set_part
+
+
 def _method(name: str) -> Callable[..., Any]:
     def method(self: Array, /, *args: Any, **options: Any) -> Any:
         return getattr(_xp, name)(self, *args, **options)
@@ -86,6 +95,11 @@ class Array(DeviceArray):
         return self._geometry.dtype.itemsize
 
     @property
+    def strides(self) -> Shape:
+        """The bytes from one element to the next along each axis."""
+        return self._geometry.strides
+
+    @property
     def nbytes(self) -> int:
         return self.size * self.itemsize
 
@@ -96,8 +110,8 @@ class Array(DeviceArray):
 
     T = property(_method("transpose"), doc="A view with the axes reversed.")
     mT = property(_method("matrix_transpose"), doc="A view with the last two axes exchanged.")
-    real = property(_method("real"), doc="A view of the real parts.")
-    imag = property(_method("imag"), doc="A view of the imaginary parts.")
+    real = property(_method("real"), _setter("real"), doc="A view of the real parts.")
+    imag = property(_method("imag"), _setter("imag"), doc="A view of the imaginary parts.")
 
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("subtract")
@@ -124,8 +138,8 @@ class Array(DeviceArray):
     astype, copy, conj, clip, round = map(_method, ("astype", "copy", "conj", "clip", "round"))
     ravel, squeeze, swapaxes, repeat = map(_method, ("ravel", "squeeze", "swapaxes", "repeat"))
     argsort, nonzero, take, dot = map(_method, ("argsort", "nonzero", "take", "dot"))
-    diagonal, trace = map(_method, ("diagonal", "trace"))
-    __copy__ = copy
+    diagonal, trace, searchsorted = map(_method, ("diagonal", "trace", "searchsorted"))
+    __copy__, conjugate = copy, conj
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
         """`clsize.array.reshape`, with the shape as one tuple or as several arguments."""
@@ -139,8 +153,22 @@ class Array(DeviceArray):
         """A copy with one axis, in C order."""
         return _xp.reshape(self, -1, copy=True)
 
-    def item(self) -> Any:
-        """Wait for the only element, and return it as a Python number."""
+    def fill(self, value: Any) -> None:
+        """Set every element to `value`."""
+        self[...] = value
+
+    def sort(self, axis: int = -1) -> None:
+        """Sort each line along `axis`, in place."""
+        self[...] = _xp.sort(self, axis)
+
+    def item(self, *index: int) -> Any:
+        """Wait for one element, and return it as a Python number.
+
+        `index` is a number for each axis, one number that counts in C order, or nothing if there
+        is only one element.
+        """
+        if index:
+            return (self.reshape(-1) if len(index) == 1 else self)[index].item()
         if self.size != 1:
             raise ArgumentError(f"an array of shape {self.shape} is not a single number")
         return download(self).item()
@@ -167,6 +195,9 @@ class Array(DeviceArray):
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
         return self // other, self % other
+
+    def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return other // self, other % self
 
     def __round__(self, digits: int | None = None) -> Any:
         return round(self._number(), digits)

@@ -13,11 +13,11 @@ from clsize import ops
 from clsize.array import transfers
 from clsize.array.array_object import Array
 from clsize.array.devices import MOST_AXES, Device, chosen_type, queue_for
-from clsize.compute.arrays import adopted, assemble
+from clsize.compute.arrays import adopted, assemble, geometry_of
 from clsize.compute.call import Call
 from clsize.compute.operands import as_operand
 from clsize.compute.targets import target_of
-from clsize.compute.views import is_addressable
+from clsize.compute.views import c_strides, is_addressable
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.dtypes import DType, supported
 
@@ -71,10 +71,8 @@ def as_arrays(values: Iterable[Any]) -> list[Array]:
 
 def allocate(queue: cl.CommandQueue, shape: Shape, dtype: DType) -> Array:
     """A new array in C order, with any contents."""
-    call = Call(queue)
-    call.on_device = True
-    result: Any = call.result(shape, dtype)[0]
-    return adopted(Array, result)
+    at = geometry_of(shape, c_strides(shape, dtype.itemsize), dtype, 0)
+    return assemble(Array, queue, *Call(queue).result_memory(at.size * dtype.itemsize), at)
 
 
 def as_integers(values: Any, name: str) -> Shape:

@@ -14,8 +14,6 @@ from clsize.model import ArgumentTypeError
 _xp: Any = sys.modules["clsize.array"]
 
 _SYNONYMS = {
-    "amax": "max",
-    "amin": "min",
     "around": "round",
     "invert": "bitwise_invert",
     "left_shift": "bitwise_left_shift",
@@ -74,6 +72,12 @@ def call_function(function: Any, types: Any, args: Any, options: dict[str, Any])
     namespace = {"numpy": _xp, "numpy.linalg": _xp.linalg}.get(module)
     ours = _ours(namespace, name, f"{module}.{name}")
     defaults = _defaults(function)
+    args, options = [*args], dict(options)
+    # The standard takes the first arguments by position only, and NumPy by its own names too.
+    for keyword in [*defaults][len(args) : _positional_only(ours)]:
+        if keyword not in options:
+            break
+        args.append(options.pop(keyword))
     options = {
         _KEYWORDS.get(keyword, keyword): value
         for keyword, value in options.items()
@@ -105,6 +109,12 @@ def _defaults(function: Any) -> dict[str, Any]:
         return {name: each.default for name, each in signature(function).parameters.items()}
     except ValueError:  # NumPy's compiled functions have no signatures before 2.4
         return {}
+
+
+@cache
+def _positional_only(function: Any) -> int:
+    parameters = signature(function).parameters.values()
+    return max(1, sum(each.kind is each.POSITIONAL_ONLY for each in parameters))
 
 
 def _is_default(keyword: str, value: Any, defaults: dict[str, Any]) -> bool:

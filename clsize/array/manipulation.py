@@ -31,7 +31,7 @@ def reshape(x: Any, /, shape: Any, *, copy: bool | None = None) -> Array:
 
 
 def broadcast_to(x: Any, /, shape: Any) -> Array:
-    """A view in which `x` is repeated to fill `shape`. It cannot be written to."""
+    """A view in which `x` is repeated to fill `shape`. As a whole, it cannot be written to."""
     return view(as_array(x), np.broadcast_to, as_shape(shape))
 
 

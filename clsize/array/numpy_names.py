@@ -1,6 +1,7 @@
 """Functions beyond the standard that few NumPy scripts do without."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from clsize import ops
 from clsize.array import elementwise
 from clsize.array.array_object import Array
 from clsize.array.contraction import tensordot
-from clsize.array.conversion import as_array, as_arrays, asarray
+from clsize.array.conversion import as_array, as_arrays, as_integers, asarray
+from clsize.array.creation import eye, zeros
 from clsize.array.devices import Device
 from clsize.array.manipulation import concat, reshape
-from clsize.array.views import dense, view
-from clsize.ops.arguments import as_axis
+from clsize.array.views import dense, sliced, view
+from clsize.model import ArgumentError
+from clsize.ops.arguments import as_axis, one_axis
 
 
 def array(
@@ -49,6 +52,23 @@ def diagonal(x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arra
     return view(as_array(x), np.diagonal, *map(as_axis, (offset, axis1, axis2)))
 
 
+def diag(x: Any, /, k: int = 0) -> Array:
+    """A view of a matrix's diagonal `k`, or a new matrix that has a vector there."""
+    x = as_array(x)
+    if x.ndim == 2:
+        return diagonal(x, k)
+    if x.ndim != 1:
+        raise ArgumentError(f"x must be a vector or a matrix, but has shape {x.shape}")
+    result = zeros((x.size + abs(k),) * 2, x.dtype, device=x.device)
+    ops.fill(diagonal(result, k), x)
+    return result
+
+
+def identity(n: int, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """The identity matrix of order `n`."""
+    return eye(n, dtype=dtype, device=device)
+
+
 def trace(
     x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Array:
@@ -67,6 +87,23 @@ def vstack(arrays: Iterable[Any], /) -> Array:
     return concat([x if x.ndim > 1 else reshape(x, (1, x.size)) for x in as_arrays(arrays)])
 
 
+def column_stack(arrays: Iterable[Any], /) -> Array:
+    """The arrays joined along their second axis, with a vector as a column."""
+    return concat([x if x.ndim > 1 else reshape(x, (x.size, 1)) for x in as_arrays(arrays)], 1)
+
+
+def split(x: Any, indices_or_sections: Any, /, axis: int = 0) -> list[Array]:
+    """Views of the parts along `axis` between these indices, or of this many equal parts."""
+    x, cuts = as_array(x), as_integers(indices_or_sections, "indices_or_sections")
+    axis = one_axis(as_axis(axis), x.ndim)
+    if np.ndim(indices_or_sections) == 0:
+        (count,), length = cuts, x.shape[axis]
+        if count <= 0 or length % count:
+            raise ArgumentError(f"an axis of length {length} has no {count} equal parts")
+        cuts = tuple(k * length // count for k in range(1, count))
+    return [sliced(x, axis, *ends) for ends in pairwise((None, *cuts, None))]
+
+
 def dot(x1: Any, x2: Any, /) -> Array:
     """The sum of products over the last axis of `x1` and the last but one, or only, of `x2`."""
     if not (np.ndim(x1) and np.ndim(x2)):
@@ -78,6 +115,18 @@ def outer(x1: Any, x2: Any, /) -> Array:
     """The matrix of the products of each element of `x1` with each of `x2`."""
     x1, x2 = as_arrays((x1, x2))
     return elementwise.multiply(reshape(x1, (x1.size, 1)), reshape(x2, -1))
+
+
+def angle(x: Any, /) -> Array:
+    """The argument of each complex number, in radians."""
+    x = as_array(x)
+    return elementwise.atan2(x.imag, x.real)
+
+
+def array_equal(x1: Any, x2: Any, /) -> bool:
+    """Wait for the arrays, and say whether they have the same shape and elements."""
+    x1, x2 = as_arrays((x1, x2))
+    return x1.shape == x2.shape and bool(ops.all(x1 == x2))
 
 
 def isclose(

@@ -80,17 +80,23 @@ def repeat(x: Any, repeats: Any, /, axis: int | None = None) -> Array:
 
 
 class _Runs:
-    """The runs of equal elements in the sorted, flattened array. Each NaN is a run of its own."""
+    """The runs of equal elements in the sorted, flattened array."""
 
-    def __init__(self, x: Any) -> None:
+    def __init__(self, x: Any, equal_nan: bool = False) -> None:
         self.x = x = as_array(x)
         flat = reshape(x, -1)
         self.order = argsort(flat)
         ordered = in_order(flat, self.order)
         self.is_first = ones(x.size, bool, device=x.device)
         elementwise.not_equal(ordered[1:], ordered[:-1], self.is_first[1:])
+        if equal_nan and x.dtype.kind in "fc":
+            is_number = ordered == ordered
+            self.is_first[1:] &= is_number[1:] | is_number[:-1]
         (self.starts,) = nonzero(self.is_first)
         self.values = in_order(ordered, self.starts)
+
+    def first(self) -> Array:
+        return in_order(self.order, self.starts)
 
     def counts(self) -> Array:
         return diff(concat((self.starts, full(1, self.x.size, device=self.x.device))))
@@ -101,6 +107,16 @@ class _Runs:
             restrided(inverse, self.order.shape, (0,)), self.order, ops.cumsum(self.is_first) - 1
         )
         return inverse
+
+
+def unique(
+    x: Any, /, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+) -> Any:
+    """As NumPy's: the different elements, and the chosen parts of `unique_all`. NaNs are one."""
+    runs = _Runs(x, equal_nan=True)
+    parts = (return_index, runs.first), (return_inverse, runs.inverse), (return_counts, runs.counts)
+    chosen = [part() for is_wanted, part in parts if is_wanted]
+    return (runs.values, *chosen) if chosen else runs.values
 
 
 def unique_values(x: Any, /) -> Array:
@@ -123,5 +139,4 @@ def unique_inverse(x: Any, /) -> UniqueInverseResult:
 def unique_all(x: Any, /) -> UniqueAllResult:
     """The `unique_values`, where each first occurs in C order, the inverse and the counts."""
     runs = _Runs(x)
-    first = in_order(runs.order, runs.starts)
-    return UniqueAllResult(runs.values, first, runs.inverse(), runs.counts())
+    return UniqueAllResult(runs.values, runs.first(), runs.inverse(), runs.counts())

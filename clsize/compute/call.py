@@ -133,15 +133,20 @@ class Call:
         itemsize = dtype.itemsize
         byte_strides = tuple([stride * itemsize for stride in strides])
         size = prod(shape)
-        self.check_size(size * itemsize)
         if not self.on_device:
+            self.check_size(size * itemsize)
             memory = host_pool.take(size * itemsize) if size * itemsize >= _POOLED_BYTES else None
             array = np.ndarray(shape, dtype, memory, 0, byte_strides if size else None)
             return array, self.write(array)
-        buffer, events = self._allocate(self.target.take_result, size * itemsize)
+        buffer, events = self.result_memory(size * itemsize)
         geometry = geometry_of(shape, byte_strides, dtype, 0)
         result = assemble(Array, self.queue, buffer, events, geometry)
         return result, View(buffer, 0, shape, strides, dtype)
+
+    def result_memory(self, nbytes: int) -> Memory:
+        """For a new device array."""
+        self.check_size(nbytes)
+        return self._allocate(self.target.take_result, nbytes)
 
     def bytes_of(self, array: Array) -> Any:
         """A device array's buffer, for a kernel that does its own addressing."""

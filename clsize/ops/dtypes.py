@@ -35,7 +35,7 @@ def supported(dtype: Any, what: str = "dtype") -> DType:
     code = f"{checked.kind}{checked.itemsize}"
     if code not in _C_NAMES:
         raise ArgumentTypeError(
-            f"{what} is {checked}; clsize.ops takes bool, integers, float32, float64, complex64 "
+            f"{what} is {checked}; clsize takes bool, integers, float32, float64, complex64 "
             "and complex128"
         )
     return np.dtype(code)

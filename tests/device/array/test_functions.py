@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clsize.array as xp
+from clsize.compute.targets import target_of
 
 # In these, x has the shape (3, 4, 5) and is not dense.
 EXPRESSIONS = """
@@ -26,6 +27,9 @@ xp.cumulative_sum(x, axis=1, include_initial=True), x.cumsum(), (x > 0).all(0), 
 xp.searchsorted(xp.sort(x[0, 0]), x, 'right'), xp.searchsorted(x[0, 0], x, sorter=x[0, 0].argsort())
 xp.tensordot(x, x, ([0, 2], [0, 2])), xp.tensordot(x[0], x[1], 0), x.dot(x[0, 0]), xp.outer(x[0], x[1, 1])
 xp.linalg.cross(x, x[:, ::-1], axis=0), xp.linalg.trace(x, offset=1), x.trace(), xp.linalg.diagonal(x)
+xp.diag(x[0], 1), xp.diag(x[0, 0], -2), xp.identity(3), xp.column_stack([x[0, 0], x[0].T]), xp.angle(x - 1j)
+*xp.split(x, 2, 1), *xp.split(x, [1, -1], axis=2), *xp.unique(x, True, True, True), *divmod(7, abs(x) + 1)
+xp.unique(x / x, return_counts=True)[1], xp.asarray([x.item(7), x.item(1, 2, 3), xp.array_equal(x, +x)])
 xp.linalg.vector_norm(x, axis=(0, 2), keepdims=True), xp.linalg.matrix_norm(x)
 """  # noqa: E501
 
@@ -36,6 +40,16 @@ def test_expression(rig, expression):
         return eval(f"[{expression}]", {"xp": xp, "x": base[::-1, 1:, ::2]})
 
     rig.agrees(compute, rig.data((3, 5, 10)), tolerance=1e-6)
+
+
+def test_methods_that_write(rig):
+    def update(xp, x, z):
+        x[0].fill(3)
+        x[1:].sort(0)
+        z.real, z.imag = x, 2
+        return x, z, xp.asarray(x[::-2].strides)
+
+    rig.agrees(update, rig.data((4, 3)), rig.data((4, 3), "F"))
 
 
 @settings(max_examples=100)
@@ -101,6 +115,12 @@ def test_long_products(rig, a, b):
     rig.agrees(lambda xp, a, b: a @ b, rig.data(a), rig.data(b))
 
 
+def test_a_long_product_of_broadcast_batches_needs_no_large_temporary(rig, monkeypatch):
+    a, b = rig.data((30, 1, 2, 64)), rig.data((30, 64, 2))
+    monkeypatch.setattr(target_of(rig.queue), "max_allocation", 2**14)
+    rig.agrees(lambda xp, a, b: a @ b, a, b)
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -114,6 +134,8 @@ def test_long_products(rig, a, b):
         lambda x: xp.arange(0, 5, 0),
         lambda x: xp.concat([x, x.T]),
         lambda x: xp.stack([]),
+        lambda x: xp.split(x, 2, 1),
+        lambda x: xp.diag(x[None]),
         lambda x: xp.broadcast_to(x, (3, 3)),
         lambda x: xp.repeat(x, [1, -1], axis=0),
         lambda x: xp.tensordot(x, x, 1),

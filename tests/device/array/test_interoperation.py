@@ -35,6 +35,7 @@ def test_numpys_functions_stay_on_the_device(rig):
     def compute(xp, x, host):
         results = np.sum(x, 0), np.amax(x, axis=1, keepdims=True), np.std(x, ddof=1), np.abs(x)
         results += np.concatenate([x, host]), np.clip(x, a_min=0, a_max=2), np.add.reduce(x)
+        results += np.take(x, indices=[1], axis=0), np.tile(x, reps=2), np.mean(a=x)
         return *results, np.transpose(x), host * x, np.float32(2) - x, np.linalg.norm(x, axis=0)
 
     host = rig.data((3, 4))
