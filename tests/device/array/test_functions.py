@@ -116,8 +116,8 @@ def test_long_products(rig, a, b):
 
 
 def test_a_long_product_of_broadcast_batches_needs_no_large_temporary(rig, monkeypatch):
-    a, b = rig.data((30, 1, 2, 64)), rig.data((30, 64, 2))
-    monkeypatch.setattr(target_of(rig.queue), "max_allocation", 2**14)
+    a, b = rig.data((60, 1, 2, 64)), rig.data((60, 64, 2))
+    monkeypatch.setattr(target_of(rig.queue), "max_allocation", 2**16)
     rig.agrees(lambda xp, a, b: a @ b, a, b)
 
 
