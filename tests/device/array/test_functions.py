@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clsize.array as xp
-from clsize.compute.targets import target_of
+from clsize import ops
 
 # In these, x has the shape (3, 4, 5) and is not dense.
 EXPRESSIONS = """
@@ -117,7 +117,7 @@ def test_long_products(rig, a, b):
 
 def test_a_long_product_of_broadcast_batches_needs_no_large_temporary(rig, monkeypatch):
     a, b = rig.data((60, 1, 2, 64)), rig.data((60, 64, 2))
-    monkeypatch.setattr(target_of(rig.queue), "max_allocation", 2**16)
+    monkeypatch.setattr(ops, "sum", lambda *_: pytest.fail("it was cut into parts"))
     rig.agrees(lambda xp, a, b: a @ b, a, b)
 
 
