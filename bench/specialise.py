@@ -19,6 +19,10 @@ import specialise_cases as cases
 from timing import interleaved, print_table
 
 import clsize
+from clsize.device import background
+from clsize.tuning import budget
+
+LEAST_LAUNCHES = 12
 
 
 def outcome(queue, case, launch):
@@ -46,9 +50,13 @@ def wrapped_launchers(queue, case, settings):
     launch = launcher(wrapped, cl.Kernel(program, case.kernel), case.size, case.local_size)
     arguments = cases.live_arguments(queue.context, case)  # A kernel does not keep them alive.
     call = launch(arguments)
-    end = time.perf_counter() + settings.warm_up
-    while time.perf_counter() < end:
+    budget.process.saved += 3600  # The steady state: a script that has run for long.
+    launches, start = 0, time.perf_counter()
+    while launches < LEAST_LAUNCHES or time.perf_counter() < start + settings.warm_up:
         call().wait()
+        launches += 1
+        if background.is_busy():
+            launches, start = 0, time.perf_counter()
     return {"clsize": launch}
 
 
@@ -68,11 +76,15 @@ def measure(queue, case, launchers, settings):
     return interleaved(calls, rounds=settings.rounds, seconds=settings.seconds), differing
 
 
+def half_of(workload):
+    return "held-out" if cases.is_held_out(workload) else "tuning"
+
+
 def chosen_cases(context, settings):
     is_gpu = context.devices[0].type & cl.device_type.GPU
     sizes = cases.GPU_SIZES if is_gpu else cases.CPU_SIZES
     for name, workload in cases.workloads(sizes, context).items():
-        if not re.search(settings.only, name) or (settings.tuning and cases.is_held_out(name)):
+        if not re.search(settings.only, name) or settings.half not in (None, half_of(name)):
             continue
         path = settings.cases and settings.cases / f"{name}.pkl"
         found = pickle.loads(path.read_bytes()) if path and path.exists() else workload()
@@ -116,10 +128,10 @@ def summarise(results):
 def main(launchers_for=wrapped_launchers):
     has_variants = launchers_for is not wrapped_launchers
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--tuning", action="store_true", help="leave out the held-out half")
+    parser.add_argument("--half", choices=["held-out", "tuning"])
     parser.add_argument("--only", default="", help="a pattern for the workloads' names")
     parser.add_argument("--cases", type=Path, help="a folder for the recorded launches")
-    parser.add_argument("--warm-up", type=float, default=8, help="seconds of launches first")
+    parser.add_argument("--warm-up", type=float, default=1.5, help="seconds after any build")
     parser.add_argument("--seconds", type=float, default=0.5, help="for timing each launch")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--json", type=Path, help="a file for the results")
@@ -133,7 +145,7 @@ def main(launchers_for=wrapped_launchers):
         seconds, differing = measure(queue, case, launchers_for(queue, case, settings), settings)
         result = {
             "case": f"{workload}:{case.kernel}",
-            "half": "held-out" if cases.is_held_out(workload) else "tuning",
+            "half": half_of(workload),
             "local": "explicit" if case.local_size else "None",
             "seconds": seconds,
             "differing": differing,

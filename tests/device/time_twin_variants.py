@@ -1,6 +1,6 @@
 """Build and time each variant of twin on the cases of bench/specialise.py, which has the options.
 
-PYTHONPATH=bench python tests/device/time_twin_variants.py --tuning
+PYTHONPATH=bench python tests/device/time_twin_variants.py --half tuning
 """
 
 import functools
