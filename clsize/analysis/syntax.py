@@ -201,7 +201,19 @@ def declarations_from(type_rows: list[Any], node_rows: list[Any]) -> dict[str, l
     for node, row in zip(nodes, node_rows, strict=True):
         if node.refers_to and node.refers_to != "ENUM_CONSTANT_DECL":
             node.target = definitions.get(row[-2])
+    # libclang also gives the array's type to the expressions that use such a parameter.
+    for node in reversed(nodes):
+        if node.type.kind == "array" and _yields_pointer(node):
+            node.type = _decayed(node.type)
     return roots
+
+
+def _yields_pointer(node: Node) -> bool:
+    if node.target:
+        return node.target.kind == "PARM_DECL"
+    passes_on = node.kind in _WRAPPERS or node.kind.endswith("_OPERATOR")
+    has_pointer = any(child.type.kind == "pointer" for child in node.children)
+    return passes_on and has_pointer and node.operator != "*"
 
 
 def _decayed(array: Type) -> Type:

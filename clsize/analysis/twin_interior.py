@@ -53,6 +53,8 @@ class Interior(NamedTuple):
     size: int
     """The operations in the code of one work-item, with those loops unrolled."""
     has_long_loop: bool
+    partial_loops: tuple[tuple[Node, int], ...] = ()
+    """Long ones of known length, each with how many of its turns fit that size."""
 
 
 def find_interior(
@@ -74,7 +76,8 @@ def find_interior(
     except (_TooLong, RecursionError):
         return Interior(tuple(run.bounds[: len(extents)]), (), _MOST_STEPS, True)
     short = tuple(loop for loop, is_short in run.loops.items() if is_short)
-    return Interior(tuple(run.bounds[: len(extents)]), short, run.size, run.long_loops > 0)
+    bounds, partial = tuple(run.bounds[: len(extents)]), tuple(run.partial_loops.items())
+    return Interior(bounds, short, run.size, run.long_loops > 0, partial)
 
 
 class _TooLong(Exception):
@@ -91,6 +94,7 @@ class _Run:
         self.bounds = [(0, extent) for extent in self._extents]
         self.variables: dict[Node | None, Linear | None] = {}
         self.loops: dict[Node, bool] = {}
+        self.partial_loops: dict[Node, int] = {}
         self.size = self.long_loops = 0
 
     def evaluate(self, node: Node) -> Linear | None:
@@ -220,6 +224,8 @@ class _Run:
         unrolled = turn_size * turns[0].value if turns else self._most_size + 1
         is_short = unrolled <= self._most_size and self.long_loops == long_loops
         self.loops[loop] = is_short and self.loops.get(loop, True)
+        if turns and not is_short and self.long_loops == long_loops:
+            self.partial_loops[loop] = self._most_size // max(turn_size, 1)
         self.long_loops += not is_short
         self.size = size + (unrolled if is_short else turn_size)
 

@@ -4,7 +4,7 @@ A specialised twin tells the compiler what is true of one launch. The general tw
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -17,7 +17,15 @@ from clsize.analysis.twin_interior import find_interior
 from clsize.analysis.twin_layouts import Blocks, Guarded, Lanes, Layout
 from clsize.analysis.twin_outline import Constants, Facts, Outline, outline
 from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
-from clsize.model import DeviceDescription, KernelTraits, Launch, LaunchError, Limits, Shape
+from clsize.model import (
+    DeviceDescription,
+    KernelTraits,
+    Launch,
+    LaunchError,
+    Limits,
+    Shape,
+    power_of_two_below,
+)
 
 __all__ = [
     "Facts",
@@ -32,6 +40,7 @@ __all__ = [
 # A specialised twin counts in `int`, padding included.
 _LONGEST_AXIS = 2**31 - 2**16
 _MOST_IDS_WRITTEN_OUT = 64
+_MOST_TURNS_UNROLLED = 32
 _MOST_INLINED = 20_000
 
 
@@ -129,7 +138,13 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
         sizes = layout.unrolled_size, layout.image_size
         interior = find_interior(kernel.kernel, constants.items(), *facts[:2], *sizes)
         loops = [loop for loop in interior.short_loops if loop not in withheld]
-        unrolling = list(_unrolling(kernel, loops))
+        unrolling = list(_with_pragmas(kernel, dict.fromkeys(loops, "CLSIZE_UNROLL ")))
+        # Left to itself, NVIDIA's compiler may write out 2,048 turns, and take 40 s over it.
+        partial = {
+            loop: f'_Pragma("unroll {power_of_two_below(min(turns, _MOST_TURNS_UNROLLED))}") '
+            for loop, turns in interior.partial_loops
+            if isinstance(layout, Lanes) and loop not in withheld
+        }
         is_small = interior.size <= _MOST_INLINED
         known = Known(
             facts.extents,
@@ -139,7 +154,12 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
             is_unaliased=facts.unaliased and bool(kernel.written),
             flattens=is_small and isinstance(layout, Blocks),
             hides_range=RANGE in withheld,
-            edits=(*unrolling, *(_inlining(kernel) if is_small else ()), *chain(*hidden.values())),
+            edits=(
+                *unrolling,
+                *_with_pragmas(kernel, partial),
+                *(_inlining(kernel) if is_small else ()),
+                *chain(*hidden.values()),
+            ),
             hidden_types=tuple(node.type for node in hidden),
         )
         return TwinText(
@@ -177,10 +197,12 @@ def _hide(
     return hidden, withheld
 
 
-def _unrolling(kernel: Outline, loops: Iterable[Node]) -> Iterator[Edit]:
+def _with_pragmas(kernel: Outline, pragmas: dict[Node, str]) -> Iterator[Edit]:
     nodes = (node for nodes in kernel.reach.nodes.values() for node in nodes)
     with_pragma = {each for n in nodes if n.kind == "UNEXPOSED_STMT" for each in n.children}
-    edits = (kernel.editor.before_loop(n, "CLSIZE_UNROLL ") for n in loops if n not in with_pragma)
+    edits = (
+        kernel.editor.before_loop(*each) for each in pragmas.items() if each[0] not in with_pragma
+    )
     return filter(None, dict.fromkeys(edits))
 
 

@@ -358,12 +358,14 @@ def test_small_launches_are_not_analysed_and_repeats_are(queue, launches, monkey
     for _ in range(100):
         cl.Kernel(program, "count")(queue, (61,), None, out.data)
     assert not analysed
-    for _ in range(12):
+    count = 0
+    while len(launches) != 2:  # The analysis may run beside the first of them.
         launches.clear()
-        cl.Kernel(program, "count")(queue, (PRIME,), None, out.data)
+        cl.Kernel(program, "count")(queue, (PRIME,), None, out.data).wait()
+        count += 1
+        assert count < 100_000
     assert len(analysed) == 1
-    assert len(launches) == 2
-    assert out.get()[[0, 61, -1]].tolist() == [112, 12, 12]
+    assert out.get()[[0, 61, -1]].tolist() == [100 + count, count, count]
 
 
 def test_a_twin_gets_the_arguments_however_they_were_set(queue, launches):

@@ -339,6 +339,7 @@ def test_strides_reveal_the_axis_and_each_layout_is_stored(
     for axis, args in enumerate(layouts):
         program.strided(queue, (1024, 1024), None, *args)
         assert ran[-1][1][axis] > ran[-1][1][1 - axis]
+    for args in layouts:
         clsize.tune(queue, program.strided, (1024, 1024), args, budget=3600)
     assert np.array_equal(out.get(), 2 * np.arange(2**20))
     restart()

@@ -103,6 +103,18 @@ def test_an_argument_that_cannot_be_hidden_from_a_division_stays_a_variable(stat
     assert twin_variants(found, FACTS, GPU)[0].constants == ((2, 640),)
 
 
+@pytest.mark.parametrize("target", ["a[1]", "*(a + 1)", "(a)[1]", "*++a", "(n ? a : a)[1]"])
+def test_a_constant_is_followed_through_a_parameter_written_as_an_array(target):
+    helper = f"void put(int a[2], int n) {{ {target} = n; }}"
+    found = outlined("int kept[2]; put(kept, r); o[x] = in[x] / kept[1];", helper)
+    assert "clsize_hide_float(kept[1])" in twin_variants(found, FACTS, GPU)[0].source
+
+
+def test_a_gpu_is_told_how_far_to_unroll_a_long_loop():
+    found = outlined("for (int i = 0; i < w; i++) o[y * w + x] += in[i * w + x];")
+    assert '_Pragma("unroll 32") for' in twin_variants(found, FACTS, GPU)[0].source
+
+
 def test_an_argument_is_hidden_only_where_it_could_be_folded():
     found = outlined("o[y * w + x] = in[x] / w + exp(0.5f * r) + (in[x] + r) + in[x] / 3;")
     twin = twin_variants(found, FACTS, GPU)[0]
