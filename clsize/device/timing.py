@@ -32,6 +32,14 @@ class SideQueue:
         self.queue = cl.CommandQueue(queue.context, queue.device, PROFILING)
         self.last_event: cl.Event | None = None
         """Kept only for an out-of-order queue."""
+        self._scratch = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
+
+    def stamp(self, after: cl.Event) -> cl.Event:
+        """An event whose times tell when `after` ended. A marker's are made up on NVIDIA."""
+        event = cl.enqueue_fill_buffer(self.queue, self._scratch, bytes(4), 0, 4, [after])
+        events.hold(event, self.queue)
+        self.queue.flush()
+        return event
 
 
 def is_in_order(queue: cl.CommandQueue) -> bool:
@@ -68,7 +76,7 @@ class TimedRoute(Route):
 class BracketedRoute(Route):
     """Times a launch roughly, without moving it off its queue as `TimedRoute` does.
 
-    Two markers on the side queue note when the launch may start, and when it has ended.
+    Two tiny commands on the side queue note when the launch may start, and when it has ended.
     """
 
     def __init__(self, route: Route) -> None:
@@ -80,11 +88,10 @@ class BracketedRoute(Route):
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
         try:
-            side = part_of(queue, SideQueue).queue
+            side = part_of(queue, SideQueue)
             ready = events.hold(cl.enqueue_marker(queue, wait_for), queue)
             queue.flush()
-            before = events.hold(cl.enqueue_marker(side, [ready]), side)
-            side.flush()
+            before = side.stamp(ready)
         except (cl.Error, RuntimeError, TypeError):  # Bad input gets its usual error.
             return self._route.enqueue(queue, kernel, wait_for)
         # On an out-of-order queue, the first marker may wait for more than the launch does.
@@ -92,8 +99,7 @@ class BracketedRoute(Route):
         event = self._route.enqueue(queue, kernel, waits)
         with suppress(cl.Error):
             queue.flush()
-            self._ends = before, events.hold(cl.enqueue_marker(side, [event]), side)
-            side.flush()
+            self._ends = before, side.stamp(event)
         return event
 
     def is_over(self) -> bool:
@@ -105,7 +111,7 @@ class BracketedRoute(Route):
         if self._ends is None:
             return None
         try:
-            start, end = (event.profile.end for event in self._ends)
+            start, end = self._ends[0].profile.end, self._ends[1].profile.start
         except cl.Error:
             return None
         return 1e-9 * max(end - start, 1) if end > _LAST_MADE_UP_TIME else None

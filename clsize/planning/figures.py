@@ -20,7 +20,6 @@ ANALYSIS_SECONDS = 0.1
 PLANNING_SECONDS = 0.001
 COMPILE_SECONDS = 0.04
 TWIN_SECONDS = 0.25
-OPERATION_SECONDS = 0.0006  # more, for each operation of a twin with its loops unrolled
 
 
 def figures_for(limits: Limits) -> LaunchFigures:

@@ -29,6 +29,7 @@ _LAUNCH = LaunchFigures(
     restart=0.5,
     interleaving=0,
     open_row=0,
+    compile_us=100,
     # A launch keeps the host busy for 9 us; an edge adds 2 to 4 us on the device.
     host_launch_us=9,
     device_launch_us=2.5,

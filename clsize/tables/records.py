@@ -40,6 +40,8 @@ class LaunchFigures:
     open_row: float
     """For each partly used cache line that must wait for the next group."""
 
+    compile_us: float
+    """For each operation of a twin, with its loops unrolled."""
     host_launch_us: float
     device_launch_us: float
 

@@ -6,6 +6,7 @@ import pyopencl.array as cla
 import pytest
 
 import clsize
+from clsize.launch.capture.programs import has_variables
 
 SOURCE = "kernel void fill(global int *out) { out[get_global_id(0)] = VALUE; }"
 
@@ -13,6 +14,8 @@ SOURCE = "kernel void fill(global int *out) { out[get_global_id(0)] = VALUE; }"
 @pytest.fixture
 def own(queue):
     """A queue in a context of its own."""
+    if has_variables(cl.Program(queue.context, SOURCE).build("-DVALUE=0")):
+        pytest.skip("the driver reports variables in every program, so none is shared")
     return clsize.create_queue(queue.device)
 
 

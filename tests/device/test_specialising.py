@@ -13,6 +13,7 @@ import pytest
 import clsize
 from clsize.cli.main import main
 from clsize.device import driver, events, timing
+from clsize.device.routes import GivenRoute
 from clsize.launch.measuring import twin_trials
 from clsize.launch.twins import building
 from clsize.tuning import figures, location
@@ -135,6 +136,19 @@ def test_a_hot_loop_gets_a_twin_and_its_counter_stays_a_variable(smooth, clock, 
     assert len(trials) == 1
 
 
+def test_the_time_of_a_live_launch_is_not_made_up(queue):
+    source = """kernel void spin(global uint *x) {
+        for (uint i = 0; i < 300000; i++) x[get_global_id(0)] ^= x[get_global_id(0)] / (i + 3) + i;
+    }"""
+    kernel, data = cl.Program(queue.context, source).build().spin, cla.zeros(queue, 8, np.uint32)
+    kernel.set_args(data.data)
+    for _ in range(4):
+        route = timing.BracketedRoute(GivenRoute((8,), None, None, False, False))
+        route.enqueue(queue, kernel, None).wait()
+        until(route.is_over, lambda _: None)
+        assert route.seconds() is None or 1e-5 < route.seconds() < 3600
+
+
 def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
     until(lambda: all(is_twin for is_twin, _ in ran[-4:]), lambda step: smooth(radius=step % 2))
     assert "radius = 0" in smooth.plan(radius=0).reason
@@ -142,12 +156,12 @@ def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
 
 
 def test_a_twin_that_is_long_to_compile_waits_for_the_budget(smooth, clock, ran, monkeypatch):
-    monkeypatch.setattr(building, "OPERATION_SECONDS", 1e9)
+    monkeypatch.setattr(building.Twin, "price", 1e9)
     for _ in range(60):
         smooth()
         time.sleep(0.01)
     assert not any(is_twin for is_twin, _ in ran)
-    monkeypatch.setattr(building, "OPERATION_SECONDS", 0)
+    monkeypatch.setattr(building.Twin, "price", 1)
     until(lambda: ran[-1][0], lambda _: smooth())
 
 

@@ -35,7 +35,7 @@ class ContextPrograms:
         return True
 
     def note(self, program: cl.Program, build: Hashable, seconds: float) -> None:
-        is_kept = build in self._built and not _has_variables(program)
+        is_kept = build in self._built and not has_variables(program)
         self._built.put(build, (private.shared_build(program), seconds) if is_kept else None)
 
 
@@ -52,9 +52,10 @@ def programs_in(context: cl.Context) -> ContextPrograms | None:
     return _by_context.get(context.int_ptr)
 
 
-def _has_variables(program: Any) -> bool:
+def has_variables(program: Any) -> bool:
     """Each program has its own at program scope. OpenCL 1.2 has neither those nor the query."""
     with suppress(cl.LogicError):
         size = cl.program_build_info.GLOBAL_VARIABLE_TOTAL_SIZE
-        return any(program.get_build_info(device, size) for device in program.devices)
+        devices = [device for device in program.devices if device.max_global_variable_size]
+        return any(program.get_build_info(device, size) for device in devices)
     return False

@@ -17,7 +17,7 @@ from clsize.device.routes import Route, WaitList
 from clsize.device.state import state_of
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.model import Launch, LaunchError, Plan, Quirk, check_launch
-from clsize.planning.figures import COMPILE_SECONDS, OPERATION_SECONDS, TWIN_SECONDS
+from clsize.planning.figures import COMPILE_SECONDS, TWIN_SECONDS, figures_for
 from clsize.planning.request import Request
 
 if TYPE_CHECKING:
@@ -45,12 +45,16 @@ class Twin:
         """PoCL generates code only then, and holds up the whole process meanwhile."""
         if not self.code.limits.compiles_each_local_size:
             return 0.0
-        return COMPILE_SECONDS + OPERATION_SECONDS * self.text.operations
+        return COMPILE_SECONDS + self._code_seconds
 
     @property
     def price(self) -> float:
         """About how long it takes to compile, in all."""
-        return TWIN_SECONDS + OPERATION_SECONDS * self.text.operations
+        return TWIN_SECONDS + self._code_seconds
+
+    @property
+    def _code_seconds(self) -> float:
+        return 1e-6 * figures_for(self.code.limits).compile_us * self.text.operations
 
 
 class BuiltTwin:

@@ -38,6 +38,7 @@ _LAUNCHES_SOUGHT = 64
 _LEAST_LAUNCH_COSTS = 3
 # After a twin has lost on a shorter launch, even looking at its arguments costs too much.
 _SHORT_SECONDS = 200e-6
+_UNPAID = "the script has not run for long enough to pay for a twin"
 
 
 class PendingLaunch(NamedTuple):
@@ -88,7 +89,7 @@ class Schedule:
         specialiser, time = self._specialiser, self.time
         if not time.was_hot_before and not (yield from self._until_hot()):
             return
-        specialiser.status = "the script has not run for long enough to pay for a twin"
+        specialiser.status = _UNPAID
         if not (yield from self._in_background(ANALYSIS_SECONDS, self._analyse)):
             budget.process.withdraw(id(self))
             return
@@ -144,6 +145,7 @@ class Schedule:
             if known is not None and not self._case():
                 launches.append(dict(known))
             if len(launches) == wanted:
+                specialiser.status = _UNPAID
                 with budget.process.charging():
                     return specialiser.add_case(self._launch.kernel, launches)
             yield 1
