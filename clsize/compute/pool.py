@@ -26,6 +26,7 @@ class Pool:
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
+        self._most_idle = 0  # a bound on the large blocks' bytes, since a count takes microseconds
         self.idle: defaultdict[int, list[Any]] = defaultdict(list)
 
     def idle_bytes(self) -> int:
@@ -37,8 +38,12 @@ class Pool:
     def give_back(self, size: int, block: Any) -> None:
         if size > self._capacity:
             return
-        if size > _UNCOUNTED_BLOCK and size + self.idle_bytes() > self._capacity:
-            self.clear()
+        if size > _UNCOUNTED_BLOCK:
+            self._most_idle += size
+            if self._most_idle > self._capacity:
+                if size + self.idle_bytes() > self._capacity:
+                    self.clear()
+                self._most_idle = size + self.idle_bytes()
         blocks = self.idle[size]
         if len(blocks) < _BLOCKS_PER_SIZE:
             blocks.append(block)

@@ -11,6 +11,7 @@ import pytest
 
 import clsize
 from clsize import ops
+from clsize.compute.pool import HostPool
 
 
 @pytest.mark.parametrize("device", [False, True])
@@ -135,6 +136,15 @@ def test_results_return_to_the_pool_only_when_every_view_is_gone(rig):
     assert ops.add(x, x).base_data.int_ptr == address
     ops.release_memory(rig.queue)
     assert rig.target.pool.idle_bytes() == 0
+
+
+def test_a_pool_stays_within_its_capacity():
+    pool, mebibyte = HostPool(capacity=5 * 2**20), 2**20
+    kept = pool.take(mebibyte).ctypes.data
+    assert {pool.take(mebibyte).ctypes.data for _ in range(20)} == {kept}
+    for size in (2, 3, 1, 4, 2, 6, 3):
+        pool.take(size * mebibyte)
+        assert 0 < pool.idle_bytes() <= 5 * mebibyte
 
 
 def test_a_mapped_result_is_not_reused(rig):
