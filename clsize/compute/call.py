@@ -164,7 +164,7 @@ class Call:
         self, kernel: Kernel, launch: Launch, args: Sequence[Any], flag: cl.Buffer | None = None
     ) -> None:
         """Enqueue a kernel. `flag` is the one of `args` that `has_failed` will be asked about."""
-        queue, operation = self.queue, self._trace.operation
+        queue, operation, kernel = self.queue, self._trace.operation, kernel.suited_to(args)
         try:
             event = kernel.enqueue(queue, launch, args, self._waits, operation)
         except cl.MemoryError:  # drivers allocate at first use

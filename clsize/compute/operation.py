@@ -92,11 +92,11 @@ def _wrapped(function: Callable[..., Any], body: Callable[..., Any], inputs: int
             if kind is Array:
                 buffer, own_queue = value.base_data, value.queue
                 event_lists.append(value.events)
-                key += value.shape, value.strides, value.dtype, value.offset
+                key += value.shape, value.strides, value.dtype, value.offset, type(buffer)
             elif isinstance(value, DeviceArray):
                 buffer, own_queue = value._buffer, value._queue
                 event_lists.append(value._events)
-                key.append(value._geometry)
+                key += value._geometry, type(buffer)
             else:
                 key.append(kind)
                 if inputs and isinstance(value, _NUMBERS):

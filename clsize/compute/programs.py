@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Container, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -34,6 +35,8 @@ class Kernel:
     """A built kernel that any thread may launch, on any queue of its context and device."""
 
     def __init__(self, program: Any, device: cl.Device, name: str, signature: str) -> None:
+        self._make_another = partial(Kernel, program, device, name, signature)
+        self._by_svm_slots: dict[tuple[int, ...], Kernel] = {}
         self._kernel = cl.Kernel(program, name)
         self._types = [None if x == "*" else np.dtype(x) for x in signature.replace(" ", "")]
         self._kernel.set_scalar_arg_dtypes(self._types)
@@ -41,6 +44,16 @@ class Kernel:
         self._checked: set[Launch] = set()
         self._fixed: FixedArguments | None = None
         self.limits = limits_of(device, self._kernel)
+
+    def suited_to(self, args: Sequence[Any]) -> "Kernel":
+        """This kernel, or its copy for SVM pointers in these slots.
+
+        NVIDIA refuses a buffer in a slot that has once held such a pointer.
+        """
+        slots = tuple([slot for slot, x in enumerate(args) if isinstance(x, cl.SVMPointer)])
+        if slots and slots not in self._by_svm_slots:
+            self._by_svm_slots[slots] = self._make_another()
+        return self._by_svm_slots[slots] if slots else self
 
     def enqueue(
         self,

@@ -85,6 +85,8 @@ def test_arrays_from_pyopencls_allocators(rig, kind):
         x = xp.asarray(theirs)[1:]
         assert ops.sum(theirs).get() == 3 * number
         assert x.tolist() == xp.positive(x, out).tolist() == [number] * 2
+        ours = rig.put(theirs.get())  # and the same kernels must still take buffers
+        assert ops.sum(ours.to_pyopencl()).get() == xp.positive(ours[1:], out).sum().item() + number
 
 
 def test_ops_and_linalg_return_the_kind_that_they_are_given(rig):
