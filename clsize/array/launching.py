@@ -17,7 +17,7 @@ from clsize.tables.records import CpuOps
 
 _GENERAL_AXES = 4  # fewer are padded to this many, so that they share a program
 _CPU_ITEM_STEPS = 8192  # the least work that is given to another core
-_GPU_GROUP = 128
+_GPU_GROUP = 256
 _MOST_ITEMS = 2**26
 
 

@@ -32,6 +32,7 @@ INLINE cursor first_place(const walk *space) {
     cursor at = {left, {0}, space->start[0], space->start[1], space->start[2]};
 #pragma unroll
     for (int d = 0; d < AXES; d++) {
+        if (!rest) continue;
         const long extent = space->axes[d].extent;
         const long beyond =
             rest < extent ? 0 : is_narrow ? (uint)rest / (uint)extent : rest / extent;
@@ -44,6 +45,7 @@ INLINE cursor first_place(const walk *space) {
 // To the start of the next run of the innermost axis.
 INLINE void advance(cursor *at, const walk *space) {
     at->left -= space->axes[0].extent - at->index[0];
+    if (at->left <= 0) return;
     move(at, space, 0, -at->index[0]);
     bool carries = true;
 #pragma unroll
