@@ -9,14 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from statistics import median
+from statistics import mean
 
 import numpy as np
 from timing import print_table
 
 IMAGE = (2003, 1999)
 FRAME = (1080, 1920)
-LOOP_FRAMES = 200
 
 
 def picture(shape):
@@ -73,7 +72,7 @@ def gputools_video_loop():
     import gputools
 
     frames, window = picture((4, *FRAME)), picture((5, 5))
-    for number in range(LOOP_FRAMES):
+    for number in range(100):
         frame = gputools.OCLArray.from_array(frames[number % 4])
         frame = gputools.convolve(
             gputools.gaussian_filter(frame, sigma=2), gputools.OCLArray.from_array(window)
@@ -91,7 +90,7 @@ def gputools_deconvolution_loop():
         gputools.OCLArray.from_array, (blurred, spread, spread[::-1, ::-1].copy())
     )
     estimate = data.copy()
-    for _ in range(LOOP_FRAMES // 2):
+    for _ in range(100):
         estimate = estimate * gputools.convolve(data / gputools.convolve(estimate, psf), mirrored)
         estimate.finish()
     yield estimate.get()
@@ -104,43 +103,49 @@ def silx_loop():
     blur = convolution.Convolution(FRAME, np.float32([1, 4, 6, 4, 1]) / 16)
     sharpen = convolution.Convolution(FRAME, picture((5, 5)))
     algebra = linalg.LinAlg(FRAME)
-    for number in range(LOOP_FRAMES):
+    for number in range(200):
         result = algebra.gradient(sharpen(blur(frames[number % 4])), return_to_host=True)
     yield result
 
 
-SHORT = gputools_once, gputools_tour, gputools_frames, silx_tour
-LOOPS = gputools_video_loop, gputools_deconvolution_loop, silx_loop
-SCRIPTS = {job.__name__: job for job in (*SHORT, *LOOPS)}
+SCRIPTS = {
+    job.__name__: job
+    for job in (
+        *(gputools_once, gputools_tour, gputools_frames, silx_tour),
+        *(gputools_video_loop, gputools_deconvolution_loop, silx_loop),
+    )
+}
 
 
-def whole_script(name, with_clsize):
-    """A loop starts with no compiled kernel in the driver's cache. No script has a store."""
+def two_runs(name, with_clsize):
+    """Seconds and hash of a run with an empty store and driver's cache, and of the next run."""
     prefix = ["-m", "clsize", "run"] if with_clsize else []
+    command = [sys.executable, "-W", "ignore", *prefix, __file__, "--child", name]
+    runs = []
     with tempfile.TemporaryDirectory() as empty:
-        folders = ["CLSIZE_CACHE_DIR", *["POCL_CACHE_DIR"] * (SCRIPTS[name] in LOOPS)]
-        environment = os.environ | dict.fromkeys(folders, empty)
-        command = [sys.executable, "-W", "ignore", *prefix, __file__, "--child", name]
-        start = time.perf_counter()
-        output = subprocess.check_output(command, text=True, env=environment)
-        return time.perf_counter() - start, output.splitlines()[-1]
+        environment = os.environ | dict.fromkeys(["CLSIZE_CACHE_DIR", "POCL_CACHE_DIR"], empty)
+        for _ in range(2):
+            start = time.perf_counter()
+            output = subprocess.run(
+                command, text=True, env=environment, capture_output=True, check=True
+            ).stdout
+            runs.append((time.perf_counter() - start, output.splitlines()[-1]))
+    return runs
 
 
 def main(names):
     rows = []
     for name in names:
-        # Each side goes first in turn. A short script's first pair only fills the driver's cache.
-        is_loop = SCRIPTS[name] in LOOPS
-        orders = [(False, True)] * (not is_loop) + [(False, True), (True, False)] * (
-            1 if is_loop else 3
-        )
-        pairs = [{ours: whole_script(name, ours) for ours in order} for order in orders]
-        digests = {digest for pair in pairs for _, digest in pair.values()}
-        timed = pairs if is_loop else pairs[1:]
-        plain, ours = (median(pair[side][0] for pair in timed) for side in (False, True))
-        verdict = "identical" if len(digests) == 1 else "DIFFERENT"
-        rows.append((name, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.2f}", verdict))
-    print_table(("Script", "PyOpenCL, s", "clsize run, s", "Speed-up", "Output"), rows)
+        runs = {False: [], True: []}
+        for with_clsize in (False, True, True, False):
+            runs[with_clsize].append(two_runs(name, with_clsize))
+        digests = {digest for side in runs.values() for pair in side for _, digest in pair}
+        row = [name]
+        for number in range(2):
+            plain, ours = (mean(pair[number][0] for pair in side) for side in runs.values())
+            row += [f"{plain:.1f}", f"{plain / ours:.2f}"]
+        rows.append([*row, "identical" if len(digests) == 1 else "DIFFERENT"])
+    print_table(("Script", "First run, s", "Speed-up", "Second run, s", "Speed-up", "Output"), rows)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,8 @@ def test_a_kernel_whose_program_and_context_were_dropped_unseen_still_runs(queue
 
 
 def test_sub_buffers_of_a_dropped_buffer_are_seen_to_overlap(queue):
+    if clsize.limits_of(queue.device).vendor == "nvidia":
+        pytest.skip("NVIDIA's driver crashes on these under plain PyOpenCL too")
     step = queue.device.mem_base_addr_align // 8
     values = np.arange(50_000, dtype=np.int32)
     whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, values.nbytes + step)

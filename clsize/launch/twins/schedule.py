@@ -159,7 +159,6 @@ class Schedule:
             if case.rebuilds > 2:
                 yield self._launches_in(figures.HOT_SECONDS * 2**case.rebuilds)
             yield from self._in_background(TWIN_SECONDS, functools.partial(self._rebuild, case))
-            budget.process.withdraw(id(self))
         elif case.untried and case.launches_to_retry <= 0:
             if case.untried[0] not in part_of(self._launch.queue, context_twins).routes:
                 # The best guess that the budget covers goes first.
@@ -174,6 +173,7 @@ class Schedule:
                 yield 1
 
     def _rebuild(self, case: Case, launch: PendingLaunch) -> None:
+        budget.process.withdraw(id(self))  # Once it is built, there may be no further step.
         self._specialiser.route_of(launch.queue, case)
 
     def _build(self, case: Case, launch: PendingLaunch) -> None:
