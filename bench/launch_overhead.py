@@ -118,7 +118,8 @@ def sweep():
 
     rows = []
     for name, sees in (("scale", "global ids"), ("stride", "its range"), ("groups", "its groups")):
-        by_driver, ours = cold_seconds(name, "driver"), cold_seconds(name, "clsize")
+        runs = [cold_seconds(name, who) for who in ("driver", "clsize", "clsize", "driver")]
+        by_driver, ours = min(runs[0], runs[3]), min(runs[1:3])
         rows.append((sees, f"{by_driver:.2f}", f"{ours:.2f}", f"{by_driver / ours:.2f}"))
     print_table(("Cold sweep, a kernel that sees", "Driver, s", "clsize, s", "Speed-up"), rows)
 
@@ -158,7 +159,7 @@ def cold():
 
     rows = []
     for title in COLD_SCRIPTS:
-        pairs = [(seconds(title, []), seconds(title, ["-m", "clsize", "run"])) for _ in range(3)]
+        pairs = [(seconds(title, []), seconds(title, ["-m", "clsize", "run"])) for _ in range(5)]
         plain, ours = np.median(pairs, axis=0)
         rows.append((title, f"{plain:.2f}", f"{ours:.2f}", f"{ours - plain:+.2f}"))
     print_table(("Cold script", "PyOpenCL, s", "clsize run, s", "Difference"), rows)

@@ -66,6 +66,7 @@ class ProcessBudget:
 # The process is at least as old as this thread has been busy.
 _born = time.perf_counter() - time.thread_time()
 process = ProcessBudget(lambda: time.perf_counter() - _born)
+process.spend(figures.IMPORT_SECONDS)
 
 
 @dataclass(slots=True)

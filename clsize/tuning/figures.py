@@ -40,9 +40,10 @@ MAX_WORKLOAD_SLOWDOWN = 1.05  # of any one workload, under a built-in family's n
 BATCHED_BELOW = 200e-6
 BATCH_SECONDS = 250e-6
 
-# The promise is half a second or a tenth. The rest is for imports and misjudged steps.
-LEAST_ALLOWANCE = 0.4
-PROCESS_SHARE = 0.08
+# The promise is half a second or a tenth. The rest is for misjudged steps.
+LEAST_ALLOWANCE = 0.41
+PROCESS_SHARE = 0.085
+IMPORT_SECONDS = 0.07
 CLAIM_SECONDS = 2  # after which a range that has stopped asking no longer holds others up
 
 # Specialised twins.
