@@ -7,9 +7,11 @@ launches for later runs. tests/device/time_twin_variants.py times each variant o
 
 import argparse
 import json
+import logging
 import pickle
 import re
 import time
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -19,10 +21,8 @@ import specialise_cases as cases
 from timing import interleaved, print_table
 
 import clsize
-from clsize.device import background
-from clsize.tuning import budget
 
-LEAST_LAUNCHES = 12
+LONGEST_WARM_UP = 60
 
 
 def outcome(queue, case, launch):
@@ -50,13 +50,15 @@ def wrapped_launchers(queue, case, settings):
     launch = launcher(wrapped, cl.Kernel(program, case.kernel), case.size, case.local_size)
     arguments = cases.live_arguments(queue.context, case)  # A kernel does not keep them alive.
     call = launch(arguments)
-    budget.process.saved += 3600  # The steady state: a script that has run for long.
-    launches, start = 0, time.perf_counter()
-    while launches < LEAST_LAUNCHES or time.perf_counter() < start + settings.warm_up:
+    verdicts, log = BufferingHandler(capacity=1000), logging.getLogger("clsize")
+    verdicts.addFilter(lambda record: "specialised" in record.getMessage())
+    log.setLevel(logging.INFO)
+    log.addHandler(verdicts)
+    end = time.time() + LONGEST_WARM_UP
+    while time.time() < end:
         call().wait()
-        launches += 1
-        if background.is_busy():
-            launches, start = 0, time.perf_counter()
+        end = verdicts.buffer[-1].created + settings.warm_up if verdicts.buffer else end
+    log.removeHandler(verdicts)
     return {"clsize": launch}
 
 
@@ -131,9 +133,9 @@ def main(launchers_for=wrapped_launchers):
     parser.add_argument("--half", choices=["held-out", "tuning"])
     parser.add_argument("--only", default="", help="a pattern for the workloads' names")
     parser.add_argument("--cases", type=Path, help="a folder for the recorded launches")
-    parser.add_argument("--warm-up", type=float, default=1.5, help="seconds after any build")
+    parser.add_argument("--warm-up", type=float, default=2, help="seconds after a verdict")
     parser.add_argument("--seconds", type=float, default=0.5, help="for timing each launch")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--json", type=Path, help="a file for the results")
     settings = parser.parse_args()
 
