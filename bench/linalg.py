@@ -2,18 +2,20 @@
 
 python bench/linalg.py                      the main operations at every size
 python bench/linalg.py solve inv -n 3 32    some of them
-python bench/linalg.py matmul -t float64 complex64
+python bench/linalg.py matmul -t float64 complex64 -n $(seq 2 256) --csv results.csv
 """
 
 import argparse
+import csv
 import time
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cl_array
-from linalg_cases import CASES, make_inputs
+from linalg_cases import CASES, distinct_inputs
 from linalg_clblast import batched_gemm
 from timing import interleaved, print_table
 
@@ -66,12 +68,13 @@ def compared(times, scales, name, unit):
     seconds = times[name] * scales[name]
     mark = "" if scales[name] == 1 else "*"
     ratio = seconds / times["clsize"]
-    return [f"{seconds / unit:,.0f}{mark}", f"{ratio:,.{2 if ratio < 10 else 0}f}"]
+    return [f"{seconds / unit:.0f}{mark}", f"{ratio:.{2 if ratio < 10 else 0}f}"]
 
 
-def on_cpu(queue, name, inputs, options):
+def on_cpu(queue, name, distinct, count, options):
     """NumPy arrays in and out, for NumPy and clsize alike."""
-    case, count = CASES[name], len(inputs[0])
+    case = CASES[name]
+    inputs = [np.resize(x, (count, *x.shape[1:])) for x in distinct]
     ours = partial(without_waiting, case, *inputs, queue=queue)
     check(case, inputs, ours())
     contenders, scales = {"clsize": ours}, {}
@@ -96,20 +99,33 @@ def on_cpu(queue, name, inputs, options):
     return [f"{times['clsize'] * 1e3:.1f}", *(cell for pair in peers for cell in pair)]
 
 
-def on_gpu(queue, name, inputs, options, torch, bandwidth):
+def repeated(queue, matrices, count):
+    """`np.resize` on the device, which spares a long sweep most of its time."""
+    array = cl_array.empty(queue, (count, *matrices.shape[1:]), matrices.dtype)
+    array[: len(matrices)].set(matrices)
+    filled = matrices.nbytes
+    while filled < array.nbytes:
+        more = min(filled, array.nbytes - filled)
+        cl.enqueue_copy(queue, array.data, array.data, byte_count=more, dst_offset=filled)
+        filled += more
+    return array
+
+
+def on_gpu(queue, name, distinct, count, options, torch, bandwidth):
     """Device arrays in and out, with calls queued back to back.
 
     "raising" is the default form of the call, which waits to see whether a matrix failed.
     """
-    case, count = CASES[name], len(inputs[0])
-    arrays = [cl_array.to_device(queue, x) for x in inputs]
+    case = CASES[name]
+    arrays = [repeated(queue, x, count) for x in distinct]
     ours = partial(without_waiting, case, *arrays)
-    floor = check(case, inputs, ours()) / bandwidth
+    floor = check(case, arrays, ours()) / bandwidth
     contenders, scales = {"clsize": (ours, queue.finish)}, {}
     if case.has_status:
         contenders["raising"] = partial(case.ours, *arrays)
-    if torch is not None and inputs[0].shape[-1] >= options.torch_from:
-        tensors = [torch.from_numpy(x).cuda() for x in inputs]
+    if torch is not None and options.torch:
+        places = torch.arange(count, device="cuda") % len(distinct[0])
+        tensors = [torch.from_numpy(x).cuda()[places] for x in distinct]
         contenders["torch"], scales["torch"] = peer(
             lambda part: partial(case.torch, torch, *(x[:part] for x in tensors)),
             *(count, torch.cuda.synchronize, options.patience),
@@ -117,9 +133,9 @@ def on_gpu(queue, name, inputs, options, torch, bandwidth):
     times = interleaved(contenders, rounds=options.rounds, seconds=options.seconds)
     ours = times["clsize"]
     return [
-        *(f"{ours * 1e6:,.0f}", f"{floor * 1e6:.0f}", f"{ours / floor:.2f}"),
+        *(f"{ours * 1e6:.0f}", f"{floor * 1e6:.0f}", f"{ours / floor:.2f}"),
         *compared(times, scales, "torch", 1e-6),
-        f"{times['raising'] * 1e6:,.0f}" if case.has_status else None,
+        f"{times['raising'] * 1e6:.0f}" if case.has_status else None,
     ]
 
 
@@ -141,6 +157,12 @@ def load_torch():
     return torch if torch.cuda.is_available() else None
 
 
+def append_row(path, header, row):
+    is_new = not path.exists()
+    with path.open("a", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, row] if is_new else [row])
+
+
 def parse_options():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -152,7 +174,8 @@ def parse_options():
     parser.add_argument("--patience", type=float, default=0.3, help="seconds for a peer's call")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.6, help="to spend on a row")
-    parser.add_argument("--torch-from", type=int, default=0, help="the least n to run PyTorch at")
+    parser.add_argument("--csv", type=Path, help="a file to which each row is added")
+    parser.add_argument("--no-torch", dest="torch", action="store_false")
     parser.add_argument("--no-clblast", dest="clblast", action="store_false")
     options = parser.parse_args()
     if unknown := set(options.operations) - set(CASES):
@@ -164,21 +187,24 @@ def main():
     options = parse_options()
     queue = clsize.create_queue()
     print(f"{queue.device.name}, {queue.device.max_compute_units} compute units\n")
+    header = ["operation", "type", "n"]
     if queue.device.type & cl.device_type.CPU:
-        header = ["clsize ms", "NumPy ms", "ratio", "CLBlast ms", "ratio"]
+        header += ["clsize ms", "NumPy ms", "speed-up", "CLBlast ms", "speed-up on CLBlast"]
         measure = on_cpu
     else:
         bandwidth = copy_bandwidth(queue)
         print(f"copy: {bandwidth / 1e9:,.0f} GB/s\n")
-        header = ["clsize µs", "floor µs", "over floor", "PyTorch µs", "ratio"]
-        header.append("raising µs")
+        header += ["clsize µs", "floor µs", "floors", "PyTorch µs", "speed-up", "raising µs"]
         measure = partial(on_gpu, torch=load_torch(), bandwidth=bandwidth)
     for name in options.operations or MAIN_OPERATIONS:
         rows = []
         for dtype, n in product(options.types, options.sizes):
-            inputs = make_inputs(CASES[name], max(options.floats // n**2, 1), n, dtype)
-            rows.append([name, dtype, n, *measure(queue, name, inputs, options)])
-        print_table(["operation", "type", "n", *header], rows)
+            count = max(options.floats // n**2, 1)
+            distinct = distinct_inputs(CASES[name], count, n, dtype)
+            rows.append([name, dtype, n, *measure(queue, name, distinct, count, options)])
+            if options.csv:
+                append_row(options.csv, header, rows[-1])
+        print_table(header, rows)
     print(f"* timed on a part of the batch, 1/{PART} or less, and scaled")
 
 

@@ -198,13 +198,13 @@ CASES = {
 }
 
 
-def make_inputs(case, count, n, dtype=np.float32):
+def distinct_inputs(case, count, n, dtype=np.float32):
+    """The first matrices of a batch of `count`, which are repeated to fill it."""
     rng = np.random.default_rng(n)
 
     def normal(*shape):
-        real, imaginary = rng.standard_normal((2, *shape))
-        return real + 1j * imaginary if np.dtype(dtype).kind == "c" else real
+        real = rng.standard_normal(shape)
+        return real + 1j * rng.standard_normal(shape) if np.dtype(dtype).kind == "c" else real
 
     distinct = min(count, DISTINCT_FLOATS // n**2 | 1)
-    few = [make(normal, distinct, n).astype(dtype) for make in case.inputs]
-    return [np.resize(x, (count, *x.shape[1:])) for x in few]
+    return [make(normal, distinct, n).astype(dtype) for make in case.inputs]

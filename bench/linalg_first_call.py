@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 
-from linalg_cases import CASES, make_inputs
+from linalg_cases import CASES, distinct_inputs
 from timing import print_table
 
 import clsize
@@ -29,7 +29,7 @@ def main():
             case = CASES[name]
             rows.append([name])
             for n in options.sizes:
-                inputs = make_inputs(case, 9, n, options.type)
+                inputs = distinct_inputs(case, 9, n, options.type)
                 start = time.perf_counter()
                 case.ours(*inputs, queue=queue)
                 rows[-1].append(f"{time.perf_counter() - start:.1f}")
