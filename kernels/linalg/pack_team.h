@@ -119,8 +119,9 @@ INLINE lane find_row(Pack pack, Matrix m, int from, int to, bool largest) {
 
 // Swaps row k with row `other`, which lies in [from, to). A member always takes the same columns.
 INLINE void swap_rows(Pack pack, Matrix m, int k, lane other, int from, int to, int columns) {
-#if UNROLLED
-    // Registers cannot be indexed, so every candidate is visited.
+#if UNROLLED || (LANES > 1 && N <= LANES)
+    // Registers cannot be indexed, so every candidate is visited. Where there are few, that is also
+    // quicker than to go lane by lane.
     EACH(j, 0, columns) {
         scalar old = AT(m, k, j), incoming = old;
         EACH(i, from, to) {

@@ -103,7 +103,7 @@ def test_hermitian_reads_the_lower_triangle(queue):
 @pytest.mark.parametrize("p", [None, -2, 1, "fro"])
 def test_cond(queue, placed, p):
     a = normal(6, 3, 3)
-    a[1], a[2, 1] = 0, 0
+    a[1], a[2] = 0, np.diag([1, 0, 2])
     expected = np.linalg.cond(a, p)
     a[3, 0, 0] = expected[3] = np.nan
     assert_like(linalg.cond(placed(a), p, queue=queue), expected, 2e-4)
