@@ -2,22 +2,25 @@
 
 import operator
 from functools import cache
-from math import inf, prod
+from math import inf
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, as_operand, choose_queue, rearranged
+from clsize.compute.operands import Operand, Queue, as_operand, choose_queue, rearranged, restrided
 from clsize.compute.operation import built_in
 from clsize.compute.programs import read_source
 from clsize.compute.targets import target_of
-from clsize.linalg.launching import unwrapped
+from clsize.compute.tuned import TunedDevice
+from clsize.linalg.blueprints import Blueprint, Problem, Routine, grid, planned_group, worker_count
+from clsize.linalg.launching import BatchCall, unwrapped
+from clsize.linalg.layouts import as_single
 from clsize.linalg.operands import FLOAT64, diagonals, matrices, working_type
 from clsize.linalg.svd import svdvals
-from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.model import ArgumentError, ArgumentTypeError, KernelType, Shape, ceil_div
 from clsize.ops.arguments import as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.ops.dtypes import DType, part_of
@@ -32,7 +35,6 @@ _REDUCTIONS: dict[float | str, tuple[str, float, str, str]] = {
     inf: ("larger(a, b)", 0, "size_of(x)", "a"),
     -inf: ("smaller(a, b)", inf, "size_of(x)", "a"),
 }
-_SHORT = 16  # elements, up to which a CPU spends longer on its loop than on the roots
 _SPECTRAL_NORMS: dict[Any, float] = {2: inf, -2: -inf, "nuc": 1}  # of the singular values
 
 
@@ -133,30 +135,52 @@ def _vector_norm(x: Operand, order: float, axes: Shape, keepdims: bool, how: dic
         raise ArgumentError("a norm of negative order has no value for an empty vector or matrix")
     real, is_complex = part_of(working_type(x=x)), x.dtype.kind == "c"
     over: dict[str, Any] = {"axis": axes, "keepdims": keepdims, **how}
-    if order in _REDUCTIONS and not (order == 2 and _sums_squares(x, axes, how["queue"])):
+    if order == 2 and axes and target_of(choose_queue(how["queue"], (x,))).device.is_vector_cpu:
+        # A root for each element, as in length_of, is cheap only on a GPU.
+        return _rescaled(_reduction("squares", real, is_complex)(x, **over), x, axes, how)
+    if order in _REDUCTIONS:
         return _reduction(order, real, is_complex)(x, **over)
 
-    # A first pass finds the scale of each vector, and a second sums powers relative to that.
-    first = "squares" if order == 2 else inf if order > 0 else -inf
-    sizes = _reduction(first, real, is_complex)(x, axis=axes, keepdims=True, **how)
+    # A first pass finds the entry that weighs most, and a second sums powers relative to that.
+    first = _reduction(inf if order > 0 else -inf, real, is_complex)
+    leaders = first(x, axis=axes, keepdims=True, **how)
     kept = [i for i in range(len(x.shape)) if keepdims or i not in [a % len(x.shape) for a in axes]]
-    shaped = rearranged(as_operand(sizes), kept)
-    if order == 2 and isinstance(shaped, np.ndarray) and _is_in_range(shaped):
-        return unwrapped(shaped)  # on the host, it costs no wait to see that one pass was enough
-    add_powers, take_root = _second_pass(order == 2, real, is_complex)
-    return take_root(add_powers(x, sizes, order, **over), shaped, order, **how)
+    add_powers, take_root = _powers(real, is_complex)
+    sums = add_powers(x, leaders, order, **over)
+    return take_root(sums, rearranged(as_operand(leaders), kept), order, **how)
 
 
-def _sums_squares(x: Operand, axes: Shape, queue: Queue) -> bool:
-    """A root for each element is cheap only on a GPU, or beside the loop over a short vector."""
-    is_long = prod(x.shape[axis] for axis in axes) > _SHORT
-    return is_long and target_of(choose_queue(queue, (x,))).device.is_vector_cpu
+def _plan_rescaling(device: TunedDevice, problem: Problem) -> Blueprint:
+    workers = worker_count(device, problem.count)
+    launch = grid(workers, planned_group(device, problem, KernelType.TASK_BASED, workers, 1))
+    rounds = ceil_div(problem.count, workers)
+    defines: dict[str, object] = {"LAYOUT_plain": "DENSE", "LAYOUT_norms": "DENSE"}
+    return Blueprint("rescale_norms", "", defines, launch, rounds, arguments=problem.sizes)
 
 
-def _is_in_range(lengths: NDArray[Any]) -> bool:
-    """Whether no square that matters to these can have overflowed or vanished."""
-    limits = np.finfo(lengths.dtype)
-    return bool(((lengths > np.sqrt(limits.tiny) / limits.eps) & (lengths < inf)).all())
+RESCALE_NORMS = Routine("rescale_norms", _plan_rescaling)
+
+
+def _rescaled(plain: Any, x: Operand, axes: Shape, how: dict[str, Any]) -> Any:
+    """`plain` are 2-norms of x whose squares may have overflowed or vanished."""
+    if not x.size:
+        return plain
+    plain, rank = as_operand(plain), len(x.shape)
+    if len(axes) > 2:  # so all of them
+        x = x if x.flags.forc else ops.copy(x, **how)
+        x = restrided(x, (1, x.size), (0, x.dtype.itemsize))
+    else:
+        lines = sorted((axis % rank for axis in axes), key=lambda axis: -abs(x.strides[axis]))
+        others = [None if i in lines else i for i in range(rank)]
+        if len(plain.shape) < rank:
+            others = [i for i in others if i is not None]
+        x = rearranged(x, [*others, *[None, *lines][-2:]])
+    with BatchCall(RESCALE_NORMS, **how, batch=plain.shape, x=x) as call:
+        call.take("x", x)
+        call.take("plain", plain, as_single, call.real)
+        norms = call.make("norms", dtype=call.real)
+        call.run(*x.shape[-2:])
+    return unwrapped(norms)
 
 
 def _source(real: DType, is_complex: bool) -> dict[str, Any]:
@@ -171,14 +195,10 @@ def _reduction(order: float | str, real: DType, is_complex: bool) -> Reduction:
 
 
 @cache
-def _second_pass(is_square: bool, real: DType, is_complex: bool) -> tuple[Reduction, Elementwise]:
-    if is_square:
-        term, root = "square(x * scale_for(real_part(size)))", "unscaled_root(sum, size)"
-    else:
-        term = "relative_power(size_of(x), real_part(size), real_part(p))"
-        root = "from_powers(sum, size, p)"
+def _powers(real: DType, is_complex: bool) -> tuple[Reduction, Elementwise]:
+    term = "relative_power(size_of(x), real_part(leader), real_part(p))"
     source = _source(real, is_complex)
     return (
-        ops.reduction("add(a, b)", 0, term=term, arguments="x, size, p", **source),
-        ops.elementwise(root, "sum, size, p", **_source(real, False)),
+        ops.reduction("add(a, b)", 0, term=term, arguments="x, leader, p", **source),
+        ops.elementwise("from_powers(sum, leader, p)", "sum, leader, p", **_source(real, False)),
     )

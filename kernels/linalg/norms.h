@@ -11,19 +11,12 @@
 #define NORM_SHIFT 0x1p90f
 #endif
 
-// What brings numbers of about this size to where they can be squared, and what undoes that.
-static inline R scale_for(R size) {
-    return size > NORM_EDGE ? 1 / NORM_SHIFT : size < 1 / NORM_EDGE ? NORM_SHIFT : 1;
-}
-static inline R unscaled_root(R squares, R size) {
-    const bool is_huge = size > NORM_EDGE, is_tiny = size < 1 / NORM_EDGE;
-    return sqrt(squares) * (is_huge ? NORM_SHIFT : is_tiny ? 1 / NORM_SHIFT : 1);
-}
-
 // hypot of two sizes, several times faster than OpenCL's own.
 static inline R length_of(R a, R b) {
-    const R size = a + b, x = a * scale_for(size), y = b * scale_for(size);
-    return unscaled_root(x * x + y * y, size);
+    const bool is_huge = a + b > NORM_EDGE, is_tiny = a + b < 1 / NORM_EDGE;
+    const R scale = is_huge ? 1 / NORM_SHIFT : is_tiny ? NORM_SHIFT : 1;
+    const R x = a * scale, y = b * scale;
+    return sqrt(x * x + y * y) * (is_huge ? NORM_SHIFT : is_tiny ? 1 / NORM_SHIFT : 1);
 }
 
 #if NORM_COMPLEX

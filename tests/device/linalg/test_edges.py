@@ -166,6 +166,23 @@ def test_norms_neither_overflow_nor_vanish(double_queue, dtype, length):
             assert_allclose(linalg.norm(x, p, 1, queue=double_queue), expected, 8 * limits.eps)
 
 
+@pytest.mark.parametrize("keepdims", [False, True])
+@pytest.mark.parametrize("axis", [None, 0, (2, 0)], ids=str)
+def test_extreme_norms_of_views(queue, placed, axis, keepdims):
+    for scale in (1e30, 1e-30):
+        x = normal(4, 3, 10) * np.float32(scale)
+        expected = np.linalg.norm(x[:, ::-1, 1::2].astype(float), None, axis, keepdims)
+        found = linalg.norm(placed(x)[:, ::-1, 1::2], None, axis, keepdims, queue=queue)
+        found = found.get() if isinstance(found, cl_array.Array) else found
+        assert_allclose(found, expected.astype(np.float32), 1e-6, strict=True)
+
+
+def test_a_long_norm_is_rescaled_without_drift_and_keeps_an_infinity(queue):
+    x = np.full((3, 10**6), 1e-25, np.float32)
+    x[1, 7], x[2] = np.inf, 0
+    assert_allclose(linalg.norm(x, axis=1, queue=queue), [1e-22, np.inf, 0], 1e-5)
+
+
 def test_balancing_finds_the_eigenvalues_of_graded_and_triangular_matrices(queue):
     a, grades = normal(21, 21), np.float32(2) ** np.arange(0, 63, 3, dtype="f")
     order = np.random.default_rng(0).permutation(21)
