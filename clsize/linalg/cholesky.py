@@ -20,6 +20,9 @@ _SECTOR = 32
 _CACHE_LINE = 128
 _WARP = 32
 _MOST_ROWS = 4  # of a panel, for one work-item
+# Of a group's entries in one column. A wider group takes so many registers that only two fit in a
+# compute unit: float64 of order 241 takes an H200 1,143 us, and 614 in groups of half the size.
+_MOST_COLUMN_BYTES = 1536
 
 
 def plan_cholesky(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -38,6 +41,8 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint | None:
     while panel > step and (n + panel) * (panel + 1) > device.local_words(problem.itemsize):
         panel //= 2
     wanted = min(figures.group, round_up(n, _WARP))
+    if wanted * problem.itemsize > _MOST_COLUMN_BYTES:
+        wanted = min(wanted, ceil_div(figures.group, 2))
     group = planned_group(device, problem, KernelType.COMPUTE_BOUND, problem.count * wanted, wanted)
     fits = (n + panel) * (panel + 1) <= device.local_words(problem.itemsize)
     if not fits or group < max(panel, n / _MOST_ROWS):

@@ -25,6 +25,7 @@ from clsize.tables.records import Figures
 
 _WARP = 32
 _REGISTER_BYTES = 4 * 144  # of a work-item's 255 registers, what a matrix may take
+_ROW_BYTES = 4 * 80  # the same for its rows in a team, where shuffles need registers too
 _LONGEST_SUBSTITUTION = 16**3  # n * n * k; unrolling more takes seconds to build
 _LARGEST_PACK = 16 << 20  # bytes; larger matrices get fewer lanes
 _LARGEST_SMALL = 16
@@ -90,7 +91,7 @@ def _plan_rows(device: TunedDevice, problem: Problem) -> Blueprint | None:
     figures = device.figures_for(family, n)
     right = k if routine.rows_take_right_sides else 0
     team = figures.team
-    while team <= _WARP and ceil_div(n, team) * (n + right) * itemsize > _REGISTER_BYTES // 2:
+    while team <= _WARP and ceil_div(n, team) * (n + right) * itemsize > _ROW_BYTES:
         team *= 2
     if team > _WARP or n * n * right > _LONGEST_SUBSTITUTION:
         return None

@@ -71,7 +71,7 @@ _LINALG: dict[str, Bands] = {
         (32, Figures(group=64, team=16, unrolled=True)),  # 32: 61; team 32 68, no shuffles 115
     ),
     "solve_rows": (
-        (16, Figures(group=128, team=4, unrolled=True)),  # 13: 50; team 8 54
+        (16, Figures(group=64, team=4, unrolled=True)),  # 13: 50; team 8 54
         (32, Figures(group=128, team=32, unrolled=True)),  # 32: 74; team 16 94, no shuffles 232
     ),
     "lu_rows": (
