@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from likeness import assert_like, dominant, normal
 from numpy.testing import assert_allclose, assert_array_equal
+from sweeps import exhaustive
 
 from clsize import linalg
 
@@ -23,23 +24,25 @@ def test_shapes_and_types_are_numpys(queue, name, shape):
     assert_like(getattr(linalg, name)(cl_array.to_device(queue, a)), expected)
 
 
-@pytest.mark.parametrize("mode", ["r", "raw"])
+@pytest.mark.parametrize("mode", ["r", *exhaustive("raw")])
 def test_other_modes_of_qr(queue, mode):
     a = normal(5, 4, 3)
     assert_like(linalg.qr(a, mode, queue=queue), np.linalg.qr(a, mode))
 
 
+@pytest.mark.exhaustive
 def test_complete_q_of_no_columns_is_the_identity(queue):
     a = normal(2, 3, 0)
     assert_like(linalg.qr(a, "complete", queue=queue), np.linalg.qr(a, "complete"))
 
 
-@pytest.mark.parametrize("shapes", [((5, 3), (5,)), ((3, 3), (3, 2))], ids=str)
+@pytest.mark.parametrize("shapes", [((5, 3), (5,)), *exhaustive([(3, 3), (3, 2)])], ids=str)
 def test_lstsq_of_one_matrix_is_numpys(queue, shapes):
     a, b = normal(*shapes[0]), normal(*shapes[1])
     assert_like(tuple(linalg.lstsq(a, b, queue=queue)), np.linalg.lstsq(a, b), 2e-4)
 
 
+@pytest.mark.exhaustive
 def test_upper_cholesky_reads_the_upper_triangle(queue):
     a, b = dominant(7, 3, 3), normal(7, 3, 1)
     factor = linalg.cholesky(a, upper=True, queue=queue)
@@ -116,6 +119,7 @@ def test_as_many_axes_as_numpy_allows_broadcast(queue):
     assert_like(x.reshape(3, 1), np.linalg.solve(a.reshape(3, 3), b))
 
 
+@pytest.mark.exhaustive
 def test_more_batch_axes_than_a_launch_walks(queue):
     a, b = dominant(2, 1, 3, 1, 2, 1, 3, 3), normal(1, 4, 1, 2, 1, 3, 3, 1)
     assert_like(linalg.solve(a, b, queue=queue), np.linalg.solve(a, b))
@@ -125,7 +129,7 @@ def test_more_batch_axes_than_a_launch_walks(queue):
     assert caught.value.index == (1, 0, 2, 0, 1, 0)
 
 
-@pytest.mark.parametrize("n", [3, 40])
+@pytest.mark.parametrize("n", [3, *exhaustive(40)])
 def test_views_of_device_arrays(queue, n):
     a, b = dominant(9, n, n) / n + np.eye(n, dtype=np.float32), normal(9, n + 2, n + 1)
     on_a, on_b = cl_array.to_device(queue, a), cl_array.to_device(queue, b)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from likeness import assert_like, normal
 from numpy.testing import assert_allclose, assert_array_equal
+from sweeps import exhaustive
 
 from clsize import linalg
 
@@ -44,7 +45,9 @@ def test_nothing_to_decompose(queue, placed, shape, dtype):
 
 
 @pytest.mark.parametrize(
-    "shapes", [((3, 0), (3,)), ((0, 3), (0, 2)), ((0, 0), (0,)), ((5, 3), (5, 0))], ids=str
+    "shapes",
+    [((3, 0), (3,)), ((0, 3), (0, 2)), ((0, 0), (0,)), *exhaustive([(5, 3), (5, 0)])],
+    ids=str,
 )
 def test_nothing_to_fit(queue, placed, shapes):
     a, b = normal(*shapes[0]), normal(*shapes[1])
@@ -80,6 +83,7 @@ def test_small_whole_numbers_have_numpys_rank_and_pseudo_inverse(queue, a):
     assert_allclose(linalg.pinv(a, queue=queue), np.linalg.pinv(a.astype(float), 1e-9), 1e-3, 1e-4)
 
 
+@pytest.mark.exhaustive
 def test_tolerances(queue, placed):
     a = np.tile(np.eye(4, 3, dtype=np.float32) * np.float32([8, 2, 0.1]), (2, 1, 1))
     for options in ({"tol": 1}, {"rtol": 0.5}, {"tol": [3, 0]}, {"rtol": [[0.1], [2]]}):
@@ -91,6 +95,7 @@ def test_tolerances(queue, placed):
         assert linalg.matrix_rank(vector, queue=queue) == np.linalg.matrix_rank(vector)
 
 
+@pytest.mark.exhaustive
 def test_hermitian_reads_the_lower_triangle(queue):
     a = complex_normal(5, 5, 5)
     u, s, vh = linalg.svd(a, hermitian=True, queue=queue)
@@ -129,7 +134,8 @@ def test_powers_of_integers_are_exact(queue):
     ("dtype", "m", "k", "n"),
     [
         *[(np.int8, 3, 5, 7), (np.uint16, 2, 3, 1), (np.int32, 19, 300, 37), (bool, 3, 2, 5)],
-        *[(bool, 19, 300, 37), (bool, 1, 300, 3), (np.int64, 1, 300, 3)],
+        (np.int64, 1, 300, 3),
+        *exhaustive((bool, 19, 300, 37), (bool, 1, 300, 3)),
     ],
 )
 def test_integer_products_wrap_as_numpys_do(queue, dtype, m, k, n):
@@ -142,6 +148,7 @@ def test_integer_products_wrap_as_numpys_do(queue, dtype, m, k, n):
     assert_array_equal(linalg.matmul(a, b, queue=queue), a @ b, strict=True)
 
 
+@pytest.mark.exhaustive
 def test_complex_conventions(queue):
     a, x = complex_normal(4, 5, 5) + 6 * np.eye(5, dtype="F"), complex_normal(4, 50)
     assert_like(linalg.cholesky(a, upper=True, queue=queue), np.linalg.cholesky(a, upper=True))

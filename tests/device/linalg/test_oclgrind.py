@@ -11,6 +11,7 @@ import pytest
 from disguises import disguised
 from residuals import CHECKS
 from rig import Rig
+from sweeps import sampled
 
 import clsize
 
@@ -47,7 +48,7 @@ RUNS = {
 
 @pytest.mark.oclgrind
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", sampled(RUNS, "lanes", "complex lanes", "items", "teams", "rows"))
 def test_clean(run, tmp_path):
     log = tmp_path / "oclgrind.log"
     command = ["oclgrind", "--data-races", "--build-options", AS_WRITTEN, "--log", log]

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from residuals import CHECKS
 from rig import Rig
+from sweeps import exhaustive, sampled
 
 import clsize
 from clsize.device.description import quirks_of
 from clsize.model import Quirk
 
-# One order that is unrolled in full, and one with a part panel, a part tile and a part strip.
-ORDERS = (3, 21)
 LARGE = {"cholesky": 128, "solve": 128, "inv": 67, "qr": 128, "svd": 64, "matmul": 128}
 CONJUGATING = {
     "solve_triangular": {"trans": 2},
@@ -19,13 +18,8 @@ CONJUGATING = {
     "svd": {"m": 3, "full": True},
 }
 OTHER_SHAPES = [
-    ("solve", 3, {"columns": 23}),
     ("solve_triangular", 9, {"lower": False}),
-    ("solve_triangular", 3, {"trans": 1, "unit": True}),
-    ("lu_solve", 9, {"trans": 1}),
     ("qr", 3, {"m": 9, "mode": "complete"}),
-    ("qr", 9, {"m": 4}),
-    ("lstsq", 3, {"m": 1000, "columns": 8}),
     ("lstsq", 9, {"m": 4}),
     ("matmul", 7, {"m": 2, "k": 13}),
     ("matmul", 301, {"m": 295, "k": 263}),
@@ -33,36 +27,48 @@ OTHER_SHAPES = [
     ("matmul", 96, {"m": 2, "k": 3}),
     ("matrix_transpose", 70, {"m": 45}),
     ("sparse_matvec", 70, {"density": 0.002}),
+    *exhaustive(
+        ("solve", 3, {"columns": 23}),
+        ("solve_triangular", 3, {"trans": 1, "unit": True}),
+        ("lu_solve", 9, {"trans": 1}),
+        ("qr", 9, {"m": 4}),
+        ("lstsq", 3, {"m": 1000, "columns": 8}),
+    ),
 ]
+MAIN = ("cholesky", "solve", "matmul", "eigh", "svd", "eig", "expm")
 
 
-@pytest.mark.parametrize("n", ORDERS)
-@pytest.mark.parametrize("name", [name for name in CHECKS if name not in ("pinv", "eigvals")])
-def test_float32(queue, name, n):
-    CHECKS[name](Rig(queue), n)
+@pytest.mark.parametrize("name", sampled(CHECKS, *MAIN, "inv", "lu_factor", "det", "slogdet"))
+def test_float32_unrolled(queue, name):
+    CHECKS[name](Rig(queue), 3)
 
 
-@pytest.mark.parametrize("name", ["cholesky", "solve", "slogdet", "matmul", "svd", "eig", "expm"])
+@pytest.mark.parametrize("name", sampled(CHECKS, *MAIN, "inv", "qr", "cho_solve", "lu_solve"))
+def test_float32_with_a_part_panel_tile_and_strip(queue, name):
+    CHECKS[name](Rig(queue), 21)
+
+
+@pytest.mark.parametrize("name", sampled([*MAIN, "slogdet"], "solve", "matmul", "svd"))
 def test_float64(double_queue, name):
     CHECKS[name](Rig(double_queue, np.float64), 10)
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", sampled(CHECKS, *MAIN, "lu_solve", "slogdet"))
 def test_complex64(queue, name):
     CHECKS[name](Rig(queue, np.complex64), 5, **CONJUGATING.get(name, {}))
 
 
-@pytest.mark.parametrize("name", ["solve", "eigh", "matmul"])
+@pytest.mark.parametrize("name", ["matmul", *exhaustive("solve", "eigh")])
 def test_complex128(double_queue, name):
     CHECKS[name](Rig(double_queue, np.complex128), 18)
 
 
-@pytest.mark.parametrize("name", ["cholesky", "solve", "eigh", "lstsq", "eig"])
+@pytest.mark.parametrize("name", ["cholesky", "solve", "eigh", *exhaustive("lstsq", "eig")])
 def test_order_one(queue, name):
     CHECKS[name](Rig(queue), 1)
 
 
-@pytest.mark.parametrize("name", LARGE)
+@pytest.mark.parametrize("name", sampled(LARGE, "cholesky", "matmul"))
 def test_large_orders(queue, name):
     CHECKS[name](Rig(queue, count=13), LARGE[name])
 

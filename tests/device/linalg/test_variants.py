@@ -5,18 +5,23 @@ import pytest
 from disguises import disguised
 from residuals import CHECKS
 from rig import Rig
+from sweeps import exhaustive, sampled
 
 from clsize import linalg
 from clsize.device.description import quirks_of
 from clsize.model import Quirk
 
-IN_REGISTERS = [("cholesky", 13), ("solve", 9), ("inv", 12), ("lu_factor", 9), ("slogdet", 9)]
+IN_REGISTERS = [
+    *[("cholesky", 13), ("inv", 12), ("lu_factor", 9)],
+    *exhaustive(("solve", 9), ("slogdet", 9)),
+]
 ON_ANY_GPU = [
-    *[(name, 3) for name in ("solve", "eigh", "matmul", "matrix_transpose")],
-    *[(name, 19) for name in ("cholesky", "solve", "lu_solve", "qr", "eigh", "matmul")],
-    *[("matmul", 36), ("solve", 112), ("solve_tridiagonal", 21)],
-    *[("svd", 3), ("svdvals", 10), ("eigvals", 9), ("expm", 13)],
+    *[(name, 3) for name in ("solve", "svd", "matmul", "matrix_transpose")],
+    *[(name, 19) for name in ("cholesky", "solve", "eigh")],
+    *[("matmul", 36), ("solve_tridiagonal", 21), ("eigvals", 9), ("expm", 13)],
     *[("sparse_matvec", 9), ("sparse_matvec", 50)],
+    *exhaustive(("eigh", 3), ("svdvals", 10), ("solve", 112)),
+    *exhaustive(("lu_solve", 19), ("qr", 19), ("matmul", 19)),
 ]
 
 
@@ -35,8 +40,9 @@ def test_gpu_kernels(queue, name, n):
 @pytest.mark.parametrize(
     ("name", "n", "dtype"),
     [
-        *[(name, 9, np.complex64) for name in ("cholesky", "solve", "matmul")],
-        *[("matmul", 44, np.float64), ("matmul", 170, np.float32), ("cholesky", 77, np.float64)],
+        *[("solve", 9, np.complex64), ("matmul", 44, np.float64), ("cholesky", 77, np.float64)],
+        *exhaustive(("cholesky", 9, np.complex64), ("matmul", 9, np.complex64)),
+        *exhaustive(("matmul", 170, np.float32), ("cholesky", 201, np.float64)),
     ],
 )
 def test_more_kernels_of_nvidia(double_queue, name, n, dtype):
@@ -44,14 +50,16 @@ def test_more_kernels_of_nvidia(double_queue, name, n, dtype):
         CHECKS[name](Rig(double_queue, dtype, count=13), n)
 
 
-@pytest.mark.parametrize("n", [3, 30])
+@pytest.mark.parametrize("n", [3, *exhaustive(30)])
 def test_gpu_products_of_integers(queue, n):
     a = np.random.default_rng(n).integers(-128, 128, (5, n, n), np.int8)
     with disguised(queue, "gpu"):
         np.testing.assert_array_equal(linalg.matmul(a, a.mT, queue=queue), a @ a.mT, strict=True)
 
 
-@pytest.mark.parametrize(("kind", "name"), [(16, "solve"), (32, "eigh"), (32, "matmul")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [(16, "solve"), *exhaustive((32, "eigh"), (32, "matmul"))]
+)
 def test_other_vector_widths(queue, kind, name):
     if Quirk.ENDS_LONG_LOOPS in quirks_of(queue.device):
         pytest.skip("llvmpipe is never given vector kernels, and is too slow on the widest")
@@ -60,7 +68,9 @@ def test_other_vector_widths(queue, kind, name):
 
 
 @pytest.mark.parametrize("largest", [1, 12])
-@pytest.mark.parametrize("name", ["solve", "matmul", "matrix_transpose"])
+@pytest.mark.parametrize(
+    "name", sampled(["solve", "matmul", "matrix_transpose"], "matrix_transpose")
+)
 def test_tiny_groups(queue, name, largest):
     with disguised(queue, "nvidia", largest):
         CHECKS[name](Rig(queue), 18)
@@ -69,12 +79,11 @@ def test_tiny_groups(queue, name, largest):
 @pytest.mark.parametrize(
     ("strategy", "name"),
     [
-        ("rusticl", "cholesky"),
         ("batchlas", "solve_tridiagonal"),
-        ("vkml", "matmul"),
+        *exhaustive(("rusticl", "cholesky"), ("vkml", "matmul")),
         (lambda limits, size: (min(5, limits.max_work_group_size),), "sparse_matvec"),
     ],
-    ids=["rusticl", "batchlas", "vkml", "own"],
+    ids=["batchlas", "rusticl", "vkml", "own"],
 )
 def test_named_rules(queue, strategy, name):
     CHECKS[name](Rig(queue, count=45, strategy=strategy), 21)
