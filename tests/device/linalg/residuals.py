@@ -145,6 +145,14 @@ def check_matrix_transpose(rig, n, m=None):
     np.testing.assert_array_equal(rig(linalg.matrix_transpose, a), a.mT)
 
 
+def check_norm(rig, n):
+    a, limits = rig.normal(n, n), np.finfo(rig.dtype)
+    scales = np.resize([1, limits.max**0.75, limits.tiny**0.75], rig.count).astype(limits.dtype)
+    norms = rig(linalg.norm, a * scales[:, None, None], axis=(1, 2))
+    expected = np.linalg.norm(wide(a), axis=(1, 2)) * scales
+    np.testing.assert_allclose(norms, expected, 30 * rig.epsilon)
+
+
 def check_solve_tridiagonal(rig, n):
     lower, diagonal, upper, b = rig.normal(n - 1), rig.normal(n), rig.normal(n - 1), rig.normal(n)
     diagonal[0, : n - 1 : 2] = 0  # only pivoting gets past these

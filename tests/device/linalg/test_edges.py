@@ -83,7 +83,6 @@ def test_small_whole_numbers_have_numpys_rank_and_pseudo_inverse(queue, a):
     assert_allclose(linalg.pinv(a, queue=queue), np.linalg.pinv(a.astype(float), 1e-9), 1e-3, 1e-4)
 
 
-@pytest.mark.exhaustive
 def test_tolerances(queue, placed):
     a = np.tile(np.eye(4, 3, dtype=np.float32) * np.float32([8, 2, 0.1]), (2, 1, 1))
     for options in ({"tol": 1}, {"rtol": 0.5}, {"tol": [3, 0]}, {"rtol": [[0.1], [2]]}):
