@@ -154,7 +154,8 @@ def _plan_rescaling(device: TunedDevice, problem: Problem) -> Blueprint:
     workers = worker_count(device, problem.count)
     launch = grid(workers, planned_group(device, problem, KernelType.TASK_BASED, workers, 1))
     rounds = ceil_div(problem.count, workers)
-    defines: dict[str, object] = {"LAYOUT_plain": "DENSE", "LAYOUT_norms": "DENSE"}
+    plain, norms = (layout.kind.name for layout in problem.layouts[1:])
+    defines: dict[str, object] = {"LAYOUT_plain": plain, "LAYOUT_norms": norms}
     return Blueprint("rescale_norms", "", defines, launch, rounds, arguments=problem.sizes)
 
 

@@ -26,16 +26,20 @@ INLINE real sum_of_squares(global const number *x, Stack stack, real scale) {
     return sum;
 }
 
+INLINE bool is_in_doubt(real norm) { return (norm < LEAST_TRUSTED) | (norm == INFINITY); }
+
+#define ITS(name) name[offset_of(SHAPE(name, 1, 1), index)]
+
 KERNEL rescale_norms(BATCH, INPUT(x), INPUT_OF(real, plain), OUTPUT_OF(real, norms)) {
     long first = get_global_id(0) * rounds_of(batch);
     long end = min(first + rounds_of(batch), count_of(batch));
+    int has_doubts = 0;
+    for (long index = first; index < end; index++)  // usually all there is to do, in vectors
+        has_doubts |= is_in_doubt(ITS(norms) = ITS(plain));
     Stack stack = SHAPE(x, 0, 0);
-    for (long index = first; index < end; index++) {
-        real norm = plain[offset_of(SHAPE(plain, 1, 1), index)];
-        if (norm < LEAST_TRUSTED || norm == INFINITY) {
-            real scale = norm == INFINITY ? 1 / SHIFT : SHIFT;
-            norm = sqrt(sum_of_squares(x + offset_of(stack, index), stack, scale)) / scale;
-        }
-        norms[offset_of(SHAPE(norms, 1, 1), index)] = norm;
+    for (long index = first; has_doubts && index < end; index++) {
+        if (!is_in_doubt(ITS(plain))) continue;
+        real scale = ITS(plain) == INFINITY ? 1 / SHIFT : SHIFT;
+        ITS(norms) = sqrt(sum_of_squares(x + offset_of(stack, index), stack, scale)) / scale;
     }
 }

@@ -183,6 +183,12 @@ def test_extreme_norms_of_views(queue, placed, axis, keepdims):
         assert_allclose(found, expected.astype(np.float32), 1e-6, strict=True)
 
 
+def test_norms_over_more_batch_axes_than_a_launch_walks(queue):
+    x = normal(2, 3, 2, 3, 2, 3, 4).T * np.float32(1e30)
+    expected = np.linalg.norm(x.astype(float), axis=0)
+    assert_allclose(linalg.norm(x, axis=0, queue=queue), expected, 1e-6)
+
+
 def test_a_long_norm_is_rescaled_without_drift_and_keeps_an_infinity(queue):
     x = np.full((3, 10**6), 1e-25, np.float32)
     x[1, 7], x[2] = np.inf, 0
