@@ -10,24 +10,24 @@ _ORDER = "less less_equal greater greater_equal maximum minimum clip floor ceil 
 _BITS = "bitwise_and bitwise_or bitwise_xor bitwise_invert"
 _ANY_TYPE = "identity add multiply axpy abs where equal not_equal isnan isinf isfinite"
 _NUMERIC = "subtract negative positive square conj sign round reciprocal"
-_TRANSCENDENTAL = (
-    "exp expm1 log log1p log2 log10 pow sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
-)
+_COMMON_MATHS = "exp log pow sin cos tanh"
+_RARE_MATHS = "expm1 log1p log2 log10 tan asin acos atan sinh cosh asinh acosh atanh"
+_REAL_MATHS = "atan2 hypot logaddexp nextafter floor_divide remainder"
 _INTEGER_GROUPS = (
     f"{_ANY_TYPE} {_NUMERIC} {_ORDER} {_BITS} bitwise_left_shift bitwise_right_shift",
     "floor_divide remainder pow",
 )
 # By the kind of type computed in. The functions of a group are built together, as one kernel.
-# The first group is arithmetic, and the second needs the kernels' maths.
+# The first group is all that most scripts need. A second build costs PoCL half a second.
 _GROUPS = {
     "b": (f"{_ANY_TYPE} {_ORDER} {_BITS} logical_and logical_or logical_xor logical_not",),
     "i": _INTEGER_GROUPS,
     "u": _INTEGER_GROUPS,
     "f": (
-        f"{_ANY_TYPE} {_NUMERIC} {_ORDER} divide sqrt copysign signbit",
-        f"{_TRANSCENDENTAL} atan2 hypot logaddexp nextafter floor_divide remainder",
+        f"{_ANY_TYPE} {_NUMERIC} {_ORDER} divide sqrt copysign signbit {_COMMON_MATHS}",
+        f"{_RARE_MATHS} {_REAL_MATHS}",
     ),
-    "c": (f"{_ANY_TYPE} {_NUMERIC} divide", f"{_TRANSCENDENTAL} sqrt"),
+    "c": (f"{_ANY_TYPE} {_NUMERIC} divide", f"{_COMMON_MATHS} {_RARE_MATHS} sqrt"),
 }
 _TRUTHS = "equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit"
 _WITHOUT_UFUNC = {"identity": 1, "axpy": 3, "where": 3, "clip": 3}
@@ -43,7 +43,8 @@ def group_of(name: str, value: DType) -> tuple[str, ...]:
 
 
 def needs_maths(name: str, value: DType) -> bool:
-    return group_of(name, value) != group_of("identity", value)
+    """Whether the function is among those that kernels have only with HAS_MATHS."""
+    return name in _COMMON_MATHS.split() or group_of(name, value) != group_of("identity", value)
 
 
 def result_kind(name: str, value: DType) -> str:

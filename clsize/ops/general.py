@@ -88,7 +88,7 @@ def _plan_map(
     numbers = group.index(name), block[0].extent, stretch, *map(_type_code, types), *spacings
     defines = {
         **_general_defines(value, lanes, _MAP_INPUTS, _OUTER_AXES, _BLOCK_AXES),
-        "HAS_MATHS": functions.needs_maths(name, value),
+        "HAS_MATHS": any(functions.needs_maths(each, value) for each in group),
         "OWN_MATHS": 1,
         "INPUT_NUMBER": "OPERAND",
         "FUNCTIONS(F)": " ".join(

@@ -93,5 +93,5 @@ def test_a_script_on_small_arrays_needs_few_programs(variant, monkeypatch):
     x + x, x.sum()
     monkeypatch.setattr(private, "build_bare", lambda *_: pytest.fail("built again"))
     y = xp.sqrt(abs(x - x.mT / 2)).clip(0, x[0]) * x[::-1, :, :1] ** 2
-    y[:, 0] = xp.where(y > 0.1, y, -y).max(1) + xp.stack([y, y]).std((0, 3))
+    y[:, 0] = xp.where(y > 0.1, xp.exp(y), xp.sin(y)).max(1) + xp.stack([y, y]).std((0, 3))
     assert y.mean().shape == () and y.argmin(0).shape == (4, 4) and xp.vecdot(y, y).shape == (50, 4)
