@@ -184,6 +184,7 @@ class Quirk(Enum):
     UNDERSTATES_GROUP_LIMIT = "runs a kernel's required size even above its stated maximum"
     SIGNED_OFFSETS = "gives wrong ids, silently, at a global offset of 2**31 or more"
     WIDE_DEFAULT_GROUPS = "makes groups of its own that exceed the kernel's stated maximum"
+    CHOOSES_VECTOR_AXIS = "vectorises across work-items on an axis of its own, and rounds by that"
     SIMULATED = "interprets kernels, so that its timings mean nothing"
     INLINE_PTX = "accepts NVIDIA's assembly language in a kernel"
 

@@ -10,8 +10,10 @@ import pyopencl as cl
 from clsize.analysis.lexing import code_only
 from clsize.model import ArgumentError
 
-# What PoCL, rusticl and NVIDIA call the source in their logs.
-_SOURCE_IN_LOG = re.compile(r"\S*tempfile\S*\.cl(?=:\d)|\binput\.cl(?=:\d)|<kernel>(?=:\d)")
+# What PoCL, rusticl, NVIDIA and Intel call the source in their logs.
+_SOURCE_IN_LOG = re.compile(
+    r"(\S*tempfile\S*\.cl|\binput\.cl|<kernel>|^\d+(?=:\d+:\d+:))(?=:\d)", re.MULTILINE
+)
 _NON_ASCII = re.compile(r"[^ -~\t-\r]")
 
 

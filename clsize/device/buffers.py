@@ -12,6 +12,10 @@ Span = tuple[int, int]
 """A first byte and the one past the last."""
 
 
+_DROPPED_PARENTS = 1
+"""Stands for all of them, so that their sub-buffers are seen to overlap wherever they might."""
+
+
 class Handle(bytes):
     """What the driver is given for a memory argument. Unlike the object, it keeps nothing alive.
 
@@ -42,11 +46,13 @@ KNOWN_HANDLE = attrgetter("_clsize.handle")
 class BufferState:
     """What clsize keeps on a buffer or an image, as its attribute `_clsize`."""
 
-    __slots__ = ("handle", "location")
+    __slots__ = ("handle", "location", "root")
     location: tuple[int, int]
     """The handle of the allocation that it lies in, and its first byte there."""
     handle: Handle
     """Unset until it has been a kernel's argument."""
+    root: Any
+    """Held for a sub-buffer, so that its siblings can be traced to it too."""
 
 
 def location_of(data: Any) -> tuple[int, int]:
@@ -73,8 +79,12 @@ def _state_of(memory: Any) -> BufferState:
     state: BufferState | None = getattr(memory, "_clsize", None)
     if state is None:
         state = BufferState()
-        root = root_of(memory)
-        state.location = root.int_ptr, 0 if root is memory else span_in_root(memory)[0]
+        try:
+            root = root_of(memory)
+            state.location = root.int_ptr, 0 if root is memory else span_in_root(memory)[0]
+            state.root = None if root is memory else root
+        except cl.LogicError:  # Intel refuses a parent that the user has dropped.
+            state.location = _DROPPED_PARENTS, memory.get_info(cl.mem_info.OFFSET)
         getattr(memory, "__dict__", {})["_clsize"] = state
     return state
 

@@ -51,6 +51,7 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
         Quirk.UNDERSTATES_GROUP_LIMIT: is_rusticl or is_nvidia,
         Quirk.SIGNED_OFFSETS: vendor_of(device) == "nvidia",
         Quirk.WIDE_DEFAULT_GROUPS: is_nvidia,
+        Quirk.CHOOSES_VECTOR_AXIS: platform == "Intel(R) OpenCL" and device_type(device) == "cpu",
         Quirk.SIMULATED: platform == "Oclgrind",
         Quirk.INLINE_PTX: is_nvidia and "cl_nv_device_attribute_query" in device.extensions,
     }

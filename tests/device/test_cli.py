@@ -258,7 +258,7 @@ def test_run_takes_the_bare_option_and_leaves_the_scripts_own(tmp_path):
 
 
 LAUNCH = """import os, sys, pyopencl as cl
-queue = cl.CommandQueue(cl.create_some_context(False))
+queue = cl.CommandQueue(context := cl.create_some_context(False))
 cl.Program(queue.context, 'kernel void k() {}').build().k(queue, (1,), None)
 """
 
@@ -294,7 +294,7 @@ def test_run_names_a_missing_module():
 def test_run_with_a_device_a_seed_and_a_report(tmp_path):
     (tmp_path / "script.py").write_text(
         "import atexit, os, pyopencl as cl\n"
-        "queue = cl.CommandQueue(cl.create_some_context(False))\n"
+        "queue = cl.CommandQueue(context := cl.create_some_context(False))\n"
         "k = cl.Program(queue.context, 'kernel void k() {}').build().k\n"
         "k(queue, (13,), None)\n"
         "atexit.register(lambda: k(queue, (13,), (1,)))\n"
@@ -322,7 +322,7 @@ def test_the_hook_returns_after_someone_elses_temporary_patch():
     script = """
 import clsize, pyopencl as cl
 from unittest import mock
-plain = cl.CommandQueue(cl.create_some_context(False))
+plain = cl.CommandQueue(context := cl.create_some_context(False))
 with mock.patch.object(cl._cl, "enqueue_nd_range_kernel"):
     clsize.wrap(plain)
 asked = []

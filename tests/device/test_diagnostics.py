@@ -43,7 +43,8 @@ class Bench:
     """A new context, as clsize and PyOpenCL keep what they have learnt about an old one."""
 
     def __init__(self, device):
-        self.queue = cl.CommandQueue(cl.Context([device]))
+        self.context = cl.Context([device])
+        self.queue = cl.CommandQueue(self.context)
         self.program = cl.Program(self.queue.context, SOURCE).build()
         self.out = cla.to_device(self.queue, np.zeros(3, np.int32))
 
@@ -169,7 +170,7 @@ def test_built_in_operations_and_tiling_respect_the_device(queue, monkeypatch, d
 def test_pyopencls_scan_is_not_taken_from_its_cache_for_the_real_device(queue):
     if queue.device.type & cl.device_type.GPU:
         pytest.skip("on a GPU, PyOpenCL's scan has no size as small as 12")
-    InclusiveScanKernel(Bench(queue.device).queue.context, np.int32, "a + b", "0")
+    InclusiveScanKernel(Bench(queue.device).context, np.int32, "a + b", "0")
     with Session(device="broadcom-videocore4"):
         bench = Bench(queue.device)
         scan = InclusiveScanKernel(bench.queue.context, np.int32, "a + b", "0")

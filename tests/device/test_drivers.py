@@ -87,6 +87,26 @@ def test_sub_buffers_of_a_dropped_buffer_are_seen_to_overlap(queue):
     np.testing.assert_array_equal(ops.add(x, x, out=out).get(), 2 * values)
 
 
+def test_a_sum_over_an_everyday_range_rounds_as_under_the_driver(queue, plain):
+    """Intel's runtime vectorises this along axis 1, and reorders the sum in any other group."""
+    source = """kernel void fir(global float *out, global const float *in, constant float *h, int n,
+                                int width) {
+        int x = get_global_id(0), y = get_global_id(1), centre = x + n / 2;
+        float sum = 0;
+        int first = centre >= width ? centre + 1 - width : 0, end = x < n / 2 ? centre + 1 : n;
+        for (int t = first; t < end; ++t) sum += h[t] * in[y * width + centre - t];
+        out[y * get_global_size(0) + x] = sum;
+    }"""
+    kernel, size = cl.Program(queue.context, source).build().fir, (1920, 1080)
+    rng = np.random.default_rng(0)
+    data, taps = (cla.to_device(queue, rng.random(each, np.float32)) for each in (size[::-1], 17))
+    clsize.plan(queue, kernel, size)
+    results = [cla.empty_like(data) for _ in range(2)]
+    for on, out in zip((plain, queue), results, strict=True):
+        kernel(on, size, None, out.data, data.data, taps.data, *np.int32([17, 1920])).wait()
+    assert np.array_equal(results[0].get(), results[1].get())
+
+
 def test_a_sub_device_runs_launches_ops_and_linalg(queue):
     equally = cl.device_partition_property.EQUALLY
     if queue.device.max_compute_units < 2 or equally not in queue.device.partition_properties:
