@@ -146,7 +146,7 @@ def main():
     parser.add_argument("--log2-size", type=int, default=20)
     parser.add_argument("--types", type=lambda text: text.split(","), default="float32,float64")
     parser.add_argument("--rows", type=int, default=1000)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     modes[options.mode](options)
 
 

@@ -21,14 +21,14 @@ RELEASED = Path(__file__).parents[1] / "data" / "public_api.txt"
 def bare_signature(function):
     signature = inspect.signature(function)
     parameters = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    return inspect.Signature(parameters)
+    return str(inspect.Signature(parameters)).replace("<no value>", "...")  # NumPy's sentinel
 
 
 def exports(name, value):
     if inspect.ismodule(value):
         for member in value.__all__:
             yield from exports(f"{name}.{member}", getattr(value, member))
-    elif inspect.isclass(value):
+    elif inspect.isclass(value) and value.__module__.startswith("clsize"):
         yield name if issubclass(value, Enum | Exception) else f"{name}{bare_signature(value)}"
         for member in vars(value):
             if not member.startswith("_"):
@@ -52,6 +52,7 @@ def options(command, parser):
 
 def interface():
     yield from exports("clsize", clsize)
+    yield from exports("clsize.array", import_module("clsize.array"))
     for name in COMMANDS:
         parser = argparse.ArgumentParser(add_help=False)
         import_module(f"clsize.cli.{name}").add_arguments(parser)
