@@ -141,7 +141,7 @@ class Programs:
 
     def _build(self, source: KernelSource) -> Any:
         file, device = source.file, self._device
-        repair(device)
+        repair(device, wide_vectors=True)
         macros = "".join(
             f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
             for name, value in source.defines.items()

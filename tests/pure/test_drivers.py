@@ -7,7 +7,7 @@ import pytest
 
 from clsize.device import description
 from clsize.device.description import describe, limits_of
-from clsize.device.pocl_wheel import newest_cpu_with
+from clsize.device.pocl_wheel import is_wrong, newest_cpu_with
 from clsize.model import DeviceError, Quirk
 
 POCL, NVIDIA, AMD = (
@@ -89,3 +89,10 @@ def test_a_kernel_serves_the_sub_devices_of_its_own_device_only(kernel_on):
 )
 def test_the_wheel_builds_for_no_more_than_the_cpu_has(features, name):
     assert newest_cpu_with(dict.fromkeys(features.split(), True)) == name.encode()
+
+
+def test_the_wheel_keeps_a_name_that_has_the_cpus_vectors():
+    sse, avx2, avx512 = {}, {"AVX2": True, "AVX512F": False}, {"AVX2": True, "AVX512F": True}
+    assert is_wrong(b"generic", sse) and is_wrong(b"znver3", avx512) and is_wrong(b"goldmont", avx2)
+    for name, features in ((b"znver3", avx2), (b"goldmont", sse), (b"skylake-avx512", avx512)):
+        assert not is_wrong(name, features)
