@@ -10,6 +10,7 @@ The search is slow, so its best plans are kept in the file and timed afresh on e
 
 import argparse
 import json
+import os
 import warnings
 from functools import partial
 from math import prod
@@ -130,8 +131,9 @@ def triad(queue):
             for on in (plain, queue)
             for size in (prime, round_size)
         }
-        for _ in range(10):
-            contenders[True, prime][0]()
+        for size in (prime, round_size):
+            clsize.plan(queue, kernel, (size,))
+        contenders[True, prime][0]()
         queue.finish()
         assert np.allclose(out.get()[:prime], 4 * host[:prime])
         seconds = interleaved(contenders, rounds=41, seconds=2)
@@ -149,6 +151,7 @@ def main():
         parser.add_argument(flag, action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore", cl.CompilerWarning)
+    os.environ["CLSIZE_SPECIALISE"] = "never"  # bench/specialise.py measures twins.
     if options.triad:
         return triad(clsize.create_queue())
     if options.results is None:

@@ -157,23 +157,26 @@ IMAGE_KERNEL(image_read)
 }
 #endif
 
-/* In these three, nz is 1, and so the source does not show which axis is contiguous. */
+/* In these three, nz is 1. The compiler drops a rotation by 0 and the analysis does not, so `auto`
+ * knows as little of the contiguous axis as when a stride is read from memory. */
+#define HIDDEN(stride) rotate(stride, 0)
+
 KERNEL(strided_rows)
 {
-    size_t i = get_global_id(0) * ny + get_global_id(1) * nz;
+    size_t i = get_global_id(0) * HIDDEN(ny) + get_global_id(1) * HIDDEN(nz);
     out[i] = a[i] + b[i];
 }
 
 KERNEL(strided_columns)
 {
-    size_t i = get_global_id(0) * nz + get_global_id(1) * nx;
+    size_t i = get_global_id(0) * HIDDEN(nz) + get_global_id(1) * HIDDEN(nx);
     out[i] = a[i] + b[i];
 }
 
 KERNEL(strided_transpose)
 {
     size_t x = get_global_id(0), y = get_global_id(1);
-    out[x * ny + y * nz] = a[x * nz + y * nx];
+    out[x * HIDDEN(ny) + y * HIDDEN(nz)] = a[x * HIDDEN(nz) + y * HIDDEN(nx)];
 }
 
 KERNEL(heat)

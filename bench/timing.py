@@ -18,8 +18,9 @@ def interleaved(contenders, *, rounds=7, seconds=2.0, batch_seconds=0.003):
     }
     repeats = {}
     for name, (call, wait) in pairs.items():
-        _time_batch(call, wait, 1)
-        repeats[name] = max(1, round(batch_seconds / _time_batch(call, wait, 1)))
+        # The first call compiles, and clsize profiles another: neither may set the batch's size.
+        once = min(_time_batch(call, wait, 1) for _ in range(3))
+        repeats[name] = max(1, round(batch_seconds / once))
     samples = {name: [] for name in pairs}
     shuffler = random.Random(0)
     for round_number in range(rounds):

@@ -222,11 +222,12 @@ def main():
     parser.add_argument("results", type=Path)
     parser.add_argument("--cases", default=":")
     parser.add_argument("--parts", default="every,peer,adaptive")
-    parser.add_argument("--hidden", action="store_true", help="kernels with strides as arguments")
+    parser.add_argument("--hidden", action="store_true", help="kernels that hide their strides")
     parser.add_argument("--run-seconds", type=float, default=2, help="the longest adaptive run")
     parser.add_argument("--summary", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    os.environ["CLSIZE_SPECIALISE"] = "never"  # Only local sizes are compared.
     results = json.loads(options.results.read_text()) if options.results.exists() else {}
     if not options.summary:
         bench = Bench(cl.CommandQueue(clsize.create_queue().context))
