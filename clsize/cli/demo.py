@@ -92,6 +92,7 @@ def _cases(queue: cl.CommandQueue) -> list[Case]:
 def _compare(queue: cl.CommandQueue, kernel: cl.Kernel, case: Case) -> tuple[str, ...]:
     plain = cl.CommandQueue(queue.context, queue.device)
     outputs = [cla.to_device(on, np.full(case.expected.shape, -1, "f")) for on in (plain, queue)]
+    queue.finish()  # A blocking write may not have reached other queues yet.
     launch: Callable[..., object] = kernel
     calls: list[Callable[[], object]] = [
         partial(launch, on, case.extents, None, out.data, *case.inputs)

@@ -81,7 +81,9 @@ def unseen(queue, name):
 
 
 def zeros(queue, size):
-    return cla.to_device(queue, np.zeros(size, np.int32))
+    array = cla.to_device(queue, np.zeros(size, np.int32))
+    queue.finish()  # A blocking write may not have reached other queues yet.
+    return array
 
 
 def tile(queue, kernel, size):

@@ -31,7 +31,9 @@ def program(queue):
 
 @pytest.fixture
 def counts(queue):
-    return cla.to_device(queue, np.zeros(PRIME, np.int32))
+    array = cla.to_device(queue, np.zeros(PRIME, np.int32))
+    queue.finish()  # A blocking write may not have reached other queues yet.
+    return array
 
 
 @pytest.fixture
@@ -96,6 +98,7 @@ def test_device_time_is_the_drivers_own(queue, program, counts, recorder):
 @pytest.mark.parametrize("properties", [0, PROPERTIES.OUT_OF_ORDER_EXEC_MODE_ENABLE])
 def test_timed_launches_keep_their_order(queue, program, recorder, properties):
     own, value = queue_with(queue, properties), cla.to_device(queue, np.zeros(1, np.uint32))
+    queue.finish()
     kernel, waits, expected = program.advance, [], 0
     for _ in range(500):
         event = kernel(own, (1,), None, value.data, wait_for=waits)

@@ -26,6 +26,7 @@ def test_a_status_needs_no_wait_and_events_are_honoured(queue):
     on_device, other = cl_array.to_device(queue, a), cl.CommandQueue(queue.context)
     for _ in range(2):  # planned, then replayed
         gate, late = cl.UserEvent(queue.context), cl_array.to_device(queue, np.zeros_like(a))
+        queue.finish()  # A blocking write may not have reached other queues yet.
         late.add_event(cl.enqueue_copy(other, late.data, on_device.data, wait_for=[gate]))
         try:
             x, status = linalg.inv(late, return_status=True)
@@ -93,6 +94,7 @@ def test_arrays_on_one_buffer_each_have_their_events_honoured(queue):
             cl_array.Array(queue, a.shape, a.dtype, data=buffer, offset=at) for at in (0, a.nbytes)
         )
         gate = cl.UserEvent(queue.context)
+        queue.finish()  # A blocking write may not have reached other queues yet.
         late.add_event(cl.enqueue_copy(other, buffer, source.data, wait_for=[gate]))
         try:
             product = linalg.matmul(late, ready)

@@ -190,7 +190,8 @@ def test_arrays_of_another_context_or_no_queue_are_refused(rig):
     ops.sum(x, queue=rig.queue)
     with pytest.raises(ValueError, match="no queue"):
         ops.sum(x.with_queue(None))
-    stranger = cla.zeros(cl.CommandQueue(cl.Context([rig.queue.device])), 4, np.float32)
+    context = cl.Context([rig.queue.device])  # Intel's queue does not keep it alive.
+    stranger = cla.zeros(cl.CommandQueue(context), 4, np.float32)
     with pytest.raises(ValueError, match="another context"):
         ops.sum(stranger, queue=rig.queue)
 
