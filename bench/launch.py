@@ -10,7 +10,6 @@ The search is slow, so its best plans are kept in the file and timed afresh on e
 
 import argparse
 import json
-import os
 import warnings
 from functools import partial
 from math import prod
@@ -151,7 +150,6 @@ def main():
         parser.add_argument(flag, action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore", cl.CompilerWarning)
-    os.environ["CLSIZE_SPECIALISE"] = "never"  # bench/specialise.py measures twins.
     if options.triad:
         return triad(clsize.create_queue())
     if options.results is None:

@@ -1,11 +1,15 @@
 """The kernels and ranges of the launch benchmark, and their data on a device."""
 
+import os
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
+
+# These cases compare local sizes. bench/specialise.py measures twins.
+os.environ["CLSIZE_SPECIALISE"] = "never"
 
 SOURCE = Path(__file__).with_name("launch_kernels.cl").read_text()
 

@@ -227,7 +227,6 @@ def main():
     parser.add_argument("--summary", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    os.environ["CLSIZE_SPECIALISE"] = "never"  # Only local sizes are compared.
     results = json.loads(options.results.read_text()) if options.results.exists() else {}
     if not options.summary:
         bench = Bench(cl.CommandQueue(clsize.create_queue().context))
