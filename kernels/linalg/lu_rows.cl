@@ -116,11 +116,19 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
     }
 }
 
+INLINE local number *right_sides(local number *stage) {
+    return stage + MATRICES * MATRIX_PITCH(N, N);
+}
+
+// With its right-hand sides, which the caller has staged. NVIDIA leaves a loop over those alone
+// rolled, and then keeps float64 rows in memory, where they are four times slower.
 INLINE void take_matrix(local number *stage, Elimination *e, global const number *data,
                         Stack stack) {
     stage_in(stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(s, SLOTS) EACH(j, N) e->rows[s][j] = staged_entry(stage, N, s, j);
+    EACH(s, SLOTS) EACH(j, WIDTH)
+        e->rows[s][j] =
+            j < N ? staged_entry(stage, N, s, j) : staged_entry(right_sides(stage), K, s, j - N);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -130,10 +138,9 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
     DECLARE_STAGE(stage);
     DECLARE_POST;
     Elimination e;
-    local number *right = stage + MATRICES * MATRIX_PITCH(N, N);
+    local number *right = right_sides(stage);
     stage_in(right, STACK(b, N, K));
     take_matrix(stage, &e, STACK(a, N, N));
-    EACH(s, SLOTS) EACH(j, K) e.rows[s][N + j] = staged_entry(right, K, s, j);
     eliminate(post, own_slot(stage, N, N), &e);
     barrier(CLK_LOCAL_MEM_FENCE);
 
