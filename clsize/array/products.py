@@ -47,11 +47,12 @@ def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
 
 def _piece_length(queue: Any, outputs: int, m: int, n: int, k: int) -> int:
     device = target_of(queue).device
-    if k <= device.largest_size("matmul_small") or outputs * k < device.ops.small_elements:
+    small, thin = (int(device.largest_size(each)) for each in ("matmul_small", "matmul_thin"))
+    if k <= max(small, thin) or outputs * k < device.ops.small_elements:
         return k
     if max(m, n) <= _SHORT_PIECE:
-        lengths = range(_SHORT_PIECE, _SHORT_PIECE // 2, -1)
-        return next((length for length in lengths if k % length == 0), _SHORT_PIECE)
+        longest = thin or _SHORT_PIECE
+        return next((each for each in range(longest, longest // 2, -1) if k % each == 0), longest)
     return _LONG_PIECE if k >= 8 * _LONG_PIECE and outputs <= _FEW_OUTPUTS else k
 
 

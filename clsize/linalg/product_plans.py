@@ -20,6 +20,10 @@ _BLOCK_ROW_BYTES = 1024  # by _BLOCK_DEPTH rows: half of a small second-level ca
 _BLOCK_DEPTH = 256
 _BLOCK_TILES = 48  # register tiles over which the copying of a block of b is spread
 
+_THIN_ENTRIES = 256  # of a result; a larger one fills enough of a block of matmul_tiles
+_BLOCKS_AT_ONCE = 16  # of matmul_tiles, on one unit
+_THIN_SHARE = 64  # staged entries a work-item; with more, too few work-items fit in local memory
+
 _SMALLEST_TILE = 4
 _TILE_BYTES = 400  # of a work-item's registers, for its sums
 _BALANCED_BLOCK = 48  # the side of a block whose loads take as long as its arithmetic
@@ -28,13 +32,23 @@ _FOUR_WARPS = 128
 
 
 def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
-    if max(problem.sizes) <= device.largest_size("matmul_small"):
+    if max(problem.sizes) <= device.largest_size("matmul_small") or _is_thin(device, problem):
         small = (_plan_vectors if device.is_vector_cpu else _plan_staged)(device, problem)
         if small:
             return small
     if device.is_vector_cpu:
         return _plan_panels(device, problem)
     return _plan_fragments(device, problem) or _plan_tiles(device, problem)
+
+
+def _is_thin(device: TunedDevice, problem: Problem) -> bool:
+    """Long sums with a small result, in a batch that repays a kernel built for its shape."""
+    m, n, k = problem.sizes
+    return (
+        max(m, n) <= device.largest_size("matmul_small") < k <= device.largest_size("matmul_thin")
+        and m * n <= _THIN_ENTRIES
+        and problem.count > _BLOCKS_AT_ONCE * device.limits.compute_units
+    )
 
 
 def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -87,8 +101,10 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
 
 def _plan_staged(device: TunedDevice, problem: Problem) -> Blueprint | None:
     m, n, k = problem.sizes
-    figures = device.figures_for("matmul_small", max(m, n, k))
-    down, across = ceil_div(m, figures.tile[0]), ceil_div(n, figures.tile[1])
+    is_thin = _is_thin(device, problem)
+    family = "matmul_thin" if is_thin else "matmul_small"
+    figures = device.figures_for(family, max(m, n, k))
+    down, across = _team_shape(m, n, figures.tile, k * (m + n) / _THIN_SHARE if is_thin else 1)
     team = down * across
     words = max(staged_words(m, k, team) + staged_words(k, n, team), staged_words(m, n, team))
     fits = device.local_words(problem.itemsize) // words * team
@@ -108,7 +124,18 @@ def _plan_staged(device: TunedDevice, problem: Problem) -> Blueprint | None:
         "UNROLLED": figures.unrolled,
     }
     launch = grid(problem.count, group, team)
-    return Blueprint("matmul_staged", "matmul_small", defines, launch)
+    return Blueprint("matmul_staged", family, defines, launch)
+
+
+def _team_shape(m: int, n: int, tile: tuple[int, int], least: float) -> tuple[int, int]:
+    """The members down and across an m x n result. The tile is halved until there are `least`."""
+    rows, columns = min(m, tile[0]), min(n, tile[1])
+    while ceil_div(m, rows) * ceil_div(n, columns) < least and rows * columns > 1:
+        if rows >= columns:
+            rows = ceil_div(rows, 2)
+        else:
+            columns = ceil_div(columns, 2)
+    return ceil_div(m, rows), ceil_div(n, columns)
 
 
 class _Blocks(NamedTuple):

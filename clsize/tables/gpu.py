@@ -61,7 +61,7 @@ _OPS = GpuOps(
     band=16,
 )
 
-# Microseconds for 16M floats; those of svd, eig, expm and the large products are an H200's.
+# Microseconds for 16M floats; those of svd, eig, expm and thin or large products are an H200's.
 # The families that end in _rows need NVIDIA's shuffles, and matmul_fragments its matrix units.
 _LINALG: dict[str, Bands] = {
     "cholesky_rows": (
@@ -131,6 +131,8 @@ _LINALG: dict[str, Bands] = {
         (13, Figures(group=128, tile=(4, 4), unrolled=True)),  # 11: 78; 2 x 4 84
         (24, Figures(group=128, tile=(2, 4), unrolled=True)),  # 15: 80; 4 x 4 87
     ),
+    # The size is the length of the sums. 4 x 32 by 32 x 4: 40; as a large product 326.
+    "matmul_thin": ((128, Figures(group=128, tile=(2, 4), unrolled=True)),),
     # The next three families choose their tile by the order, up to the one given.
     "matmul_large": (
         (32, Figures(group=64, tile=(4, 4), unroll=16, unrolled=True)),  # 32: 75; 8 x 8 103

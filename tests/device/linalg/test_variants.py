@@ -7,6 +7,7 @@ from residuals import CHECKS
 from rig import Rig
 from sweeps import exhaustive, sampled
 
+import clsize.array as xp
 from clsize import linalg
 from clsize.device.description import quirks_of
 from clsize.model import Quirk
@@ -48,6 +49,20 @@ def test_gpu_kernels(queue, name, n):
 def test_more_kernels_of_nvidia(double_queue, name, n, dtype):
     with disguised(double_queue, "nvidia"):
         CHECKS[name](Rig(double_queue, dtype, count=13), n)
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(3, 50, 5), *exhaustive((16, 128, 16), (2, 127, 24))])
+def test_thin_products(queue, m, k, n):
+    with disguised(queue, "gpu"):
+        CHECKS["matmul"](Rig(queue, count=45), n, m, k)
+
+
+@pytest.mark.parametrize("k", [70 * 101, *exhaustive(9001)])
+def test_a_long_sum_is_cut_into_thin_products(queue, k):
+    a = np.random.default_rng(k).integers(-9, 10, (2, k, 3)).astype(np.float32)
+    with disguised(queue, "gpu"):
+        x = xp.asarray(a, device=queue)
+        np.testing.assert_array_equal(np.asarray(x.mT @ x), a.mT @ a, strict=True)
 
 
 @pytest.mark.parametrize("n", [3, *exhaustive(30)])

@@ -111,6 +111,12 @@ def test_products(device, problem, m, n, k):
     assert local * problem.itemsize <= device.limits.local_mem_size
 
 
+@given(st.integers(2, 16), st.integers(2, 16), st.integers(25, 128), st.sampled_from([4, 8]))
+def test_a_thin_product_is_not_padded_to_a_block(m, n, k, itemsize):
+    blueprint = MATMUL.plan(H100, Problem(MATMUL, (m, n, k), itemsize, 10_000, LAYOUTS))
+    assert blueprint.file == "matmul_staged" and blueprint.defines["TEAM"] <= m * n
+
+
 @given(devices, problems, st.integers(1, 10**5), orders, st.sampled_from([1, 4, 16]))
 def test_the_other_kernels(device, problem, m, n, itemsize):
     checked(device, problem, SOLVE_TRIDIAGONAL, m)
