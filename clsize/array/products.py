@@ -3,6 +3,8 @@
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from clsize import linalg, ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import as_arrays
@@ -14,6 +16,7 @@ from clsize.ops.arguments import broadcast
 
 _SHORT_PIECE, _LONG_PIECE = 16, 512
 _FEW_OUTPUTS = 2**16
+_STAGED_SHARE = 0.75  # of local memory that a thin product may fill, before padding
 
 
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
@@ -32,7 +35,7 @@ def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
     is cut into a batch of shorter products, which are then added."""
     (m, k), n = x1.shape[-2:], x2.shape[-1]
     outputs = prod(broadcast(x1.shape[:-2], x2.shape[:-2])) * m * n
-    piece = _piece_length(x1.device, outputs, m, n, k)
+    piece = _piece_length(x1.device, outputs, m, n, k, np.result_type(x1.dtype, x2.dtype).itemsize)
     pieces, whole = k // piece, k - k % piece
     takes_much_memory = outputs * pieces > 2 * (x1.size + x2.size)  # as when both broadcast
     if piece >= k or min(m, n) <= 1 or "b" in (x1.dtype.kind, x2.dtype.kind) or takes_much_memory:
@@ -45,9 +48,10 @@ def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
     return total if out is None else positive(total, out)
 
 
-def _piece_length(queue: Any, outputs: int, m: int, n: int, k: int) -> int:
+def _piece_length(queue: Any, outputs: int, m: int, n: int, k: int, itemsize: int) -> int:
     device = target_of(queue).device
     small, thin = (int(device.largest_size(each)) for each in ("matmul_small", "matmul_thin"))
+    thin = min(thin, int(_STAGED_SHARE * device.local_words(itemsize)) // max(m + n, 1))
     if k <= max(small, thin) or outputs * k < device.ops.small_elements:
         return k
     if max(m, n) <= _SHORT_PIECE:

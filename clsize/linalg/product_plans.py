@@ -21,7 +21,7 @@ _BLOCK_DEPTH = 256
 _BLOCK_TILES = 48  # register tiles over which the copying of a block of b is spread
 
 _THIN_ENTRIES = 256  # of a result; a larger one fills enough of a block of matmul_tiles
-_BLOCKS_AT_ONCE = 16  # of matmul_tiles, on one unit
+_BLOCKS_AT_ONCE = 16  # of matmul_tiles on a unit; a batch within that takes one round anyway
 _THIN_SHARE = 64  # staged entries a work-item; with more, too few work-items fit in local memory
 
 _SMALLEST_TILE = 4

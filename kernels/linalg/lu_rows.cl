@@ -120,8 +120,8 @@ INLINE local number *right_sides(local number *stage) {
     return stage + MATRICES * MATRIX_PITCH(N, N);
 }
 
-// With its right-hand sides, which the caller has staged. NVIDIA leaves a loop over those alone
-// rolled, and then keeps float64 rows in memory, where they are four times slower.
+// Any right-hand sides, which the caller has staged, are read in the same loop. NVIDIA would not
+// unroll a loop of their own, and would then keep float64 rows in memory, at four times the cost.
 INLINE void take_matrix(local number *stage, Elimination *e, global const number *data,
                         Stack stack) {
     stage_in(stage, data, stack);

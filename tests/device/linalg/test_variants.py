@@ -10,6 +10,7 @@ from sweeps import exhaustive, sampled
 import clsize.array as xp
 from clsize import linalg
 from clsize.device.description import quirks_of
+from clsize.linalg import product_plans
 from clsize.model import Quirk
 
 IN_REGISTERS = [
@@ -57,11 +58,12 @@ def test_thin_products(queue, m, k, n):
         CHECKS["matmul"](Rig(queue, count=45), n, m, k)
 
 
-@pytest.mark.parametrize("k", [70 * 101, *exhaustive(9001)])
-def test_a_long_sum_is_cut_into_thin_products(queue, k):
-    a = np.random.default_rng(k).integers(-9, 10, (2, k, 3)).astype(np.float32)
-    with disguised(queue, "gpu"):
-        x = xp.asarray(a, device=queue)
+@pytest.mark.parametrize(("k", "n", "dtype"), [(70 * 101, 3, "f"), (12_800, 16, "D")])
+def test_a_long_sum_is_cut_into_thin_products(double_queue, k, n, dtype, monkeypatch):
+    monkeypatch.delattr(product_plans, "_plan_tiles")  # no piece may be too long to stage
+    a = np.random.default_rng(k).integers(-9, 10, (2, k, n)).astype(dtype)
+    with disguised(double_queue, "gpu"):
+        x = xp.asarray(a, device=double_queue)
         np.testing.assert_array_equal(np.asarray(x.mT @ x), a.mT @ a, strict=True)
 
 
