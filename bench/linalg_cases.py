@@ -40,6 +40,10 @@ def tall(normal, count, n):
     return normal(count, 2 * n, n)
 
 
+def thin(normal, count, n):
+    return normal(count, 4 * n, n)
+
+
 def size(x):
     return np.abs(x).reshape(len(x), -1).max(1)
 
@@ -76,6 +80,14 @@ CASES = {
         np.matmul,
         lambda torch, a, b: a @ b,
         lambda a, b, c: size(a @ b - c) / size(a) / size(b),
+        has_status=False,
+    ),
+    "gram": Case(
+        (thin,),
+        lambda a, **options: linalg.matmul(a.transpose((0, 2, 1)), a, **options),
+        lambda a: a.mT @ a,
+        lambda torch, a: a.mT @ a,
+        lambda a, c: size(a.mT @ a - c) / size(c),
         has_status=False,
     ),
     "cholesky": Case(
