@@ -1,6 +1,5 @@
 """The standard's devices, which here are queues, and its inspection API."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyopencl as cl
 
 from clsize.compute.targets import target_of
 from clsize.device.devices import candidate_devices, known_fault
-from clsize.device.queues import default_queue, new_queue
+from clsize.device.queues import default_queue, shared_queue
 from clsize.model import ArgumentError
 from clsize.ops.dtypes import DType, supported
 
@@ -28,13 +27,8 @@ def queue_for(device: Device) -> cl.CommandQueue:
     if device is None:
         return default_queue()
     if isinstance(device, cl.Device):
-        return _shared_queue(device)
+        return shared_queue(device)
     raise ArgumentError(f"device must be a pyopencl.CommandQueue or Device, not {device!r}")
-
-
-@cache
-def _shared_queue(device: cl.Device) -> cl.CommandQueue:
-    return default_queue() if device == default_queue().device else new_queue(device)
 
 
 def narrowed(dtype: Any, queue: cl.CommandQueue) -> DType:
@@ -69,7 +63,7 @@ class Info:
 
     def devices(self) -> list[cl.CommandQueue]:
         """One shared queue for each usable device."""
-        return [_shared_queue(each) for each in candidate_devices() if known_fault(each) is None]
+        return [shared_queue(each) for each in candidate_devices() if known_fault(each) is None]
 
     def default_dtypes(self, *, device: Device = None) -> dict[str, DType]:
         """The types of new arrays: double precision, unless the device lacks it."""

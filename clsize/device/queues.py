@@ -1,15 +1,22 @@
-"""Making queues, and the one queue a process falls back on."""
+"""Making queues, and those that a process falls back on."""
 
+import atexit
 import os
 import threading
+import time
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import pyopencl as cl
 
 from clsize.device.devices import INSTALL_ADVICE, candidate_devices, known_fault
 from clsize.device.driver import check_type
+from clsize.device.events import is_over
 from clsize.device.state import state_of
 from clsize.model import ArgumentTypeError, DeviceError
+
+_EXIT_SECONDS = 10  # a queue may be held by an event that nobody will set
 
 _default_queue: cl.CommandQueue | None = None
 _default_queue_lock = threading.Lock()
@@ -53,8 +60,31 @@ def default_queue() -> cl.CommandQueue:
     if _default_queue is None:
         with _default_queue_lock:
             if _default_queue is None:
-                _default_queue = new_queue()
+                _default_queue = _finished_at_exit(new_queue())
     return _default_queue
+
+
+@cache
+def shared_queue(device: cl.Device) -> cl.CommandQueue:
+    """The queue for calls that name only a device."""
+    if device == default_queue().device:
+        return default_queue()
+    return _finished_at_exit(new_queue(device))
+
+
+def _finished_at_exit(queue: cl.CommandQueue) -> cl.CommandQueue:
+    """PoCL compiles on threads of its own, and crashes if the process ends meanwhile."""
+
+    @atexit.register
+    def finish() -> None:
+        with suppress(cl.Error, DeviceError):
+            check_not_forked()
+            marker, deadline = cl.enqueue_marker(queue), time.monotonic() + _EXIT_SECONDS
+            queue.flush()
+            while not is_over(marker) and time.monotonic() < deadline:
+                time.sleep(0.001)
+
+    return queue
 
 
 def check_not_forked() -> None:

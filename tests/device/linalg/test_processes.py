@@ -1,4 +1,4 @@
-"""Worker processes: Dask's, and forked ones."""
+"""Worker processes, Dask's and forked ones, and the end of a process."""
 
 import os
 import subprocess
@@ -31,6 +31,22 @@ def test_a_fork_works_before_first_use_and_is_an_error_after():
     before, after = done.stdout.splitlines()
     assert before == "0.5"
     assert "forked" in after and "spawn" in after
+
+
+UNREAD_RESULT = """
+import atexit
+atexit.register(lambda: print(event.command_execution_status))  # runs after clsize's
+import numpy as np, clsize.array as xp
+x = xp.asarray(np.ones((1000, 9, 9), np.float32))
+event = (x @ x).to_pyopencl().events[-1]
+"""
+
+
+def test_a_script_that_ends_with_work_pending_waits_for_it(tmp_path):
+    cold = os.environ | {"POCL_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", UNREAD_RESULT]
+    done = subprocess.run(command, env=cold, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "0\n")
 
 
 @pytest.fixture(scope="module")
