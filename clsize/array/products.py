@@ -12,6 +12,7 @@ from clsize.array.elementwise import add, positive
 from clsize.array.manipulation import moveaxis, reshape
 from clsize.compute.operation import replayed
 from clsize.compute.targets import target_of
+from clsize.linalg.product_plans import THIN_BATCH
 from clsize.ops.arguments import broadcast
 
 _SHORT_PIECE, _LONG_PIECE = 16, 512
@@ -34,10 +35,10 @@ def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
     """A long sum with a small result leaves linalg's tiles, or all but a few cores, idle. So it
     is cut into a batch of shorter products, which are then added."""
     (m, k), n = x1.shape[-2:], x2.shape[-1]
-    outputs = prod(broadcast(x1.shape[:-2], x2.shape[:-2])) * m * n
-    piece = _piece_length(x1.device, outputs, m, n, k, np.result_type(x1.dtype, x2.dtype).itemsize)
+    count = prod(broadcast(x1.shape[:-2], x2.shape[:-2]))
+    piece = _piece_length(x1.device, count, m, n, k, np.result_type(x1.dtype, x2.dtype).itemsize)
     pieces, whole = k // piece, k - k % piece
-    takes_much_memory = outputs * pieces > 2 * (x1.size + x2.size)  # as when both broadcast
+    takes_much_memory = count * m * n * pieces > 2 * (x1.size + x2.size)  # as when both broadcast
     if piece >= k or min(m, n) <= 1 or "b" in (x1.dtype.kind, x2.dtype.kind) or takes_much_memory:
         return linalg.matmul(x1, x2, out)
     a = moveaxis(reshape(x1[..., :whole], (*x1.shape[:-1], pieces, piece)), -2, -3)
@@ -48,14 +49,14 @@ def _long_product(x1: Array, x2: Array, out: Array | None) -> Array:
     return total if out is None else positive(total, out)
 
 
-def _piece_length(queue: Any, outputs: int, m: int, n: int, k: int, itemsize: int) -> int:
-    device = target_of(queue).device
+def _piece_length(queue: Any, count: int, m: int, n: int, k: int, itemsize: int) -> int:
+    device, outputs = target_of(queue).device, count * m * n
     small, thin = (int(device.largest_size(each)) for each in ("matmul_small", "matmul_thin"))
     thin = min(thin, int(_STAGED_SHARE * device.local_words(itemsize)) // max(m + n, 1))
-    if k <= max(small, thin) or outputs * k < device.ops.small_elements:
+    if k <= small or (k <= thin and count >= THIN_BATCH) or outputs * k < device.ops.small_elements:
         return k
     if max(m, n) <= _SHORT_PIECE:
-        longest = thin or _SHORT_PIECE
+        longest = _SHORT_PIECE if device.is_vector_cpu else max(thin, _SHORT_PIECE)
         return next((each for each in range(longest, longest // 2, -1) if k % each == 0), longest)
     return _LONG_PIECE if k >= 8 * _LONG_PIECE and outputs <= _FEW_OUTPUTS else k
 

@@ -16,12 +16,15 @@ from clsize.linalg.layouts import Layout
 from clsize.model import KernelType, Quirk, ceil_div, power_of_two_below, round_up
 from clsize.tables.records import Figures
 
+THIN_BATCH = 1024
+"""The fewest thin products that repay a kernel built for their shape."""
+
 _BLOCK_ROW_BYTES = 1024  # by _BLOCK_DEPTH rows: half of a small second-level cache
 _BLOCK_DEPTH = 256
 _BLOCK_TILES = 48  # register tiles over which the copying of a block of b is spread
 
 _THIN_ENTRIES = 256  # of a result; a larger one fills enough of a block of matmul_tiles
-_BLOCKS_AT_ONCE = 16  # of matmul_tiles on a unit; a batch within that takes one round anyway
+_GATHERED_COLUMNS = 8  # of a b that is not in rows; a CPU packs a wider one faster in panels
 _THIN_SHARE = 64  # staged entries a work-item; with more, too few work-items fit in local memory
 
 _SMALLEST_TILE = 4
@@ -42,18 +45,20 @@ def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
 
 
 def _is_thin(device: TunedDevice, problem: Problem) -> bool:
-    """Long sums with a small result, in a batch that repays a kernel built for its shape."""
+    """Long sums with a small result, which the kernels for small products do best."""
     m, n, k = problem.sizes
     return (
         max(m, n) <= device.largest_size("matmul_small") < k <= device.largest_size("matmul_thin")
         and m * n <= _THIN_ENTRIES
-        and problem.count > _BLOCKS_AT_ONCE * device.limits.compute_units
+        and problem.count >= THIN_BATCH
+        and not (device.is_vector_cpu and n > _GATHERED_COLUMNS and problem.layouts[1].column != 1)
     )
 
 
 def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
     (m, n, k), (b, c) = problem.sizes, problem.layouts[1:3]
-    figures = device.figures_for("matmul_small", max(m, n, k))
+    family = "matmul_thin" if _is_thin(device, problem) else "matmul_small"
+    figures = device.figures_for(family, max(m, n, k))
     workers = worker_count(device, problem.count)
     group = planned_group(device, problem, KernelType.SMALL_MATRIX, workers, figures.group)
     defines: dict[str, object] = {
@@ -65,7 +70,7 @@ def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
         "C_IN_ROWS": c.column == 1,
     }
     rounds = ceil_div(problem.count, workers)
-    return Blueprint("matmul_vectors", "matmul_small", defines, grid(workers, group), rounds)
+    return Blueprint("matmul_vectors", family, defines, grid(workers, group), rounds)
 
 
 def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:

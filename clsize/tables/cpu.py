@@ -89,6 +89,7 @@ _LINALG: dict[str, Bands] = {
     "eig": ((2, Figures(unrolled=True)), (inf, Figures(tile=(4, 2)))),
     "expm": ((3, Figures(unrolled=True)), (inf, Figures(unroll=1, tile=(4, 3)))),
     "matmul_small": ((16, Figures()),),
+    "matmul_thin": ((128, Figures()),),  # 8 x 32 by 32 x 8: 1.4; as a large product 8.4
     "matmul_large": ((inf, Figures(tile=(6, 2), unroll=4)),),  # 128: 8.2; 4 x 2 14; 4 x 3 16
     "transpose": ((inf, Figures(tile=(16, 16))),),
     "tridiagonal": ((inf, Figures()),),

@@ -110,7 +110,9 @@ def test_einsum_broadcasts(rig):
     rig.agrees(lambda xp, a, b: xp.einsum("...i,...i->i...", a, b), *inputs)
 
 
-@pytest.mark.parametrize(("a", "b"), [((200, 3, 37), (37, 3)), ((20, 4100), (4100, 20))])
+@pytest.mark.parametrize(
+    ("a", "b"), [((200, 3, 37), (37, 3)), ((1100, 3, 37), (37, 3)), ((20, 4100), (4100, 20))]
+)
 def test_long_products(rig, a, b):
     rig.agrees(lambda xp, a, b: a @ b, rig.data(a), rig.data(b))
 

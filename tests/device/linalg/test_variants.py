@@ -53,12 +53,13 @@ def test_more_kernels_of_nvidia(double_queue, name, n, dtype):
 
 
 @pytest.mark.parametrize(("m", "k", "n"), [(3, 50, 5), *exhaustive((16, 128, 16), (2, 127, 24))])
-def test_thin_products(queue, m, k, n):
-    with disguised(queue, "gpu"):
-        CHECKS["matmul"](Rig(queue, count=45), n, m, k)
+@pytest.mark.parametrize("kind", ["gpu", 32])
+def test_thin_products(queue, kind, m, k, n):
+    with disguised(queue, kind):
+        CHECKS["matmul"](Rig(queue, count=1031), n, m, k)
 
 
-@pytest.mark.parametrize(("k", "n", "dtype"), [(70 * 101, 3, "f"), (12_800, 16, "D")])
+@pytest.mark.parametrize(("k", "n", "dtype"), [(601 * 101, 3, "f"), (640 * 64, 16, "D")])
 def test_a_long_sum_is_cut_into_thin_products(double_queue, k, n, dtype, monkeypatch):
     monkeypatch.delattr(product_plans, "_plan_tiles")  # no piece may be too long to stage
     a = np.random.default_rng(k).integers(-9, 10, (2, k, n)).astype(dtype)
