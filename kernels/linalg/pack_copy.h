@@ -57,26 +57,20 @@ INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int 
 
 #else
 
-#define CACHE_LINE 64
-#define LARGEST_PREFETCH (128 << 10)  // bytes; more would push the workspace out of the cache
-
-// A CPU does not foresee accesses that advance in all lanes' matrices at once. So each row that is
-// copied asks for its share of the next pack, in the order of memory.
-INLINE void prefetch_next(Pack pack, global const number *data, Stack stack, int row) {
-#if POCL && LANES > 1 && !UNROLLED
-    const int share = stack.columns * LANES * sizeof(number);
-    if (stack.kind == STRIDED || stack.rows * share > LARGEST_PREFETCH) return;
-    size_t next = (size_t)(data + clamped_offset_of(stack, pack.first + LANES)) + row * share;
-    for (int byte = 0; byte < share; byte += CACHE_LINE)
-        __builtin_prefetch((const void *)(next + byte), 0, 2);
+#if LANES > 1
+#include "linalg/pack_runs.h"
 #endif
-}
 
 INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
+#if LANES > 1
+    if (has_runs(stack)) {
+        load_runs(pack, to, data, stack, part);
+        return;
+    }
+#endif
     global const number *matrices[LANES];
     FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, pack.first + l);
     EACH(i, 0, stack.rows) {
-        prefetch_next(pack, data, stack, i);
         EACH(j, 0, part == LOWER ? i + 1 : stack.columns) {
             Numbers value;
             FOR_EACH_LANE(l) value.each[l] = matrices[l][offset_within(stack, i, j)];
@@ -87,10 +81,15 @@ INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack sta
 
 // Lanes past the end hold the last matrix again, so they store the same values over it.
 INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
+#if LANES > 1
+    if (has_runs(stack)) {
+        store_runs(pack, from, data, stack, part, status);
+        return;
+    }
+#endif
     global number *matrices[LANES];
     FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, pack.first + l);
     EACH(i, 0, stack.rows) {
-        prefetch_next(pack, data, stack, i);
         EACH(j, 0, stack.columns) {
             Numbers value = numbers_of(stored_at(from, i, j, part, status));
             FOR_EACH_LANE(l) matrices[l][offset_within(stack, i, j)] = value.each[l];

@@ -85,6 +85,18 @@ def test_other_vector_widths(queue, kind, name):
         CHECKS[name](Rig(queue), 21)
 
 
+@pytest.mark.parametrize(
+    ("kind", "n", "dtype"), [(16, 3, "d"), (32, 5, "F"), *exhaustive((16, 7, "D"), (64, 3, "f"))]
+)
+def test_copies_in_runs_of_unaligned_and_transposed_stacks(double_queue, kind, n, dtype):
+    rig = Rig(double_queue, dtype)
+    a = rig.normal(n, n) + 2 * n * np.eye(n, dtype=dtype)
+    unaligned = np.append(a[0, 0, :1], a)[1:].reshape(a.shape)
+    with disguised(double_queue, kind):
+        found = linalg.solve(unaligned.mT, unaligned, queue=double_queue)
+    np.testing.assert_allclose(found, np.linalg.solve(a.mT, a), atol=30 * rig.epsilon)
+
+
 @pytest.mark.parametrize("largest", [1, 12])
 @pytest.mark.parametrize(
     "name", sampled(["solve", "matmul", "matrix_transpose"], "matrix_transpose")
