@@ -35,8 +35,10 @@ _FOUR_WARPS = 128
 
 
 def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
-    if max(problem.sizes) <= device.largest_size("matmul_small") or _is_thin(device, problem):
-        small = (_plan_vectors if device.is_vector_cpu else _plan_staged)(device, problem)
+    is_small = max(problem.sizes) <= device.largest_size("matmul_small")
+    if is_small or _is_thin(device, problem):
+        family = "matmul_small" if is_small else "matmul_thin"
+        small = (_plan_vectors if device.is_vector_cpu else _plan_staged)(device, problem, family)
         if small:
             return small
     if device.is_vector_cpu:
@@ -55,9 +57,8 @@ def _is_thin(device: TunedDevice, problem: Problem) -> bool:
     )
 
 
-def _plan_vectors(device: TunedDevice, problem: Problem) -> Blueprint:
+def _plan_vectors(device: TunedDevice, problem: Problem, family: str) -> Blueprint:
     (m, n, k), (b, c) = problem.sizes, problem.layouts[1:3]
-    family = "matmul_thin" if _is_thin(device, problem) else "matmul_small"
     figures = device.figures_for(family, max(m, n, k))
     workers = worker_count(device, problem.count)
     group = planned_group(device, problem, KernelType.SMALL_MATRIX, workers, figures.group)
@@ -104,12 +105,11 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
     )
 
 
-def _plan_staged(device: TunedDevice, problem: Problem) -> Blueprint | None:
+def _plan_staged(device: TunedDevice, problem: Problem, family: str) -> Blueprint | None:
     m, n, k = problem.sizes
-    is_thin = _is_thin(device, problem)
-    family = "matmul_thin" if is_thin else "matmul_small"
     figures = device.figures_for(family, max(m, n, k))
-    down, across = _team_shape(m, n, figures.tile, k * (m + n) / _THIN_SHARE if is_thin else 1)
+    least = k * (m + n) / _THIN_SHARE if family == "matmul_thin" else 1
+    down, across = _team_shape(m, n, figures.tile, least)
     team = down * across
     words = max(staged_words(m, k, team) + staged_words(k, n, team), staged_words(m, n, team))
     fits = device.local_words(problem.itemsize) // words * team

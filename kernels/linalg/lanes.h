@@ -78,4 +78,18 @@ typedef union {
 #define from_bits JOIN(as_, LANE)
 #define FOR_EACH_LANE(l) ALWAYS_UNROLL for (int l = 0; l < LANES; l++)
 
+#if LANES > 1
+
+// The even or the odd reals of two adjacent vectors, and the way back.
+INLINE lane evens(lane low, lane high) { return (lane)(low.even, high.even); }
+INLINE lane odds(lane low, lane high) { return (lane)(low.odd, high.odd); }
+
+INLINE void interleave(lane *pair, lane even, lane odd) {
+    lane low, high;
+    low.even = even.lo, low.odd = odd.lo, high.even = even.hi, high.odd = odd.hi;
+    pair[0] = low, pair[1] = high;
+}
+
+#endif
+
 #endif

@@ -31,19 +31,15 @@ INLINE Runs unzipped(Runs in) {
     Runs out;
     ALWAYS_UNROLL for (int v = 0; v < 2; v++) {
         lane low = in.vectors[2 * v], high = in.vectors[2 * v + 1];
-        out.vectors[v] = (lane)(low.even, high.even);
-        out.vectors[v + 2] = (lane)(low.odd, high.odd);
+        out.vectors[v] = evens(low, high), out.vectors[v + 2] = odds(low, high);
     }
     return out;
 }
 
 INLINE Runs zipped(Runs in) {
     Runs out;
-    ALWAYS_UNROLL for (int v = 0; v < 2; v++) {
-        lane even = in.vectors[v], odd = in.vectors[v + 2], low, high;
-        low.even = even.lo, low.odd = odd.lo, high.even = even.hi, high.odd = odd.hi;
-        out.vectors[2 * v] = low, out.vectors[2 * v + 1] = high;
-    }
+    ALWAYS_UNROLL for (int v = 0; v < 2; v++)
+        interleave(out.vectors + 2 * v, in.vectors[v], in.vectors[v + 2]);
     return out;
 }
 

@@ -104,7 +104,7 @@ INLINE scalar scalar_of(Numbers numbers) {
     return numbers.each[0];
 #elif COMPLEX
     lane low = numbers.vectors[0], high = numbers.vectors[1];
-    return complex_of((lane)(low.even, high.even), (lane)(low.odd, high.odd));
+    return complex_of(evens(low, high), odds(low, high));
 #else
     return numbers.vectors[0];
 #endif
@@ -115,9 +115,7 @@ INLINE Numbers numbers_of(scalar value) {
 #if LANES == 1
     numbers.each[0] = value;
 #elif COMPLEX
-    lane low, high;
-    low.even = value.x.lo, low.odd = value.y.lo, high.even = value.x.hi, high.odd = value.y.hi;
-    numbers.vectors[0] = low, numbers.vectors[1] = high;
+    interleave(numbers.vectors, value.x, value.y);
 #else
     numbers.vectors[0] = value;
 #endif
