@@ -38,7 +38,7 @@ def builds(monkeypatch):
         "launch.resolving.compiled.limits_of",
         "launch.resolving.deferral.seconds_at_stake",
         "analysis.traits.parse",
-        "analysis.twins.twin_source",
+        "analysis.twins.variants.twin_source",
         "device.driver.build_quietly",
         "tuning.location.has_store",
     ],

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsize.analysis.traits import examine
-from clsize.analysis.twin_interior import find_interior
 from clsize.analysis.twins import Facts, general_twin, outline, traits_with_arguments, twin_variants
+from clsize.analysis.twins.interior import find_interior
 from clsize.model import DeviceDescription, KernelTraits, LaunchError, Limits, Quirk, check_launch
 
 POCL = DeviceDescription(

@@ -12,7 +12,7 @@ from clsize.analysis.parameters import parameter_uses
 from clsize.analysis.reach import Reach
 from clsize.analysis.stack import private_bytes
 from clsize.analysis.syntax import Node, Type
-from clsize.analysis.twin_edits import Edit, Editor
+from clsize.analysis.twins.edits import Edit, Editor
 from clsize.model import Observes, Shape
 
 Constants = tuple[tuple[int, int], ...]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from clsize.analysis.builtins import RANGE_QUERIES
 from clsize.analysis.reach import LOOPS, Reach
 from clsize.analysis.syntax import Node, Type
-from clsize.analysis.twin_places import Places, dereferenced, variable_of
+from clsize.analysis.twins.places import Places, dereferenced, variable_of
 
 RANGE, INTERIOR = "range", "interior"
 Cause = int | str | Node

@@ -4,9 +4,9 @@ from dataclasses import replace
 from math import prod
 
 from clsize.analysis.access import Walk, contiguous_axes
-from clsize.analysis.twin_interior import Interior, find_interior
-from clsize.analysis.twin_layouts import Blocks, Groups, Guarded, Lanes, Layout
-from clsize.analysis.twin_outline import Constants, Facts, Outline
+from clsize.analysis.twins.interior import Interior, find_interior
+from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes, Layout
+from clsize.analysis.twins.outlines import Constants, Facts, Outline
 from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
 
 _SHORT_AXIS = 8

@@ -1,7 +1,4 @@
-"""The text of twins: rebuilds of a user's kernel that run its whole range in one real launch.
-
-A specialised twin tells the compiler what is true of one launch. The general twin assumes nothing.
-"""
+"""Chooses what each twin of a kernel is told, and how it covers the range."""
 
 import struct
 from collections.abc import Iterator
@@ -10,13 +7,13 @@ from itertools import chain
 
 from clsize.analysis.access import Walk, contiguous_axes
 from clsize.analysis.syntax import Node
-from clsize.analysis.twin_edits import Edit
-from clsize.analysis.twin_folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
-from clsize.analysis.twin_guesses import general_layout, specialised_layouts
-from clsize.analysis.twin_interior import find_interior
-from clsize.analysis.twin_layouts import Blocks, Guarded, Lanes, Layout
-from clsize.analysis.twin_outline import Constants, Facts, Outline, outline
-from clsize.analysis.twin_source import NAME, Known, hiding_function, twin_source
+from clsize.analysis.twins.edits import Edit
+from clsize.analysis.twins.folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
+from clsize.analysis.twins.guesses import general_layout, specialised_layouts
+from clsize.analysis.twins.interior import find_interior
+from clsize.analysis.twins.layouts import Blocks, Guarded, Lanes, Layout
+from clsize.analysis.twins.outlines import Constants, Facts, Outline
+from clsize.analysis.twins.source import NAME, Known, hiding_function, twin_source
 from clsize.model import (
     DeviceDescription,
     KernelTraits,
@@ -26,16 +23,6 @@ from clsize.model import (
     Shape,
     power_of_two_below,
 )
-
-__all__ = [
-    "Facts",
-    "Outline",
-    "TwinText",
-    "general_twin",
-    "outline",
-    "traits_with_arguments",
-    "twin_variants",
-]
 
 # A specialised twin counts in `int`, padding included.
 _LONGEST_AXIS = 2**31 - 2**16

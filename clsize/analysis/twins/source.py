@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from clsize.analysis.lexing import WORD, code_only
 from clsize.analysis.syntax import Type
-from clsize.analysis.twin_edits import Edit
-from clsize.analysis.twin_layouts import Blocks, Lanes, Layout
-from clsize.analysis.twin_outline import Outline, item_parameter_edits, type_name
+from clsize.analysis.twins.edits import Edit
+from clsize.analysis.twins.layouts import Blocks, Lanes, Layout
+from clsize.analysis.twins.outlines import Outline, item_parameter_edits, type_name
 from clsize.model import Shape
 
 NAME = "clsize_twin"
