@@ -124,6 +124,7 @@ class Limits:
         compute_units, local_mem_size, address_bits: As OpenCL reports them.
         device_type: "gpu", "cpu", "accelerator" or "other".
         max_global_offset: The largest offset that gives right ids. The default is NVIDIA's.
+        max_global_size: The most work-items on one axis of a launch that has a local size.
         max_group_counts: The most groups on each axis of clsize's own grids. The default is CUDA's.
         compiles_each_local_size: Whether each new local size costs a compile, as on PoCL.
         driver_row_limit: The longest row that the driver itself makes into one group, if that can
@@ -145,6 +146,7 @@ class Limits:
     local_mem_size: int = 32768
     address_bits: int = 64
     max_global_offset: int = 2**31 - 1
+    max_global_size: int = 2**64 - 1
     max_group_counts: Shape = (2**31 - 1, 65535, 65535)
     compiles_each_local_size: bool = False
     driver_row_limit: int = 0
@@ -183,6 +185,7 @@ class Quirk(Enum):
     ENDS_LONG_LOOPS = "ends a work-item's loops, silently, after 65,535 turns in all"
     UNDERSTATES_GROUP_LIMIT = "runs a kernel's required size even above its stated maximum"
     SIGNED_OFFSETS = "gives wrong ids, silently, at a global offset of 2**31 or more"
+    NARROW_GLOBAL_SIZES = "refuses 2**32 or more work-items on an axis, given a local size"
     WIDE_DEFAULT_GROUPS = "makes groups of its own that exceed the kernel's stated maximum"
     CHOOSES_VECTOR_AXIS = "vectorises across work-items on an axis of its own, and rounds by that"
     SIMULATED = "interprets kernels, so that its timings mean nothing"
@@ -324,6 +327,11 @@ def _check_local_size(
         raise LaunchError(
             f"the kernel requires the local size {required_size}, not {local_size} "
             f"(the range is {global_size})"
+        )
+    if max(global_size) > limits.max_global_size:
+        raise LaunchError(
+            f"the range {global_size} has over {limits.max_global_size} work-items on one axis, "
+            "which this device refuses"
         )
     subject = "the required local size" if required_size else "the local size"
     for axis, (extent, size) in enumerate(zip(global_size, local_size, strict=True)):

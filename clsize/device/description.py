@@ -41,15 +41,18 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
     is_pocl, is_rusticl = platform == "Portable Computing Language", platform == "rusticl"
     # PoCL and rusticl drive NVIDIA's cards too, with compilers and limits of their own.
     is_nvidia = platform == "NVIDIA CUDA"
+    # Later versions state a kernel's true group limit, and refuse a launch over it.
+    is_first_rusticl = is_rusticl and version.startswith("22.")
     found = {
         Quirk.COMPILES_EACH_LOCAL_SIZE: is_pocl,
         Quirk.RELOADS_AFTER_BARRIER: is_pocl,
         Quirk.NEEDS_LINKER: is_pocl and version == "3.0-rc2",
         Quirk.KEEPS_ARGUMENTS_ALIVE: is_rusticl,
-        Quirk.COUNTS_LOCAL_MEMORY_TWICE: is_rusticl and version.startswith("22."),
+        Quirk.COUNTS_LOCAL_MEMORY_TWICE: is_first_rusticl,
         Quirk.ENDS_LONG_LOOPS: "llvmpipe" in device.name,
-        Quirk.UNDERSTATES_GROUP_LIMIT: is_rusticl or is_nvidia,
+        Quirk.UNDERSTATES_GROUP_LIMIT: is_first_rusticl or is_nvidia,
         Quirk.SIGNED_OFFSETS: vendor_of(device) == "nvidia",
+        Quirk.NARROW_GLOBAL_SIZES: platform == "AMD Accelerated Parallel Processing",
         Quirk.WIDE_DEFAULT_GROUPS: is_nvidia,
         Quirk.CHOOSES_VECTOR_AXIS: platform == "Intel(R) OpenCL" and device_type(device) == "cpu",
         Quirk.SIMULATED: platform == "Oclgrind",
@@ -94,6 +97,7 @@ def limits_of(device: cl.Device, kernel: cl.Kernel | None = None) -> Limits:
         local_mem_size=device.local_mem_size,
         address_bits=device.address_bits,
         max_global_offset=2 ** (31 if Quirk.SIGNED_OFFSETS in quirks else device.address_bits) - 1,
+        max_global_size=2 ** (32 if Quirk.NARROW_GLOBAL_SIZES in quirks else 64) - 1,
         compiles_each_local_size=Quirk.COMPILES_EACH_LOCAL_SIZE in quirks,
         driver_row_limit=axes[0] if Quirk.WIDE_DEFAULT_GROUPS in quirks else 0,
         vendor=vendor_of(device),

@@ -150,7 +150,9 @@ def with_cuts(layout: Layout, cuts: Cuts, tasks_per_split: int, split_stride: in
 
 def grid(limits: Limits, groups: int, group_size: int) -> Launch:
     """At least `groups` groups, spread over further axes by cubek's rule if one is too short."""
-    x, y, z = cubek.spread(limits.max_group_counts, max(groups, 1))
+    first, *others = limits.max_group_counts
+    first = min(first, limits.max_global_size // group_size)
+    x, y, z = cubek.spread((first, *others), max(groups, 1))
     if y == z == 1:
         return Launch((x * group_size,), (group_size,), (0,))
     return Launch((x * group_size, y, z), (group_size, 1, 1), (0, 0, 0))

@@ -8,7 +8,8 @@ import pytest
 from clsize.device import description
 from clsize.device.description import describe, limits_of
 from clsize.device.pocl_wheel import is_wrong, newest_cpu_with
-from clsize.model import DeviceError, Quirk
+from clsize.model import DeviceError, Launch, LaunchError, Quirk, check_launch
+from clsize.ops.stages import grid
 
 POCL, NVIDIA, AMD = (
     "Portable Computing Language",
@@ -17,12 +18,12 @@ POCL, NVIDIA, AMD = (
 )
 
 
-def gpu(platform, vendor="NVIDIA Corporation", parent=None):
+def gpu(platform, vendor="NVIDIA Corporation", parent=None, version="1.0"):
     device = NonCallableMock(
         spec=cl.Device,
         vendor=vendor,
         type=cl.device_type.GPU,
-        driver_version="1.0",
+        driver_version=version,
         extensions="cl_khr_fp64 cl_nv_device_attribute_query" if "NVIDIA" in vendor else "",
         compute_capability_major_nv=9,
         max_work_group_size=1024,
@@ -60,11 +61,28 @@ def test_only_nvidias_own_driver_is_given_ptx(platform, capability):
 
 
 @pytest.mark.parametrize(
-    ("platform", "largest"), [("rusticl", 512), (NVIDIA, 512), (POCL, 256), (AMD, 256)]
+    ("platform", "version", "largest"),
+    [
+        ("rusticl", "22.3.6", 512),
+        ("rusticl", "24.2.8", 256),
+        (NVIDIA, "570.1", 512),
+        (POCL, "3.1", 256),
+        (AMD, "3635.0", 256),
+    ],
 )
-def test_a_stated_maximum_is_believed_unless_it_is_known_to_be_low(kernel_on, platform, largest):
-    device = gpu(platform)
+def test_a_stated_maximum_is_believed_unless_known_to_be_low(kernel_on, platform, version, largest):
+    device = gpu(platform, version=version)
     assert limits_of(device, kernel_on(device)).max_work_group_size == largest
+
+
+def test_rocm_is_never_given_an_axis_past_32_bits():
+    limits = limits_of(gpu(AMD, "Advanced Micro Devices, Inc."))
+    with pytest.raises(LaunchError, match="on one axis"):
+        check_launch(limits, Launch((2**32,), (256,), (0,)))
+    spread = grid(limits, 2**24, 256)
+    check_launch(limits, spread)
+    assert spread.global_size == (2**31, 2, 1)
+    assert grid(limits_of(gpu(NVIDIA)), 2**24, 256).global_size == (2**32,)
 
 
 def test_a_kernel_serves_the_sub_devices_of_its_own_device_only(kernel_on):

@@ -73,6 +73,7 @@ limits = st.builds(
     device_type=st.sampled_from(["cpu", "gpu"]),
     local_mem_size=st.sampled_from([1024, 49152]),
     max_group_counts=st.sampled_from([(2**31 - 1, 65535, 65535), (65535,) * 3]),
+    max_global_size=st.sampled_from([2**32 - 1, 2**64 - 1]),
 )
 tunings = st.builds(Tuning, st.integers(1, 2048), st.integers(1, 128), st.integers(1, 40))
 
