@@ -17,8 +17,11 @@ _RELAXED_MATHS = frozenset(
 
 
 class Options(NamedTuple):
+    text: str = ""
     flags: tuple[str, ...] = ()
     """Those that the parser needs, each joined to its value."""
+    others: tuple[str, ...] = ()
+    """All but -D, -U, -I and -include."""
     is_optimised: bool = True
     doubt: str = ""
     """Why the parser cannot follow them."""
@@ -29,6 +32,14 @@ class Options(NamedTuple):
         return [each.removeprefix(flag) for each in self.flags if each.startswith(flag)]
 
     @property
+    def can_be_directives(self) -> bool:
+        """Whether `definitions`, with the headers and `others`, mean the same to every driver."""
+        is_plain = '"' not in self.text and "\\" not in self.definitions
+        # Before OpenCL C 1.2, another program's pragma for `double` would change the literals.
+        is_old = not {"CL1.0", "CL1.1"}.isdisjoint(self.values("-cl-std="))
+        return is_plain and not is_old and not self.values("-U")
+
+    @property
     def definitions(self) -> str:
         """The -D flags as directives."""
         pairs = (each.partition("=") for each in self.values("-D"))
@@ -37,10 +48,12 @@ class Options(NamedTuple):
 
 def read_options(options: str) -> Options:
     doubt = "its build options have an open quote" if options.count('"') % 2 else ""
-    flags = []
+    flags, others = [], []
     words = [word.replace('"', "") for word in _WORD.findall(options)]
     remaining = iter(words)
     for word in remaining:
+        if not word.startswith(_WITH_VALUE):
+            others.append(word)
         if word in _WITH_VALUE:
             flags.append(word + next(remaining, ""))
         elif word.startswith(_WITH_VALUE) or _LANGUAGE.fullmatch(word):
@@ -50,4 +63,5 @@ def read_options(options: str) -> Options:
         elif not _HARMLESS.fullmatch(word):
             doubt = f"the effect of its build option {word} is not known"
     is_optimised = not {"-cl-opt-disable", "-O0"} & set(words)
-    return Options(tuple(flags), is_optimised, doubt, not _RELAXED_MATHS.isdisjoint(words))
+    is_relaxed = not _RELAXED_MATHS.isdisjoint(words)
+    return Options(options, tuple(flags), tuple(others), is_optimised, doubt, is_relaxed)

@@ -159,6 +159,7 @@ class _Parser:
             includes=replace(self._snapshot, digests_read=read),
             declarations=declarations_from(rows["types"], rows["nodes"]),
             names=frozenset(rows["names"]),
+            type_names=frozenset(rows["type_names"]),
             errors=rows["errors"],
             bodies=rows["bodies"],
             inclusions=rows["inclusions"],

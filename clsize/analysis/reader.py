@@ -24,6 +24,13 @@ _MACRO_BIT = 1 << 31
 # Errors of these categories end with the braces around them. A preprocessor's error does not.
 _CONTAINED = ("Semantic", "Parse", "Inline Assembly")
 _NAMED = ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "MEMBER_REF", "LABEL_STMT", "LABEL_REF")
+_TYPE_DECLARATIONS = (
+    "TYPEDEF_DECL",
+    "STRUCT_DECL",
+    "UNION_DECL",
+    "ENUM_DECL",
+    "ENUM_CONSTANT_DECL",
+)
 _INTEGERS = ("bool", "signed", "unsigned")
 _SIZED = (*_INTEGERS, "float", "complex", "pointer", "record", "array", "vector", "atomic")
 _ALWAYS_CONSTANT = ("INTEGER_LITERAL", "CHARACTER_LITERAL", "BOOL_LITERAL", "SIZEOF_EXPR")
@@ -88,6 +95,7 @@ class Unit:
             "types": self._types,
             "files": self._files,
             "names": list(self._declarations),
+            "type_names": self._type_names,
             "errors": self._errors,
             "bodies": self._bodies,
             "inclusions": self._inclusions,
@@ -125,6 +133,7 @@ class Unit:
     def _read_declarations(self) -> None:
         clang = self._clang
         self._declarations: dict[str, list[Any]] = {}
+        self._type_names: list[str] = []
         self._helpers: set[str] = set()
         self._unusual: dict[str, None] = {}
         self._errors: dict[str | None, list[str]] = {}
@@ -146,8 +155,18 @@ class Unit:
                     or attributes - kinds.HARMLESS_ATTRIBUTES
                 ):
                     self._unusual[name] = None
+            elif kind in _TYPE_DECLARATIONS:
+                self._note_type(cursor)
             elif kind in (None, "UNEXPOSED_DECL") and self._token(cursor) != ";":
                 self._invalid.append("it has assembly or a block at program scope")
+
+    def _note_type(self, cursor: Any) -> None:
+        name = self._text(self._clang.getCursorSpelling(cursor))
+        if name.isidentifier():
+            self._type_names.append(name)
+        for child in self._children(cursor):
+            if kinds.NODES.get(child.kind) in _TYPE_DECLARATIONS:
+                self._note_type(child)
 
     def _attributes(self, cursor: Any) -> set[str]:
         children = self._children(cursor) if self._clang.Cursor_hasAttrs(cursor) else []

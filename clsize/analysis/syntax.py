@@ -156,6 +156,8 @@ class Syntax:
     """Functions and program-scope variables by name: at least all that the kernel can reach."""
     names: frozenset[str]
     """Of all the program's functions and program-scope variables, reached or not."""
+    type_names: frozenset[str]
+    """Of the typedefs, tags and enumerators at program scope."""
     errors: dict[str | None, list[str]]
     """By the function whose body confines them; under None, those that could affect any."""
     bodies: list[tuple[int, int, int, str]]

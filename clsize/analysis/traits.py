@@ -1,9 +1,8 @@
 """Reads a kernel's traits from its program. Whatever goes wrong, the answer is a safe one."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from clsize.analysis.access import Walk, contiguous_axes, local_array_bounds
 from clsize.analysis.includes import Snapshot, snapshot_includes
@@ -19,8 +18,6 @@ from clsize.analysis.process import NoSyntax
 from clsize.analysis.reach import Reach
 from clsize.analysis.stack import private_bytes
 from clsize.model import KernelTraits, Observes
-
-T = TypeVar("T")
 
 # A guess for arrays that could not be measured. It keeps a CPU's groups to 64 work-items.
 _UNMEASURED_PRIVATE_BYTES = 2**14
@@ -54,12 +51,16 @@ def analyse(
     """
     try:
         reach = parse(source, options, kernel, ask_device, address_bits)
-        return Analysis(_traits(reach, source, options), reach.syntax.includes)
-    except RecursionError:
-        # There is no room for another call, not even of the logger.
-        return _TOO_DEEP
+        return Analysis(traits_of(reach, source, options), reach.syntax.includes)
     except Exception as error:
-        reason = _logged(kernel, error)
+        return safe_analysis(source, options, kernel, error)
+
+
+def safe_analysis(source: str, options: str, kernel: str, error: Exception) -> Analysis:
+    """For a kernel whose analysis ended in this error."""
+    if isinstance(error, RecursionError):  # There may be no room for a call of the logger.
+        return _TOO_DEEP
+    reason = log_failure(kernel, error)
     stack = _UNMEASURED_PRIVATE_BYTES if may_need_much_stack(source, options) else 0
     traits = KernelTraits(evidence=reason, private_bytes=stack)
     return Analysis(traits, snapshot_includes(source, options))
@@ -73,22 +74,6 @@ _TOO_DEEP = Analysis(
 )
 
 
-def examine(
-    source: str,
-    options: str,
-    kernel: str,
-    ask_device: AskDevice,
-    address_bits: int,
-    read: Callable[[Reach], T],
-) -> T | None:
-    """What `read` finds in the kernel's tree; None when there is no tree. See `Reach.doubt`."""
-    try:
-        return read(parse(source, options, kernel, ask_device, address_bits))
-    except Exception as error:
-        _logged(kernel, error)
-        return None
-
-
 def self_check() -> str | None:
     """Why analysis does not work on this machine, or None if it does."""
     for kernel, evidence in (("ids", "only global ids"), ("groups", "calls get_local_id")):
@@ -98,14 +83,14 @@ def self_check() -> str | None:
     return None
 
 
-def _logged(kernel: str, error: Exception) -> str:
+def log_failure(kernel: str, error: Exception) -> str:
     is_expected = isinstance(error, NoSyntax)
     reason = str(error) if is_expected else f"its analysis failed ({error!r})"
     logger.info("%s: not analysed, as %s", kernel, reason, exc_info=not is_expected)
     return reason
 
 
-def _traits(reach: Reach, source: str, options: str) -> KernelTraits:
+def traits_of(reach: Reach, source: str, options: str) -> KernelTraits:
     syntax = reach.syntax
     observes, evidence = observation(reach)
     if reach.doubt:

@@ -28,7 +28,7 @@ def describe(
     with_source: bool,
 ) -> list[str]:
     """The twin that would be tried first, if the buffers do not overlap. Nothing is run."""
-    from clsize.analysis.twins import Facts, twin_variants
+    from clsize.analysis.twins import Facts
 
     described, unused, has_any = [], set(values), False
     for kernel in kernels:
@@ -38,9 +38,9 @@ def describe(
             described.append(f"no specialised twin, as {outline.refusal if outline else evidence}")
             continue
         has_any = True
-        unused -= {parameter.name for parameter in outline.kernel.parameters}
+        unused -= set(outline.names)
         facts = Facts(extents, (0,) * len(extents), _constants(outline, values), unaliased=True)
-        texts = twin_variants(outline, facts, code.description)
+        texts = code.findings.twins(code.macros(kernel), facts)
         if not texts:
             described.append("no specialised twin suits this range")
             continue
@@ -52,7 +52,7 @@ def describe(
 
 
 def _constants(outline: "Outline", values: dict[str, int]) -> tuple[tuple[int, int], ...]:
-    names = {index: outline.kernel.parameters[index].name for index in outline.integers}
+    names = {index: outline.names[index] for index in outline.integers}
     constants = tuple((index, values[name]) for index, name in names.items() if name in values)
     for index, value in constants:
         try:

@@ -61,6 +61,13 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
     return frozenset(quirk for quirk, applies in found.items() if applies)
 
 
+def compiler_of(device: cl.Device) -> str:
+    """All that a device reports of its compiler, and so of the macros that it defines."""
+    versions = device.platform.version, device.version, device.driver_version
+    features = device.opencl_c_version, device.extensions, device.image_support
+    return repr((*versions, *features, device.single_fp_config))
+
+
 def vendor_of(device: cl.Device) -> str:
     stated = device.vendor.lower()
     return next((name for word, name in _VENDORS.items() if word in stated), "")

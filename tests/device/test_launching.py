@@ -351,10 +351,10 @@ def test_other_errors_are_the_drivers_own(queue, program):
 
 
 def test_small_launches_are_not_analysed_and_repeats_are(queue, launches, monkeypatch):
-    from clsize.analysis import traits
+    from clsize.analysis import findings
 
-    analysed, analyse = [], traits.analyse
-    monkeypatch.setattr(traits, "analyse", lambda *a: analysed.append(1) or analyse(*a))
+    analysed, analyse = [], findings.traits_of
+    monkeypatch.setattr(findings, "traits_of", lambda *a: analysed.append(1) or analyse(*a))
     program = unseen(queue, "count").program
     out = zeros(queue, PRIME)
     for _ in range(100):

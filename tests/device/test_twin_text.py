@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clsize.analysis.traits import examine
-from clsize.analysis.twins import Facts, general_twin, outline, twin_variants
+from clsize.analysis.parsing import parse
+from clsize.analysis.twins import Facts, general_twin, parsed_kernel, twin_programs, twin_variants
 from clsize.device import driver
 from clsize.device.description import describe, limits_of
 from clsize.launch.resolving.inspection import ask_device
@@ -77,8 +77,8 @@ class Program:
     def __init__(self, queue, source, options=""):
         self.queue, self.options = queue, options
         ask = functools.partial(ask_device, queue.context, queue.device, options)
-        self.outline = examine(source, options, "k", ask, queue.device.address_bits, outline)
-        assert not self.outline.refusal
+        self.parsed = parsed_kernel(parse(source, options, "k", ask, queue.device.address_bits))
+        assert not self.parsed.outline.refusal
         self.kernel = self.build(source.removeprefix("\ufeff"), "k")
 
     def build(self, source, name):
@@ -96,8 +96,8 @@ class Program:
         cl.enqueue_copy(self.queue, data[0], buffers[0])
         return data[0].view(np.uint32)
 
-    def check(self, text, arguments, *ranges):
-        twin = self.build(text.source, text.name)
+    def check(self, text, arguments, *ranges, twin=None):
+        twin = twin or self.build(text.source, text.name)
         for extents, offset in ranges:
             launch = text.launch(extents, offset, limits_of(self.queue.device, twin))
             found = self.run(twin, (*arguments, *text.extra_arguments(extents, offset)), *launch)
@@ -106,8 +106,10 @@ class Program:
             )
 
     def check_specialised(self, device, arguments, extents, offset):
-        constants = tuple((index, int(arguments[index - 2])) for index in self.outline.integers)
-        first = twin_variants(self.outline, Facts(extents, offset, constants, True), device)[0]
+        constants = tuple(
+            (index, int(arguments[index - 2])) for index in self.parsed.outline.integers
+        )
+        first = twin_variants(self.parsed, Facts(extents, offset, constants, True), device)[0]
         assert first.constants == constants
         self.check(first, arguments, (extents, offset))
 
@@ -150,7 +152,7 @@ def test_each_work_item_runs_once_with_its_own_ids(queue, device, extents):
 def test_one_general_twin_serves_every_range(queue, device):
     program = Program(queue, IDS)
     ranges = [((1, 1), (0, 0)), ((257, 509), (0, 0)), ((3, 1031), (2**30, 5)), ((40009, 2), (1, 0))]
-    program.check(general_twin(program.outline, 2, device), (np.int64(5), np.uint8(0)), *ranges)
+    program.check(general_twin(program.parsed, 2, device), (np.int64(5), np.uint8(0)), *ranges)
 
 
 def test_an_image_a_sampler_and_a_vector(queue):
@@ -164,6 +166,32 @@ def test_an_image_a_sampler_and_a_vector(queue):
     sampler = cl.Sampler(queue.context, False, cl.addressing_mode.CLAMP, cl.filter_mode.LINEAR)
     arguments = (image, sampler, np.array([0.3, 0.6], np.float32), np.uint32(1))
     program.check_specialised(describe(queue.device), arguments, (131, 97), (0, 0))
+
+
+CLASHING = """#include "shared.h"
+typedef struct pair { enum { FIRST = VALUE } tag; TYPE scale; } pair;
+constant TYPE table[] = {VALUE, 2};
+TYPE scaled(float v) { pair p = {FIRST, table[0]}; return v * p.scale + p.tag + SEEN; }
+kernel void k(global float *out, global const float *in, int w) {
+    int x = get_global_id(0);
+    out[x] = scaled(in[min(x + 1, w - 1)]) + place();
+}"""
+
+
+def test_twins_of_clashing_programs_share_one_build(queue, device, tmp_path):
+    (tmp_path / "shared.h").write_text(
+        "#pragma once\nsize_t place(void) { return get_global_id(0); }\n"
+        "#ifdef SEEN\n#undef SEEN\n#define SEEN 1000\n#else\n#define SEEN 0\n#endif\n"
+    )
+    facts, programs = Facts((5003,), (0,), ((2, 5003),), True), {}
+    for options in ("-DVALUE=3 -DTYPE=float", "-D VALUE=7 -D TYPE=int"):
+        program = Program(queue, CLASHING, f"{options} -I {tmp_path}")
+        programs[twin_variants(program.parsed, facts, device)[0]] = program
+    (shared,) = twin_programs(programs)
+    built = cl.Program(queue.context, shared.source).build(shared.options)
+    assert len(shared.kernels) == 2
+    for text, name in shared.kernels:
+        programs[text].check(text, (np.int32(5003),), facts[:2], twin=cl.Kernel(built, name))
 
 
 BORDERS = [

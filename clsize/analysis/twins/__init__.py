@@ -3,20 +3,21 @@
 A specialised twin tells the compiler what is true of one launch. The general twin assumes nothing.
 """
 
-from clsize.analysis.twins.outlines import Facts, Outline, outline
-from clsize.analysis.twins.variants import (
-    TwinText,
-    general_twin,
-    traits_with_arguments,
-    twin_variants,
-)
+from clsize.analysis.twins.outlines import Constants, Facts, Outline, ParsedKernel, parsed_kernel
+from clsize.analysis.twins.texts import TwinProgram, TwinText, twin_programs
+from clsize.analysis.twins.variants import Axes, axes_with_arguments, general_twin, twin_variants
 
 __all__ = [
+    "Axes",
+    "Constants",
     "Facts",
     "Outline",
+    "ParsedKernel",
+    "TwinProgram",
     "TwinText",
+    "axes_with_arguments",
     "general_twin",
-    "outline",
-    "traits_with_arguments",
+    "parsed_kernel",
+    "twin_programs",
     "twin_variants",
 ]

@@ -38,6 +38,8 @@ class Editor:
         )
         """Whether comments and lines can be told without joining lines first."""
         self._inclusions = self._include_directives()
+        self.writes_headers_in = self._inclusions is not None
+        """Whether the edited program holds its headers, which can then be edited too."""
 
     def parameter_list(self, function: Node) -> Edit | None:
         """The span of `name(`, or of `name(void`, in a declaration that no macro made."""
@@ -82,15 +84,15 @@ class Editor:
         for file, start, end, name in self._syntax.bodies:
             code = self._code[file][start:end]
             is_plain = code[:1] + code[-1:] == "{}" and not _LASTING.search(code)
-            if file == 0 and name not in names and is_plain:
+            if self._is_editable_file(file) and name not in names and is_plain:
                 yield Edit(file, start + 1, end - 1, "")
 
     def edited(self, edits: Iterable[Edit]) -> str:
-        """The source, with its headers written into it if any of them is edited."""
+        """The source, with its headers written into it where that can be done."""
         by_file: dict[int, list[Edit]] = {}
         for edit in edits:
             by_file.setdefault(edit.file, []).append(edit)
-        directives = self._inclusions or [] if any(by_file) else []
+        directives = self._inclusions or []
         # A header is numbered after the file that includes it, so the last is ready first.
         for directive, header in sorted(directives, key=lambda pair: -pair[1] or -len(self._texts)):
             text = ""
@@ -110,7 +112,10 @@ class Editor:
         return "".join([*pieces, text[done:]])
 
     def _is_editable(self, node: Node) -> bool:
-        return node.file == 0 or (node.file > 1 and self._inclusions is not None)
+        return self._is_editable_file(node.file)
+
+    def _is_editable_file(self, file: int) -> bool:
+        return file == 0 or (file > 1 and self.writes_headers_in)
 
     def _include_directives(self) -> list[tuple[Edit, int]] | None:
         """Each with the file that it brings in, or 0 if it was skipped. None if that is unclear."""

@@ -4,9 +4,10 @@ from dataclasses import replace
 from math import prod
 
 from clsize.analysis.access import Walk, contiguous_axes
+from clsize.analysis.stack import private_bytes
 from clsize.analysis.twins.interior import Interior, find_interior
 from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes, Layout
-from clsize.analysis.twins.outlines import Constants, Facts, Outline
+from clsize.analysis.twins.outlines import Constants, Facts, ParsedKernel
 from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
 
 _SHORT_AXIS = 8
@@ -23,7 +24,7 @@ _CPU_TRANSPOSING, _GPU_TRANSPOSING, _GPU_LOOPING = 16, 8, 32
 
 
 def general_layout(
-    kernel: Outline, axes: int, constants: Constants, device: DeviceDescription
+    kernel: ParsedKernel, axes: int, constants: Constants, device: DeviceDescription
 ) -> Layout:
     """One that gives the compiler no more freedom than the driver's own launch does."""
     blocks, guarded = _plain_layouts(kernel, constants, (_SHORT_AXIS,) * axes, device)
@@ -32,7 +33,9 @@ def general_layout(
     return blocks if _runs_groups_as_loops(device) and is_exact else guarded
 
 
-def specialised_layouts(kernel: Outline, facts: Facts, device: DeviceDescription) -> list[Layout]:
+def specialised_layouts(
+    kernel: ParsedKernel, facts: Facts, device: DeviceDescription
+) -> list[Layout]:
     """The best guess first."""
     blocks, guarded = _plain_layouts(kernel, facts.constants, facts.extents, device)
     if Quirk.ENDS_LONG_LOOPS in device.quirks:  # Several items would share one item's turns.
@@ -62,7 +65,7 @@ def _runs_groups_as_loops(device: DeviceDescription) -> bool:
 
 
 def _plain_layouts(
-    kernel: Outline, constants: Constants, extents: Shape, device: DeviceDescription
+    kernel: ParsedKernel, constants: Constants, extents: Shape, device: DeviceDescription
 ) -> tuple[Blocks, Guarded]:
     axes = range(len(extents))
     found = contiguous_axes(Walk(kernel.reach.syntax, kernel.kernel, constants))
@@ -76,14 +79,14 @@ def _plain_layouts(
     order = tuple(sorted(axes, key=rank))
     is_cpu = device.limits.device_type == "cpu"
     blocks = Blocks(order, device.limits.compute_units)
-    groups = Groups(*(_CPU_GROUP if is_cpu else _GPU_GROUP), kernel.private_bytes)
+    groups = Groups(*(_CPU_GROUP if is_cpu else _GPU_GROUP), private_bytes(kernel.reach))
     if second != main:
         blocks = replace(blocks, width=_CPU_TRANSPOSING)
         groups = replace(groups, width=_CPU_TRANSPOSING if is_cpu else _GPU_TRANSPOSING)
     return blocks, Guarded(order, groups)
 
 
-def _vector_items(kernel: Outline, row: int, device: DeviceDescription) -> int:
+def _vector_items(kernel: ParsedKernel, row: int, device: DeviceDescription) -> int:
     """LLVM is slow to use the widest vectors, or to vectorise a long body, unless it is told to."""
     widest = max(each.type.pointee.size for each in kernel.kernel.parameters) or 4
     items = min(device.vector_bytes // widest, row // 2, _MOST_VECTOR_ITEMS)

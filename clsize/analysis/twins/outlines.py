@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from clsize.analysis.builtins import RANGE_QUERIES
 from clsize.analysis.lexing import code_only
-from clsize.analysis.observation import observation
-from clsize.analysis.parameters import parameter_uses
+from clsize.analysis.observation import calls_approximations, observation
+from clsize.analysis.parameters import Use, parameter_uses
 from clsize.analysis.reach import Reach
-from clsize.analysis.stack import private_bytes
 from clsize.analysis.syntax import Node, Type
 from clsize.analysis.twins.edits import Edit, Editor
 from clsize.model import Observes, Shape
@@ -44,27 +43,40 @@ class Facts(NamedTuple):
     """No buffer that is written overlaps another buffer argument."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class Outline:
-    """A kernel, ready for twins to be made of it without more parsing."""
+    """What launches need to know of a kernel, to try it on copies and to choose its twins."""
 
     refusal: str
     """Why it has no specialised twin, as a clause; empty if it can have one."""
     general_refusal: str
     """The same for its general twin."""
+    uses: list[Use]
+    """One for each parameter, or none after an error."""
+    names: tuple[str, ...] = ()
+    """Of its parameters."""
     integers: dict[int, str] = field(default_factory=dict)
     """The integer parameters that it uses, by index, as `struct` format characters."""
     buffers: tuple[int, ...] = ()
     """The indices of its pointers to global and constant memory, and of its images."""
     written: frozenset[int] = frozenset()
     """Those of `buffers` that it may write."""
+    calls_approximations: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedKernel:
+    """A kernel, ready for twins to be made of it without more parsing."""
+
+    outline: Outline
     reach: Reach
     editor: Editor
     item_readers: frozenset[str] = frozenset()
     """The helpers that need the work-item as a hidden parameter."""
     macros: frozenset[str] = frozenset()
     """Every name that its program may define as a macro."""
-    private_bytes: int = 0
+    tested_macros: frozenset[str] = frozenset()
+    """Every name that it may undefine, or test for a definition."""
 
     @property
     def kernel(self) -> Node:
@@ -72,28 +84,28 @@ class Outline:
         return syntax.definitions(syntax.kernel)[0]
 
 
-def outline(reach: Reach) -> Outline:
-    """What twins of this kernel need. Pass this function to `traits.examine`."""
-    syntax, editor = reach.syntax, Editor(reach.syntax)
+def parsed_kernel(reach: Reach) -> ParsedKernel:
+    syntax, editor, uses = reach.syntax, Editor(reach.syntax), parameter_uses(reach)
     observes, evidence = observation(reach)
     if observes >= Observes.GROUPS:
-        return Outline(refusal=evidence, general_refusal=evidence, reach=reach, editor=editor)
+        refused = Outline(refusal=evidence, general_refusal=evidence, uses=uses)
+        return ParsedKernel(refused, reach, editor)
 
     code = "\n".join(map(code_only, [*syntax.texts, syntax.options.definitions]))
-    macros = frozenset(_DEFINED.findall(code))
     readers = _item_readers(reach)
     general_refusal = next(_why_no_rebuild(reach, editor, code, readers), "")
     parameters = syntax.definitions(syntax.kernel)[0].parameters
     used = {node.target for node in reach.nodes[syntax.kernel]}
-    uses = parameter_uses(reach)
     buffers = tuple(
         index
         for index, each in enumerate(parameters)
         if each.type.kind == "pointer" or each.type.kind.endswith("image")
     )
-    return Outline(
+    outline = Outline(
         refusal=general_refusal or next(_why_not_specialised(reach, code, parameters), ""),
         general_refusal=general_refusal,
+        uses=uses,
+        names=tuple(each.name for each in parameters),
         integers={
             index: _format(each.type)
             for index, each in enumerate(parameters)
@@ -101,12 +113,10 @@ def outline(reach: Reach) -> Outline:
         },
         buffers=buffers,
         written=frozenset(i for i in buffers if uses[i].may_write and not uses[i].is_constant),
-        reach=reach,
-        editor=editor,
-        item_readers=readers,
-        macros=macros,
-        private_bytes=private_bytes(reach),
+        calls_approximations=calls_approximations(reach),
     )
+    macros, tested = (frozenset(each.findall(code)) for each in (_DEFINED, _TESTED))
+    return ParsedKernel(outline, reach, editor, readers, macros, tested)
 
 
 def type_name(type_: Type) -> str:
@@ -126,7 +136,7 @@ def type_name(type_: Type) -> str:
     return ""
 
 
-def item_parameter_edits(kernel: Outline) -> Iterator[Edit]:
+def item_parameter_edits(kernel: ParsedKernel) -> Iterator[Edit]:
     """Edits that rename each of `item_readers` and give it the hidden parameter."""
     for name in sorted(kernel.item_readers):
         for function in kernel.reach.syntax.declarations[name]:

@@ -9,10 +9,8 @@ from clsize.analysis.lexing import WORD, code_only
 from clsize.analysis.syntax import Type
 from clsize.analysis.twins.edits import Edit
 from clsize.analysis.twins.layouts import Blocks, Lanes, Layout
-from clsize.analysis.twins.outlines import Outline, item_parameter_edits, type_name
+from clsize.analysis.twins.outlines import ParsedKernel, item_parameter_edits, type_name
 from clsize.model import Shape
-
-NAME = "clsize_twin"
 
 _CLAMPS = {"min", "max", "clamp"}
 _BITS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
@@ -40,7 +38,7 @@ def hiding_function(type_: Type) -> str:
     return f"clsize_hide_{name}" if name and not name.startswith("half") else ""
 
 
-def twin_source(kernel: Outline, layout: Layout, known: Known | None) -> str:
+def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None) -> str:
     """Without `known`, the wrapper takes the range, the offset and any block as last arguments."""
     edits = [
         *(known.edits if known else ()),
@@ -74,7 +72,7 @@ def _shipped(name: str) -> str:
     return files("clsize.kernels").joinpath(name).read_text("utf-8")
 
 
-def _clamps(kernel: Outline) -> bool:
+def _clamps(kernel: ParsedKernel) -> bool:
     """Whether it calls `min`, `max` or `clamp`, and its program leaves those names alone."""
     called = {call.name for calls in kernel.reach.calls.values() for call in calls}
     if not called & _CLAMPS or (kernel.macros | kernel.reach.syntax.names) & _CLAMPS:
@@ -93,7 +91,7 @@ def _hiding_definition(type_: Type) -> str:
     )
 
 
-def _renaming_macros(kernel: Outline) -> Iterable[str]:
+def _renaming_macros(kernel: ParsedKernel) -> Iterable[str]:
     """Macros reach the calls, and the kernel's declaration, even where other macros make them."""
     syntax = kernel.reach.syntax
     for name in sorted(kernel.item_readers):
@@ -114,7 +112,7 @@ def _renaming_macros(kernel: Outline) -> Iterable[str]:
     )
 
 
-def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Iterable[str]:
+def _wrapper_macros(kernel: ParsedKernel, layout: Layout, known: Known | None) -> Iterable[str]:
     axes = range(len(layout.order))
     parameters, arguments = _users_parameters(kernel, known)
     if known:
@@ -157,7 +155,7 @@ def _wrapper_macros(kernel: Outline, layout: Layout, known: Known | None) -> Ite
     return (f"#define CLSIZE_{name} {text}" for name, text in macros.items())
 
 
-def _users_parameters(kernel: Outline, known: Known | None) -> tuple[list[str], list[str]]:
+def _users_parameters(kernel: ParsedKernel, known: Known | None) -> tuple[list[str], list[str]]:
     """The wrapper's declarations of them, and what it passes on for each."""
     declarations, arguments = [], []
     for index, parameter in enumerate(kernel.kernel.parameters):

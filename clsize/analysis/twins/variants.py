@@ -1,8 +1,6 @@
 """Chooses what each twin of a kernel is told, and how it covers the range."""
 
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import chain
 
 from clsize.analysis.access import Walk, contiguous_axes
@@ -11,18 +9,12 @@ from clsize.analysis.twins.edits import Edit
 from clsize.analysis.twins.folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
 from clsize.analysis.twins.guesses import general_layout, specialised_layouts
 from clsize.analysis.twins.interior import find_interior
+from clsize.analysis.twins.isolation import isolation
 from clsize.analysis.twins.layouts import Blocks, Guarded, Lanes, Layout
-from clsize.analysis.twins.outlines import Constants, Facts, Outline
-from clsize.analysis.twins.source import NAME, Known, hiding_function, twin_source
-from clsize.model import (
-    DeviceDescription,
-    KernelTraits,
-    Launch,
-    LaunchError,
-    Limits,
-    Shape,
-    power_of_two_below,
-)
+from clsize.analysis.twins.outlines import Constants, Facts, ParsedKernel
+from clsize.analysis.twins.source import Known, hiding_function, twin_source
+from clsize.analysis.twins.texts import TwinText
+from clsize.model import DeviceDescription, power_of_two_below
 
 # A specialised twin counts in `int`, padding included.
 _LONGEST_AXIS = 2**31 - 2**16
@@ -31,70 +23,31 @@ _MOST_TURNS_UNROLLED = 32
 _MOST_INLINED = 20_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class TwinText:
-    source: str
-    """To be built with the program's own options. The user's parameters keep their indices."""
-    name: str = NAME
-    key: str
-    """A short, stable name of this variant."""
-    summary: str
-    constants: Constants = ()
-    """The arguments that it relies on."""
-    needs_unaliased: bool = False
-    is_general: bool = False
-    operations: int = 0
-    """About how many the compiler is given, which tells how long it will take."""
-    layout: Layout
-
-    def launch(self, extents: Shape, offset: Shape, limits: Limits) -> Launch:
-        """The real launch, within the built twin's limits. It has no offset of its own.
-
-        Raises:
-            LaunchError: The twin is the general one, and an offset is 2**32 or more.
-        """
-        if self.is_general and max(offset) >> 32:
-            raise LaunchError(f"the offset {offset} is too large for a general twin")
-        return self.layout.launch(extents, limits)
-
-    def extra_arguments(self, extents: Shape, offset: Shape) -> tuple[bytes, ...]:
-        """The arguments to set after the user's. Only the general twin has any."""
-        if not self.is_general:
-            return ()
-        block = self.layout.block(extents) if isinstance(self.layout, Blocks) else ()
-        groups = (("=q", extents), ("=I", offset), ("=q", block[: len(extents)]))
-        return tuple(struct.pack(code, count) for code, counts in groups for count in counts)
+Axes = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-def traits_with_arguments(
-    kernel: Outline, traits: KernelTraits, constants: Constants
-) -> KernelTraits:
-    """`traits` with the contiguous axes that these integer arguments reveal.
-
-    Args:
-        kernel: The outline, which need not allow a twin.
-        traits: The kernel's traits from its source alone.
-        constants: Integer arguments, as (index, value).
-    """
+def axes_with_arguments(kernel: ParsedKernel, constants: Constants) -> Axes:
+    """The contiguous axes of reads and of writes. The kernel need not allow a twin."""
     try:
-        reads, writes = contiguous_axes(Walk(kernel.reach.syntax, kernel.kernel, constants))
+        return contiguous_axes(Walk(kernel.reach.syntax, kernel.kernel, constants))
     except (IndexError, ValueError):  # Code with errors has nodes that lack their operands.
-        return traits
-    return replace(traits, reads_along=reads, writes_along=writes)
+        return (), ()
 
 
 def general_twin(
-    kernel: Outline, axes: int, device: DeviceDescription, constants: Constants = ()
+    kernel: ParsedKernel, axes: int, device: DeviceDescription, constants: Constants = ()
 ) -> TwinText | None:
     """The twin for every range with this many axes; None after a `general_refusal`.
 
     `constants` only steer the order of the work-items. The twin does not rely on them.
     """
-    if kernel.general_refusal:
+    if kernel.outline.general_refusal:
         return None
     layout = general_layout(kernel, axes, constants, device)
     return TwinText(
         source=twin_source(kernel, layout, None),
+        options=kernel.reach.syntax.options.text,
+        isolation=isolation(kernel),
         key=f"general-{_name(layout)}",
         summary=f"the range is passed as arguments; {layout.summary}",
         is_general=True,
@@ -102,15 +55,16 @@ def general_twin(
     )
 
 
-def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> list[TwinText]:
+def twin_variants(kernel: ParsedKernel, facts: Facts, device: DeviceDescription) -> list[TwinText]:
     """One or two specialised twins, the best guess first.
 
     There are none after a `refusal`, for an axis near 2**31 or longer, and where constants cannot
     be kept out of floating-point arithmetic.
     """
-    if kernel.refusal or not 0 < min(facts.extents) <= max(facts.extents) <= _LONGEST_AXIS:
+    outline = kernel.outline
+    if outline.refusal or not 0 < min(facts.extents) <= max(facts.extents) <= _LONGEST_AXIS:
         return []
-    constants = {index: value for index, value in facts.constants if index in kernel.integers}
+    constants = {index: value for index, value in facts.constants if index in outline.integers}
     long_axes = [axis for axis, n in enumerate(facts.extents) if n > _MOST_IDS_WRITTEN_OUT]
     try:
         operands = foldable_operands(kernel.reach, constants, long_axes)
@@ -138,7 +92,7 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
             facts.offset,
             interior.bounds,
             constants,
-            is_unaliased=facts.unaliased and bool(kernel.written),
+            is_unaliased=facts.unaliased and bool(outline.written),
             flattens=is_small and isinstance(layout, Blocks),
             hides_range=RANGE in withheld,
             edits=(
@@ -151,6 +105,8 @@ def twin_variants(kernel: Outline, facts: Facts, device: DeviceDescription) -> l
         )
         return TwinText(
             source=twin_source(kernel, layout, known),
+            options=kernel.reach.syntax.options.text,
+            isolation=isolation(kernel),
             key=f"{_name(layout)}-unroll{len(unrolling)}",
             summary="; ".join([*_told(kernel, known, len(unrolling), layout), layout.summary]),
             constants=tuple(sorted(constants.items())),
@@ -168,7 +124,7 @@ def _name(layout: Layout) -> str:
 
 
 def _hide(
-    kernel: Outline, operands: dict[Node, frozenset[Cause]]
+    kernel: ParsedKernel, operands: dict[Node, frozenset[Cause]]
 ) -> tuple[dict[Node, list[Edit]], set[Cause]]:
     """Edits that hide operands from the compiler, and the causes of those that cannot be hidden."""
     hidden: dict[Node, list[Edit]] = {}
@@ -184,7 +140,7 @@ def _hide(
     return hidden, withheld
 
 
-def _with_pragmas(kernel: Outline, pragmas: dict[Node, str]) -> Iterator[Edit]:
+def _with_pragmas(kernel: ParsedKernel, pragmas: dict[Node, str]) -> Iterator[Edit]:
     nodes = (node for nodes in kernel.reach.nodes.values() for node in nodes)
     with_pragma = {each for n in nodes if n.kind == "UNEXPOSED_STMT" for each in n.children}
     edits = (
@@ -193,7 +149,7 @@ def _with_pragmas(kernel: Outline, pragmas: dict[Node, str]) -> Iterator[Edit]:
     return filter(None, dict.fromkeys(edits))
 
 
-def _inlining(kernel: Outline) -> Iterator[Edit]:
+def _inlining(kernel: ParsedKernel) -> Iterator[Edit]:
     """A call that stays would stop vectorisation, and hide the constants from the helper."""
     reach = kernel.reach
     done = set()
@@ -208,7 +164,7 @@ def _inlining(kernel: Outline) -> Iterator[Edit]:
                 yield place._replace(end=place.start, text="CLSIZE_INLINE CLSIZE_FLATTEN ")
 
 
-def _told(kernel: Outline, known: Known, unrolled: int, layout: Layout) -> Iterator[str]:
+def _told(kernel: ParsedKernel, known: Known, unrolled: int, layout: Layout) -> Iterator[str]:
     parameters = kernel.kernel.parameters
     values = [f"{parameters[index].name} = {value}" for index, value in known.constants.items()]
     if values:

@@ -71,8 +71,6 @@ def try_twin(
     live: LiveLaunch | None,
 ) -> Outcome:
     """Neither `kernel` nor its arguments are changed. Earlier commands must be over."""
-    from clsize.analysis.observation import calls_approximations
-
     limit = time.perf_counter() + (live.allowance if live else math.inf)
     known, code = keep_recording(kernel), twin.twin.code
     uses, outline = code.details(kernel)
@@ -90,7 +88,7 @@ def try_twin(
         by_general = general.select(queue, original, None).enqueue
         by_twin = functools.partial(twin.enqueue, is_trial=True)
         runs = Runs(own, original, sandbox, by_general)
-        if outline and calls_approximations(outline.reach) and not _is_varied(runs.expected):
+        if outline and outline.calls_approximations and not _is_varied(runs.expected):
             raise Inconclusive("its output has been too uniform to show that a twin rounds alike")
         has_same_bits = runs.matches(by_twin)
         if not has_same_bits or not timed:

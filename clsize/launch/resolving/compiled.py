@@ -2,19 +2,32 @@
 
 import threading
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyopencl as cl
 
 from clsize.analysis.includes import Snapshot
+from clsize.analysis.parameters import Use
 from clsize.analysis.preprocessor import may_need_much_stack
-from clsize.device.description import describe, has_non_uniform_groups, limits_of
+from clsize.device.description import compiler_of, describe, has_non_uniform_groups, limits_of
 from clsize.device.routes import Substitutes
-from clsize.launch.capture.sources import ProgramText
-from clsize.launch.resolving.inspection import inspect, with_local_memory
-from clsize.launch.resolving.parameters import Details, details_of
+from clsize.launch.capture.sources import ProgramText, is_what_was_built
+from clsize.launch.resolving.inspection import ask_device, inspect, with_local_memory
 from clsize.launch.resolving.stored import StoredTunings
 from clsize.model import DeviceDescription, KernelTraits, Shape
+
+if TYPE_CHECKING:
+    from clsize.analysis.findings import Findings
+    from clsize.analysis.parsing import AskDevice
+    from clsize.analysis.twins import Outline
+
+
+class Details(NamedTuple):
+    uses: list[Use]
+    """One for each parameter; where nothing is proven, one that is right for any."""
+    outline: "Outline | None" = None
+    """None unless it is of the very text that was compiled."""
 
 
 class CompiledKernel:
@@ -40,13 +53,28 @@ class CompiledKernel:
         self._details: Details | None = None
         self._lock = threading.RLock()
 
+    @cached_property
+    def findings(self) -> "Findings":
+        """Only for a kernel that has a `text`."""
+        # Most small scripts never need the analysis, so they do not import it.
+        from clsize.analysis.findings import Findings
+
+        assert self.text is not None
+        text, compiler = self.text, compiler_of(self.device)
+        return Findings(text.text, text.options, self.name, self.description, compiler)
+
+    def macros(self, kernel: cl.Kernel) -> "AskDevice":
+        """What each question to `findings` takes."""
+        assert self.text is not None
+        return partial(ask_device, kernel.context, self.device, self.text.options)
+
     def traits(self, kernel: cl.Kernel) -> KernelTraits:
         with self._lock:
             if self.analysed is None:
-                traits, self.includes = inspect(kernel, self.device, self.text) or (
-                    KernelTraits(),
-                    Snapshot(),
-                )
+                traits = KernelTraits()
+                if self.text is not None:
+                    analysis = self.findings.analysis(self.macros(kernel))
+                    traits, self.includes = inspect(kernel, self.device, self.text, analysis)
                 traits = with_local_memory(traits, kernel, self.device)
                 self.analysed = replace(traits, size_hint=self.declared.size_hint)
             return self.analysed
@@ -69,8 +97,17 @@ class CompiledKernel:
     def details(self, kernel: cl.Kernel) -> Details:
         with self._lock:
             if self._details is None:
-                self._details = details_of(kernel, self.device, self.text)
+                self._details = self._proven_details(kernel) or Details([Use()] * kernel.num_args)
             return self._details
+
+    def _proven_details(self, kernel: cl.Kernel) -> Details | None:
+        if self.text is None:
+            return None
+        outline, includes = self.findings.outline(self.macros(kernel))
+        if outline is None or len(outline.uses) != kernel.num_args:
+            return None
+        is_proven = is_what_was_built(kernel, self.text, includes)
+        return Details(outline.uses, outline) if is_proven else None
 
     @cached_property
     def description(self) -> DeviceDescription:

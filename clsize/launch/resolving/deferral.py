@@ -11,7 +11,6 @@ from clsize.device.bounded import BoundedDict
 from clsize.device.routes import DirectRoute, Route, WaitList
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.resolving.full_plans import RANGES_A_KERNEL
-from clsize.launch.resolving.inspection import seems_to_see_groups
 from clsize.launch.resolving.stored import choice_in
 from clsize.model import KernelTraits, Launch, Observes, Plan, check_launch
 from clsize.planning.auto import frugal_plan
@@ -120,8 +119,9 @@ class Deferral:
         is_due = is_due or min(self._seconds_lost, budget.process.balance) >= ANALYSIS_SECONDS
         if not is_due and not self._is_screened:
             self._is_screened = True
-            is_due = mentions_groups(text.text, code.name, text.options) and seems_to_see_groups(
-                kernel, code.device, text
+            is_due = (
+                mentions_groups(text.text, code.name, text.options)
+                and code.findings.analysis(None).traits.observes >= Observes.GROUPS
             )
         if not is_due:
             return True

@@ -1,6 +1,5 @@
 """A compiled kernel's traits: what the driver reports, and what its source shows."""
 
-import functools
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -39,16 +38,10 @@ def declared_traits(kernel: cl.Kernel, device: cl.Device) -> KernelTraits:
     )
 
 
-def seems_to_see_groups(kernel: cl.Kernel, device: cl.Device, text: ProgramText) -> bool:
-    """A guess from one parse, without asking the device anything."""
-    return _analyse(kernel, device, text, proving=False).traits.observes >= Observes.GROUPS
-
-
-def inspect(kernel: cl.Kernel, device: cl.Device, text: ProgramText | None) -> "Analysis | None":
-    """The proven traits of a kernel, or None when there is no source."""
-    if text is None:
-        return None
-    analysis = _analyse(kernel, device, text, proving=True)
+def inspect(
+    kernel: cl.Kernel, device: cl.Device, text: ProgramText, analysis: "Analysis"
+) -> "Analysis":
+    """`analysis`, less any freedom that rests on a text which may not be the compiled one."""
     traits = analysis.traits
     grants_freedom = (
         traits.observes < Observes.GROUPS
@@ -86,14 +79,6 @@ def with_local_memory(traits: KernelTraits, kernel: cl.Kernel, device: cl.Device
         evidence=f"it uses {size} bytes of local memory",
         local_array_items=size // 4,
     )
-
-
-def _analyse(kernel: cl.Kernel, device: cl.Device, text: ProgramText, proving: bool) -> "Analysis":
-    # Most small scripts never need the analysis, so they do not import it.
-    from clsize.analysis.traits import analyse
-
-    ask = functools.partial(ask_device, kernel.context, device, text.options) if proving else None
-    return analyse(text.text, text.options, kernel.function_name, ask, device.address_bits)
 
 
 def ask_device(

@@ -52,14 +52,9 @@ class Layouts:
         return self._given(kernel, request, {i: value for i, value in pairs if value is not None})
 
     def _given(self, kernel: cl.Kernel, request: Request, values: dict[int, int]) -> Request:
-        from clsize.analysis.twins import traits_with_arguments
-
-        outline = self._code.details(kernel).outline
-        assert outline is not None
-        traits = traits_with_arguments(outline, self._code.traits(kernel), tuple(values.items()))
-        if not traits.writes_along:
-            return request
-        return request._replace(layout=(traits.reads_along, traits.writes_along))
+        code = self._code
+        reads, writes = code.findings.contiguous_axes(code.macros(kernel), tuple(values.items()))
+        return request._replace(layout=(reads, writes)) if writes else request
 
 
 class LayoutSelector(Route):

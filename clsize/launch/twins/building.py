@@ -144,7 +144,7 @@ class ContextTwins:
         assert code.text is not None
         source = code.includes.mark(twin.text.source)
         built = driver.build_quietly(
-            self._context, code.device, source, code.text.options, twin.text.name
+            self._context, code.device, source, twin.text.options, twin.text.name
         )
         if not code.includes.proves(code.text.includes_now()):
             raise LaunchError("a file that it includes has changed")

@@ -31,12 +31,10 @@ class GeneralTwins:
         self.texts: dict[int, TwinText | None] = {}
 
     def text(self, kernel: cl.Kernel, axes: int) -> "TwinText | None":
-        from clsize.analysis.twins import general_twin
-
         if axes not in self.texts:
             outline = self.code.details(kernel).outline
             self.texts[axes] = (
-                general_twin(outline, axes, self.code.description) if outline else None
+                self.code.findings.general_twin(self.code.macros(kernel), axes) if outline else None
             )
             if outline and outline.general_refusal:
                 logger.info("%s: not tiled, as %s", self.code.name, outline.general_refusal)

@@ -121,7 +121,7 @@ class Specialiser:
 
     def add_case(self, kernel: cl.Kernel, launches: Sequence[dict[int, bytes]]) -> Case:
         """For the last of these launches, with any twin that an earlier run adopted."""
-        from clsize.analysis.twins import Facts, twin_variants
+        from clsize.analysis.twins import Facts
 
         code, request, known = self.code, self.request, launches[-1]
         outline = code.details(kernel).outline
@@ -130,7 +130,7 @@ class Specialiser:
         values = {i: struct.unpack(f"={outline.integers[i]}", v)[0] for i, v in constants.items()}
         unaliased = Assumptions(outline, code.argument_count, {}, True).hold(known)
         facts = Facts(request.extents, request.offset, tuple(values.items()), unaliased)
-        texts = twin_variants(outline, facts, code.description)
+        texts = code.findings.twins(code.macros(kernel), facts)
         if texts:
             constants = {i: constants[i] for text in texts for i, _ in text.constants}
             unaliased = any(text.needs_unaliased for text in texts)

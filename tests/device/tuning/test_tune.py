@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
+from clsize.launch.resolving.parameters import details_of
 
 import clsize
 from clsize.analysis.parameters import Use
@@ -14,7 +15,6 @@ from clsize.device import driver
 from clsize.launch.capture.sources import text_of
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox
-from clsize.launch.resolving.parameters import details_of
 from clsize.tuning import location
 
 N = 4096

@@ -6,10 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clsize.analysis.traits import examine
-from clsize.analysis.twins import Facts, general_twin, outline, traits_with_arguments, twin_variants
+from clsize.analysis.parsing import parse
+from clsize.analysis.twins import (
+    Facts,
+    axes_with_arguments,
+    general_twin,
+    parsed_kernel,
+    twin_variants,
+)
 from clsize.analysis.twins.interior import find_interior
-from clsize.model import DeviceDescription, KernelTraits, LaunchError, Limits, Quirk, check_launch
+from clsize.model import DeviceDescription, LaunchError, Limits, Quirk, check_launch
 
 POCL = DeviceDescription(
     limits=Limits(device_type="cpu", compute_units=4),
@@ -24,7 +30,7 @@ def outlined(body, before="", options=""):
         kernel void k(global float *o, global const float *in, int w, int r) {{
             int x = get_global_id(0), y = get_global_id(1); {body}
         }}"""
-    return examine(source, options, "k", dict.fromkeys, 64, outline)
+    return parsed_kernel(parse(source, options, "k", dict.fromkeys))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +47,7 @@ def outlined(body, before="", options=""):
 )
 def test_kernels_with_no_twin_say_why(body, before, cause):
     found = outlined(body, before)
-    assert cause in found.refusal and cause in found.general_refusal
+    assert cause in found.outline.refusal and cause in found.outline.general_refusal
     assert twin_variants(found, FACTS, POCL) == [] and general_twin(found, 2, POCL) is None
 
 
@@ -58,12 +64,12 @@ def test_kernels_with_no_twin_say_why(body, before, cause):
 )
 def test_some_kernels_get_only_the_general_twin(body, options, cause):
     found = outlined(body, options=options)
-    assert cause in found.refusal
+    assert cause in found.outline.refusal
     assert twin_variants(found, FACTS, POCL) == [] and general_twin(found, 2, POCL)
 
 
 def test_the_outline_lists_parameters_by_use():
-    found = outlined("o[y * w + x] = in[x];")
+    found = outlined("o[y * w + x] = in[x];").outline
     assert (found.integers, found.buffers, found.written) == ({2: "i"}, (0, 1), {0})
 
 
@@ -174,8 +180,7 @@ def test_other_kernels_are_not_built_again():
 def test_strides_passed_as_arguments_reveal_the_contiguous_axis(strides, axis):
     found = outlined("o[x * w + y * r] = in[x * w + y * r];")
     constants = tuple(enumerate(strides, 2))
-    traits = traits_with_arguments(found, KernelTraits(), constants)
-    assert traits.reads_along == traits.writes_along == (axis,)
+    assert axes_with_arguments(found, constants) == ((axis,), (axis,))
     twin = twin_variants(found, FACTS._replace(constants=constants), POCL)[0]
     assert f"along axis {axis}" in twin.summary
 
