@@ -37,7 +37,7 @@ def builds(monkeypatch):
         "launch.resolving.resolver.text_of",
         "launch.resolving.compiled.limits_of",
         "launch.resolving.deferral.seconds_at_stake",
-        "analysis.traits.parse",
+        "analysis.findings.parse",
         "analysis.twins.variants.twin_source",
         "device.driver.build_quietly",
         "tuning.location.has_store",
