@@ -9,12 +9,12 @@ import numpy as np
 from clsize import ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate, as_array, as_arrays, asarray
-from clsize.array.evaluation import evaluate
+from clsize.array.evaluation import check_integer_powers, evaluate
+from clsize.array.float64_keys import comparable, would_lose_digits
 from clsize.array.views import with_geometry
 from clsize.compute.arrays import geometry_of
 from clsize.compute.operation import replayed
 from clsize.compute.replay import active
-from clsize.model import ArgumentError
 from clsize.ops.arguments import RangeError
 from clsize.ops.dtypes import part_of
 
@@ -54,7 +54,10 @@ def _binary(name: str, summary: str, run: _Function = evaluate) -> _Function:
 
 
 def _compare(name: str, inputs: Sequence[Any], out: Array | None) -> Array:
-    """Integers compare exactly, also where no one type holds them both."""
+    """Integers compare exactly, also where no type of the device holds both operands."""
+    if would_lose_digits(inputs):
+        active.trace.abandon()
+        return evaluate(name, comparable(name, inputs), out)
     types = [x.dtype for x in inputs if hasattr(x, "dtype")]
     if {x.kind for x in types} == {"i", "u"} and np.result_type(*types).kind == "f":
         active.trace.abandon()
@@ -68,7 +71,7 @@ def _compare(name: str, inputs: Sequence[Any], out: Array | None) -> Array:
     except RangeError:  # a Python integer beyond every element, as infinity is
         active.trace.abandon()
         beyond = [(np.inf if x > 0 else -np.inf) if type(x) is int else x for x in inputs]
-        return evaluate(name, beyond, out)
+        return _compare(name, beyond, out)
 
 
 abs = _unary("abs", "The absolute value, or a complex number's length.")
@@ -136,16 +139,21 @@ less_equal = _binary("less_equal", "`x1 <= x2`.", _compare)
 greater = _binary("greater", "`x1 > x2`.", _compare)
 greater_equal = _binary("greater_equal", "`x1 >= x2`.", _compare)
 
-_pow = _binary("pow", "`x1 ** x2`. A negative power in an integer array rounds towards 0.")
+_pow = _binary(
+    "pow", "`x1 ** x2`. Signed integer powers of integers are waited for, to be checked."
+)
 _round = _unary("round", "The nearest whole number.")
 
 
 def pow(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
-    if type(x2) in (int, float) and type(x1) is Array:
-        if x2 == 2 and (x1.dtype.kind in "fc" or (type(x2) is int and x1.dtype.kind != "b")):
+    kind = x1.dtype.kind if type(x1) is Array else None
+    if type(x2) in (int, float) and kind:
+        if x2 == 2 and (kind in "fc" or (type(x2) is int and kind != "b")):
             return square(x1, out)
-        if type(x2) is int and x2 < 0 and x1.dtype.kind in "biu":
-            raise ArgumentError("integers cannot be raised to a negative integer power")
+        if x2 >= 0:
+            return _pow(x1, x2, out)
+    if kind not in ("f", "c"):
+        check_integer_powers(x1, x2)
     return _pow(x1, x2, out)
 
 
@@ -157,10 +165,21 @@ def round(x: Any, /, decimals: int = 0, out: Array | None = None) -> Array:
     x = as_array(x)
     if not decimals or (decimals > 0 and x.dtype.kind in "iu"):
         return _round(x, out)
+    if x.dtype.kind in "iu":
+        return ops.copy(_nearest_multiples(x, 10**-decimals), dtype=x.dtype, out=out)
     scale = 10.0 ** builtins.abs(decimals)
     if decimals > 0:
         return divide(_round(multiply(x, scale)), scale, out)
-    return ops.copy(multiply(_round(divide(x, scale)), scale), dtype=x.dtype, out=out)
+    return multiply(_round(divide(x, scale)), scale, out)
+
+
+def _nearest_multiples(x: Array, step: int) -> Array:
+    """Of an even `step`, in integer arithmetic: floats would lose digits."""
+    x = asarray(x, f"{x.dtype.kind}8")
+    if step > np.iinfo(x.dtype).max:
+        return x * 0
+    below, rest = divmod(x, step)
+    return (below + (rest + (below & 1) > step // 2)) * step
 
 
 def clip(x: Any, /, min: Any = None, max: Any = None, out: Array | None = None) -> Array:

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from pyopencl.array import Array as PyOpenCLArray
 
+from clsize import ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import asarray
 from clsize.array.devices import narrowed, queue_for
 from clsize.compute.arrays import call_on_pyopencl
 from clsize.compute.operands import choose_queue
 from clsize.compute.targets import target_of
-from clsize.model import ArgumentTypeError, Shape
-from clsize.ops.arguments import cached_check, dtype_of_out, shape_of_out
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.ops.arguments import broadcast, cached_check, dtype_of_out, shape_of_out
 from clsize.ops.dtypes import DType, supported
 from clsize.ops.functions import group_of
 from clsize.ops.maps import Form, common_type, map_job, take_inputs, ufunc_loop, with_constants
@@ -33,6 +34,18 @@ def evaluate(name: str, inputs: Sequence[Any], out: Any) -> Array:
     if out is None and not any(isinstance(x, Array) for x in inputs):
         inputs = _with_an_array(inputs)
     return call_on_pyopencl(_run, name, out, *inputs)
+
+
+def check_integer_powers(x1: Any, x2: Any) -> None:
+    """Refuse negative powers of integers, as NumPy does. Powers on a device are waited for."""
+    if type(x2) is float or (type(x2) is Array and x2.dtype.kind != "i"):
+        return
+    (_, powers), forms = take_inputs((x1, x2))
+    if ufunc_loop("pow", forms)[0].kind != "i" or 0 in broadcast(*(shape for _, shape in forms)):
+        return
+    is_on_device = isinstance(powers, PyOpenCLArray)
+    if (ops.min(asarray(powers)).item() if is_on_device else np.min(powers)) < 0:
+        raise ArgumentError("integers cannot be raised to a negative integer power")
 
 
 def _with_an_array(inputs: Sequence[Any]) -> list[Any]:

@@ -8,6 +8,7 @@ from clsize import ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate, as_array, as_arrays, asarray
 from clsize.array.devices import narrowed
+from clsize.array.float64_keys import float64_keys, would_lose_digits
 from clsize.array.indexing import along_axis, take
 from clsize.array.launching import ArrayCall
 from clsize.array.manipulation import moveaxis, reshape
@@ -99,6 +100,8 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         side: "left" puts an element before its equals, and "right" after them.
         sorter: The indices that sort `x1`, if it is not in order itself.
     """
+    if would_lose_digits((x1, x2)):
+        x1, x2 = map(float64_keys, (x1, x2))
     x1, x2 = as_arrays((x1, x2))
     if side not in ("left", "right"):
         raise ArgumentError(f"side must be 'left' or 'right', not {side!r}")

@@ -86,13 +86,21 @@ def call_on_pyopencl(function: Callable[..., Any], /, *args: Any, **options: Any
     return _restored(result, originals, kind) if kind else result
 
 
+def is_stand_in(x: Array) -> bool:
+    """Whether `call_on_pyopencl` made `x` of a DeviceArray, so that results will be such arrays."""
+    return "_clsize" in vars(x)
+
+
 def _unwrapped(value: Any, originals: dict[int, Any]) -> Any:
     """`originals` gains each device array, under the id of what takes its place."""
     if isinstance(value, tuple) and any(isinstance(x, (Array, DeviceArray, tuple)) for x in value):
         return tuple([_unwrapped(x, originals) for x in value])
     if not isinstance(value, (Array, DeviceArray)):
         return value
-    plain = as_pyopencl(value) if isinstance(value, DeviceArray) else value
+    plain = value
+    if isinstance(value, DeviceArray):
+        plain = as_pyopencl(value)
+        vars(plain)["_clsize"] = value
     originals[id(plain)] = value
     return plain
 

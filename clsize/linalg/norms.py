@@ -168,7 +168,7 @@ def _rescaled(plain: Any, x: Operand, axes: Shape, how: dict[str, Any]) -> Any:
         return plain
     plain, rank = as_operand(plain), len(x.shape)
     if len(axes) > 2:  # so all of them
-        x = x if x.flags.forc else ops.copy(x, **how)
+        x = x if x.flags.forc else ops.copy(x, "C", **how)
         x = restrided(x, (1, x.size), (0, x.dtype.itemsize))
     else:
         lines = sorted((axis % rank for axis in axes), key=lambda axis: -abs(x.strides[axis]))

@@ -44,6 +44,13 @@ class Operation(NamedTuple):
         return np.dtype(f"V{len(self.field_sizes) * max(self.field_sizes)}")
 
     @property
+    def computed(self) -> DType:
+        """The type of a result before it is converted to be stored."""
+        if self.reducer in ("variance", "deviation"):
+            return part_of(self.term)
+        return self.result if self.reducer else self.term
+
+    @property
     def pads_state(self) -> bool:
         return len(set(self.field_sizes)) > 1
 
@@ -84,8 +91,7 @@ class Operation(NamedTuple):
             defines["FUNCTION"] = functions.call_text(self.expression)
             defines["INPUT_NUMBER(k)"] = "AS_NUMBER(x##k)"
             defines["HAS_MATHS"] = functions.needs_maths(self.expression, self.value)
-        result = self.result if self.reducer else self.term  # a map converts as it stores
-        types = {"VALUE": self.value, "TERM": self.term, "RESULT": result, "OUT": out}
+        types = {"VALUE": self.value, "TERM": self.term, "RESULT": self.computed, "OUT": out}
         for role, dtype in types.items():
             defines |= {role: c_name(dtype), f"{role}_KIND": c_kind(dtype)}
         if self.reducer:

@@ -59,7 +59,7 @@ def accumulator(source: DType, dtype: Any, out: DType | None) -> DType:
     """The type that NumPy sums or multiplies in."""
     if dtype is not None:
         return supported(dtype)
-    if out is not None and out.kind in "fc":
+    if out is not None and out.kind in "bfc":
         return np.result_type(source, out)
     if source.kind in "biu":
         return np.dtype(np.uint64 if source.kind == "u" else np.int64)
@@ -118,20 +118,29 @@ def _job(
         raise ArgumentTypeError(f"ddof must be a real number, not {ddof!r}")
 
     value = _value_type(name, source, dtype, out)
-    result = {"position": _INT64, "variance": part_of(value), "deviation": part_of(value)}.get(
-        reducer, value
-    )
+    result = _INT64 if reducer == "position" else value
+    if name in ("var", "std") and dtype is None:
+        result = part_of(value)
     check_cast(source, value, "dtype")
     if out is not None:
         check_cast(result, out, "out")
-        if reducer == "position" and (out.kind not in "iu" or np.iinfo(out).max < count - 1):
-            raise ArgumentTypeError(f"out is {out}, which cannot hold an index below {count}")
+        if name == "std":
+            check_same_kind(result, out)
+        if reducer == "position":
+            _check_holds_positions(out, count)
     position = _INT32 if reducer == "position" and count < 2**31 - 2**24 else _INT64
     operation = Operation("identity", value, value, result, reducer, name.endswith("max"), position)
     job = reduction_job(operation, shape, axes, keepdims, positions=reducer == "position")
     if name in ("mean", "var", "std"):
         return job._replace(divisor=max(count - float(ddof), value.kind not in "fc"))
-    return job
+    return job._replace(order="C") if reducer == "position" else job
+
+
+def _check_holds_positions(out: DType, count: int) -> None:
+    if out.kind not in "iu" or np.iinfo(out).max < count - 1:
+        raise ArgumentTypeError(f"out is {out}, which cannot hold an index below {count}")
+    if not np.can_cast(out, _INT64):
+        raise ArgumentTypeError(f"out is {out}, but an index is an int64")
 
 
 def _value_type(name: str, source: DType, dtype: Any, out: DType | None) -> DType:
@@ -163,8 +172,9 @@ def _vecdot_job(
     """The job, and each input's own summed axis."""
     common = np.result_type(supported(dtype1, "x1's type"), supported(dtype2, "x2's type"))
     value = common if dtype is None else supported(dtype)
-    if not np.can_cast(common, value, "same_kind"):
-        raise ArgumentTypeError(f"dtype is {value}, which cannot hold inputs of {common}")
+    for source in (dtype1, dtype2):
+        if not np.can_cast(source, value, "same_kind"):
+            raise ArgumentTypeError(f"dtype is {value}, which cannot hold inputs of {source}")
     if out is not None:
         check_same_kind(value, supported(out, "out's type"))
     axis1, axis2 = one_axis(axis, len(shape1)), one_axis(axis, len(shape2))

@@ -19,11 +19,12 @@ from clsize.compute.operands import (
     overlaps,
     restrided,
 )
-from clsize.compute.views import c_strides, is_addressable
+from clsize.compute.views import is_addressable
 from clsize.device.state import strategy_for
 from clsize.ops import pieces
 from clsize.ops.dtypes import DType, supported
 from clsize.ops.launching import launch_job
+from clsize.ops.memory_order import result_strides
 from clsize.ops.operations import Job, copy_job
 from clsize.ops.repacking import repack
 from clsize.planning.strategies import Strategy
@@ -61,10 +62,8 @@ def _run(
     with call:
         views = [_read(call, each, job.operation.value) for each in inputs]
         if out is None:
-            shape, strides = job.result_shape, None
-            if len(shape) > 1 and _wants_fortran(job, inputs):
-                strides = c_strides(shape[::-1])[::-1]
-            out, view = call.result(shape, job.operation.result, strides)
+            strides = result_strides(job, inputs)
+            out, view = call.result(job.result_shape, job.operation.result, strides)
         else:
             view = call.write(out)
         if prod(job.result_shape):
@@ -92,8 +91,9 @@ def _run_in_pieces(
     call: Call, job: Job, inputs: Sequence[Any], out: Any, strategy: Strategy, first_position: int
 ) -> Any:
     if out is None:
-        order: Any = "F" if _wants_fortran(job, inputs) else "C"
-        out = np.empty(job.result_shape, job.operation.result, order)
+        dtype = job.operation.result
+        strides = [stride * dtype.itemsize for stride in result_strides(job, inputs)]
+        out = np.ndarray(job.result_shape, dtype, strides=strides)
 
     def run_piece(job: Job, inputs: Sequence[Any], out: Any, position: int) -> None:
         _run(job, inputs, out, call.queue, strategy, first_position + position)
@@ -143,17 +143,3 @@ def _same_elements(a: Any, b: Any) -> bool:
         return bool(a.ctypes.data == b.ctypes.data and a.dtype == b.dtype)
     same_start = location_of(a.base_data) == location_of(b.base_data) and a.offset == b.offset
     return bool(same_start and a.dtype == b.dtype)
-
-
-def _wants_fortran(job: Job, inputs: Sequence[Any]) -> bool:
-    """For "K", whether the inputs that have an order all have Fortran's."""
-    if job.order != "K":
-        return job.order == "F"
-    fortran = False
-    for each in inputs:
-        strides = [abs(s) for n, s in zip(each.shape, each.strides, strict=True) if n > 1 and s]
-        if len(strides) > 1:
-            if strides != sorted(strides) or strides[0] == strides[-1]:
-                return False
-            fortran = True
-    return fortran

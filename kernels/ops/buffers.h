@@ -58,7 +58,7 @@ INLINE number buffered_number(const buffer *from, long v) {
 INLINE void buffer_number(buffer *to, long v, number z) {
     to->vectors[2 * v] = interleaved(z).x, to->vectors[2 * v + 1] = interleaved(z).y;
 }
-#define FROM_REAL(kind, x) (number){CAST(kind, real, VECTOR(PART), x), ZERO}
+#define FROM_REAL(kind, x) (number){CAST(kind, real, VECTOR, PART, x), ZERO}
 #define SPREAD(value) (number){(parts)((value).x), (parts)((value).y)}
 #define REAL_PARTS(z) (z).x
 #else
@@ -72,14 +72,14 @@ INLINE void store_number(global uchar *to, long v, number x) {
 }
 INLINE number buffered_number(const buffer *from, long v) { return tidy(from->vectors[v]); }
 INLINE void buffer_number(buffer *to, long v, number x) { to->vectors[v] = x; }
-#define FROM_REAL(kind, x) CAST(kind, VALUE_KIND, VECTOR(VALUE), x)
+#define FROM_REAL(kind, x) CAST(kind, VALUE_KIND, VECTOR, VALUE, x)
 #define SPREAD(value) (number)(value)
 #define REAL_PARTS(x) (x)
 #endif
 
 // Results that are narrower than VALUE: truths, and real numbers that come from complex ones.
 typedef VECTOR(uchar) truths __attribute__((aligned(1)));
-INLINE truths truths_of(number x) { return CAST(real, boolean, VECTOR(uchar), REAL_PARTS(x)); }
+INLINE truths truths_of(number x) { return CAST(real, boolean, VECTOR, uchar, REAL_PARTS(x)); }
 INLINE void store_truth(global uchar *to, long v, number x) {
     ((global truths *)to)[v] = truths_of(x);
 }
@@ -172,7 +172,7 @@ static __attribute__((noinline)) void read_block(buffer *to, const block *from, 
 #define CONVERT_SINGLY(T, sort, kind)                                                      \
     case CODE(sizeof(T), sort):                                                            \
         SCALAR_LOOP for (int i = 0; i < moved; i++)                                        \
-            to->values[i] = CAST(kind, VALUE_KIND, VALUE, ((const T *)raw)[i]);            \
+            to->values[i] = CAST(kind, VALUE_KIND, SINGLE, VALUE, ((const T *)raw)[i]);    \
         break;
     switch (type == VALUE_CODE ? 0 : type) {
         SIGNED_TYPES(CONVERT_VECTORS) UNSIGNED_TYPES(CONVERT_VECTORS) REAL_TYPES(CONVERT_VECTORS)
@@ -180,7 +180,7 @@ static __attribute__((noinline)) void read_block(buffer *to, const block *from, 
     case BOOLEAN_CODE:
         EACH_VECTOR {
             const VECTOR(uchar) bytes = ((const VECTOR(uchar) *)raw)[v];
-            buffer_number(to, v, FROM_REAL(boolean, CAST(integer, boolean, VECTOR(uchar), bytes)));
+            buffer_number(to, v, FROM_REAL(boolean, CAST(integer, boolean, VECTOR, uchar, bytes)));
         }
     }
     if (spacing == REPEATED) fill_buffer(to, count, to->values[0]);

@@ -42,13 +42,13 @@ INPUTS(DEFINE_INPUT)
     ((step) == 1 && count == LANES ? *(global const clsize_input##k *)(data.in##k + at.in[k]) \
                                    : BY_LANE(T, GATHERED, k))
 // Any byte but 0 is true.
-#define TIDY_boolean(T, x) CAST_TO_boolean(integer, VECTOR(T), x)
+#define TIDY_boolean(T, x) CAST_TO_boolean(integer, VECTOR, T, x)
 #define TIDY_integer(T, x) x
 #define TIDY_real(T, x) x
 #define TIDY_complex(T, x) x
 #define READ(k, T, kind, source, step)                              \
     const VECTOR(T) raw##k = READ_##source(k, T, step);             \
-    const VECTOR(VALUE) x##k = CAST(kind, VALUE_KIND, VECTOR(VALUE), TIDY_##kind(T, raw##k));
+    const VECTOR(VALUE) x##k = CAST(kind, VALUE_KIND, VECTOR, VALUE, TIDY_##kind(T, raw##k));
 
 #ifdef EXPRESSION_custom
 #define CUSTOM_PARAMETER(k, T, kind, source, step) VALUE,
@@ -66,12 +66,12 @@ INLINE VECTOR(TERM) terms_at(operands data, const layout *shape, place at, const
 DEFINE_IN_MEMORY(clsize_output, OUT)
 
 INLINE void store_one(operands data, index_t at, RESULT result) {
-    data.out[at] = CAST(RESULT_KIND, OUT_KIND, OUT, result);
+    data.out[at] = CAST(RESULT_KIND, OUT_KIND, SINGLE, OUT, result);
 }
 
 INLINE void store_lanes(operands data, const layout *shape, place at, VECTOR(RESULT) results,
                         const int first, const int end) {
-    const VECTOR(OUT) cast = CAST(RESULT_KIND, OUT_KIND, VECTOR(OUT), results);
+    const VECTOR(OUT) cast = CAST(RESULT_KIND, OUT_KIND, VECTOR, OUT, results);
     global OUT *const to = data.out + at.in[OUTPUT];
     const index_t step = shape->LANE_AXIS.stride[OUTPUT];
     if (first != 0 || end != LANES) {

@@ -51,14 +51,16 @@ INLINE number floor_divide_of(number x, number y) {
 INLINE number remainder_of(number x, number y) {
     return y == ZERO ? ZERO : subtract_of(x, multiply_of(floor_divide_of(x, y), y));
 }
-INLINE number reciprocal_of(number x) { return abs_of(x) == ONE ? x : ZERO; }
+// NumPy divides in floating point, so that 0 gives what infinity converts to.
+INLINE number reciprocal_of(number x) {
+    const number of_zero = CAST(real, integer, SINGLE, VALUE, INFINITY);
+    return abs_of(x) == ONE ? x : x == ZERO ? of_zero : ZERO;
+}
 
-// A negative power is rounded towards zero.
+// The caller refuses negative powers.
 INLINE number pow_of(number x, number y) {
     number result = ONE;
-    x = y < ZERO ? reciprocal_of(x) : x;
-    y = y < ZERO ? (y & ONE) | (number)2 : y;
-    ROLLED while (ANY_LANE(y != ZERO)) {
+    ROLLED while (ANY_LANE(y > ZERO)) {
         result = (y & ONE) != ZERO ? multiply_of(result, x) : result;
         x = multiply_of(x, x);
         y >>= ONE;

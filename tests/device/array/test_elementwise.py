@@ -71,8 +71,8 @@ def check_real(rig, name, dtype):
             return np.testing.assert_allclose(found, expected, *[4 * np.finfo(dtype).eps] * 2)
         if name == "floor_divide" and found.dtype.kind == "f":  # the standard's infinities
             expected = np.where(np.isinf(inputs).any(0), inputs[0] / inputs[1], expected)
-        if name == "reciprocal" and found.dtype.kind != "f":  # NumPy's 1 / 0 is not defined
-            expected[inputs[0] == 0] = 0
+        if name == "reciprocal" and found.dtype.kind != "f":  # NumPy's 1 / 0 on x86-64
+            expected[inputs[0] == 0] = np.iinfo(dtype).min if found.itemsize >= 4 else 0
         if name in BOUNDS and found.dtype.kind == "f":
             exact = getattr(np, name)(*[x.astype(np.longdouble) for x in inputs])
             expected = exact.astype(dtype)

@@ -192,3 +192,34 @@ def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message) as caught:
         call(np.ones((2, 3), np.float32))
     assert isinstance(caught.value, clsize.Error)
+
+
+def test_a_result_for_pyopencl_is_in_an_order_that_it_can_compute_with(rig):
+    x = rig.data((2, 3, 4)).transpose(1, 0, 2)
+    assert ops.add(rig.put(x), 1).flags.c_contiguous
+    assert ops.add(x, 1, queue=rig.queue).strides == (x + 1).strides
+
+
+@pytest.mark.parametrize(
+    ("name", "second", "options"),
+    [
+        ("multiply", [2.5], {"dtype": int}),
+        ("add", [1], {"dtype": bool}),
+        ("add", [1], {"dtype": "u8"}),
+        ("divide", [2], {"dtype": int}),
+        ("add", [1], {"out": np.zeros(3, "u8")}),
+        ("std", [], {"out": np.zeros((), int)}),
+        ("argmax", [], {"out": np.zeros((), "u8")}),
+        ("vecdot", [np.ones(3)], {"dtype": int}),
+    ],
+)
+def test_casts_that_numpy_refuses_are_refused(name, second, options):
+    for namespace in (np, ops):
+        with pytest.raises(TypeError):
+            getattr(namespace, name)(np.arange(3), *second, **options)
+
+
+def test_a_variance_has_the_complex_type_that_is_asked_for(rig):
+    x = rig.data(9, np.complex64)
+    found = rig.run("var", x, dtype=np.complex64)
+    np.testing.assert_allclose(found, np.var(x, dtype=np.complex64), 1e-5, strict=True)
