@@ -138,9 +138,10 @@ class Findings:
 def _own_code() -> str:
     """A digest of all the code that answers come from."""
     package, digest = files("clsize"), hashlib.sha256()
-    folders = package / "analysis", package / "analysis" / "twins", files("clsize.kernels")
+    analysis = package / "analysis"
+    folders = analysis, analysis / "twins", package / "model", files("clsize.kernels")
     listed = (file for folder in folders for file in folder.iterdir())
-    for file in sorted([package / "model.py", *listed], key=str):
+    for file in sorted(listed, key=str):
         if file.name.endswith((".py", ".pyc", ".h")):
             digest.update(file.read_bytes())
     return digest.hexdigest()

@@ -45,7 +45,17 @@ _LAUNCH = LaunchFigures(
 
 # Replaying recorded timings, a `smooth` of 0.25 takes a quarter longer than 0.15 to end 0.7%
 # nearer the best.
-_BELIEFS = Beliefs(0.6, 0.3, 0.4, 0.32, 0.04, 0.15, 1.4, 0.06, 0.05)
+_BELIEFS = Beliefs(
+    model_trust=0.6,
+    model_doubt=0.3,
+    stride=0.4,
+    narrow=0.32,
+    split=0.04,
+    smooth=0.15,
+    reach=1.4,
+    rough=0.06,
+    noise=0.05,
+)
 
 # GB/s on float32.
 _OPS = CpuOps(

@@ -40,7 +40,17 @@ _LAUNCH = LaunchFigures(
 
 # Replaying recorded timings, a `smooth` of 0.1 tries 3.8 plans where the layout is hidden and at
 # worst ends at 77% of the best; 0.2 tries 4.3 and ends at 99%.
-_BELIEFS = Beliefs(0.8, 0.3, 0.4, 0.0, 0.04, 0.2, 2.0, 0.03, 0.01)
+_BELIEFS = Beliefs(
+    model_trust=0.8,
+    model_doubt=0.3,
+    stride=0.4,
+    narrow=0.0,
+    split=0.04,
+    smooth=0.2,
+    reach=2.0,
+    rough=0.03,
+    noise=0.01,
+)
 
 # GB/s on float32.
 _OPS = GpuOps(
