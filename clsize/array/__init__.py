@@ -117,6 +117,7 @@ from clsize.array.elementwise import (
     tanh,
     trunc,
 )
+from clsize.array.errors import errstate, geterr, seterr
 from clsize.array.indexing import take, take_along_axis
 from clsize.array.manipulation import (
     broadcast_arrays,
@@ -284,6 +285,7 @@ __all__ = [
     "empty",
     "empty_like",
     "equal",
+    "errstate",
     "exp",
     "expand_dims",
     "expm1",
@@ -297,6 +299,7 @@ __all__ = [
     "from_dlpack",
     "full",
     "full_like",
+    "geterr",
     "greater",
     "greater_equal",
     "hstack",
@@ -364,6 +367,7 @@ __all__ = [
     "roll",
     "round",
     "searchsorted",
+    "seterr",
     "sign",
     "signbit",
     "sin",

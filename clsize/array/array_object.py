@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -14,12 +14,12 @@ from numpy.typing import DTypeLike, NDArray
 from pyopencl.array import Array as PyOpenCLArray
 
 from clsize.array.transfers import download
-from clsize.compute.arrays import DeviceArray, as_pyopencl
+from clsize.compute.arrays import Access, DeviceArray, as_pyopencl
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
-OPERANDS = (DeviceArray, float, int, complex, np.generic, np.ndarray, PyOpenCLArray, list, tuple)
+OPERANDS = (DeviceArray, float, int, complex, np.generic, np.ndarray, PyOpenCLArray, Sequence)
 """Any other operand is asked to do the operation itself, as a Dask array will."""
 
 # The functions make arrays, so they are imported after this class and looked up when called.
@@ -42,7 +42,7 @@ def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     def in_place(self: Array, other: Any, /) -> Array:
         if not isinstance(other, OPERANDS):
             return NotImplemented
-        return getattr(_xp, name)(self, other, self)
+        return getattr(_xp, name)(self, other, None if self._access is Access.SCALAR else self)
 
     return _operator(name), reflected, in_place
 
@@ -68,7 +68,6 @@ class Array(DeviceArray):
     """An array on an OpenCL device. Make one with `asarray` or another creation function."""
 
     __slots__ = ()
-    __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 200
 
     def __init__(self) -> None:
@@ -115,7 +114,7 @@ class Array(DeviceArray):
 
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("subtract")
-    __mul__, __rmul__, __imul__ = _operators("multiply")
+    _, _, __imul__ = _operators("multiply")
     __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
@@ -128,18 +127,53 @@ class Array(DeviceArray):
     __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __neg__, __pos__ = _method("negative"), _method("positive")
     __abs__, __invert__ = _method("abs"), _method("bitwise_invert")
 
     sum, prod, mean, var, std = map(_method, ("sum", "prod", "mean", "var", "std"))
     min, max, argmin, argmax = map(_method, ("min", "max", "argmin", "argmax"))
     any, all, cumsum, cumprod = map(_method, ("any", "all", "cumsum", "cumprod"))
-    astype, copy, conj, clip, round = map(_method, ("astype", "copy", "conj", "clip", "round"))
+    astype, clip, round = map(_method, ("astype", "clip", "round"))
     ravel, squeeze, swapaxes, repeat = map(_method, ("ravel", "squeeze", "swapaxes", "repeat"))
     argsort, nonzero, take, dot = map(_method, ("argsort", "nonzero", "take", "dot"))
     diagonal, trace, searchsorted = map(_method, ("diagonal", "trace", "searchsorted"))
-    __copy__, conjugate = copy, conj
+
+    def __eq__(self, other: Any, /) -> Array:  # type: ignore[override]
+        if other is None or isinstance(other, (str, bytes)):
+            return _xp.not_equal(_xp.zeros(self.shape, bool, device=self.device), False)
+        return _xp.equal(self, other) if isinstance(other, OPERANDS) else NotImplemented
+
+    def __ne__(self, other: Any, /) -> Array:  # type: ignore[override]
+        if other is None or isinstance(other, (str, bytes)):
+            return ~(self == other)
+        return _xp.not_equal(self, other) if isinstance(other, OPERANDS) else NotImplemented
+
+    def __mul__(self, other: Any, /) -> Array:
+        if type(other) is not Array:
+            is_repeat = self._access is Access.SCALAR and isinstance(other, (list, tuple, str))
+            if is_repeat or not isinstance(other, OPERANDS):
+                return NotImplemented  # a list times a scalar is the list repeated
+        return _xp.multiply(self, other)
+
+    __rmul__ = __mul__
+
+    def __hash__(self) -> int:
+        if self._access is not Access.SCALAR:
+            raise ArgumentTypeError("unhashable type: 'Array'; only a scalar has a hash")
+        return hash(self.item())
+
+    def copy(self, order: str = "C") -> Array:
+        """A dense copy, in "C" or "F" order, or in this array's for "K"."""
+        return self if self._access is Access.SCALAR else _xp.copy(self, order)
+
+    def __copy__(self) -> Array:
+        return self.copy("K")
+
+    def conj(self) -> Array:
+        """The complex conjugate. As in NumPy, a real array is returned itself."""
+        return _xp.conj(self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
         """`clsize.array.reshape`, with the shape as one tuple or as several arguments."""
@@ -155,7 +189,8 @@ class Array(DeviceArray):
 
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""
-        self[...] = value
+        if self._access is not Access.SCALAR:
+            self[...] = value
 
     def sort(self, axis: int = -1) -> None:
         """Sort each line along `axis`, in place."""
@@ -255,7 +290,7 @@ class Array(DeviceArray):
         return _xp.asarray, (download(self),)
 
     def __deepcopy__(self, memo: Any) -> Array:
-        return self.copy()
+        return self.copy("K")
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:

@@ -1,7 +1,7 @@
 """Where arrays come from: new memory, the host's data, PyOpenCL's arrays and other arrays."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from clsize import ops
 from clsize.array import transfers
 from clsize.array.array_object import Array
 from clsize.array.devices import MOST_AXES, Device, chosen_type, queue_for
-from clsize.compute.arrays import adopted, assemble, geometry_of
+from clsize.array.views import copied
+from clsize.compute.arrays import Access, adopted, assemble, geometry_of
 from clsize.compute.call import Call
 from clsize.compute.operands import as_operand
 from clsize.compute.targets import target_of
@@ -50,14 +51,20 @@ def asarray(
             return _converted(obj, queue, dtype, copy)
         if copy is False:
             raise ArgumentError("an array reaches another context only by a copy")
-    if isinstance(obj, (list, tuple)) and any(isinstance(each, Array) for each in obj):
+    if holds_arrays(obj):
         if copy is False:
             raise ArgumentError("a list becomes an array only by a copy")
         return _stacked(obj, dtype, device)
     return _from_host(obj, dtype, queue_for(device), copy)
 
 
+def holds_arrays(obj: Any) -> bool:
+    """Whether it is a list of device arrays. NumPy fetches those of deeper lists one by one."""
+    return isinstance(obj, (list, tuple)) and any(isinstance(each, Array) for each in obj)
+
+
 def as_array(x: Any) -> Array:
+    """As `asarray`, but a scalar stays one."""
     return x if type(x) is Array else asarray(x)
 
 
@@ -69,10 +76,16 @@ def as_arrays(values: Iterable[Any]) -> list[Array]:
     return [as_array(x) if isinstance(x, on_device) else asarray(x, device=queue) for x in values]
 
 
-def allocate(queue: cl.CommandQueue, shape: Shape, dtype: DType) -> Array:
-    """A new array in C order, with any contents."""
-    at = geometry_of(shape, c_strides(shape, dtype.itemsize), dtype, 0)
-    return assemble(Array, queue, *Call(queue).result_memory(at.size * dtype.itemsize), at)
+def allocate(
+    queue: cl.CommandQueue, shape: Shape, dtype: DType, order: Sequence[int] | None = None
+) -> Array:
+    """A new array with any contents. `order` lists its axes in memory, outermost first."""
+    strides = c_strides(shape if order is None else [shape[k] for k in order], dtype.itemsize)
+    if order is not None:
+        strides = tuple(strides[order.index(k)] for k in range(len(shape)))
+    at = geometry_of(shape, strides, dtype, 0)
+    memory = Call(queue).result_memory(at.size * dtype.itemsize)
+    return assemble(Array, queue, *memory, at, Access.WRITABLE)
 
 
 def as_integers(values: Any, name: str) -> Shape:
@@ -98,6 +111,7 @@ def _adopt(x: PyOpenCLArray, device: Device, copy: bool | None) -> Array:
         x = x.with_queue(device)
     supported(x.dtype, "the array's type")
     result = adopted(Array, x)
+    result._access = Access.WRITABLE
     if result.size:
         start, nbytes = transfers.byte_span(result._geometry)
         if start < 0 or start + nbytes > (result._buffer.size or start + nbytes):
@@ -111,13 +125,16 @@ def _adopt(x: PyOpenCLArray, device: Device, copy: bool | None) -> Array:
 
 def _converted(x: Array, queue: cl.CommandQueue, dtype: Any, copy: bool | None) -> Array:
     dtype = x.dtype if dtype is None else chosen_type(dtype, None, queue)
+    is_scalar = x._access is Access.SCALAR
+    if is_scalar and copy is False:
+        raise ArgumentError("a scalar becomes an array only by a copy")
     if dtype != x.dtype and copy is False:
         raise ArgumentError(f"an array of {x.dtype} becomes {dtype} only by a copy")
-    if copy or dtype != x.dtype:
-        return ops.copy(x, dtype=dtype, queue=queue)
+    if copy or is_scalar or dtype != x.dtype:
+        return copied(x, dtype=dtype, queue=queue)
     if queue is x.device:
         return x
-    return assemble(Array, queue, x._buffer, x._events, x._geometry)
+    return assemble(Array, queue, x._buffer, x._events, x._geometry, x._access)
 
 
 def _stacked(items: Any, dtype: Any, device: Device) -> Array:
@@ -127,8 +144,8 @@ def _stacked(items: Any, dtype: Any, device: Device) -> Array:
     first = arrays[0]
     dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first.device)
     result = allocate(first.device, (len(arrays), *first.shape), dtype)
-    for index, x in enumerate(arrays):
-        result[index] = x
+    for index, (item, x) in enumerate(zip(items, arrays, strict=True)):
+        result[index] = item if np.isscalar(item) else x  # a number is checked against the type
     return result
 
 
@@ -141,8 +158,9 @@ def _from_host(obj: Any, dtype: Any, queue: cl.CommandQueue, copy: bool | None) 
         dtype = values.dtype
     dtype = chosen_type(dtype, values.dtype, queue)
     if copy is not False:
-        return assemble(Array, *transfers.upload(queue, values.astype(dtype, copy=False)))
+        uploaded = transfers.upload(queue, values.astype(dtype, copy=False))
+        return assemble(Array, *uploaded, Access.WRITABLE)
     parts = None if is_python or dtype != values.dtype else transfers.borrow(queue, values)
     if parts is None:
         raise ArgumentError("this data reaches the device only by a copy")
-    return assemble(Array, *parts)
+    return assemble(Array, *parts, Access.WRITABLE)

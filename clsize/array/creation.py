@@ -12,13 +12,16 @@ from clsize.array.array_object import Array
 from clsize.array.conversion import allocate, as_array, as_arrays, as_shape, asarray
 from clsize.array.devices import Device, chosen_type, narrowed, queue_for
 from clsize.array.elementwise import floor, greater_equal, less_equal, where
-from clsize.array.manipulation import broadcast_arrays, expand_dims, reshape
+from clsize.array.manipulation import broadcast_arrays, broadcast_to, expand_dims, reshape
 from clsize.array.offsets import counted
-from clsize.array.views import view
+from clsize.array.views import writable_diagonal
 from clsize.model import ArgumentError
-from clsize.ops.arguments import constant
 
 _Type = DTypeLike | None
+
+
+class StepError(ArgumentError, ZeroDivisionError):
+    """A range has a step of zero."""
 
 
 def empty(shape: Any, dtype: _Type = None, *, device: Device = None) -> Array:
@@ -34,7 +37,7 @@ def full(shape: Any, fill_value: Any, dtype: _Type = None, *, device: Device = N
     else:
         own = np.asarray(fill_value).dtype
     queue = queue_for(device)
-    return ops.fill(empty(shape, chosen_type(dtype, own, queue), device=queue), fill_value)
+    return _filled(empty(shape, chosen_type(dtype, own, queue), device=queue), fill_value)
 
 
 def zeros(shape: Any, dtype: _Type = None, *, device: Device = None) -> Array:
@@ -53,14 +56,18 @@ def empty_like(
     """A new array with any contents, by default of the shape, type and device of `x`."""
     x = as_array(x)
     dtype = x.dtype if dtype is None else dtype
-    return empty(x.shape if shape is None else shape, dtype, device=device or x.device)
+    queue, shape = queue_for(device or x.device), x.shape if shape is None else as_shape(shape)
+    order = (
+        sorted(range(x.ndim), key=lambda k: -abs(x.strides[k])) if len(shape) == x.ndim else None
+    )
+    return allocate(queue, shape, chosen_type(dtype, None, queue), order)
 
 
 def full_like(
     x: Any, /, fill_value: Any, dtype: _Type = None, *, device: Device = None, shape: Any = None
 ) -> Array:
     """As `empty_like`, filled with `fill_value`."""
-    return ops.fill(empty_like(x, dtype, device=device, shape=shape), fill_value)
+    return _filled(empty_like(x, dtype, device=device, shape=shape), fill_value)
 
 
 def zeros_like(
@@ -86,7 +93,7 @@ def eye(
 ) -> Array:
     """A matrix of zeros, with ones on the diagonal that is `k` places above the main one."""
     result = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
-    ops.fill(view(result, np.diagonal, _within(k, result)), 1)
+    ops.fill(writable_diagonal(result, _within(k, result)), 1)
     return result
 
 
@@ -95,24 +102,25 @@ def arange(
 ) -> Array:
     """The numbers from `start` in steps of `step`, short of `stop`. One argument is the `stop`."""
     queue = queue_for(device)
-    start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
+    given = (0, start, step) if stop is None else (start, stop, step)
+    start, stop, step = (_on_host(1 if each is None else each) for each in given)
+    own = np.result_type(np.int64, *map(np.asarray, (start, stop, step)))
+    wide, dtype = own if dtype is None else np.dtype(dtype), chosen_type(dtype, own, queue)
     if not step:
-        raise ArgumentError("step must not be zero")
-    is_whole = all(isinstance(each, int) for each in (start, stop, step))
-    dtype = chosen_type(dtype, np.int64 if is_whole else float, queue)
-    steps = -((start - stop) // step) if is_whole else (stop - start) / step
+        raise StepError("step must not be zero")
+    if wide != dtype or wide.kind in "bc":  # narrowed only at the end, so that no digit is lost
+        return asarray(np.arange(start, stop, step, dtype=wide), dtype, device=queue)
+    steps = -((int(start) - int(stop)) // int(step)) if own.kind == "i" else (stop - start) / step
     if not math.isfinite(steps):
         raise ArgumentError(f"there is no end to the steps of {step} from {start} to {stop}")
-    values = counted(queue, max(math.ceil(steps), 0))
-    if dtype.kind not in "iu":
-        return asarray(ops.axpy(step, asarray(values, narrowed(float, queue)), start), dtype)
-    start, step = int(start), int(start + step) - int(start)
-    if values.size:
-        constant(start, dtype)
-    if (start, step) != (0, 1):  # modulo 2**64, which is right for every integer type
-        start, step = ((each + 2**63) % 2**64 - 2**63 for each in (start, step))
-        values = ops.axpy(step, values, start)
-    return asarray(values, dtype)
+    values = asarray(counted(queue, max(math.ceil(steps), 0)), dtype)
+    # As NumPy does, go on by the difference of the first two elements once they are rounded.
+    first = np.array([start, start + step][: values.size], dtype)
+    if first.tolist() != [0, 1][: values.size]:
+        values = ops.axpy((first[-1:] - first[:1])[0], values, first[0])
+    if first.size == 2 and (first[1:] - first[0] + first[0])[0] != first[1]:
+        values[1] = first[1]
+    return values
 
 
 def linspace(
@@ -125,18 +133,26 @@ def linspace(
     dtype: _Type = None,
     device: Device = None,
 ) -> Array:
-    """`num` evenly spaced numbers from `start` to `stop`, which is one of them if `endpoint`."""
+    """`num` evenly spaced numbers from `start` to `stop`, which is one of them if `endpoint`.
+
+    If `start` and `stop` are arrays, they broadcast, and the numbers run along a new first axis.
+    """
     queue, (num,) = queue_for(device), as_shape(num)
-    start, stop = _number(start), _number(stop)
-    wide = narrowed(complex if isinstance(start + stop, complex) else float, queue)
-    gaps = max(num - bool(endpoint), 1)
-    step = (stop - start) / gaps if math.isfinite(abs(stop - start)) else stop / gaps - start / gaps
-    values = ops.axpy(step, asarray(counted(queue, num), wide), start)
-    if num:
-        values[0] = start
-    if endpoint and num > 1:
-        values[-1] = stop
+    start, stop = _on_host(start), _on_host(stop)
+    wide = np.result_type(start, stop, 0.0)
     dtype = chosen_type(dtype, wide, queue)
+    if narrowed(wide, queue) != wide:  # narrowed only at the end, so that no digit is lost
+        return asarray(np.linspace(start, stop, num, endpoint, dtype=dtype), device=queue)
+    gaps = max(num - bool(endpoint), 1)
+    start, stop = np.asarray(start, wide), np.asarray(stop, wide)
+    with np.errstate(all="ignore"):
+        step = np.where(
+            np.isfinite(stop - start), (stop - start) / gaps, stop / gaps - start / gaps
+        )
+    counts = reshape(asarray(counted(queue, num), wide), (num, *[1] * step.ndim))
+    values = ops.axpy(step[()], counts, start[()])
+    if endpoint and num > 1:
+        values[-1] = stop[()]
     return asarray(floor(values) if dtype.kind in "iu" else values, dtype)
 
 
@@ -164,7 +180,15 @@ def triu(x: Any, /, k: int = 0) -> Array:
     return _triangle(as_array(x), k, greater_equal)
 
 
+def _filled(result: Array, value: Any) -> Array:
+    """Unlike an assignment, it refuses no float."""
+    if type(value) is float and result.dtype.kind in "iu":
+        value = np.float64(value).astype(result.dtype)
+    return ops.fill(result, value)
+
+
 def _triangle(x: Array, k: int, keeps: Any) -> Array:
+    x = broadcast_to(x, (x.size, x.size)) if x.ndim == 1 else x
     if x.ndim < 2:
         raise ArgumentError(f"x must be a matrix or a stack of them, but has shape {x.shape}")
     k, (rows, columns) = _within(k, x), x.shape[-2:]
@@ -177,5 +201,5 @@ def _within(k: int, matrices: Array) -> int:
     return min(max(operator.index(k), -rows), columns)
 
 
-def _number(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value
+def _on_host(value: Any) -> Any:
+    return value if type(value) in (int, float, complex) else np.asarray(value)[()]

@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike
 from clsize.array.array_object import Array
 from clsize.array.conversion import asarray
 from clsize.array.devices import Device
+from clsize.array.views import with_access
+from clsize.compute.arrays import Access
 from clsize.ops.dtypes import DType
 
 
@@ -28,7 +30,9 @@ def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: Device = N
 
     Raises TypeError if the imaginary parts would be dropped.
     """
-    return asarray(x, dtype, device=device, copy=copy or None)
+    result = asarray(x, float if dtype is None else dtype, device=device, copy=copy or None)
+    is_scalar = isinstance(x, Array) and x._access is Access.SCALAR
+    return with_access(result, Access.SCALAR) if is_scalar else result
 
 
 def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:

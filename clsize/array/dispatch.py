@@ -52,15 +52,23 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any
     dtype = options.pop("dtype", None)
     if dtype is not None and method == "reduce":
         options["dtype"] = dtype
-    elif dtype is not None and np.dtype(dtype) != np.bool_:
+    elif dtype is not None:
         queue = next(x.device for x in (*inputs, *outs) if isinstance(x, Array))
-        inputs = [asarray(x, dtype, device=queue) for x in inputs]
+        inputs = _cast_for(ufunc, inputs, dtype, queue)
     if outs and not isinstance(outs[0], Array):
         raise ArgumentTypeError(
             "a NumPy array cannot take the result of a device array in place; "
             "write `a = a + x`, or use numpy.asarray(x)"
         )
     return _call(function, inputs, options | ({"out": outs[0]} if outs else {}))
+
+
+def _cast_for(ufunc: np.ufunc, inputs: Any, dtype: Any, queue: Any) -> list[Array]:
+    """The inputs in the types of NumPy's loop for this result, if they may be cast so."""
+    inputs = [x if type(x) in (int, float, complex) else asarray(x, device=queue) for x in inputs]
+    kinds = [getattr(x, "dtype", type(x)) for x in inputs]
+    loop = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), np.dtype(dtype)))
+    return [asarray(x, own, device=queue) for x, own in zip(inputs, loop, strict=False)]
 
 
 def call_function(function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
@@ -122,7 +130,7 @@ def _is_default(keyword: str, value: Any, defaults: dict[str, Any]) -> bool:
     if keyword in ("subok", "like"):
         return True
     if keyword == "order":
-        return value in ("C", None, defaults.get("order"))
+        return value in (None, defaults.get("order"))
     return keyword in defaults and value is defaults[keyword] and keyword != "axis"
 
 

@@ -12,7 +12,7 @@ from clsize.array.conversion import allocate, as_array, as_arrays, asarray
 from clsize.array.evaluation import check_integer_powers, evaluate
 from clsize.array.float64_keys import comparable, would_lose_digits
 from clsize.array.views import with_geometry
-from clsize.compute.arrays import geometry_of
+from clsize.compute.arrays import Access, geometry_of
 from clsize.compute.operation import replayed
 from clsize.compute.replay import active
 from clsize.ops.arguments import RangeError
@@ -150,6 +150,8 @@ def pow(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     if type(x2) in (int, float) and kind:
         if x2 == 2 and (kind in "fc" or (type(x2) is int and kind != "b")):
             return square(x1, out)
+        if x2 == 0.5 and kind in "fc":  # as in NumPy, which shows at -0 and -inf
+            return sqrt(x1, out)
         if x2 >= 0:
             return _pow(x1, x2, out)
     if kind not in ("f", "c"):
@@ -216,9 +218,13 @@ def real(x: Any, /) -> Array:
 
 
 def imag(x: Any, /) -> Array:
-    """A view of the imaginary parts; or zeros, for a real array."""
+    """A view of the imaginary parts; or read-only zeros, for a real array."""
     x = as_array(x)
-    return _part(x, 1) if x.dtype.kind == "c" else ops.fill(allocate(x.device, x.shape, x.dtype), 0)
+    if x.dtype.kind == "c":
+        return _part(x, 1)
+    zeros = ops.fill(allocate(x.device, x.shape, x.dtype), 0)
+    zeros._access = x._access or Access.READ_ONLY
+    return zeros
 
 
 def _part(x: Array, index: int) -> Array:

@@ -8,7 +8,7 @@ from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.array_object import Array
-from clsize.array.conversion import asarray
+from clsize.array.conversion import as_arrays, asarray, holds_arrays
 from clsize.array.devices import narrowed, queue_for
 from clsize.compute.arrays import call_on_pyopencl
 from clsize.compute.operands import choose_queue
@@ -31,6 +31,8 @@ def evaluate(name: str, inputs: Sequence[Any], out: Any) -> Array:
     """An input is an array of any kind or a number. Numbers travel as kernel arguments."""
     if out is not None and not isinstance(out, Array):
         raise ArgumentTypeError(f"out must be an array of clsize.array, not {type(out).__name__}")
+    if any(map(holds_arrays, inputs)):
+        inputs = [as_arrays(inputs)[k] if holds_arrays(x) else x for k, x in enumerate(inputs)]
     if out is None and not any(isinstance(x, Array) for x in inputs):
         inputs = _with_an_array(inputs)
     return call_on_pyopencl(_run, name, out, *inputs)
@@ -70,9 +72,14 @@ def _run(name: str, out: Any, *values: Any) -> Any:
 def _job(
     name: str, forms: Sequence[Form], out: DType | None, out_shape: Shape, has_float64: bool
 ) -> Job:
+    types = _types(name, forms)
+    if types[1].char == "e" and out is None:
+        raise ArgumentTypeError(
+            f"NumPy gives this {name} in float16, which clsize lacks; "
+            "convert the input with astype(float32) first"
+        )
     value, result = (
-        supported(_SINGLE.get(x.char, x) if x.char == "e" or not has_float64 else x)
-        for x in _types(name, forms)
+        supported(_SINGLE.get(x.char, x) if x.char == "e" or not has_float64 else x) for x in types
     )
     if not group_of(name, value):
         raise ArgumentTypeError(f"{name} does not take arrays of {value}")

@@ -9,15 +9,16 @@ from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.array_object import Array
-from clsize.array.conversion import allocate, as_array, asarray
+from clsize.array.conversion import allocate, as_array, asarray, holds_arrays
 from clsize.array.elementwise import where
 from clsize.array.manipulation import broadcast_to, reshape
 from clsize.array.offsets import BadIndexError, gather, located, scatter, where_true
-from clsize.array.views import restrided, view
-from clsize.compute.arrays import as_pyopencl
+from clsize.array.views import not_scalar, restrided, view, with_access
+from clsize.compute.arrays import Access, as_pyopencl, check_writable
 from clsize.compute.operands import check_out, overlaps
-from clsize.model import ArgumentError
-from clsize.ops.arguments import as_axis, broadcast, one_axis
+from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.ops.arguments import RangeError, as_axis, broadcast, one_axis
+from clsize.ops.dtypes import check_cast
 
 _ARRAYS = (Array, np.ndarray)
 _ALL = (None, None, None)
@@ -26,34 +27,68 @@ _ALL = (None, None, None)
 def get_item(x: Array, key: Any) -> Array:
     entries, is_basic = _entries(key)
     if not is_basic:
-        return gather(*_picked(x, entries))
-    result = view(x, _index, *entries)
-    # NumPy gives one element as a number, which later writes to `x` do not change.
+        return with_access(gather(*_picked(x, entries)), Access.SCALAR)
+    result = view(not_scalar(x) if x._access and entries else x, _index, *entries)
+    # NumPy gives one element as a scalar, which later writes to `x` do not change.
     return result if result.shape or ... in entries else ops.copy(result)
 
 
 def set_item(x: Array, key: Any, value: Any) -> None:
+    if x._access:
+        check_writable(x)
     entries, is_basic = _entries(key)
     if is_basic:
         part = view(x, _index, *entries)
         is_same = type(value) is Array and value._geometry is part._geometry
         if not (is_same and value._buffer is part._buffer):  # as it is after `x[key] += y`
-            ops.fill(part, value)
+            ops.fill(part, _stored(value, part, is_element=not (part.shape or ... in entries)))
         return
+    if not isinstance(value, (Array, PyOpenCLArray, np.ndarray)):
+        value = _converted(value, x)
     mask = entries[0]
-    if len(entries) == 1 and mask.dtype.kind == "b" and np.ndim(value) == 0:
+    is_mask = len(entries) == 1 and mask.dtype.kind == "b"
+    if is_mask and not value.ndim:
         _check_mask(mask, x, 0, 0)
         mask = reshape(asarray(mask, device=x.device), mask.shape + (1,) * (x.ndim - mask.ndim))
-        where(mask, ops.fill(allocate(x.device, (), x.dtype), value), x, x)  # it need not wait
+        if mask.size:  # it need not wait
+            where(mask, ops.fill(allocate(x.device, (), x.dtype), value), x, x)
         return
+    if is_mask and mask.ndim == x.ndim and value.ndim > 1:
+        raise ArgumentTypeError(f"the values for a mask must have one axis, not {value.shape}")
     check_out(as_pyopencl(x), x.shape)
     places, offsets = _picked(x, entries)
     is_ready = type(value) is Array and value.dtype == x.dtype
     if not is_ready or overlaps(as_pyopencl(value), as_pyopencl(x)):
-        value = ops.fill(allocate(x.device, np.shape(value), x.dtype), value)
+        value = ops.fill(allocate(x.device, value.shape, x.dtype), value)
     while value.ndim > places.ndim and value.shape[0] == 1:
         value = reshape(value, value.shape[1:])
-    scatter(places, offsets, broadcast_to(value, places.shape))
+    may_repeat = any(isinstance(each, _ARRAYS) and each.dtype.kind != "b" for each in entries)
+    scatter(places, offsets, broadcast_to(value, places.shape), may_repeat)
+
+
+def _stored(value: Any, part: Array, is_element: bool) -> Any:
+    """The value for a slice or an element. NumPy refuses numbers that an array would wrap."""
+    if isinstance(value, Array) and value._access is Access.SCALAR:
+        if part.dtype.kind not in "iu" or np.can_cast(value.dtype, part.dtype):
+            return value
+        value = value.item()
+    is_array = isinstance(value, (Array, PyOpenCLArray, np.ndarray))
+    if not is_array:
+        value = _converted(value.item() if isinstance(value, np.number) else value, part)
+    if value.ndim > part.ndim and (is_element or not is_array):
+        raise ArgumentError(f"values of shape {value.shape} do not fit the shape {part.shape}")
+    return value
+
+
+def _converted(value: Any, x: Array) -> Any:
+    if holds_arrays(value):
+        return asarray(value, x.dtype, device=x.device)
+    if isinstance(value, (complex, np.complexfloating)):
+        check_cast(np.dtype(complex), x.dtype, "the array's type")
+    try:
+        return np.asarray(value, x.dtype)[()]
+    except OverflowError as error:
+        raise RangeError(str(error)) from None
 
 
 def take(x: Any, indices: Any, /, axis: int | None = None) -> Array:
@@ -104,6 +139,8 @@ def _entries(key: Any) -> tuple[list[Any], bool]:
 def _array_or_integer(entry: Any) -> Any:
     if isinstance(entry, (Array, PyOpenCLArray)):
         entry = as_array(entry)
+        if entry._access is Access.SCALAR and entry.dtype.kind in "iu":
+            return operator.index(entry)
     elif hasattr(entry, "__index__") and not isinstance(entry, (bool, np.bool_, np.ndarray)):
         return operator.index(entry)
     elif not isinstance(entry, np.ndarray):

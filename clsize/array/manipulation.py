@@ -9,7 +9,15 @@ from clsize import ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate, as_array, as_arrays, as_integers, as_shape
 from clsize.array.devices import narrowed
-from clsize.array.views import reshaped, sliced, view, with_geometry
+from clsize.array.views import (
+    axis_order,
+    copied,
+    not_scalar,
+    reshaped,
+    sliced,
+    view,
+    with_geometry,
+)
 from clsize.compute.operation import replayed
 from clsize.model import ArgumentError, Shape
 from clsize.ops.arguments import as_axis, broadcast, one_axis
@@ -22,29 +30,30 @@ def reshape(x: Any, /, shape: Any, *, copy: bool | None = None) -> Array:
     ValueError takes the place of a copy.
     """
     x, shape = as_array(x), as_integers(shape, "a shape")
+    x = not_scalar(x) if shape else x
     at = reshaped(x._geometry, shape)
     if at is not None and not copy:
         return with_geometry(x, at)
     if copy is False:
         raise ArgumentError(f"this view of shape {x.shape} takes the shape {shape} only by a copy")
-    return reshape(ops.copy(x, "C"), shape)
+    return reshape(copied(x, "C"), shape)
 
 
 def broadcast_to(x: Any, /, shape: Any) -> Array:
-    """A view in which `x` is repeated to fill `shape`. As a whole, it cannot be written to."""
+    """A read-only view in which `x` is repeated to fill `shape`."""
     return view(as_array(x), np.broadcast_to, as_shape(shape))
 
 
 def broadcast_arrays(*arrays: Any) -> list[Array]:
-    """Views of the arrays, all broadcast to one shape."""
+    """Views of the arrays, all broadcast to one shape. Those that grow are read-only."""
     given = as_arrays(arrays)
     shape = broadcast(*(x.shape for x in given))
-    return [broadcast_to(x, shape) for x in given]
+    return [not_scalar(x) if x.shape == shape else broadcast_to(x, shape) for x in given]
 
 
 def expand_dims(x: Any, /, axis: int | Shape = 0) -> Array:
     """A view with a new axis of length 1 at each of these places."""
-    return view(as_array(x), np.expand_dims, as_integers(axis, "axis"))
+    return view(not_scalar(as_array(x)), np.expand_dims, as_integers(axis, "axis"))
 
 
 def squeeze(x: Any, /, axis: int | Shape | None = None) -> Array:
@@ -55,7 +64,7 @@ def squeeze(x: Any, /, axis: int | Shape | None = None) -> Array:
 def flip(x: Any, /, axis: int | Shape | None = None) -> Array:
     """A view that runs backwards along these axes, or along all."""
     x = as_array(x)
-    return view(x, np.flip, _optional_axes(axis)) if x.ndim or axis else x
+    return view(x, np.flip, _optional_axes(axis)) if x.ndim or axis else x[()]
 
 
 def permute_dims(x: Any, /, axes: Shape | None = None) -> Array:
@@ -77,7 +86,7 @@ def matrix_transpose(x: Any, /) -> Array:
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
     """A view for each index along `axis`."""
     moved = moveaxis(x, axis, 0)
-    return tuple(moved[index, ...] for index in range(len(moved)))
+    return tuple(moved[index] for index in range(len(moved)))
 
 
 def concat(arrays: Iterable[Any], /, axis: int | None = 0) -> Array:
@@ -99,7 +108,7 @@ def _concat(arrays: tuple[Array, ...], axis: int) -> Array:
         raise ArgumentError(f"the shapes {shapes} must be the same but for axis {axis}")
     shape = (*first.shape[:axis], sum(x.shape[axis] for x in arrays), *first.shape[axis + 1 :])
     dtype = narrowed(np.result_type(*{x.dtype for x in arrays}), first.device)
-    result, start = allocate(first.device, shape, dtype), 0
+    result, start = allocate(first.device, shape, dtype, axis_order(*arrays)), 0
     for x in arrays:
         ops.fill(sliced(result, axis, start, start + x.shape[axis]), x)
         start += x.shape[axis]
@@ -115,7 +124,7 @@ def stack(arrays: Iterable[Any], /, axis: int = 0) -> Array:
 def _stack(arrays: tuple[Array, ...], axis: int) -> Array:
     if len({x.shape for x in arrays}) > 1:
         raise ArgumentError(f"the shapes {[x.shape for x in arrays]} must be the same")
-    return _concat(tuple(expand_dims(x, axis) for x in arrays), axis)
+    return _concat(tuple(view(x, np.expand_dims, axis) for x in arrays), axis)
 
 
 def roll(x: Any, /, shift: int | Shape, axis: int | Shape | None = None) -> Array:
@@ -129,7 +138,7 @@ def roll(x: Any, /, shift: int | Shape, axis: int | Shape | None = None) -> Arra
         along = one_axis(int(each), x.ndim)
         cut = -int(steps) % max(x.shape[along], 1)
         result = _concat((sliced(result, along, cut, None), sliced(result, along, 0, cut)), along)
-    return ops.copy(x) if result is x else result
+    return copied(x) if result is x else result
 
 
 def tile(x: Any, repetitions: int | Shape, /) -> Array:

@@ -15,9 +15,11 @@ from clsize.array.conversion import as_array, as_arrays, as_integers, asarray
 from clsize.array.creation import eye, zeros
 from clsize.array.devices import Device
 from clsize.array.manipulation import concat, reshape
-from clsize.array.views import dense, sliced, view
+from clsize.array.views import copied, dense, sliced, view, writable_diagonal
 from clsize.model import ArgumentError
 from clsize.ops.arguments import as_axis, one_axis
+
+_NUMBERS = (int, float, complex)
 
 
 def array(
@@ -27,14 +29,15 @@ def array(
     return asarray(obj, dtype, device=device, copy=copy)
 
 
-def copy(x: Any, /, order: str = "C") -> Array:
+def copy(x: Any, /, order: str = "K") -> Array:
     """A dense copy, in "C" or "F" order, or in that of `x` for "K"."""
-    return ops.copy(as_array(x), order)
+    return copied(as_array(x), order)
 
 
 def ascontiguousarray(x: Any, /, dtype: DTypeLike | None = None) -> Array:
     """`x` if it is dense and in C order, as most kernels of your own expect; else such a copy."""
-    return dense(asarray(x, dtype))
+    x = asarray(x, dtype)
+    return dense(x) if x.ndim else reshape(x, 1)
 
 
 def ravel(x: Any, /) -> Array:
@@ -48,7 +51,7 @@ def swapaxes(x: Any, /, axis1: int, axis2: int) -> Array:
 
 
 def diagonal(x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    """A view of the diagonals of two axes, by default the first two, as a new last axis."""
+    """A read-only view of the diagonals of two axes, as a new last axis."""
     return view(as_array(x), np.diagonal, *map(as_axis, (offset, axis1, axis2)))
 
 
@@ -60,7 +63,7 @@ def diag(x: Any, /, k: int = 0) -> Array:
     if x.ndim != 1:
         raise ArgumentError(f"x must be a vector or a matrix, but has shape {x.shape}")
     result = zeros((x.size + abs(k),) * 2, x.dtype, device=x.device)
-    ops.fill(diagonal(result, k), x)
+    ops.fill(writable_diagonal(result, as_axis(k)), x)
     return result
 
 
@@ -133,9 +136,18 @@ def isclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     """Whether each pair is equal, or finite and at most `atol + rtol * abs(x2)` apart."""
-    x1, x2 = (x if x.dtype.kind in "fc" else x * 1.0 for x in as_arrays((x1, x2)))
-    close = (abs(x1 - x2) <= atol + rtol * abs(x2)) & elementwise.isfinite(x2) | (x1 == x2)
-    return close | elementwise.isnan(x1) & elementwise.isnan(x2) if equal_nan else close
+    arrays = as_arrays((x1, x2))
+    # Python's numbers stay as they are, so that they give way in promotion.
+    a = x1 if type(x1) in _NUMBERS and type(x2) not in _NUMBERS else arrays[0]
+    b = x2 if type(x2) in _NUMBERS else arrays[1]
+    inexact = b if arrays[1].dtype.kind in "fc" else b * 1.0
+    distance = abs(a - inexact)
+    if np.result_type(*(x.dtype for x in arrays)).kind in "iu" and distance.dtype == np.float32:
+        # There is no float64, so integers are subtracted before they lose digits.
+        larger, smaller = elementwise.maximum(*arrays), elementwise.minimum(*arrays)
+        distance = (larger - smaller).astype(f"u{larger.itemsize}") * 1.0
+    close = (distance <= atol + rtol * abs(inexact)) & (abs(inexact) < np.inf) | (a == b)
+    return close | (a != a) & (b != b) if equal_nan else close
 
 
 def allclose(

@@ -9,8 +9,11 @@ from clsize import ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate, asarray
 from clsize.array.launching import ArrayCall, walk_over, walk_source
+from clsize.array.views import dense, restrided, view
 from clsize.compute.operation import replayed
-from clsize.model import Error, Shape
+from clsize.compute.targets import target_of
+from clsize.model import ArgumentError, Error, Shape
+from clsize.tables.records import CpuOps
 
 INDEX = np.dtype(np.int64)
 
@@ -63,12 +66,29 @@ def gather(x: Array, offsets: Array) -> Array:
 
 
 @replayed()
-def scatter(x: Array, offsets: Array, values: Array) -> None:
-    """The reverse of `gather`. On a CPU, the last of several values for one element stays."""
+def scatter(x: Array, offsets: Array, values: Array, may_repeat: bool = False) -> None:
+    """The reverse of `gather`. Of several values for one element, the last stays."""
+    if may_repeat and x.size and not isinstance(target_of(x.device).device.ops, CpuOps):
+        offsets = _without_repeats(offsets)
     with ArrayCall(x, offsets, values) as call:
         args = (*(view.buffer for view in call.views), x.itemsize)
         most = 1 if call.has_few_items else x.size
         call.run_walk("scatter", "*** i", walk_over(x.shape, *call.views), args, most)
+
+
+def _without_repeats(offsets: Array) -> Array:
+    """With a mark that `scatter` skips in place of each offset that occurs again later."""
+    shape = tuple(n if step else 1 for n, step in zip(offsets.shape, offsets.strides, strict=True))
+    own = dense(restrided(offsets, shape, offsets.strides))
+    if own.size >= 2**30:
+        raise ArgumentError(f"an assignment takes fewer than 2**30 indices, not {own.size:,}")
+    table = ops.fill(allocate(own.device, (2 * own.size,), np.dtype(np.int32)), -1)
+    kept = allocate(own.device, shape, INDEX)
+    with ArrayCall(own, kept, table) as call:
+        walk = walk_over(shape, *call.views[:2])
+        call.run_walk("find_last", "***", walk, [view.buffer for view in call.views])
+        call.run_walk("keep_last", "***", walk, [view.buffer for view in call.views])
+    return view(kept, np.broadcast_to, offsets.shape)
 
 
 def where_true(mask: Array, *strides: Shape) -> list[Array]:

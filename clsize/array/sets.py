@@ -14,7 +14,8 @@ from clsize.array.manipulation import broadcast_to, concat, expand_dims, reshape
 from clsize.array.offsets import INDEX, counted, scaled, scatter, where_true
 from clsize.array.sorting import argsort, in_order, searchsorted
 from clsize.array.statistics import diff
-from clsize.array.views import restrided
+from clsize.array.views import restrided, with_access
+from clsize.compute.arrays import Access
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import as_axis, one_axis
 
@@ -52,7 +53,9 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     """
     if (x1 is None) != (x2 is None):
         raise ArgumentError("give both x1 and x2, or neither")
-    return nonzero(condition) if x1 is None else elementwise.where(condition, x1, x2)
+    if x1 is None:
+        return nonzero(condition)
+    return with_access(elementwise.where(condition, x1, x2), Access.WRITABLE)
 
 
 def repeat(x: Any, repeats: Any, /, axis: int | None = None) -> Array:

@@ -13,7 +13,7 @@ from clsize.compute.call import Call
 from clsize.compute.replay import active
 from clsize.compute.targets import target_of
 from clsize.compute.views import c_strides, host_span, is_addressable, reach
-from clsize.device.buffers import BufferState
+from clsize.device.buffers import SVM_POINTERS, BufferState
 from clsize.device.queues import check_not_forked
 from clsize.model import Quirk
 
@@ -24,13 +24,15 @@ _SPARSE_BYTES = 2**16  # gaps of up to this much are fetched too, which saves a 
 
 
 def upload(queue: cl.CommandQueue, values: NDArray[Any]) -> Parts:
-    """A dense copy. It does not wait for the queue."""
+    """A dense copy, with the axes in the same order in memory. It does not wait for the queue."""
     Call(queue).check_size(values.nbytes)
-    buffer = None
+    buffer, values = None, values if values.flags.forc else values.copy("K")
     if values.size:
         how = _FLAGS.READ_WRITE | _FLAGS.COPY_HOST_PTR
-        buffer = cl.Buffer(target_of(queue).context, how, hostbuf=np.ascontiguousarray(values))
-    strides = c_strides(values.shape, values.itemsize)
+        buffer = cl.Buffer(target_of(queue).context, how, hostbuf=values.ravel("K"))
+    strides = (
+        c_strides(values.shape, values.itemsize) if values.flags.c_contiguous else values.strides
+    )
     return queue, buffer, [], geometry_of(values.shape, strides, values.dtype, 0)
 
 
@@ -43,7 +45,7 @@ def download(x: DeviceArray) -> NDArray[Any]:
         return np.empty(at.shape, at.dtype)
     start, nbytes = byte_span(at)
     own_bytes = at.size * at.dtype.itemsize
-    if nbytes > own_bytes + _SPARSE_BYTES or isinstance(x._buffer, cl.SVMPointer):
+    if nbytes > own_bytes + _SPARSE_BYTES or isinstance(x._buffer, SVM_POINTERS):
         return download(ops.copy(x))
     span = np.empty(nbytes // at.dtype.itemsize, at.dtype)
     cl.enqueue_copy(x._queue, span, x._buffer, src_offset=start, wait_for=x._events[:])

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from clsize import ops
 from clsize.array.array_object import Array
-from clsize.compute.arrays import Geometry, assemble, geometry_of
+from clsize.compute.arrays import Access, Geometry, assemble, geometry_of
 from clsize.compute.views import Axis, c_strides, merge_axes
 from clsize.model import ArgumentError, Shape
 
@@ -18,8 +18,28 @@ _CACHED_VIEWS = 4096
 _NOTHING = np.empty(1, np.dtype([]))  # its elements have no bytes, so no view of it reads memory
 
 
-def with_geometry(x: Array, at: Geometry) -> Array:
-    return assemble(Array, x._queue, x._buffer, x._events, at)
+def with_geometry(x: Array, at: Geometry, is_writable: bool = True) -> Array:
+    access = x._access
+    if not is_writable or (access and at.shape):
+        access = Access.READ_ONLY
+    return assemble(Array, x._queue, x._buffer, x._events, at, access)
+
+
+def with_access(result: Array, access: Access) -> Array:
+    """Say whether a new result with no axes is a scalar, as is the default, or an array."""
+    if not result.shape:
+        result._access = access
+    return result
+
+
+def copied(x: Array, order: str = "K", **options: Any) -> Array:
+    """A copy that can be written to, also of a scalar."""
+    return with_access(ops.copy(x, order, **options), Access.WRITABLE)
+
+
+def not_scalar(x: Array) -> Array:
+    """NumPy makes a new array of a scalar before it takes a view of it."""
+    return copied(x) if x._access is Access.SCALAR else x
 
 
 def restrided(x: Array, shape: Shape, strides: Shape) -> Array:
@@ -29,15 +49,23 @@ def restrided(x: Array, shape: Shape, strides: Shape) -> Array:
 
 def view(x: Array, function: Callable[..., Any], *args: Any) -> Array:
     """The view that `function(x, *args)` is in NumPy. The arguments must be hashable."""
-    return assemble(Array, x._queue, x._buffer, x._events, _viewed(x._geometry, function, *args))
+    return with_geometry(x, *_viewed(x._geometry, function, *args))
 
 
 @lru_cache(_CACHED_VIEWS, typed=True)
-def _viewed(at: Geometry, function: Callable[..., Any], *args: Any) -> Geometry:
+def _viewed(at: Geometry, function: Callable[..., Any], *args: Any) -> tuple[Geometry, bool]:
     model = as_strided(_NOTHING, at.shape, at.strides)
     result = function(model, *args)
     moved = result.ctypes.data - model.ctypes.data if result.size else 0
-    return geometry_of(result.shape, result.strides, at.dtype, at.offset + moved)
+    place = geometry_of(result.shape, result.strides, at.dtype, at.offset + moved)
+    return place, result.flags.writeable
+
+
+def writable_diagonal(x: Array, k: int) -> Array:
+    """Of a new matrix."""
+    diagonal = view(x, np.diagonal, k)
+    diagonal._access = Access.WRITABLE
+    return diagonal
 
 
 def sliced(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
@@ -52,7 +80,9 @@ def _slice(model: Any, axis: int, start: int | None, stop: int | None) -> Any:
 def dense(x: Array) -> Array:
     """`x` if its elements lie one after another in C order, else such a copy."""
     axes = _merged(x._geometry)
-    return x if all(axis.strides == (x.itemsize,) for axis in axes) else ops.copy(x, "C")
+    return (
+        x if not x.size or all(axis.strides == (x.itemsize,) for axis in axes) else copied(x, "C")
+    )
 
 
 @lru_cache(_CACHED_VIEWS)
@@ -79,3 +109,24 @@ def reshaped(at: Geometry, shape: Shape) -> Geometry | None:
 
 def _merged(at: Geometry) -> list[Axis]:
     return merge_axes(map(Axis, at.shape[::-1], zip(at.strides[::-1])))
+
+
+def axis_order(*arrays: Array) -> list[int]:
+    """The axes of a result that is made of these arrays, outermost first, as NumPy orders them.
+
+    An axis moves outwards only past those on which every array that has both takes smaller steps.
+    """
+    order: list[int] = []
+    for axis in range(arrays[0].ndim):
+        place = len(order)
+        for k in reversed(range(len(order))):
+            votes = {
+                abs(x.strides[axis]) > abs(x.strides[order[k]])
+                for x in arrays
+                if x.shape[axis] != 1 != x.shape[order[k]]
+            }
+            if False in votes:
+                break
+            place = k if votes else place
+        order.insert(place, axis)
+    return order

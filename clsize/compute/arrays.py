@@ -1,6 +1,7 @@
 """What the executor knows of `clsize.array`'s arrays, and their trip through ops and linalg."""
 
 from collections.abc import Callable
+from enum import IntEnum
 from functools import lru_cache
 from math import prod
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from pyopencl.array import Array
 
 from clsize.device.private import unchecked_array
 from clsize.device.state import state_of
-from clsize.model import Shape
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
 
 _CACHED_GEOMETRIES = 4096
 
@@ -32,18 +33,43 @@ geometry_of = lru_cache(_CACHED_GEOMETRIES)(Geometry)
 """Equal layouts share one object, so that a call finds its replay without reading them."""
 
 
+class Access(IntEnum):
+    WRITABLE = 0
+    READ_ONLY = 1
+    SCALAR = 2
+    """It stands for one of NumPy's scalars, whose value never changes."""
+
+
+_WRITABLE, _SCALAR = Access.WRITABLE, Access.SCALAR
+
+
 class DeviceArray:
     """The base of `clsize.array.Array`. Views of one array share its list of events."""
 
-    __slots__ = ("__weakref__", "_buffer", "_events", "_geometry", "_queue")
+    __slots__ = ("__weakref__", "_access", "_buffer", "_events", "_geometry", "_queue")
 
+    _access: Access
     _buffer: Any
     _events: list[cl.Event]
     _geometry: Geometry
     _queue: cl.CommandQueue
 
 
-def assemble(kind: Any, queue: Any, buffer: Any, events: list[cl.Event], at: Geometry) -> Any:
+def check_writable(x: DeviceArray) -> None:
+    if x._access is Access.SCALAR:
+        raise ArgumentTypeError("a scalar cannot be written to; asarray makes an array of it")
+    if x._access:
+        raise ArgumentError("the array is read-only, as a diagonal or broadcast view is in NumPy")
+
+
+def assemble(
+    kind: Any,
+    queue: Any,
+    buffer: Any,
+    events: list[cl.Event],
+    at: Geometry,
+    access: Access | None = None,
+) -> Any:
     """An array of this class, PyOpenCL's or a DeviceArray, on memory that exists."""
     if kind is Array:
         context = queue._clsize.context
@@ -52,6 +78,9 @@ def assemble(kind: Any, queue: Any, buffer: Any, events: list[cl.Event], at: Geo
         )
     array = object.__new__(kind)
     array._queue, array._buffer, array._events, array._geometry = queue, buffer, events, at
+    if access is None:
+        access = _WRITABLE if at.shape else _SCALAR
+    array._access = access
     return array
 
 

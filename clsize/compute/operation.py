@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from clsize.compute.arrays import DeviceArray, call_on_pyopencl
+from clsize.compute.arrays import DeviceArray, call_on_pyopencl, check_writable
 from clsize.compute.docstrings import with_shared_text
 from clsize.compute.operands import location_of
 from clsize.compute.replay import MISSED, NotReplayableError, Replay, Trace, active
@@ -70,6 +70,10 @@ def _wrapped(function: Callable[..., Any], body: Callable[..., Any], inputs: int
 
     @wraps(function)
     def call(*args: Any, **options: Any) -> Any:
+        if options or len(args) > out_position:
+            out = args[out_position] if len(args) > out_position else options.get("out")
+            if isinstance(out, DeviceArray) and out._access:
+                check_writable(out)
         outer = active.trace
         if outer.is_recording:  # the function that called this one is to be replayed as a whole
             return body(*args, **options)

@@ -12,6 +12,7 @@ import pyopencl as cl
 
 from clsize.device import driver, private
 from clsize.device.bounded import BoundedDict
+from clsize.device.buffers import SVM_POINTERS
 from clsize.device.description import limits_of
 from clsize.device.observing import enqueue_built_in
 from clsize.device.pocl_wheel import repair
@@ -50,7 +51,7 @@ class Kernel:
 
         NVIDIA refuses a buffer in a slot that has once held such a pointer.
         """
-        slots = tuple([slot for slot, x in enumerate(args) if isinstance(x, cl.SVMPointer)])
+        slots = tuple([slot for slot, x in enumerate(args) if isinstance(x, SVM_POINTERS)])
         if slots and slots not in self._by_svm_slots:
             self._by_svm_slots[slots] = self._make_another()
         return self._by_svm_slots[slots] if slots else self

@@ -18,6 +18,7 @@ from pyopencl.array import Array
 from clsize.compute.arrays import DeviceArray, assemble, parts_of
 from clsize.compute.operands import record_use
 from clsize.compute.programs import Kernel
+from clsize.device.buffers import SVM_POINTERS
 from clsize.model import Launch
 
 MISSED = object()
@@ -155,7 +156,7 @@ class Replay:
 
 
 def _is_buffer(arg: Any) -> bool:
-    return isinstance(arg, (cl.MemoryObjectHolder, cl.SVMPointer))
+    return isinstance(arg, (cl.MemoryObjectHolder, *SVM_POINTERS))
 
 
 def _place(wanted: Any, among: Sequence[Any]) -> int:

@@ -11,6 +11,8 @@ import pyopencl as cl
 Span = tuple[int, int]
 """A first byte and the one past the last."""
 
+SVM_POINTERS: tuple[Any, ...] = (cl.SVMPointer,) if hasattr(cl, "SVMPointer") else ()
+"""PyOpenCL has no such class where it is built for OpenCL 1.2, as on macOS."""
 
 _DROPPED_PARENTS = 1
 """Stands for all of them, so that their sub-buffers are seen to overlap wherever they might."""
@@ -57,7 +59,7 @@ class BufferState:
 
 def location_of(data: Any) -> tuple[int, int]:
     """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
-    return (0, data.svm_ptr) if isinstance(data, cl.SVMPointer) else _state_of(data).location
+    return (0, data.svm_ptr) if isinstance(data, SVM_POINTERS) else _state_of(data).location
 
 
 def handle_of(memory: Any) -> Handle:

@@ -66,12 +66,14 @@ INLINE void advance(cursor *at, const walk *space) {
              left > 0; left--, a += space.axes[0].stride[0], b += space.axes[0].stride[1],       \
                   c += space.axes[0].stride[2])
 
-#define COPY(T, i, j) WALK((global T *)to)[j] = ((global const T *)from)[i]
+#define SKIPPED LONG_MIN  // in place of an offset
+#define COPY(T, i, j) \
+    WALK { if (offsets[b] != SKIPPED) ((global T *)to)[j] = ((global const T *)from)[i]; }
 #define COPY_BY_SIZE(i, j)                   \
-    if (size == 4) COPY(uint, i, j);         \
-    else if (size == 8) COPY(ulong, i, j);   \
-    else if (size == 16) COPY(ulong2, i, j); \
-    else if (size == 2) COPY(ushort, i, j);  \
+    if (size == 4) COPY(uint, i, j)          \
+    else if (size == 8) COPY(ulong, i, j)    \
+    else if (size == 16) COPY(ulong2, i, j)  \
+    else if (size == 2) COPY(ushort, i, j)   \
     else COPY(uchar, i, j)
 
 kernel void count_up(const walk space, global long *out) {
@@ -99,6 +101,29 @@ kernel void gather(const walk space, global const uchar *from, global const long
 kernel void scatter(const walk space, global uchar *to, global const long *offsets,
                     global const uchar *from, int size) {
     COPY_BY_SIZE(c, a + offsets[b]);
+}
+
+// The next two kernels drop all but the last of equal offsets. `table` is a hash table with two
+// slots for each offset. A slot holds -1, or the latest place in `offsets` seen of one value.
+INLINE global int *slot_for(global const long *offsets, int place, global int *table, long count) {
+    const ulong hash = (ulong)offsets[place] * 0x9E3779B97F4A7C15ul >> 32;
+    for (uint slot = hash * (ulong)(2 * count) >> 32;; slot = slot + 1 < 2 * count ? slot + 1 : 0) {
+        const int held = atomic_cmpxchg(table + slot, -1, place);
+        if (held < 0 || offsets[held] == offsets[place]) return table + slot;
+    }
+}
+
+kernel void find_last(const walk space, global const long *offsets, global long *kept,
+                      global int *table) {
+    WALK atomic_max(slot_for(offsets + space.start[0], b, table, space.count), (int)b);
+}
+
+kernel void keep_last(const walk space, global const long *offsets, global long *kept,
+                      global int *table) {
+    WALK {
+        const int last = *slot_for(offsets + space.start[0], b, table, space.count);
+        kept[b] = last == b ? offsets[a] : SKIPPED;
+    }
 }
 
 kernel void count_true(const walk space, global const uchar *mask, global long *counts) {

@@ -17,8 +17,12 @@ class Rig:
         self.queue = queue
         self.random = np.random.default_rng(0)
 
+    @property
+    def has_float64(self):
+        return target_of(self.queue).device.has_float64
+
     def need(self, dtype):
-        if np.dtype(dtype).char in "dD" and not target_of(self.queue).device.has_float64:
+        if np.dtype(dtype).char in "dD" and not self.has_float64:
             pytest.skip("the device has no float64")
 
     def data(self, shape, dtype=np.float32):
