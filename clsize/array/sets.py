@@ -12,9 +12,9 @@ from clsize.array.creation import full, ones
 from clsize.array.indexing import along_axis
 from clsize.array.manipulation import broadcast_to, concat, expand_dims, reshape
 from clsize.array.offsets import INDEX, counted, scaled, scatter, where_true
-from clsize.array.sorting import argsort, in_order, searchsorted
+from clsize.array.sorting import searchsorted, sort_lines
 from clsize.array.statistics import diff
-from clsize.array.views import restrided, with_access
+from clsize.array.views import dense, restrided, with_access
 from clsize.compute.arrays import Access
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import as_axis, one_axis
@@ -85,21 +85,22 @@ def repeat(x: Any, repeats: Any, /, axis: int | None = None) -> Array:
 class _Runs:
     """The runs of equal elements in the sorted, flattened array."""
 
-    def __init__(self, x: Any, equal_nan: bool = False) -> None:
+    def __init__(self, x: Any, with_order: bool, equal_nan: bool = False) -> None:
+        """`first` and `inverse` need `with_order`."""
         self.x = x = as_array(x)
-        flat = reshape(x, -1)
-        self.order = argsort(flat)
-        ordered = in_order(flat, self.order)
+        ordered, *order = sort_lines(dense(reshape(x, -1)), False, with_order)
+        if with_order:
+            (self.order,) = order
         self.is_first = ones(x.size, bool, device=x.device)
         elementwise.not_equal(ordered[1:], ordered[:-1], self.is_first[1:])
         if equal_nan and x.dtype.kind in "fc":
             is_number = ordered == ordered
             self.is_first[1:] &= is_number[1:] | is_number[:-1]
         (self.starts,) = nonzero(self.is_first)
-        self.values = in_order(ordered, self.starts)
+        self.values = along_axis(ordered, self.starts, 0)
 
     def first(self) -> Array:
-        return in_order(self.order, self.starts)
+        return along_axis(self.order, self.starts, 0)
 
     def counts(self) -> Array:
         return diff(concat((self.starts, full(1, self.x.size, device=self.x.device))))
@@ -116,7 +117,7 @@ def unique(
     x: Any, /, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Any:
     """As NumPy's: the different elements, and the chosen parts of `unique_all`. NaNs are one."""
-    runs = _Runs(x, equal_nan=True)
+    runs = _Runs(x, bool(return_index or return_inverse), equal_nan=True)
     parts = (return_index, runs.first), (return_inverse, runs.inverse), (return_counts, runs.counts)
     chosen = [part() for is_wanted, part in parts if is_wanted]
     return (runs.values, *chosen) if chosen else runs.values
@@ -124,22 +125,22 @@ def unique(
 
 def unique_values(x: Any, /) -> Array:
     """The different elements, in ascending order. No NaN equals another."""
-    return _Runs(x).values
+    return _Runs(x, with_order=False).values
 
 
 def unique_counts(x: Any, /) -> UniqueCountsResult:
     """The `unique_values`, and how often each occurs."""
-    runs = _Runs(x)
+    runs = _Runs(x, with_order=False)
     return UniqueCountsResult(runs.values, runs.counts())
 
 
 def unique_inverse(x: Any, /) -> UniqueInverseResult:
     """The `unique_values`, and for each element of `x` its index among them."""
-    runs = _Runs(x)
+    runs = _Runs(x, with_order=True)
     return UniqueInverseResult(runs.values, runs.inverse())
 
 
 def unique_all(x: Any, /) -> UniqueAllResult:
     """The `unique_values`, where each first occurs in C order, the inverse and the counts."""
-    runs = _Runs(x)
+    runs = _Runs(x, with_order=True)
     return UniqueAllResult(runs.values, runs.first(), runs.inverse(), runs.counts())

@@ -7,29 +7,36 @@ import numpy as np
 from clsize import ops
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate, as_array, as_arrays, asarray
+from clsize.array.creation import empty_like
 from clsize.array.devices import narrowed
 from clsize.array.float64_keys import float64_keys, would_lose_digits
-from clsize.array.indexing import along_axis, take
+from clsize.array.indexing import take
 from clsize.array.launching import ArrayCall
 from clsize.array.manipulation import moveaxis, reshape
-from clsize.array.offsets import INDEX, scaled
+from clsize.array.offsets import INDEX
 from clsize.array.views import dense
 from clsize.compute.operation import replayed
 from clsize.compute.programs import KernelSource
-from clsize.model import ArgumentError, ArgumentTypeError, ceil_div
+from clsize.model import ArgumentError, ceil_div
 from clsize.ops.arguments import as_axis, one_axis
+from clsize.ops.dtypes import DType, c_name, part_of
 
 _RUN = 16
 _CPU_CHUNK, _GPU_CHUNK = 4096, 8
 
-_SORT_RUNS, _MERGE_RUNS, _SEARCH = (
-    KernelSource("array/sorting.cl", name, signature, {"RUN": _RUN})
-    for name, signature in (
-        ("sort_runs", "*q * qq iii"),
-        ("merge_runs", "** qqqq"),
-        ("search", "*qq *qq * iii"),
-    )
-)
+_SIGNATURES = {"sort_runs": "*q ** qq", "merge_runs": "** ** qqqq", "search": "*qq *qq * i"}
+
+
+def _source(kernel: str, dtype: DType, descending: bool = False) -> KernelSource:
+    part = c_name(np.dtype(f"u{part_of(dtype).itemsize}"))
+    defines = {
+        "PART": part,
+        "ELEMENT": f"{part}2" if dtype.kind == "c" else part,
+        "KIND": f"'{dtype.kind}'",
+        "DESCENDING": descending,
+        "RUN": _RUN,
+    }
+    return KernelSource("array/sorting.cl", kernel, _SIGNATURES[kernel], defines)
 
 
 def argsort(
@@ -37,10 +44,11 @@ def argsort(
 ) -> Array:
     """The indices that sort each line along `axis`, or the flattened array.
 
-    Equal elements keep their order whatever `stable` says. NaN counts as the greatest, and complex
-    numbers go by their real parts first.
+    Equal elements keep their order whatever `stable` says. Complex numbers go by their real parts
+    first. A NaN, or a complex number that has one, counts as greater than all others.
     """
-    return _argsort(*_with_axis(x, axis), bool(descending))
+    x = as_array(x)
+    return _argsort(*_with_axis(x if x.ndim else reshape(x, 1), axis), bool(descending))
 
 
 def sort(
@@ -57,40 +65,49 @@ def _with_axis(x: Any, axis: int | None) -> tuple[Array, int]:
 
 @replayed()
 def _sort(x: Array, axis: int, descending: bool) -> Array:
-    return in_order(x, _argsort(x, axis, descending), axis)
-
-
-def in_order(x: Array, order: Array, axis: int = 0) -> Array:
-    """As `take_along_axis`, for indices that need no check."""
-    return along_axis(x, scaled(order, x, axis), axis)
+    moved = moveaxis(x, axis, -1)
+    lines = dense(moved)
+    result = moveaxis(sort_lines(lines, descending, with_indices=False)[0], -1, axis)
+    # The result lies in memory as `x` does.
+    return result if lines is moved else ops.fill(empty_like(x), result)
 
 
 @replayed()
 def _argsort(x: Array, axis: int, descending: bool) -> Array:
-    if x.dtype.kind == "c":
-        order = _argsort(x.imag, axis, descending)
-        return in_order(order, _argsort(in_order(x.real, order, axis), axis, descending), axis)
-    if not x.size:
-        return allocate(x.device, x.shape, INDEX)
-    lines = dense(moveaxis(x, axis, -1))
-    length = x.shape[axis]
-    rows = x.size // length
-    entries = [allocate(x.device, (*lines.shape, 2), INDEX) for _ in range(1 + (length > _RUN))]
-    with ArrayCall(lines, *entries) as call:
+    _, indices = sort_lines(dense(moveaxis(x, axis, -1)), descending, with_indices=True)
+    return dense(moveaxis(indices, -1, axis))
+
+
+@replayed()
+def sort_lines(lines: Array, descending: bool, with_indices: bool) -> tuple[Array, ...]:
+    """A dense array sorted along its last axis, and if wanted the index of each element in it."""
+    types = (lines.dtype, INDEX) if with_indices else (lines.dtype,)
+    current = [allocate(lines.device, lines.shape, dtype) for dtype in types]
+    if not lines.size:
+        return tuple(current)
+    length = lines.shape[-1]
+    rows = lines.size // length
+    spare = [allocate(lines.device, lines.shape, dtype) for dtype in types if length > _RUN]
+    sort_runs, merge_runs = (
+        _source(k, lines.dtype, descending) for k in ("sort_runs", "merge_runs")
+    )
+    with ArrayCall(lines, *current, *spare) as call:
         own = call.views[0]
-        launch = call.grid_for(_SORT_RUNS, rows * ceil_div(length, _RUN), _RUN * x.size)
-        how = x.itemsize, ord(x.dtype.kind), descending
-        call.run(
-            _SORT_RUNS, launch, (own.buffer, own.offset, entries[0]._buffer, rows, length, *how)
-        )
+        launch = call.grid_for(sort_runs, rows * ceil_div(length, _RUN), _RUN * lines.size)
+        call.run(sort_runs, launch, (own.buffer, own.offset, *_buffers(current), rows, length))
         width = _RUN
         while width < length:
             chunk = min(2 * width, _CPU_CHUNK if call.has_few_items else _GPU_CHUNK)
-            launch = call.grid_for(_MERGE_RUNS, rows * ceil_div(length, chunk), x.size)
-            buffers = [each._buffer for each in entries]
-            call.run(_MERGE_RUNS, launch, (*buffers, rows, length, width, chunk))
-            entries, width = entries[::-1], 2 * width
-    return ops.copy(moveaxis(entries[0][..., 1], -1, axis), "C")
+            launch = call.grid_for(merge_runs, rows * ceil_div(length, chunk), lines.size)
+            buffers = (*_buffers(current), *_buffers(spare))
+            call.run(merge_runs, launch, (*buffers, rows, length, width, chunk))
+            current, spare, width = spare, current, 2 * width
+    return tuple(current)
+
+
+def _buffers(arrays: list[Array]) -> tuple[Any, Any]:
+    """Those of the elements and of the indices, which may be missing."""
+    return arrays[0]._buffer, arrays[1]._buffer if len(arrays) > 1 else None
 
 
 def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
@@ -107,20 +124,25 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         raise ArgumentError(f"side must be 'left' or 'right', not {side!r}")
     if x1.ndim != 1:
         raise ArgumentError(f"x1 must have one axis, but has shape {x1.shape}")
-    if "c" in (x1.dtype.kind, x2.dtype.kind):
-        raise ArgumentTypeError("searchsorted does not take complex numbers")
-    return _searchsorted(x1 if sorter is None else take(x1, sorter), x2, side == "right")
+    if sorter is not None:
+        if np.shape(sorter) != x1.shape:
+            raise ArgumentError(f"sorter has shape {np.shape(sorter)}, but x1 has {x1.shape}")
+        x1 = take(x1, sorter)
+    return _searchsorted(x1, x2, side == "right")
 
 
 @replayed()
 def _searchsorted(x1: Array, x2: Array, goes_right: bool) -> Array:
-    dtype = narrowed(np.result_type(x1.dtype, x2.dtype), x1.device)
+    common = np.result_type(x1.dtype, x2.dtype)
+    dtype = narrowed(common, x1.device)
+    if dtype != common and dtype.kind == "f":  # uint64 with signed integers, and no float64
+        x1, x2, dtype = float64_keys(x1), float64_keys(x2), INDEX
+    search = _source("search", dtype)
     places = allocate(x1.device, x2.shape, INDEX)
     with ArrayCall(dense(asarray(x1, dtype)), dense(asarray(x2, dtype)), places) as call:
         if places.size:
             line, wanted, _ = call.views
-            launch = call.grid_for(_SEARCH, x2.size, x2.size * x1.size.bit_length())
+            launch = call.grid_for(search, x2.size, x2.size * x1.size.bit_length())
             args = (line.buffer, line.offset, x1.size, wanted.buffer, wanted.offset, x2.size)
-            how = dtype.itemsize, ord(dtype.kind), goes_right
-            call.run(_SEARCH, launch, (*args, places._buffer, *how))
+            call.run(search, launch, (*args, places._buffer, goes_right))
     return places

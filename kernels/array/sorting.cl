@@ -1,78 +1,105 @@
-// A stable merge sort of dense rows, and a binary search. Both compare unsigned keys, so that one
-// program serves every real type. An entry is a key and the index in its row that it came from.
+// A stable merge sort of dense rows, and a binary search, in NumPy's order.
+//
+// A program serves one type. ELEMENT is the unsigned type, or pair of them, that holds its bits,
+// and KIND is NumPy's letter for it. The sort may carry each element's first index along, in
+// buffers of their own, so that no buffer is larger than the input or the result.
 #include "include/clsize.h"
 
-typedef ulong2 entry;
+#define INLINE static inline __attribute__((always_inline))
+#define SIGN ((PART)1 << (8 * sizeof(PART) - 1))
+#define NAN_KEY ((PART)-1)
 
-// `kind` is NumPy's letter. Both zeros have one key, and every NaN has the greatest.
-static inline ulong key_at(global const uchar *data, long i, int size, int kind) {
-    const ulong bits = size == 4   ? ((global const uint *)data)[i]
-                       : size == 8 ? ((global const ulong *)data)[i]
-                       : size == 2 ? ((global const ushort *)data)[i]
-                                   : data[i];
-    const ulong sign = 1ul << (8 * size - 1), magnitude = bits & (sign - 1);
-    if (kind != 'f') return kind == 'i' ? bits ^ sign : kind == 'b' ? bits != 0 : bits;
-    if (magnitude > (size == 4 ? 0x7f800000ul : 0x7ff0000000000000ul)) return ULONG_MAX;
-    return bits & sign ? sign - magnitude : sign + magnitude;
+// An unsigned number in the order of a real one. Both zeros have one key, and so do all NaNs.
+INLINE PART key_of(PART bits) {
+    if (KIND == 'u') return bits;
+    if (KIND == 'i') return bits ^ SIGN;
+    if (KIND == 'b') return bits != 0;
+    const PART magnitude = bits & (SIGN - 1);
+    const PART infinity = (PART)(sizeof(PART) == 4 ? 0x7f800000ul : 0x7ff0000000000000ul);
+    const PART key = bits & SIGN ? SIGN - magnitude : SIGN + magnitude;
+    return magnitude > infinity ? NAN_KEY : key;
 }
 
-// A task sorts one run of a row by insertion.
-kernel void sort_runs(global const uchar *data, long start, global entry *to, long rows,
-                      long length, int size, int kind, int descending) {
+INLINE bool is_less(ELEMENT a, ELEMENT b) {
+#if KIND == 'c'
+    // The order is number + number j, number + NaN j, NaN + number j, NaN + NaN j.
+    const PART ax = key_of(a.x), ay = key_of(a.y), bx = key_of(b.x), by = key_of(b.y);
+    const int a_nans = 2 * (ax == NAN_KEY) + (ay == NAN_KEY);
+    const int b_nans = 2 * (bx == NAN_KEY) + (by == NAN_KEY);
+    return a_nans != b_nans ? a_nans < b_nans : ax != bx ? ax < bx : ay < by;
+#else
+    return key_of(a) < key_of(b);
+#endif
+}
+
+INLINE bool precedes(ELEMENT a, ELEMENT b) { return DESCENDING ? is_less(b, a) : is_less(a, b); }
+
+// A task sorts one run of a row. An element's place is the count of those that go before it,
+// which takes no branch.
+kernel void sort_runs(global const ELEMENT *from, long start, global ELEMENT *to,
+                      global long *to_indices, long rows, long length) {
     const long runs = (length + RUN - 1) / RUN;
     CLSIZE_GRID_BLOCK(task, rows * runs) {
-        const long row = task / runs * length, first = task % runs * RUN;
+        const long first = task % runs * RUN, at = task / runs * length + first;
         const int count = min((long)RUN, length - first);
-        entry sorted[RUN];
+        ELEMENT run[RUN];
+        for (int i = 0; i < RUN; i++) run[i] = from[start + at + min(i, count - 1)];
         for (int i = 0; i < count; i++) {
-            const ulong own = key_at(data, start + row + first + i, size, kind);
-            const entry next = (entry)(descending ? ~own : own, (ulong)(first + i));
-            int j = i;
-            for (; j > 0 && sorted[j - 1].x > next.x; j--) sorted[j] = sorted[j - 1];
-            sorted[j] = next;
+            const ELEMENT own = from[start + at + i];
+            int place = 0;
+            for (int j = 0; j < RUN; j++)
+                place += (j < count) & (j < i ? !precedes(own, run[j]) : precedes(run[j], own));
+            to[at + place] = own;
+            if (to_indices) to_indices[at + place] = first + i;
         }
-        for (int i = 0; i < count; i++) to[row + first + i] = sorted[i];
     }
 }
 
-// Merges sorted runs of `width` in pairs. A task writes `chunk` entries, which divides 2 * width,
+// Merges sorted runs of `width` in pairs. A task writes `chunk` elements, which divides 2 * width,
 // and finds by bisection how many of those before them come from each run.
-kernel void merge_runs(global const entry *from, global entry *to, long rows, long length,
+kernel void merge_runs(global const ELEMENT *from, global const long *from_indices,
+                       global ELEMENT *to, global long *to_indices, long rows, long length,
                        long width, long chunk) {
     const long chunks = (length + chunk - 1) / chunk;
     CLSIZE_GRID_BLOCK(task, rows * chunks) {
         const long row = task / chunks * length, first = task % chunks * chunk;
         const long pair = first & -(2 * width), done = first - pair;
         const long lefts = min(width, length - pair), rights = min(width, length - pair - lefts);
-        global const entry *const left = from + row + pair, *const right = left + lefts;
+        const long left = row + pair, right = left + lefts;
         long i = max(0l, done - rights), high = min(done, lefts);
         while (i < high) {
             const long middle = (i + high) / 2;
-            if (left[middle].x <= right[done - middle - 1].x) i = middle + 1;
-            else high = middle;
+            if (precedes(from[right + done - middle - 1], from[left + middle])) high = middle;
+            else i = middle + 1;
         }
-        long j = done - i;
-        global entry *out = to + row + first, *const end = out + min(chunk, length - first);
+        long j = done - i, out = row + first;
+        const long end = out + min(chunk, length - first);
+#define MOVE(k)                                            \
+    {                                                      \
+        to[out] = from[k];                                 \
+        if (to_indices) to_indices[out] = from_indices[k]; \
+    }
         for (; out < end && i < lefts && j < rights; out++) {
-            const long takes_left = left[i].x <= right[j].x;
-            *out = left[takes_left ? i : lefts + j];
-            i += takes_left;
-            j += 1 - takes_left;
+            const long takes_right = precedes(from[right + j], from[left + i]);
+            const long k = takes_right ? right + j : left + i;
+            MOVE(k)
+            i += 1 - takes_right;
+            j += takes_right;
         }
-        for (long k = i < lefts ? i : lefts + j; out < end; out++) *out = left[k++];
+        for (long k = i < lefts ? left + i : right + j; out < end; out++, k++) MOVE(k)
     }
 }
 
-kernel void search(global const uchar *sorted, long sorted_start, long length,
-                   global const uchar *wanted, long wanted_start, long count, global long *places,
-                   int size, int kind, int goes_right) {
+kernel void search(global const ELEMENT *sorted, long sorted_start, long length,
+                   global const ELEMENT *wanted, long wanted_start, long count,
+                   global long *places, int goes_right) {
     CLSIZE_GRID_BLOCK(task, count) {
-        const ulong key = key_at(wanted, wanted_start + task, size, kind);
+        const ELEMENT own = wanted[wanted_start + task];
         long low = 0, high = length;
         while (low < high) {
             const long middle = (low + high) / 2;
-            const ulong other = key_at(sorted, sorted_start + middle, size, kind);
-            const bool is_after = (other < key) | (goes_right & (other == key));
+            const ELEMENT other = sorted[sorted_start + middle];
+            const bool is_after = goes_right ? !is_less(own, other) : is_less(other, own);
             low = is_after ? middle + 1 : low;
             high = is_after ? high : middle;
         }
