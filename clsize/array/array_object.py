@@ -320,4 +320,4 @@ class Array(DeviceArray):
         return _xp.dlpack.export(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
-        return _xp.dlpack.device_of(self)
+        return _xp.dlpack.HOST

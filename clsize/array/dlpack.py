@@ -1,4 +1,8 @@
-"""DLPack, through the host. A CPU device shares its memory, and any other device copies."""
+"""DLPack, through the host. A CPU device shares its memory, and any other device copies.
+
+No consumer can take an OpenCL buffer without its context. So every array tells DLPack that it is
+on the host, which is where its capsule will be, and a capsule of a copy is flagged as one.
+"""
 
 from enum import IntEnum
 from typing import Any
@@ -10,58 +14,82 @@ from clsize.array import transfers
 from clsize.array.array_object import Array
 from clsize.array.conversion import asarray
 from clsize.array.devices import Device, chosen_type, queue_for
-from clsize.compute.arrays import assemble
+from clsize.compute.arrays import Access, assemble
 from clsize.model import ArgumentError, Error
+
+# DLPack 1.0 added the flags for a copy and for read-only memory, and requests for a device.
+_HAS_DLPACK_1 = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 class DeviceType(IntEnum):
     CPU = 1
-    OPENCL = 4
 
 
 class SharingError(Error, BufferError):
     """Memory cannot be handed over in the way that was asked."""
 
 
-def device_of(x: Array) -> tuple[DeviceType, int]:
-    return DeviceType.CPU if transfers.shares_host_memory(x.device) else DeviceType.OPENCL, 0
+HOST = (DeviceType.CPU, 0)
 
 
 def export(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
-    """No consumer can take an OpenCL buffer without its context, so a capsule is for the host."""
     if stream is not None:
         raise ArgumentError("an array is exported to the host, which has no streams")
-    if dl_device is not None and tuple(dl_device) != (DeviceType.CPU, 0):
+    if dl_device is not None and tuple(dl_device) != HOST:
         raise SharingError(f"an array is exported to the host only, not to the device {dl_device}")
-    # PyTorch ends the process when it is given a negative stride.
-    runs_forward = all(s >= 0 or n < 2 for n, s in zip(x.shape, x._geometry.strides, strict=True))
-    can_share = transfers.shares_host_memory(x.device) and isinstance(x._buffer, cl.Buffer)
-    if copy is False and x.size and not can_share:
+    has_flags = _HAS_DLPACK_1 and max_version is not None and max_version[0] >= 1
+    is_writable = x._access is Access.WRITABLE
+    can_map = transfers.shares_host_memory(x.device) and isinstance(x._buffer, cl.Buffer)
+    if copy is False and x.size and not can_map:
         raise SharingError("this device's memory reaches the host only by a copy")
-    shares = can_share and x.size and (copy is False or (copy is None and runs_forward))
-    values = transfers.mapped(x) if shares else transfers.download(x)
-    return values.__dlpack__(**({"max_version": max_version} if max_version else {}))
+    if copy is False and not (is_writable or has_flags):
+        raise SharingError(
+            "a read-only array is shared only by DLPack 1.0, with NumPy 2.1 or later"
+        )
+    if copy is None:
+        # PyTorch ends the process when it is given a negative stride, and ignores the flags.
+        runs_forward = all(s >= 0 or n < 2 for n, s in zip(x.shape, x.strides, strict=True))
+        copy = not (can_map and runs_forward and is_writable)
+    values = transfers.mapped(x) if can_map and x.size else transfers.download(x)
+    if not has_flags:
+        return (values.copy("K") if copy and can_map else values).__dlpack__()
+    if not (is_writable or copy):
+        values.flags.writeable = False
+    return values.__dlpack__(max_version=max_version, copy=copy)
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
     """An array of the elements of `x`, which has `__dlpack__`.
 
-    On a CPU device it shares the memory of `x` if it can, unless `copy` is True. Operations on it
-    are asynchronous, so read the array before `x` is next used directly.
+    On a CPU device it shares the memory of `x` if that is writable, unless `copy` is True. With
+    `copy=False` it shares any other as a read-only array. Operations are asynchronous, so read the
+    array before `x` is next used directly.
 
     Raises:
         BufferError: A copy is needed and `copy` is False, or `x` cannot reach the host.
     """
     if isinstance(x, Array):
-        return asarray(x, device=device, copy=copy)
-    if x.__dlpack_device__()[0] == DeviceType.CPU:
-        values = np.from_dlpack(x)
-    else:
-        values = np.from_dlpack(x, device="cpu", copy=copy)
-    queue = queue_for(device)
+        queue = x.device if device is None else queue_for(device)
+        if copy is False and queue.context != x.device.context:
+            raise SharingError("an array reaches another context only by a copy")
+        return asarray(x, device=queue, copy=copy)
+    values, queue = _on_host(x, copy), queue_for(device)
     chosen_type(values.dtype, None, queue)
-    if not copy and (parts := transfers.borrow(queue, values)):
-        return assemble(Array, *parts)
+    is_writable = values.flags.writeable
+    if copy is False or (copy is None and is_writable):
+        parts = transfers.borrow(queue, values, is_written=is_writable)
+        if parts:
+            return assemble(Array, *parts, Access.WRITABLE if is_writable else Access.READ_ONLY)
     if copy is False:
         raise SharingError("this memory reaches the device only by a copy")
     return asarray(values, device=queue)
+
+
+def _on_host(x: Any, copy: bool | None) -> Any:
+    if type(x) is np.ndarray:  # before NumPy 2.2.5, DLPack would make it read-only
+        return x
+    if x.__dlpack_device__()[0] == DeviceType.CPU:
+        return np.from_dlpack(x)
+    if not _HAS_DLPACK_1:
+        raise SharingError("an array of another device is fetched only with NumPy 2.1 or later")
+    return np.from_dlpack(x, device="cpu", copy=False if copy is False else None)

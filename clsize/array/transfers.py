@@ -91,15 +91,16 @@ class _Borrowed(BufferState):
             cl.wait_for_events(self.events)
 
 
-def borrow(queue: cl.CommandQueue, values: NDArray[Any]) -> Parts | None:
+def borrow(queue: cl.CommandQueue, values: NDArray[Any], is_written: bool = True) -> Parts | None:
     """A device array on the memory of `values`, or None if that cannot be shared."""
-    if not (shares_host_memory(queue) and values.flags.writeable and is_addressable(values)):
+    is_allowed = values.flags.writeable or not is_written
+    if not (shares_host_memory(queue) and is_allowed and is_addressable(values)):
         return None
     if not values.size:
         return upload(queue, values)
     span, offset, _ = host_span(values)
     Call(queue).check_size(span.nbytes)
-    how = _FLAGS.READ_WRITE | _FLAGS.USE_HOST_PTR
+    how = (_FLAGS.READ_WRITE if is_written else _FLAGS.READ_ONLY) | _FLAGS.USE_HOST_PTR
     buffer = cl.Buffer(target_of(queue).context, how, hostbuf=span)
     owner = vars(buffer)["_clsize"] = _Borrowed()
     owner.events, owner.memory, owner.location = [], span, (0, span.ctypes.data)

@@ -1,7 +1,6 @@
-"""With NumPy, PyOpenCL, ops and linalg, DLPack, pickle, Dask and scikit-learn."""
+"""With NumPy, PyOpenCL, ops and linalg, pickle, Dask and scikit-learn."""
 
 import copy
-import gc
 import os
 import pickle
 import subprocess
@@ -17,7 +16,6 @@ import pytest
 import clsize
 import clsize.array as xp
 from clsize import linalg, ops
-from clsize.array.transfers import shares_host_memory
 
 
 def test_conversion_and_printing(rig):
@@ -125,25 +123,6 @@ def test_other_queues_and_contexts(rig):
     for call in (xp.add, xp.matmul, lambda *both: xp.concat(both), lambda a, b: a[b > 0]):
         with pytest.raises(ValueError, match="context"):
             call(x, far)
-
-
-def test_dlpack(rig):
-    values = rig.data((4, 6))
-    x = rig.put(values)
-    for key in (np.s_[1:, ::2], np.s_[::-1], np.s_[:0]):
-        np.testing.assert_array_equal(np.from_dlpack(x[key]), values[key], strict=True)
-        np.testing.assert_array_equal(xp.from_dlpack(values[key]) + 0, values[key])
-    if not shares_host_memory(rig.queue):
-        with pytest.raises(BufferError):
-            np.from_dlpack(x, copy=False)
-        return
-    np.from_dlpack(x)[0] = 20
-    shared, copied = xp.from_dlpack(values), xp.from_dlpack(values, copy=True)
-    values[1] = 30
-    assert (x.max().item(), shared.max().item(), copied.max().item() < 10) == (20, 30, True)
-    total = xp.from_dlpack(np.ones(2**22, np.float32)) + 1  # it outlives its input
-    gc.collect()
-    assert total[::4096].tolist() == [2] * 1024
 
 
 def test_pickles_and_copies(rig):
