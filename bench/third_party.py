@@ -1,17 +1,20 @@
-"""Whole scripts that use gputools and silx, run plainly and under `clsize run`.
+"""Whole scripts that use gputools, silx and pyFAI, run plainly and under `clsize run`.
 
-Needs `pip install gputools silx`. Each script prints a hash of its results, which must agree.
+Needs `pip install gputools silx pyFAI`. Each script prints a checksum of its results, and those
+of all its runs must agree. The first run has an empty store and an empty driver's cache.
 """
 
-import hashlib
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from statistics import mean
 
 import numpy as np
+from mixed_programs import gputools_mix, silx_mix
 from timing import print_table
 
 IMAGE = (2003, 1999)
@@ -108,49 +111,85 @@ def silx_loop():
     yield result
 
 
+MIXED = gputools_mix, silx_mix
 SCRIPTS = {
     job.__name__: job
     for job in (
+        *MIXED,
         *(gputools_once, gputools_tour, gputools_frames, silx_tour),
         *(gputools_video_loop, gputools_deconvolution_loop, silx_loop),
     )
 }
 
 
-def two_runs(name, with_clsize):
-    """Seconds and hash of a run with an empty store and driver's cache, and of the next run."""
+def let_the_wheel_build():
+    """The PoCL wheel builds nothing on a CPU that it does not know, until clsize has seen it."""
+    import pyopencl as cl
+
+    devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
+    unknown = [device for device in devices if device.version.endswith("-generic")]
+    if unknown and "clsize" not in sys.modules:
+        import clsize
+
+        clsize.create_queue(unknown[0])
+        clsize.uninstall()  # With that queue gone, PyOpenCL is as it was.
+
+
+def run_here(name, length):
+    let_the_wheel_build()
+    if "gputools" in name:
+        vars(np).setdefault("float", float)  # One of its dependencies needs NumPy 1.23.
+    script, checksum = SCRIPTS[name], 0
+    for result in script(length) if script in MIXED else script():
+        checksum = zlib.crc32(np.ascontiguousarray(result), checksum)
+    print(checksum)
+
+
+def successive_runs(name, with_clsize, settings):
+    """The seconds and the checksum of each."""
     prefix = ["-m", "clsize", "run"] if with_clsize else []
-    command = [sys.executable, "-W", "ignore", *prefix, __file__, "--child", name]
+    command = [sys.executable, "-W", "ignore", *prefix, __file__, "--here", name]
+    command += ["--length", str(settings.length)]
     runs = []
     with tempfile.TemporaryDirectory() as empty:
-        environment = os.environ | dict.fromkeys(["CLSIZE_CACHE_DIR", "POCL_CACHE_DIR"], empty)
-        for _ in range(2):
+        caches = dict.fromkeys(["CLSIZE_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"], empty)
+        # Plain PyOpenCL learns nothing after its first run, so its second stands for later ones.
+        for _ in range(settings.runs if with_clsize else min(settings.runs, 2)):
             start = time.perf_counter()
             output = subprocess.run(
-                command, text=True, env=environment, capture_output=True, check=True
+                command, text=True, env=os.environ | caches, capture_output=True, check=True
             ).stdout
             runs.append((time.perf_counter() - start, output.splitlines()[-1]))
-    return runs
+    return runs + runs[-1:] * (settings.runs - len(runs))
 
 
-def main(names):
-    rows = []
-    for name in names:
-        runs = {False: [], True: []}
-        for with_clsize in (False, True, True, False):
-            runs[with_clsize].append(two_runs(name, with_clsize))
-        digests = {digest for side in runs.values() for pair in side for _, digest in pair}
-        row = [name]
-        for number in range(2):
-            plain, ours = (mean(pair[number][0] for pair in side) for side in runs.values())
-            row += [f"{plain:.1f}", f"{plain / ours:.2f}"]
-        rows.append([*row, "identical" if len(digests) == 1 else "DIFFERENT"])
-    print_table(("Script", "First run, s", "Speed-up", "Second run, s", "Speed-up", "Output"), rows)
+def measure(name, settings):
+    runs = {False: [], True: []}
+    for repeat in range(settings.repeats):
+        for with_clsize in (False, True) if repeat % 2 == 0 else (True, False):
+            runs[with_clsize].append(successive_runs(name, with_clsize, settings))
+    row = [name]
+    for number in range(settings.runs):
+        plain, ours = (mean(each[number][0] for each in side) for side in runs.values())
+        row += [f"{plain:.1f}", f"{plain / ours:.2f}"]
+    checksums = {checksum for side in runs.values() for each in side for _, checksum in each}
+    return [*row, "identical" if len(checksums) == 1 else "DIFFERENT"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("names", nargs="*", metavar="SCRIPT", help=", ".join(SCRIPTS))
+    parser.add_argument("--length", type=float, default=1, help="scales the mixed programs")
+    parser.add_argument("--runs", type=int, default=3, help="in a row, sharing their caches")
+    parser.add_argument("--repeats", type=int, default=2, help="of those; times are means")
+    parser.add_argument("--here", action="store_true", help="only run one script, untimed")
+    settings = parser.parse_args()
+    if settings.here:
+        return run_here(settings.names[0], settings.length)
+    columns = [each for n in range(settings.runs) for each in (f"Run {n + 1}, s", "Speed-up")]
+    rows = [measure(name, settings) for name in settings.names or SCRIPTS]
+    print_table(("Script", *columns, "Output"), rows)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--child"]:
-        results = SCRIPTS[sys.argv[2]]()
-        print(hashlib.sha256(b"".join(result.tobytes() for result in results)).hexdigest())
-    else:
-        main(sys.argv[1:] or SCRIPTS)
+    main()
