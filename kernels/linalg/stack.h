@@ -17,7 +17,12 @@
 // `any_failed` is one word that is set to 1 if a matrix fails, or null if nobody will read it.
 #define count_of(batch) (batch).s0
 #define rounds_of(batch) (batch).s4
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#if LANES > 1  // or Intel's compiler vectorises again, across work-items, in ten times the time
+#define VECTOR_HINT __attribute__((vec_type_hint(lane)))
+#else
+#define VECTOR_HINT
+#endif
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) VECTOR_HINT void
 #if TEAM > 1
 #define UNSHARED  // `restrict` would let a compiler keep a team's words across a barrier
 #else
