@@ -27,7 +27,7 @@ from numpy import (
 
 from clsize.array import dispatch, linalg  # noqa: F401
 from clsize.array.array_object import Array
-from clsize.array.contraction import einsum, tensordot
+from clsize.array.contraction import dot, einsum, tensordot
 from clsize.array.conversion import asarray
 from clsize.array.creation import (
     arange,
@@ -145,7 +145,6 @@ from clsize.array.numpy_names import (
     copy,
     diag,
     diagonal,
-    dot,
     hstack,
     identity,
     isclose,

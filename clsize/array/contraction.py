@@ -1,4 +1,4 @@
-"""`tensordot` and `einsum`, which come down to `matmul` on rearranged views."""
+"""`dot`, `tensordot` and `einsum`, which come down to `matmul` on rearranged views."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from itertools import combinations
 from math import prod
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize import ops
@@ -16,8 +17,9 @@ from clsize.array.data_types import result_type
 from clsize.array.devices import narrowed
 from clsize.array.elementwise import multiply
 from clsize.array.manipulation import permute_dims, reshape
-from clsize.array.products import matmul
-from clsize.array.views import restrided
+from clsize.array.products import factors, matmul
+from clsize.array.views import copied, restrided, with_access
+from clsize.compute.arrays import Access
 from clsize.compute.operation import replayed
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import one_axis
@@ -40,13 +42,25 @@ class _Term(NamedTuple):
         return restrided(self.x, tuple(n for n, _ in axes), tuple(step for _, step in axes))
 
 
+def dot(x1: Any, x2: Any, /) -> Array:
+    """The sum of products over the last axis of `x1` and the last but one, or only, of `x2`."""
+    x1, x2 = factors(x1, x2)  # Python's numbers do not give way here, as they do in `*`
+    if not (x1.ndim and x2.ndim):
+        return multiply(x1, x2)
+    return (
+        matmul(x1, x2)
+        if max(x1.ndim, x2.ndim) <= 2
+        else tensordot(x1, x2, axes=(-1, -min(x2.ndim, 2)))
+    )
+
+
 def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     """The sum of products over pairs of axes; the other axes of `x1`, then of `x2`, remain.
 
     `axes` is two sequences of axes, or a number n for the last n of `x1` and the first n of `x2`.
     """
-    x1, x2 = as_arrays((x1, x2))
-    if not isinstance(axes, Sequence):
+    x1, x2 = factors(x1, x2)
+    if not (isinstance(axes, Sequence) or np.ndim(axes)):
         (count,) = as_integers(axes, "axes")
         if count < 0:
             raise ArgumentError(f"axes must not be negative, but is {count}")
@@ -58,7 +72,7 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     lengths = [x1.shape[k] for k in own1], [x2.shape[k] for k in own2]
     if lengths[0] != lengths[1] or len(set(own1)) + len(set(own2)) < 2 * len(own1):
         raise ArgumentError(f"the axes {own1} of {x1.shape} do not pair with {own2} of {x2.shape}")
-    return _tensordot(x1, x2, own1, own2)
+    return with_access(_tensordot(x1, x2, own1, own2), Access.WRITABLE)
 
 
 @replayed()
@@ -85,7 +99,7 @@ def einsum(
     """
     if not isinstance(subscripts, str):
         raise ArgumentTypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
-    return _einsum(subscripts, dtype, *as_arrays(operands))
+    return with_access(_einsum(subscripts, dtype, *as_arrays(operands)), Access.SCALAR)
 
 
 @replayed()
@@ -100,6 +114,9 @@ def _einsum(subscripts: str, dtype: Any, *operands: Array) -> Array:
                 raise ArgumentError(f"the shapes {shapes} do not fit {subscripts!r}")
     if dtype is None:
         dtype = narrowed(result_type(*operands), operands[0].device)
+    elif not all(np.can_cast(x.dtype, dtype) for x in operands):
+        types = ", ".join(str(x.dtype) for x in operands)
+        raise ArgumentTypeError(f"{np.dtype(dtype)} cannot hold every value of {types}")
     terms = [_term(asarray(x, dtype), own) for x, own in zip(operands, inputs, strict=True)]
 
     def needed(*joined: int) -> set[_Label]:
@@ -114,7 +131,10 @@ def _einsum(subscripts: str, dtype: Any, *operands: Array) -> Array:
         i, j = min(combinations(range(len(terms)), 2), key=size)
         terms[i] = _contracted(terms[i], terms[j], needed(i, j))
         del terms[j]
-    return terms[0].lined_up(output)
+    result = terms[0].lined_up(output)
+    # As in NumPy, only axes that are merely rearranged give a view.
+    is_view = result._buffer is operands[0]._buffer
+    return copied(result) if is_view and not (output and {*inputs[0]} == {*output}) else result
 
 
 def _parsed(subscripts: str, operands: Sequence[Array]) -> tuple[list[list[_Label]], list[_Label]]:

@@ -86,7 +86,10 @@ solve, lstsq = _on_arrays(linalg.solve, 2), _on_arrays(linalg.lstsq, 2)
 
 def matrix_power(x: Any, n: int, /) -> Array:
     """Each matrix to the whole power `n`. Raises LinAlgError if a singular one must be inverted."""
-    return linalg.matrix_power(_floating(as_array(x)) if n < 0 else as_array(x), n)
+    x, (n,) = as_array(x), as_integers((n,), "the exponent")
+    if n == 1 and x.ndim > 1 and x.shape[-2] == x.shape[-1]:
+        return x  # itself, as in NumPy
+    return linalg.matrix_power(_floating(x) if n < 0 else x, n)
 
 
 def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:

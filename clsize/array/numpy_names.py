@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike
 from clsize import ops
 from clsize.array import elementwise
 from clsize.array.array_object import Array
-from clsize.array.contraction import tensordot
 from clsize.array.conversion import as_array, as_arrays, as_integers, asarray
 from clsize.array.creation import eye, zeros
 from clsize.array.devices import Device
@@ -105,13 +104,6 @@ def split(x: Any, indices_or_sections: Any, /, axis: int = 0) -> list[Array]:
             raise ArgumentError(f"an axis of length {length} has no {count} equal parts")
         cuts = tuple(k * length // count for k in range(1, count))
     return [sliced(x, axis, *ends) for ends in pairwise((None, *cuts, None))]
-
-
-def dot(x1: Any, x2: Any, /) -> Array:
-    """The sum of products over the last axis of `x1` and the last but one, or only, of `x2`."""
-    if not (np.ndim(x1) and np.ndim(x2)):
-        return elementwise.multiply(x1, x2)
-    return tensordot(x1, x2, axes=(-1, -min(np.ndim(x2), 2)))
 
 
 def outer(x1: Any, x2: Any, /) -> Array:

@@ -13,7 +13,6 @@ from clsize.planning.strategies import Strategy, group_size
 from clsize.tables.records import Figures
 
 WORKSPACE_BUDGET = 256 << 20
-"""The bytes of global workspace that a launch aims to stay within."""
 
 _RUNS_PER_CORE = 8  # enough that a core which is held up delays the rest little
 
@@ -27,6 +26,11 @@ class Routine:
     failure: Callable[[int, Shape], str] | None = None
     """From a status that is not 0, and the sizes, to what is wrong: "is singular". A routine
     without one cannot fail, and its kernel has no `status`."""
+    doubts: str = ""
+    """NumPy's codes of the types in which a first launch also fails the matrices that rounding may
+    have decided. A second redoes those that failed, in float64 if the device has it."""
+    redoes_without_waiting: bool = False
+    """A call with `return_status` makes both launches. Otherwise it makes one, with no doubts."""
 
 
 class Problem(NamedTuple):
@@ -40,6 +44,10 @@ class Problem(NamedTuple):
     strategy: Strategy = "auto"
     kind: str = "f"
     """NumPy's letter for the kind of the entries."""
+    redoes: bool = False
+    """This is the second launch of a routine with `doubts`."""
+    budget: int = WORKSPACE_BUDGET
+    """The bytes of global workspace to aim for. Whole groups may take up to twice as many."""
 
     @property
     def parts(self) -> int:
@@ -102,10 +110,10 @@ def grid(workers: int, group: int, team: int = 1) -> Launch:
     return Launch((ceil_div(workers * team, group) * group,), (group,), (0,))
 
 
-def worker_count(device: TunedDevice, jobs: int, bytes_each: int = 0) -> int:
-    """How many workers share the jobs, if each needs so much global workspace."""
+def worker_count(device: TunedDevice, jobs: int, most: int | None = None) -> int:
+    """How many workers share the jobs, if the global workspace has room for `most`."""
     workers = device.limits.compute_units * _RUNS_PER_CORE if device.is_vector_cpu else jobs
-    return max(1, min(jobs, workers, WORKSPACE_BUDGET // bytes_each if bytes_each else jobs))
+    return max(1, min(jobs, workers, jobs if most is None else most))
 
 
 def staged_words(rows: int, columns: int, team: int) -> int:

@@ -58,6 +58,8 @@ def prepare(
             "ROUGH": device.limits.device_type != "cpu",
             "NVIDIA": device.compute_capability,
             "POCL": Quirk.RELOADS_AFTER_BARRIER in device.quirks,
+            "DOUBTS": False,
+            "REDOES": problem.redoes,
             **dict(options),
         }
         file, signature = f"linalg/{blueprint.file}.cl", "V**" + "*V" * len(stacks)

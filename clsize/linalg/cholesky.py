@@ -29,8 +29,8 @@ def plan_cholesky(device: TunedDevice, problem: Problem) -> Blueprint:
     n, row_bytes = problem.sizes[0], problem.sizes[0] * problem.itemsize
     large = _LARGE_RAGGED_MATRIX if row_bytes % _SECTOR else _LARGE_MATRIX
     is_large = n * row_bytes >= min(large, 0.9 * device.local_words(1))
-    in_panels = is_large and not device.is_vector_cpu and _plan_panels(device, problem)
-    return in_panels or plan_factorisation(device, problem)
+    in_panels = is_large and not (device.is_vector_cpu or problem.redoes)
+    return (in_panels and _plan_panels(device, problem)) or plan_factorisation(device, problem)
 
 
 def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint | None:
@@ -48,7 +48,7 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint | None:
     if not fits or group < max(panel, n / _MOST_ROWS):
         return None
     matrix_bytes = n * n * problem.itemsize
-    groups = worker_count(device, problem.count, matrix_bytes)
+    groups = worker_count(device, problem.count, problem.budget // matrix_bytes)
     rounds = ceil_div(problem.count, groups)
     defines: dict[str, object] = {"N": n, "TEAM": group, "PANEL": panel, "STEP": step}
     return Blueprint(
@@ -61,6 +61,7 @@ CHOLESKY = Factorisation(
     "cholesky",
     plan=plan_cholesky,
     failure=lambda k, sizes: f"is not positive definite, from its leading {k} x {k} block on",
+    doubts="fF",
     file="cholesky",
     family="cholesky",
     rows_family="cholesky_rows",

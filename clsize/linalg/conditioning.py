@@ -1,5 +1,6 @@
 """Ranks and condition numbers."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from clsize import ops
 from clsize.compute.operands import Operand, Queue, as_operand, rearranged, restrided
 from clsize.compute.operation import built_in
-from clsize.linalg.lu import inv
+from clsize.linalg.errors import LinAlgError
+from clsize.linalg.lu import INV, inverses
 from clsize.linalg.norms import check_matrix_order, norm
 from clsize.linalg.operands import (
     factorisable,
@@ -16,11 +18,13 @@ from clsize.linalg.operands import (
     square_matrices,
     working_type,
 )
-from clsize.linalg.svd import matrices_for_svd, singular_values, svdvals
+from clsize.linalg.svd import SVDVALS_FOR_RANK, matrices_for_svd, singular_values
 from clsize.model import ArgumentError
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.ops.dtypes import part_of
 from clsize.planning.strategies import Strategy
+
+_INV = replace(INV, redoes_without_waiting=True)
 
 
 @built_in()
@@ -59,7 +63,7 @@ def matrix_rank(
     if not isinstance(bound, float):
         bound = rearranged(bound, [*range(len(bound.shape)), None])
         bound = bound.astype(real) if isinstance(bound, np.ndarray) else bound
-    found = singular_values(a, options, return_status, queue, strategy, "A")
+    found = singular_values(SVDVALS_FOR_RANK, a, options, return_status, queue, strategy, "A")
     s, status = found if return_status else (found, None)
     largest = restrided(s, s.shape, (*s.strides[:-1], 0)) if tol is None else 1
     rank = _count_above()(s, bound, largest, axis=-1, queue=queue, strategy=strategy)
@@ -68,23 +72,26 @@ def matrix_rank(
 
 @built_in()
 def cond(x: Any, p: Any = None, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
-    """The condition number of each matrix: infinite if it is singular, and NaN if it holds NaN.
+    """The condition number of each matrix, which is infinite if it is singular.
 
     Args:
         x: Matrices (..., m, n), whose shorter side is 256 or less.
         p: A matrix norm, as in `norm`. None means 2. All but 2 and -2 need square matrices.
+
+    Raises:
+        LinAlgError: The matrices have no entries, or `p` is 2 or -2 and one is not finite.
     """
     p = 2 if p is None else p
     check_matrix_order(p)
     x = factorisable(x, "x") if p in (2, -2) else square_matrices(x, "x")
     how: dict[str, Any] = {"queue": queue, "strategy": strategy}
     if 0 in x.shape[-2:]:
-        return norm(x, axis=(-2, -1), **how)
+        raise LinAlgError(f"x {x.shape} has no entries, and so no condition number")
     if p in (2, -2):
-        s = svdvals(x, return_status=True, **how)[0]
+        s = singular_values(SVDVALS_FOR_RANK, x, (), False, queue, strategy, "x")
         ends = s[..., 0], s[..., -1]
         return _ratio()(*(ends if p == 2 else ends[::-1]), **how)
-    inverse = inv(x, return_status=True, **how)[0]
+    inverse = inverses(_INV, x, True, queue, strategy)[0]
     return _product()(norm(x, p, (-2, -1), **how), norm(inverse, p, (-2, -1), **how), **how)
 
 

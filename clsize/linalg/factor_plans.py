@@ -10,7 +10,6 @@ from math import isqrt
 
 from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
-    WORKSPACE_BUDGET,
     Blueprint,
     Problem,
     Routine,
@@ -36,10 +35,11 @@ def plan_factorisation(device: TunedDevice, problem: Problem) -> Blueprint:
     height, width, spare = routine.workspace(*sizes)
     size = routine.order(*sizes)
     too_large = (height * width + spare) * problem.itemsize > _REGISTER_BYTES
-    spills = too_large and not device.is_vector_cpu
-    while (figures := device.figures_for(routine.family, size)).unrolled and spills:
+    # A kernel that redoes a few matrices should above all be quick to build.
+    needs_loops = problem.redoes or (too_large and not device.is_vector_cpu)
+    while (figures := device.figures_for(routine.family, size)).unrolled and needs_loops:
         size += 1
-    in_rows = None if figures.unrolled else _plan_rows(device, problem)
+    in_rows = None if figures.unrolled or problem.redoes else _plan_rows(device, problem)
     return in_rows or _plan_pack(device, problem, figures, _kernel_type(size))
 
 
@@ -122,16 +122,16 @@ def _plan_pack(
     pitch = width if figures.unrolled else width | 1
     words = height * pitch + spare
     lanes = problem.lanes(device, figures)
-    while lanes > 1 and words * lanes * itemsize > _LARGEST_PACK:
+    while lanes > 1 and words * lanes * itemsize > min(_LARGEST_PACK, problem.budget):
         lanes //= 2
     packs = ceil_div(problem.count, lanes)
     words = (ceil_div(words, figures.team) | 1) * figures.team  # teams start on different banks
     is_staged = routine.is_staged and figures.unrolled and not device.is_vector_cpu
     stage = max(m, n) * width | 1 if is_staged else 0
 
-    space, fits = _address_space(device, figures, words, stage, lanes * itemsize)
+    space, fits = _address_space(device, figures, words, stage, lanes * itemsize, problem.budget)
     bytes_each = words * lanes * itemsize if space == "GLOBAL" else 0
-    workers = worker_count(device, packs, bytes_each)
+    workers = worker_count(device, packs, problem.budget // bytes_each if bytes_each else None)
     group, team = planned_teams(device, problem, kernel_type, workers, figures, fits)
     rounds = ceil_div(packs, workers)
     launch = grid(ceil_div(packs, rounds), group, team)
@@ -155,7 +155,9 @@ def _plan_pack(
     return Blueprint(
         *(routine.file, routine.family, defines, launch, rounds, workspace_bytes),
         arguments=problem.sizes[3:],
-        loop_turns=rounds * (shared_turns + order * (routine.sweeps * order + 100)),
+        loop_turns=rounds
+        * (1 + problem.redoes)
+        * (shared_turns + order * (routine.sweeps * order + 100)),
         reads_unroll=routine.is_blocked and not figures.unrolled,
     )
 
@@ -173,7 +175,7 @@ def _blocking(figures: Figures, n: int, columns: int, team: int) -> dict[str, in
 
 
 def _address_space(
-    device: TunedDevice, figures: Figures, words: int, stage: int, lane_bytes: int
+    device: TunedDevice, figures: Figures, words: int, stage: int, lane_bytes: int, budget: int
 ) -> tuple[str, int]:
     """Where the workspace lives, and how many work-items of a group that leaves room for."""
     local_words = device.local_words(lane_bytes)
@@ -182,5 +184,5 @@ def _address_space(
     teams = local_words // (words + 2 * figures.team)
     if teams and not device.is_vector_cpu:
         return "LOCAL", teams * figures.team
-    teams = max(1, WORKSPACE_BUDGET // (2 * words * lane_bytes))
+    teams = max(1, budget // (2 * words * lane_bytes))
     return "GLOBAL", min(teams * figures.team, device.local_words(8) // 2)

@@ -11,14 +11,14 @@ from pyopencl.array import Array
 
 from clsize import ops
 from clsize.compute.call import Call
-from clsize.compute.operands import Operand, Queue
+from clsize.compute.operands import Operand, Queue, restrided
 from clsize.compute.views import View, c_strides, is_addressable
 from clsize.device.state import strategy_for
-from clsize.linalg.blueprints import Problem, Routine
+from clsize.linalg.blueprints import WORKSPACE_BUDGET, Problem, Routine
 from clsize.linalg.building import Options, prepare
 from clsize.linalg.errors import first_failure
 from clsize.linalg.layouts import as_row, as_single, slice_columns, transposed, with_unit_axis
-from clsize.linalg.operands import INT32, diagonals, working_type
+from clsize.linalg.operands import FLOAT64, INT32, diagonals, working_type
 from clsize.model import Shape
 from clsize.ops.dtypes import part_of
 from clsize.planning.strategies import Strategy
@@ -68,8 +68,7 @@ class BatchCall(Call):
         """Add an input, converted to `dtype` or else to the call's type."""
         dtype = self.dtype if dtype is None else dtype
         if isinstance(operand, Array) and (operand.dtype != dtype or not is_addressable(operand)):
-            operand = ops.copy(operand, dtype=dtype, queue=self.queue)
-            self._held.append(operand)
+            operand = self._converted(operand, dtype)
         view = self.read(operand, dtype)
         self.stacks[name] = form(view) if form else view
 
@@ -142,41 +141,69 @@ class BatchCall(Call):
         """What to return, once the call has been left."""
         return (result, unwrapped(self._status)) if self._return_status else result
 
+    def _converted(self, x: Array, dtype: np.dtype[Any]) -> Operand:
+        """A copy in which the axes that were broadcast still are, and so take no memory."""
+        distinct = tuple(
+            n if step else min(n, 1) for n, step in zip(x.shape, x.strides, strict=True)
+        )
+        copy = ops.copy(restrided(x, distinct, x.strides), dtype=dtype, queue=self.queue)
+        self._held.append(copy)
+        steps = (new if old else 0 for new, old in zip(copy.strides, x.strides, strict=True))
+        return restrided(copy, x.shape, tuple(steps))
+
     def _add_status(self) -> None:
         if not self._has_results:
             self._status = self.filled(0, dtype=INT32) if self._return_status else None
         elif self._return_status:
             self._status = self.make("status", dtype=INT32)
         elif self._routine.failure:
-            buffer = self.temporary(prod(self.batch) * INT32.itemsize)
-            self.stacks["status"] = as_single(
-                View(buffer, 0, self.batch, c_strides(self.batch), INT32)
-            )
+            status = View(self._status_buffer(), 0, self.batch, c_strides(self.batch), INT32)
+            self.stacks["status"] = as_single(status)
 
     def _launch(
         self, sizes: Shape, stacks: dict[str, View], batch: Shape, options: Options
     ) -> None:
         if not self._has_results:
             return
+        routine, waits = self._routine, not self._return_status
+        if self.dtype.char in routine.doubts and (waits or routine.redoes_without_waiting):
+            doubts = stacks["status"]._replace(buffer=self._status_buffer())
+            first = stacks | {"status": doubts}
+            if not self._enqueue(sizes, first, batch, (*options, ("DOUBTS", True))) and waits:
+                return
+            stacks = stacks | {"doubts": doubts}
+        if self._enqueue(sizes, stacks, batch, options) and (failure := routine.failure):
+            status = self.fetch(stacks["status"].buffer, prod(self.batch), INT32)
+            raise first_failure(status.reshape(self.batch), lambda code: failure(code, sizes))
+
+    def _enqueue(
+        self, sizes: Shape, stacks: dict[str, View], batch: Shape, options: Options
+    ) -> bool:
+        """Returns whether a matrix has failed, if the call waits to learn that."""
         routine, target = self._routine, self.target
         key = (routine, self._strategy, sizes, options, batch, *[x[1:] for x in stacks.values()])
         prepared = target.plans.get(key)
         if prepared is None:
-            dtype = self.dtype
-            problem = Problem(routine, sizes, dtype.itemsize, 0, (), self._strategy, dtype.kind)
+            dtype, redoes = self.dtype, "doubts" in stacks
+            if redoes and target.device.has_float64 and self.real != FLOAT64:
+                dtype, options = np.result_type(dtype, FLOAT64), (*options, ("IS_NARROW", True))
+            budget = min(WORKSPACE_BUDGET, target.max_allocation // 2)
+            problem = Problem(
+                routine, sizes, dtype.itemsize, 0, (), self._strategy, dtype.kind, redoes, budget
+            )
             prepared = target.plans.put(key, prepare(target, problem, batch, stacks, options))
         kernel, launch, workspace_bytes, packed_batch, launches = prepared
         workspace = self.temporary(workspace_bytes) if workspace_bytes else None
-        failure = None if self._return_status else routine.failure
-        flag = target.flags.take() if failure else None
+        flag = target.flags.take() if routine.failure and not self._return_status else None
         for layouts in launches:
             args = [packed_batch, workspace, flag]
             for view, layout in zip(stacks.values(), layouts, strict=True):
                 args += (view.buffer, layout)
             self.launch(kernel, launch, args, flag)
-        if failure and flag and self.has_failed(flag):
-            status = self.fetch(stacks["status"].buffer, prod(self.batch), INT32)
-            raise first_failure(status.reshape(self.batch), lambda code: failure(code, sizes))
+        return flag is not None and self.has_failed(flag)
+
+    def _status_buffer(self) -> Any:
+        return self.temporary(prod(self.batch) * INT32.itemsize)
 
 
 def unwrapped(result: Operand) -> Any:

@@ -1,7 +1,6 @@
 """Least-squares solutions of least norm, and pseudo-inverses."""
 
 from dataclasses import replace
-from math import sqrt
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from clsize import ops
 from clsize.compute.operands import Operand, Queue, rearranged
 from clsize.compute.operation import built_in
-from clsize.linalg.errors import unconverged
+from clsize.linalg.errors import LinAlgError, unconverged
 from clsize.linalg.factor_plans import Factorisation, spare_matrix, square_order
 from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_single, transposed
@@ -25,10 +24,10 @@ from clsize.linalg.operands import (
 from clsize.linalg.svd import decomposition_words, matrices_for_svd
 from clsize.linalg.systems import widest_right_side
 from clsize.model import ArgumentError, Shape
-from clsize.ops.dtypes import part_of
 from clsize.planning.strategies import Strategy
 
 _NUMPYS_PINV_CUTOFF = 1e-15
+_UNDECIDED = 2  # UNDECIDED in kernels/linalg/lstsq.cl
 _UNSET: Any = type("Unset", (), {"__repr__": lambda self: "<no value>"})()
 
 
@@ -37,9 +36,20 @@ def _spare_words(n: int, k: int) -> int:
     return n + decomposition_words(n) + spare_matrix(n, k)
 
 
+def _failure(status: int, sizes: Shape) -> str:
+    if status != _UNDECIDED:
+        return unconverged(status, sizes)
+    return (
+        "has a rank that single precision cannot decide, and the device has no float64; "
+        "give its columns one scale, or pass rcond"
+    )
+
+
 LSTSQ = Factorisation(
     "lstsq",
-    failure=unconverged,
+    failure=_failure,
+    doubts="fF",
+    redoes_without_waiting=True,
     file="lstsq",
     family="svd",
     workspace=lambda m, n, k: (m, n + k, _spare_words(n, k)),
@@ -76,8 +86,8 @@ def lstsq(
     Args:
         a: Matrices (..., m, n) of any rank, whose shorter side is 256 or less.
         b: One vector (m,), or a stack of matrices (..., m, k).
-        rcond: Singular values up to this times the largest count as zero. The default is the
-            type's epsilon times the sum of the shorter side and the root of the longer.
+        rcond: Singular values up to this times the largest count as zero. The default is NumPy's:
+            max(m, n) times the epsilon of float64, for any type.
         return_status: Return (result, status) and neither wait nor raise. The status is an int32
             for each matrix, which says how far its rank falls short of its shorter side.
 
@@ -90,8 +100,11 @@ def lstsq(
     """
     a = factorisable(a)
     (rows, columns), (n, m) = a.shape[-2:], sorted(a.shape[-2:])
-    b, batch = right_sides(b, a)
-    cutoff = _bits(_lstsq_cutoff(rcond, m, n, dtype := working_type(a=a, b=b)), dtype)
+    try:
+        b, batch = right_sides(b, a)
+    except ArgumentError as error:
+        raise LinAlgError(str(error)) from None
+    cutoff = _bits(_lstsq_cutoff(rcond, m))
     form, k = (as_column, 1) if len(b.shape) == 1 else (None, b.shape[-1])
     is_wide, x_shape = rows < columns, (columns, *b.shape[-2:][1:])
     routine = WIDE_LSTSQ if is_wide else LSTSQ
@@ -104,9 +117,10 @@ def lstsq(
         residuals = call.make("residuals", k if rows > columns else 0, dtype=call.real)
         rank, s = call.make("ranks", dtype=INT32), call.make("values", n, dtype=call.real)
         sliced, options = ("b", "x", "residuals"), (("IS_WIDE", is_wide),)
-        call.run_in_slices(lambda k: (m, n, k, cutoff), sliced, widest_right_side(n), options)
-    if not (batch or call.on_device) and rank < n:
-        residuals = residuals[:0]  # as NumPy has it; only here is the rank known without a wait
+        call.run_in_slices(lambda k: (m, n, k, *cutoff), sliced, widest_right_side(n), options)
+        may_lack_residuals = residuals.size and not (batch or (return_status and call.on_device))
+        if may_lack_residuals and call.fetch(call.stacks["ranks"].buffer, 1, INT32)[0] < n:
+            residuals = call.filled(0, 0, dtype=call.real)  # as NumPy has it
     return call.outcome(LstsqResult(x, residuals, unwrapped(rank), s))
 
 
@@ -126,8 +140,7 @@ def pinv(
     Args:
         a: Matrices (..., m, n) of any rank, whose shorter side is 256 or less.
         rcond: Singular values up to this times the largest count as zero. It is a number, or an
-            array that broadcasts with the batch. The default is NumPy's 1e-15 in double precision,
-            and that of `lstsq` in single.
+            array that broadcasts with the batch. The default is NumPy's 1e-15, for any type.
         hermitian: The matrices are symmetric or Hermitian. Only their lower triangles are read.
         rtol: Another name for `rcond`, but None means max(m, n) times the type's epsilon.
 
@@ -141,7 +154,7 @@ def pinv(
     if rtol is not _UNSET:
         rcond = m * np.finfo(dtype).eps if rtol is None else rtol
     elif rcond is None:
-        rcond = _lstsq_cutoff(None, m, n, dtype) if dtype.char in "fF" else _NUMPYS_PINV_CUTOFF
+        rcond = _NUMPYS_PINV_CUTOFF
     rcond, batch = per_matrix(rcond, "rcond" if rtol is _UNSET else "rtol", a)
     is_common = isinstance(rcond, float)
     with BatchCall(
@@ -153,7 +166,7 @@ def pinv(
             call.take("cutoffs", rcond, as_single, call.real)
         x = call.make("x", columns, rows, form=None if rows < columns else transposed)
         options += ("IS_WIDE", True), ("HAS_CUTOFFS", not is_common)
-        call.run(m, n, n, _bits(rcond if is_common else 0, dtype), options=options)
+        call.run(m, n, n, *_bits(rcond if is_common else 0), options=options)
     return call.outcome(x)
 
 
@@ -168,16 +181,16 @@ def _fit_of_nothing(call: BatchCall, b: Operand, x_shape: Shape) -> LstsqResult:
     return LstsqResult(call.filled(0, *x_shape), residuals, unwrapped(rank), values)
 
 
-def _lstsq_cutoff(rcond: Any, m: int, n: int, dtype: np.dtype[Any]) -> float:
-    epsilon = float(np.finfo(dtype).eps)
+def _lstsq_cutoff(rcond: Any, longer_side: int) -> float:
+    epsilon = float(np.finfo(np.float64).eps)
     if rcond is None:
-        return (n + sqrt(m)) * epsilon
+        return longer_side * epsilon
     if not isinstance(rcond, Real) or not float(rcond) < 1:
         raise ArgumentError(f"rcond must be a number below 1 or None, not {rcond!r}")
     return epsilon if rcond < 0 else float(rcond)  # LAPACK's meaning, which NumPy keeps
 
 
-def _bits(cutoff: float, dtype: np.dtype[Any]) -> int:
-    """Kernels are passed whole numbers only. Any cutoff from 1 up leaves no rank."""
-    part = part_of(dtype)
-    return int(np.array(min(max(cutoff, 0), 1), part).view(f"i{part.itemsize}"))
+def _bits(cutoff: float) -> Shape:
+    """As a float32 and as a float64, since kernels are passed whole numbers only."""
+    cutoff = min(max(cutoff, 0), 1)  # any from 1 up leaves no rank
+    return tuple(int(np.array(cutoff, f"f{size}").view(f"i{size}")) for size in (4, 8))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clsize.compute.operands import Queue
+from clsize.compute.operands import Operand, Queue
 from clsize.compute.operation import built_in
 from clsize.linalg.blueprints import Routine
 from clsize.linalg.errors import singular
@@ -21,8 +21,10 @@ LU_FACTOR = Factorisation(
     rows_family="lu_rows",
     workspace=lambda m, n, k: (n, n + k, n),
 )
-SOLVE = replace(LU_FACTOR, kernel="solve", rows_family="solve_rows", rows_take_right_sides=True)
-INV = replace(LU_FACTOR, kernel="inv")
+SOLVE = replace(
+    LU_FACTOR, kernel="solve", rows_family="solve_rows", rows_take_right_sides=True, doubts="fdFD"
+)
+INV = replace(LU_FACTOR, kernel="inv", doubts="fdFD")
 DET = replace(LU_FACTOR, kernel="det", failure=None)
 SLOGDET = replace(DET, kernel="slogdet")
 
@@ -84,9 +86,14 @@ def inv(
     Raises:
         LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
-    a = square_matrices(a)
+    return inverses(INV, square_matrices(a), return_status, queue, strategy)
+
+
+def inverses(
+    routine: Routine, a: Operand, return_status: bool, queue: Queue, strategy: Strategy | None
+) -> Any:
     n = a.shape[-1]
-    with BatchCall(INV, queue, strategy, return_status, a=a) as call:
+    with BatchCall(routine, queue, strategy, return_status, a=a) as call:
         call.take("a", a)
         x = call.make("x", n, n)
         call.run(n, n, n)

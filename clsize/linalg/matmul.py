@@ -1,28 +1,26 @@
 """Products of matrices and vectors."""
 
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, check_out, overlaps, rearranged
+from clsize.compute.operands import Operand, Queue, check_out, overlaps, rearranged, restrided
 from clsize.compute.operation import built_in
 from clsize.compute.views import is_addressable
-from clsize.linalg.blueprints import Routine
+from clsize.linalg.blueprints import Problem, Routine
 from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_row
 from clsize.linalg.operands import check_numeric, common_batch, matrices, vectors
-from clsize.linalg.product_plans import plan_matmul
+from clsize.linalg.product_plans import plan_matmul, plan_product
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.custom import Reduction
 from clsize.ops.dtypes import supported
 from clsize.planning.strategies import Strategy
 
 MATMUL = Routine("matmul", plan_matmul)
-
-_FEW_ENTRIES = 64
-_LONG_SUM = 4096
 
 
 @built_in()
@@ -72,13 +70,17 @@ def _multiply(
         if not np.can_cast(dtype, supported(out.dtype, "the type of out"), "same_kind"):
             raise ArgumentTypeError(f"out has type {out.dtype}, which cannot hold {dtype} products")
     call = BatchCall(MATMUL, queue, strategy, batch=batch, dtype=dtype, a=a, b=b, out=out)
-    small = int(call.target.device.largest_size("matmul_small"))
-    if not k or (k > small and (1 in (m, n) or (m * n <= _FEW_ENTRIES and k >= _LONG_SUM))):
+    problem = Problem(MATMUL, (m, n, k), dtype.itemsize, prod(batch), kind=dtype.kind)
+    room = min(2 * (a.size + b.size), call.target.max_allocation // dtype.itemsize)
+    split = plan_product(call.target.device, problem, room)
+    how: dict[str, Any] = {"queue": call.queue, "strategy": strategy}
+    if split is None:
         rows, columns = _lined_up(a, b, a_is_row, b_is_column)
-        how: dict[str, Any] = {"out": out, "queue": call.queue, "strategy": strategy}
         if a.dtype.kind == "c":
-            return _complex_dot()(rows, columns, axis=-1, **how)
-        return ops.vecdot(rows, columns, dtype=dtype, **how)
+            return _complex_dot()(rows, columns, axis=-1, out=out, **how)
+        return ops.vecdot(rows, columns, dtype=dtype, out=out, **how)
+    if split.terms < k:
+        return _sum_of_pieces(a, b, split.terms, out, how)
     if out is not None and not _is_writable_in_place(out, dtype, a, b):
         product = _multiply(a, b, a_is_row, b_is_column, None, call.queue, strategy)
         return ops.copy(product, out=out, queue=call.queue)
@@ -87,14 +89,27 @@ def _multiply(
         call.take("b", b, as_column if b_is_column else None)
         form = as_column if b_is_column and not a_is_row else None
         result = call.make("c", *shape, form=form, out=out)
-        # A product that is long on one side only is cut into a batch of small ones.
-        if k > small or (m <= small) == (n <= small):
-            call.run(m, n, k)
-        elif n > small:
-            call.run_in_slices(lambda width: (m, width, k), ("b", "c"), small)
+        if split.rows < m:
+            call.run_in_slices(lambda height: (height, n, k), ("a", "c"), split.rows, by_rows=True)
         else:
-            call.run_in_slices(lambda height: (height, n, k), ("a", "c"), small, by_rows=True)
+            call.run_in_slices(lambda width: (m, width, k), ("b", "c"), split.columns)
     return unwrapped(result) if out is None else out
+
+
+def _sum_of_pieces(a: Operand, b: Operand, length: int, out: Any, how: dict[str, Any]) -> Any:
+    """The product of two stacks of matrices, from those of runs of `length` terms of each sum."""
+    pieces, rest = divmod(a.shape[-1], length)
+
+    def cut(x: Operand, axis: int) -> Operand:
+        sides = (x.shape[-2], length) if axis == -1 else (length, x.shape[-1])
+        strides = (*x.strides[:-2], length * x.strides[axis], *x.strides[-2:])
+        return restrided(x, (*x.shape[:-2], pieces, *sides), strides)
+
+    parts = matmul(cut(a, -1), cut(b, -2), **how)
+    total = ops.sum(parts, -3, parts.dtype, **how)
+    if rest:
+        return ops.add(total, matmul(a[..., -rest:], b[..., -rest:, :], **how), out=out, **how)
+    return total if out is None else ops.copy(total, out=out, **how)
 
 
 def _lined_up(a: Operand, b: Operand, a_is_row: bool, b_is_column: bool) -> tuple[Operand, Operand]:

@@ -102,7 +102,7 @@ def norm(
     others = [each for each in range(rank) if each not in axes]
     x = rearranged(x, [*others, *axes])
     if ord in _SPECTRAL_NORMS:
-        lines, order = svdvals(x, return_status=True, **how)[0], _SPECTRAL_NORMS[ord]
+        lines, order = svdvals(x, **how), _SPECTRAL_NORMS[ord]
     else:
         lines = _vector_norm(x, 1, (-2 if ord in (1, -1) else -1,), False, how)
         order = inf if float(ord) > 0 else -inf

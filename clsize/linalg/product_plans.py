@@ -16,8 +16,12 @@ from clsize.linalg.layouts import Layout
 from clsize.model import KernelType, Quirk, ceil_div, power_of_two_below, round_up
 from clsize.tables.records import Figures
 
-THIN_BATCH = 1024
-"""The fewest thin products that repay a kernel built for their shape."""
+_THIN_BATCH = 1024  # the fewest thin products that repay a kernel built for their shape
+
+_SHORT_PIECE, _LONG_PIECE = 16, 512
+_FEW_OUTPUTS = 2**16
+_STAGED_SHARE = 0.75  # of local memory that a thin product may fill, before padding
+_FEW_ENTRIES, _LONG_SUM = 64, 4096  # a product beyond both that is not cut is a reduction
 
 _BLOCK_ROW_BYTES = 1024  # by _BLOCK_DEPTH rows: half of a small second-level cache
 _BLOCK_DEPTH = 256
@@ -32,6 +36,45 @@ _TILE_BYTES = 400  # of a work-item's registers, for its sums
 _BALANCED_BLOCK = 48  # the side of a block whose loads take as long as its arithmetic
 _FRAGMENTS_SIDE = 16  # two warps, and fragments of 8
 _FOUR_WARPS = 128
+
+
+class Split(NamedTuple):
+    """How a product is shared out: the lengths of the pieces of its rows, columns and sums.
+
+    The pieces become a batch for `plan_matmul`. Those of sums are then added.
+    """
+
+    rows: int
+    columns: int
+    terms: int
+
+
+def plan_product(device: TunedDevice, problem: Problem, room: int) -> Split | None:
+    """None where a reduction of clsize.ops is best. `room` is the entries that the products of the
+    pieces of the sums may take."""
+    (m, n, k), small = problem.sizes, int(device.largest_size("matmul_small"))
+    if not k or (k > small and 1 in (m, n)):
+        return None
+    if k <= small:  # a product that is long on one side only is cut into small ones
+        return Split(m, n, k) if min(m, n) > small else Split(min(m, small), min(n, small), k)
+    piece = _piece_length(device, problem)
+    if piece < k and problem.kind != "b" and problem.count * m * n * (k // piece) <= room:
+        return Split(m, n, piece)
+    return None if m * n <= _FEW_ENTRIES and k >= _LONG_SUM else Split(m, n, k)
+
+
+def _piece_length(device: TunedDevice, problem: Problem) -> int:
+    """A long sum with a small result would leave most of a tile, or most cores, idle."""
+    m, n, k = problem.sizes
+    outputs = problem.count * m * n
+    staged = int(_STAGED_SHARE * device.local_words(problem.itemsize)) // max(m + n, 1)
+    thin = min(int(device.largest_size("matmul_thin")), staged)
+    if (k <= thin and problem.count >= _THIN_BATCH) or outputs * k < device.ops.small_elements:
+        return k
+    if max(m, n) <= _SHORT_PIECE:
+        longest = _SHORT_PIECE if device.is_vector_cpu else max(thin, _SHORT_PIECE)
+        return next((each for each in range(longest, longest // 2, -1) if k % each == 0), longest)
+    return _LONG_PIECE if k >= 8 * _LONG_PIECE and outputs <= _FEW_OUTPUTS else k
 
 
 def plan_matmul(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -52,7 +95,7 @@ def _is_thin(device: TunedDevice, problem: Problem) -> bool:
     return (
         max(m, n) <= device.largest_size("matmul_small") < k <= device.largest_size("matmul_thin")
         and m * n <= _THIN_ENTRIES
-        and problem.count >= THIN_BATCH
+        and problem.count >= _THIN_BATCH
         and not (device.is_vector_cpu and n > _GATHERED_COLUMNS and problem.layouts[1].column != 1)
     )
 
@@ -84,7 +127,7 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
     columns = round_up(_BLOCK_ROW_BYTES // problem.itemsize, vectors * lanes)
     block_bytes = (_BLOCK_DEPTH + 1) * columns * problem.itemsize
     jobs = problem.count * ceil_div(m, rows * _BLOCK_TILES) * ceil_div(n, columns)
-    workers = worker_count(device, jobs, block_bytes)
+    workers = worker_count(device, jobs, problem.budget // block_bytes)
     group = planned_group(device, problem, KernelType.GEMM, workers, figures.group, workers)
     launch = grid(workers, group)
     defines: dict[str, object] = {

@@ -6,7 +6,6 @@ from clsize.compute.operands import Queue, choose_queue
 from clsize.compute.operation import built_in
 from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
-    WORKSPACE_BUDGET,
     Blueprint,
     Problem,
     Routine,
@@ -36,7 +35,7 @@ def plan_sparse(device: TunedDevice, problem: Problem) -> Blueprint:
     lanes = min(
         problem.lanes(device, figures),
         power_of_two_below(problem.count // cores),
-        power_of_two_below(WORKSPACE_BUDGET // (cores * columns * problem.itemsize)),
+        power_of_two_below(problem.budget // (cores * columns * problem.itemsize)),
     )
     if lanes >= _FEWEST_LANES and stored >= _FEWEST_USES * columns:
         return _plan_lanes(device, problem, figures, lanes)
@@ -46,7 +45,7 @@ def plan_sparse(device: TunedDevice, problem: Problem) -> Blueprint:
 def _plan_lanes(device: TunedDevice, problem: Problem, figures: Figures, lanes: int) -> Blueprint:
     rows, columns, _, index_bytes = problem.sizes
     packs, bytes_each = ceil_div(problem.count, lanes), columns * lanes * problem.itemsize
-    workers = worker_count(device, packs, bytes_each)
+    workers = worker_count(device, packs, problem.budget // bytes_each)
     group = planned_group(device, problem, KernelType.SPARSE, workers, figures.group, workers)
     defines: dict[str, object] = {"INDEX": _INDICES[index_bytes], "LANES": lanes}
     launch, rounds = grid(workers, group), ceil_div(packs, workers)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from clsize.compute.operands import Operand, Queue
 from clsize.compute.operation import built_in
+from clsize.linalg.blueprints import Routine
 from clsize.linalg.building import Options
 from clsize.linalg.errors import unconverged
 from clsize.linalg.factor_plans import Factorisation, spare_matrix, square_order
@@ -33,6 +34,7 @@ SVD = Factorisation(
 SVDVALS = replace(
     SVD, kernel="svdvals", family="reflection", workspace=lambda m, n, k: (m, n, 2 * n)
 )
+SVDVALS_FOR_RANK = replace(SVDVALS, doubts="fF", redoes_without_waiting=True)
 
 
 class SVDResult(NamedTuple):
@@ -68,7 +70,7 @@ def svd(
     """
     a, options = matrices_for_svd(a, "a", hermitian)
     if not compute_uv:
-        return singular_values(a, options, return_status, queue, strategy)
+        return singular_values(SVDVALS, a, options, return_status, queue, strategy)
     (rows, columns), (n, m) = a.shape[-2:], sorted(a.shape[-2:])
     k = m if full_matrices else n
     check_size(m, k, "U" if rows == m else "Vh", whole=True)
@@ -101,7 +103,7 @@ def svdvals(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    return singular_values(factorisable(x, "x"), (), return_status, queue, strategy, "x")
+    return singular_values(SVDVALS, factorisable(x, "x"), (), return_status, queue, strategy, "x")
 
 
 def matrices_for_svd(value: Any, name: str, hermitian: bool) -> tuple[Operand, Options]:
@@ -111,6 +113,7 @@ def matrices_for_svd(value: Any, name: str, hermitian: bool) -> tuple[Operand, O
 
 
 def singular_values(
+    routine: Routine,
     x: Operand,
     options: Options,
     return_status: bool,
@@ -121,7 +124,7 @@ def singular_values(
     """`name` is what errors call the matrices."""
     n, m = sorted(x.shape[-2:])
     operands: dict[str, Any] = {name: x}
-    with BatchCall(SVDVALS, queue, strategy, return_status, batch=x.shape[:-2], **operands) as call:
+    with BatchCall(routine, queue, strategy, return_status, batch=x.shape[:-2], **operands) as call:
         call.take("a", x, None if x.shape[-1] == n else transposed)
         s = call.make("values", n, dtype=call.real)
         call.run(m, n, n, options=options)

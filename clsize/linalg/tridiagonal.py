@@ -6,7 +6,6 @@ from clsize.compute.operands import Queue
 from clsize.compute.operation import built_in
 from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
-    WORKSPACE_BUDGET,
     Blueprint,
     Problem,
     Routine,
@@ -32,10 +31,10 @@ def plan_tridiagonal(device: TunedDevice, problem: Problem) -> Blueprint:
     system_bytes = _WORDS_A_ROW * n * problem.itemsize
     lanes = min(
         problem.lanes(device, figures),
-        power_of_two_below(WORKSPACE_BUDGET // (device.limits.compute_units * system_bytes)),
+        power_of_two_below(problem.budget // (device.limits.compute_units * system_bytes)),
     )
-    workers = worker_count(device, ceil_div(problem.count, lanes), lanes * system_bytes)
-    fits = WORKSPACE_BUDGET // (2 * lanes * system_bytes)
+    most = problem.budget // (lanes * system_bytes)
+    workers, fits = worker_count(device, ceil_div(problem.count, lanes), most), most // 2
     group = planned_group(device, problem, KernelType.TASK_BASED, workers, figures.group, fits)
     launch = grid(workers, group)
     defines: dict[str, object] = {

@@ -19,6 +19,11 @@
 // The spare words that a decomposition with vectors takes. One without takes 2 N.
 #define SVD_WORDS (6 * N + N * SPARE_PITCH(N))
 
+// Relative to the largest singular value: what rounding may leave in place of a zero, and how near
+// to a cutoff a value is doubtful.
+#define NOISE ((N + sqrt((real)M)) * EPSILON)
+#define MARGIN (NOISE + 256 * EPSILON)
+
 INLINE Matrix mirrored(Matrix m) { return (Matrix){&AT(m, 0, N - 1), m.row, -m.column}; }
 
 // `left` is the matrix whose N columns are to turn as those of U do.
@@ -30,6 +35,7 @@ INLINE Band band_at(SPACE scalar *words, Matrix left, int left_rows, bool with_v
 
 INLINE Matrix values_of(Band band) { return mirrored(matrix_at(band.diagonal, N)); }
 INLINE Matrix right_vectors(Band band) { return conjugated(mirrored(band.right.matrix)); }
+INLINE lane value_at(Band band, int k) { return RE(AT(values_of(band), 0, k)); }
 INLINE SPACE scalar *left_taus(Band band) { return band.left.cosines; }
 
 // Fills the band, and starts V if it is wanted. The reflectors from the left stay in `a`, and are
@@ -54,7 +60,7 @@ INLINE void bidiagonalise(Pack pack, Band band, Matrix a, int rows, int extra) {
     if (with_vectors) form_bordered_product(pack, v, right_taus);
 }
 
-INLINE void load_tall(Pack pack, Matrix to, global const number *data, Stack stack) {
+INLINE void load_tall(Pack pack, Matrix to, global const stored *data, Stack stack) {
     if (IS_HERMITIAN) load_hermitian(pack, to, data, stack);
     else load(pack, to, data, stack);
 }

@@ -18,7 +18,18 @@ INLINE void factor_diagonal_block(Matrix u, int size) {
     }
 }
 
-KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
+// A diagonal entry of the matrix is the sum of the squares in that column of u.
+INLINE lane has_doubtful_pivot(Pack pack, Matrix u) {
+    lane found = 0;
+    SHARED(k, 1, N) {
+        lane cancelled = 0;
+        EACH(i, 0, k) cancelled += squared(AT(u, i, k));
+        found = squared(AT(u, k, k)) > DOUBTFUL_CHOLESKY_PIVOT * cancelled ? found : splat(1);
+    }
+    return team_max(pack, found);
+}
+
+KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix u = pack.matrix;
         load_part(pack, transposed(u), STACK(a, N, N), LOWER);
@@ -32,6 +43,7 @@ KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
         }
         lane code = 0;
         UNROLL for (int k = N - 1; k >= 0; k--) code = RE(AT(u, k, k)) > 0 ? code : splat(k + 1);
+        if (DOUBTS) code += has_doubtful_pivot(pack, u);
         store(pack, transposed(u), STACK(factor, N, N), LOWER, code);
         REPORT(pack, code);
     }

@@ -94,7 +94,7 @@ INLINE void store_panel(local number *buffer, global number *done, global number
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
-KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
+KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), STATUS) {
     local number buffer[N * PITCH] __attribute__((aligned(16)));
     local number posts[PANEL * PANEL] __attribute__((aligned(16)));
     global number *done = workspace + get_group_id(0) * N * N;
@@ -115,5 +115,13 @@ KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
             status[offset_of(SHAPE(status, 1, 1), index)] = code;
             if (code && any_failed) *any_failed = 1;
         }
+#if DOUBTS
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        for (int k = item_in_group(); k < N; k += GROUP) {
+            real diagonal = RE(a[offset_of(from, index) + offset_within(from, k, k)]);
+            if (squared(result[offset_within(to, k, k)]) <= DOUBTFUL_CHOLESKY_PIVOT * diagonal)
+                status[offset_of(SHAPE(status, 1, 1), index)] = *any_failed = 1;
+        }
+#endif
     }
 }

@@ -4,7 +4,7 @@
 // Slots are only used up to the diagonal of their last row.
 #define REACHES(slot, j) ((j) < ((slot) + 1) * TEAM)
 
-KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
+KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), STATUS) {
     local number stage[STAGE];
     DECLARE_POST;
     stage_in(stage, STACK(a, N, N));
@@ -14,8 +14,9 @@ KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), OUTPUT_OF(int, status)) {
 
     int code = 0;
     EACH(k, N) {
+        real diagonal = DOUBTS ? RE(kept(own_slot(stage, N, N) + k * (ROW_PITCH(N, N) + 1))) : 0;
         real pivot = real_from(post, RE(rows[k / TEAM][k]), k % TEAM);
-        code = code || pivot > 0 ? code : k + 1;
+        code = code || pivot > DOUBTFUL_CHOLESKY_PIVOT * diagonal ? code : k + 1;
         pivot = root(pivot);
         EACH(s, SLOTS) if (REACHES(s, k))
             rows[s][k] = row_in(s) == k ? from_real(pivot) : divided_by_real(rows[s][k], pivot);

@@ -96,8 +96,7 @@ INLINE Schur decompose(Pack pack, global const number *data, Stack stack, int z_
 
 #if defined(KERNEL_eig)
 
-KERNEL eig(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(real2, vectors),
-           OUTPUT_OF(int, status)) {
+KERNEL eig(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(real2, vectors), STATUS) {
     FOR_EACH_PACK(pack) {
         SPACE scalar *x = pack.spare, *v = x + 2 * N;
         lane is_spoilt = 0, code = 0;
@@ -127,7 +126,7 @@ KERNEL eig(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(real2, vectors),
 
 #elif defined(KERNEL_eigvals)
 
-KERNEL eigvals(BATCH, INPUT(a), OUTPUT_OF(real2, values), OUTPUT_OF(int, status)) {
+KERNEL eigvals(BATCH, INPUT(a), OUTPUT_OF(real2, values), STATUS) {
     FOR_EACH_PACK(pack) {
         Schur schur = decompose(pack, STACK(a, N, N), 0, splat(0) == 0);
         SHARED(k, 0, N) {

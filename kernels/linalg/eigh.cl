@@ -27,7 +27,7 @@ INLINE lane decompose(Pack pack, global const number *data, Stack stack, bool wi
 
 #if defined(KERNEL_eigh)
 
-KERNEL eigh(BATCH, INPUT(a), OUTPUT_OF(real, values), OUTPUT(vectors), OUTPUT_OF(int, status)) {
+KERNEL eigh(BATCH, INPUT(a), OUTPUT_OF(real, values), OUTPUT(vectors), STATUS) {
     FOR_EACH_PACK(pack) {
         lane code = decompose(pack, STACK(a, N, N), true);
         store_reals(pack, matrix_at(pack.spare, N), STACK(values, 1, N), code);
@@ -38,7 +38,7 @@ KERNEL eigh(BATCH, INPUT(a), OUTPUT_OF(real, values), OUTPUT(vectors), OUTPUT_OF
 
 #elif defined(KERNEL_eigvalsh)
 
-KERNEL eigvalsh(BATCH, INPUT(a), OUTPUT_OF(real, values), OUTPUT_OF(int, status)) {
+KERNEL eigvalsh(BATCH, INPUT(a), OUTPUT_OF(real, values), STATUS) {
     FOR_EACH_PACK(pack) {
         lane code = decompose(pack, STACK(a, N, N), false);
         store_reals(pack, matrix_at(pack.spare, N), STACK(values, 1, N), code);

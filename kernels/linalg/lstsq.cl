@@ -4,6 +4,9 @@
 //
 // IS_WIDE      the system's matrix is N x M, and `a` is its transpose
 // HAS_CUTOFFS  each matrix of pinv has its own `rcond`; else it arrives as the bits of a real
+//
+// A kernel that REDOES without float64 cannot tell a small singular value from rounding. It asks
+// instead what the rank is once the columns and rows have been given one scale.
 #include "linalg/bidiagonal.h"
 #include "linalg/blocks.h"
 
@@ -19,29 +22,80 @@ typedef struct {
     lane rank, failed;
 } Solution;
 
+#define SCALES (REDOES && !DOUBLE)
+#define UNDECIDED 2  // a status
+
+INLINE lane count_above(Band band, lane rcond) {
+    lane cutoff = larger(splat(0), rcond * value_at(band, 0)), count = 0;
+    EACH(k, 0, N) count += value_at(band, k) > cutoff ? splat(1) : splat(0);
+    return count;
+}
+
+INLINE void normalise_columns(Pack pack, Matrix a, int rows, int columns) {
+    SHARED(j, 0, columns) {
+        lane largest = 0;
+        EACH(i, 0, rows) largest = larger(largest, size_of(AT(a, i, j)));
+        EACH(i, 0, rows) AT(a, i, j) = scaled(AT(a, i, j), power_of_two(-exponent_of(largest)));
+    }
+    team_barrier();
+}
+
+INLINE lane scaled_rank(Pack pack, global const stored *data, Stack stack) {
+    load_tall(pack, pack.matrix, data, stack);
+    normalise_columns(pack, pack.matrix, M, N);
+    normalise_columns(pack, transposed(pack.matrix), N, M);
+    Band band = band_at(pack.spare + SVD_AT, pack.matrix, 0, false);
+    bidiagonalise(pack, band, pack.matrix, M, 0);
+    diagonalise(pack, band);
+    lane rank = count_above(band, splat(4 * NOISE));
+    team_barrier();
+    return rank;
+}
+
+// The least pivot of an upper triangle, or 0 if one is lost in the rounding of its own column.
+INLINE lane least_clear_pivot(Matrix r) {
+    lane least = INFINITY;
+    EACH(k, 0, N) {
+        lane column = 0, pivot = size_of(AT(r, k, k));
+        EACH(i, 0, k) column = larger(column, size_of(AT(r, i, k)));
+        least = smaller(least, pivot > NOISE * column ? pivot : splat(0));
+    }
+    return least;
+}
+
 // Solves the N x N triangle t for the K columns beside it. Of those, U' times them is left, in the
 // rows from the rank on. The others are spoilt.
-INLINE Solution solve_triangle(Pack pack, Matrix t, lane rcond) {
+INLINE Solution solve_triangle(Pack pack, Matrix t, lane rcond, lane rank_if_scaled) {
     Matrix c = corner(t, 0, N), x = matrix_at(pack.spare + SOLUTION_AT, K);
     copy(pack, x, c, N, K, ALL);
     team_barrier();
     if (IS_WIDE) solve_lower(pack, t, x, K, REAL_DIAGONAL);
     else solve_upper(pack, t, x, K, REAL_DIAGONAL);
     lane zero_pivot = first_zero_pivot(t);
+    lane least_pivot = SCALES ? least_clear_pivot(IS_WIDE ? transposed(t) : t) : splat(0);
+    if (SCALES) team_barrier();
 
     Band band = band_at(pack.spare + SVD_AT, transposed(c), K, true);
     bidiagonalise(pack, band, t, N, K);
-    lane failed = diagonalise(pack, band), rank = 0;
-    Matrix s = values_of(band), v = right_vectors(band);
-    lane cutoff = larger(splat(0), rcond * RE(AT(s, 0, 0)));
-    EACH(k, 0, N) rank += RE(AT(s, 0, k)) > cutoff ? splat(1) : splat(0);
+    lane failed = diagonalise(pack, band), rank = count_above(band, rcond);
+    Matrix v = right_vectors(band);
+    if (DOUBTS) {
+        lane fewest = count_above(band, rcond + MARGIN);
+        lane most = rcond > MARGIN ? count_above(band, rcond - MARGIN) : splat(N);
+        failed = fewest == most ? failed : splat(1);
+    }
+    if (SCALES) {
+        wholes is_full = rank_if_scaled == (real)N && least_pivot > rcond * value_at(band, 0);
+        rank = rcond >= EPSILON ? rank : is_full ? splat(N) : count_above(band, splat(NOISE));
+        failed = failed == 0 && rcond < EPSILON && rank < rank_if_scaled ? splat(UNDECIDED) : failed;
+    }
     rank = zero_pivot != 0 && rank == (real)N ? splat(N - 1) : rank;
     rank = failed != 0 ? splat(0) : rank;
 
     if (any_lane(rank < (real)N)) SHARED(j, 0, K) {
         EACH(k, 0, N)
             AT(c, k, j) =
-                pick(rank > (real)k, divided_by_real(AT(c, k, j), RE(AT(s, 0, k))), AT(c, k, j));
+                pick(rank > (real)k, divided_by_real(AT(c, k, j), value_at(band, k)), AT(c, k, j));
         UNROLL_OUTER for (int i = VARYING(0); i < N; i++) {
             scalar sum = ZERO;
             EACH(k, 0, N)
@@ -54,7 +108,7 @@ INLINE Solution solve_triangle(Pack pack, Matrix t, lane rcond) {
 }
 
 // The right-hand sides start in the columns beside the matrix.
-INLINE Solution solve_least_squares(Pack pack, lane rcond) {
+INLINE Solution solve_least_squares(Pack pack, lane rcond, lane rank_if_scaled) {
     Matrix a = pack.matrix, right = corner(a, 0, N);
     triangularise(pack, a, M, IS_WIDE ? N : N + K, N);
 #if IS_WIDE
@@ -62,7 +116,7 @@ INLINE Solution solve_least_squares(Pack pack, lane rcond) {
     Matrix t = matrix_at(pack.spare + TRIANGLE_AT, N + K);
     copy(pack, t, adjoint(a), N, N, LOWER);
     copy(pack, corner(t, 0, N), right, N, K, ALL);
-    Solution solution = solve_triangle(pack, t, rcond);
+    Solution solution = solve_triangle(pack, t, rcond, rank_if_scaled);
     SHARED(i, 0, M) EACH(j, 0, K) AT(right, i, j) = i < N ? AT(solution.x, i, j) : ZERO;
     team_barrier();
     UNROLL_OUTER for (int k = N - 1; k >= 0; k--)
@@ -71,21 +125,22 @@ INLINE Solution solve_least_squares(Pack pack, lane rcond) {
     return solution;
 #else
     copy(pack, a, a, N, N, UPPER);
-    return solve_triangle(pack, a, rcond);
+    return solve_triangle(pack, a, rcond, rank_if_scaled);
 #endif
 }
 
-#define COMMON_RCOND splat(JOIN(as_, REAL)((WHOLE)batch.s5))
+#define COMMON_RCOND splat(JOIN(as_, REAL)((WHOLE)(DOUBLE ? batch.s6 : batch.s5)))
 
 #if defined(KERNEL_lstsq)
 
-KERNEL lstsq(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(real, residuals),
-             OUTPUT_OF(int, ranks), OUTPUT_OF(real, values), OUTPUT_OF(int, status)) {
+KERNEL lstsq(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(stored_real, residuals),
+             OUTPUT_OF(int, ranks), OUTPUT_OF(stored_real, values), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix right = corner(pack.matrix, 0, N);
+        lane rank_if_scaled = SCALES ? scaled_rank(pack, STACK(a, M, N)) : splat(0);
         load(pack, conjugated_if(pack.matrix, IS_WIDE), STACK(a, M, N));
         if (K) load(pack, right, STACK(b, IS_WIDE ? N : M, K));
-        Solution found = solve_least_squares(pack, COMMON_RCOND);
+        Solution found = solve_least_squares(pack, COMMON_RCOND, rank_if_scaled);
         if (K) store(pack, found.x, STACK(x, IS_WIDE ? M : N, K), ALL, found.failed);
         store_reals(pack, values_of(found.band), STACK(values, 1, N), found.failed);
 #if M > N && !IS_WIDE
@@ -98,7 +153,7 @@ KERNEL lstsq(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(real, residuals),
 #endif
         STORE_REAL(pack, found.rank, ranks, 1, 0);
         // A caller who will raise for a failure is not told of a mere lack of rank.
-        lane code = any_failed ? found.failed * N : (real)N - found.rank;
+        lane code = any_failed ? found.failed : (real)N - found.rank;
         REPORT(pack, code);
     }
 }
@@ -106,21 +161,22 @@ KERNEL lstsq(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(real, residuals),
 #elif defined(KERNEL_pinv)
 
 #if HAS_CUTOFFS
-#define CUTOFFS INPUT_OF(real, cutoffs),
+#define CUTOFFS INPUT_OF(stored_real, cutoffs),
 #else
 #define CUTOFFS
 #endif
 
 // The wide system whose right-hand sides are the identity.
-KERNEL pinv(BATCH, INPUT(a), CUTOFFS OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL pinv(BATCH, INPUT(a), CUTOFFS OUTPUT(x), STATUS) {
     FOR_EACH_PACK(pack) {
         Lanes rcond = {COMMON_RCOND};
 #if HAS_CUTOFFS
         FOR_EACH_LANE(l) rcond.each[l] = ENTRY(pack, cutoffs, SHAPE(cutoffs, 1, 1), l, 0, 0);
 #endif
+        lane rank_if_scaled = SCALES ? scaled_rank(pack, STACK(a, M, N)) : splat(0);
         set_identity(pack, corner(pack.matrix, 0, N), N, N);
         load_tall(pack, conjugated(pack.matrix), STACK(a, M, N));
-        Solution found = solve_least_squares(pack, rcond.all);
+        Solution found = solve_least_squares(pack, rcond.all, rank_if_scaled);
         store(pack, found.x, STACK(x, M, N), ALL, found.failed);
         REPORT(pack, found.failed);
     }

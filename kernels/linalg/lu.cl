@@ -31,10 +31,22 @@ INLINE void factor(Pack pack, bool keep_lower) {
     }
 }
 
+// No multiplier exceeds 1, so the entries above a pivot bound those that cancelled in it.
+INLINE lane has_doubtful_pivot(Pack pack, Matrix u) {
+    lane found = 0;
+    SHARED(k, 1, N) {
+        lane cancelled = 0;
+        EACH(i, 0, k) cancelled += size_of(AT(u, i, k));
+        found = size_of(AT(u, k, k)) < DOUBTFUL_LU_PIVOT * cancelled ? splat(1) : found;
+    }
+    return team_max(pack, found);
+}
+
 INLINE lane solve_in_place(Pack pack) {
     factor(pack, false);
     solve_upper(pack, pack.matrix, corner(pack.matrix, 0, N), K, ANY_DIAGONAL);
-    return first_zero_pivot(pack.matrix);
+    lane code = first_zero_pivot(pack.matrix);
+    return DOUBTS ? code + has_doubtful_pivot(pack, pack.matrix) : code;
 }
 
 INLINE Product determinant(Pack pack) {
@@ -50,7 +62,7 @@ INLINE Product determinant(Pack pack) {
 
 #if defined(KERNEL_lu_factor)
 
-KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(int, status)) {
+KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), STATUS) {
     FOR_EACH_PACK(pack) {
         load(pack, pack.matrix, STACK(a, N, N));
         factor(pack, true);
@@ -63,7 +75,7 @@ KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(
 
 #elif defined(KERNEL_solve)
 
-KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix right = corner(pack.matrix, 0, N);
         load(pack, pack.matrix, STACK(a, N, N));
@@ -76,7 +88,7 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 
 #elif defined(KERNEL_inv)
 
-KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL inv(BATCH, INPUT(a), OUTPUT(x), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix right = corner(pack.matrix, 0, N);
         set_identity(pack, right, N, N);

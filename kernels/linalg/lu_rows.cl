@@ -86,6 +86,12 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
         e->places[s] = row_in(s);
         e->own_pivots[s] = ONE;
     }
+    uint largest = 0;
+    if (DOUBTS) {
+        EACH(s, SLOTS) EACH(j, N) largest = max(largest, leading_bits(e->rows[s][j]));
+        largest = team_max(post, largest);
+    }
+    real doubtful = DOUBTFUL_LU_PIVOT * from_bits((WHOLE)largest << (DOUBLE ? 32 : 0));
     e->status = 0;
     e->determinant = (Product){ONE, 0};
     EACH(k, N) {
@@ -96,6 +102,7 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
         if (NOTES_INVERSES && own_member() == 0) notes[N + k] = inverse_of(pivot);
         // Written with is_zero, this makes lu_factor a sixth slower under NVIDIA's compiler.
         e->status = e->status || (COMPLEX ? size_of(pivot) : RE(pivot)) != 0 ? e->status : k + 1;
+        if (DOUBTS) e->status |= size_of(pivot) < doubtful;
         e->determinant = multiplied(e->determinant, pivot);
         if (TRACKS_SWAPS && is_zero(pivot)) pivot = ONE;  // the others give up on such a matrix
         EACH(s, SLOTS) {
@@ -134,7 +141,7 @@ INLINE void take_matrix(local number *stage, Elimination *e, global const number
 
 #if defined(KERNEL_solve)
 
-KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), STATUS) {
     DECLARE_STAGE(stage);
     DECLARE_POST;
     Elimination e;
@@ -163,7 +170,7 @@ KERNEL solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
 
 #elif defined(KERNEL_inv)
 
-KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL inv(BATCH, INPUT(a), OUTPUT(x), STATUS) {
     DECLARE_STAGE(stage);
     DECLARE_POST;
     Elimination e;
@@ -181,7 +188,7 @@ KERNEL inv(BATCH, INPUT(a), OUTPUT(x), OUTPUT_OF(int, status)) {
 
 #elif defined(KERNEL_lu_factor)
 
-KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), OUTPUT_OF(int, status)) {
+KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), STATUS) {
     DECLARE_STAGE(stage);
     DECLARE_POST;
     Elimination e;

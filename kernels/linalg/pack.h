@@ -77,7 +77,17 @@ typedef struct {
     local real *scratch;  // the group's: two words a work-item, or null
     Matrix matrix;
     SPACE scalar *spare;
+#if REDOES
+    long indices[LANES];
+#endif
 } Pack;
+
+// The index of the matrix in lane l.
+#if REDOES
+#define INDEX_IN(pack, l) (pack).indices[l]
+#else
+#define INDEX_IN(pack, l) ((pack).first + (l))
+#endif
 
 #if STAGE
 #define DECLARE_SCRATCH DECLARE_STAGE(stage); local real *scratch = 0
@@ -96,7 +106,17 @@ typedef struct {
     long rounds = STAGE || WORKSPACE_IN == LOCAL ? 1 : rounds_of(batch); \
     Pack pack = {get_global_id(0) / TEAM * rounds * LANES, item_in_group() % TEAM, stage, \
                  scratch, {words, PITCH, 1}, words + HEIGHT * PITCH}; \
+    FOR_EACH_ROUND(pack)
+#if REDOES
+#define FOR_EACH_ROUND(pack) \
+    long next = (TEAM > 1 ? get_group_id(0) : get_global_id(0)) * rounds * TAKEN; \
+    long end = min(next + rounds * TAKEN, count_of(batch)); \
+    NEVER_UNROLL \
+    while (rounds-- && take_doubtful(&pack, &next, end, STACK(doubts, 1, 1), STACK(status, 1, 1)))
+#else
+#define FOR_EACH_ROUND(pack) \
     NEVER_UNROLL for (; rounds && HAS_WORK(pack); rounds--, pack.first += LANES)
+#endif
 
 // PoCL 3 may put a barrier of its own in a loop that is the same for all work-items, even where
 // only some of them reach it. A start that it takes to vary prevents that.
@@ -121,5 +141,30 @@ INLINE void team_barrier(void) {
 
 #include "linalg/pack_copy.h"
 #include "linalg/pack_team.h"
+
+#if REDOES
+// Teams wait at the same barriers, so those of a group search together.
+#define TAKEN (TEAM > 1 ? TEAMS : LANES)
+
+// Takes the next doubtful matrices before `end`, if there are any, and gives those that it passes
+// a status of 0. Spare lanes repeat the first.
+INLINE bool take_doubtful(Pack *pack, long *next, long end, global const int *doubts, Stack given,
+                          global int *status, Stack wanted) {
+    int found = 0, own = TEAM > 1 ? item_in_group() / TEAM : 0;
+    long index = *next;
+    pack->first = count_of(given.batch);
+    for (; index < end && found < TAKEN; index++) {
+        if (doubts[offset_of(given, index)]) {
+            if (found == own) pack->first = index;
+            pack->indices[found++ % LANES] = index;
+        } else if (own + pack->member == 0) {
+            status[offset_of(wanted, index)] = 0;
+        }
+    }
+    *next = index;
+    FOR_EACH_LANE(l) pack->indices[l] = l && l < found ? pack->indices[l] : pack->first;
+    return found || (POCL && TEAM > 1);  // PoCL 3 miscompiles barriers that a group may skip
+}
+#endif
 
 #endif

@@ -14,7 +14,7 @@ INLINE scalar stored_at(Matrix from, int i, int j, int part, lane status) {
 
 #if STAGE
 
-INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
+INLINE void load_part(Pack pack, Matrix to, global const stored *data, Stack stack, int part) {
     stage_in(pack.stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
     local number *slot = own_slot(pack.stage, stack.rows, stack.columns);
@@ -23,7 +23,7 @@ INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack sta
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
+INLINE void store(Pack pack, Matrix from, global stored *data, Stack stack, int part, lane status) {
     local number *slot = own_slot(pack.stage, stack.rows, stack.columns);
     EACH(i, 0, stack.rows) EACH(j, 0, stack.columns)
         slot[i * stack.columns + j] = stored_at(from, i, j, part, status);
@@ -34,77 +34,77 @@ INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int 
 
 #elif TEAM > 1
 
-INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
+INLINE void load_part(Pack pack, Matrix to, global const stored *data, Stack stack, int part) {
     data += clamped_offset_of(stack, pack.first);
     UNROLL_BY(8) for (int e = pack.member; e < stack.rows * stack.columns; e += TEAM) {
         int2 place = place_of(stack, e);
-        number value = data[offset_within(stack, place.x, place.y)];
+        number value = from_stored(data[offset_within(stack, place.x, place.y)]);
         if (!is_outside(part, place.x, place.y)) AT(to, place.x, place.y) = as_seen_in(to, value);
     }
     team_barrier();
 }
 
-INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
+INLINE void store(Pack pack, Matrix from, global stored *data, Stack stack, int part, lane status) {
     data += clamped_offset_of(stack, pack.first);
     int size = pack.first < count_of(stack.batch) ? stack.rows * stack.columns : 0;
     for (int e = pack.member; e < size; e += TEAM) {
         int2 place = place_of(stack, e);
         data[offset_within(stack, place.x, place.y)] =
-            stored_at(from, place.x, place.y, part, status);
+            to_stored(stored_at(from, place.x, place.y, part, status));
     }
     team_barrier();
 }
 
 #else
 
-#if LANES > 1
+#if LANES > 1 && !REDOES
 #include "linalg/pack_runs.h"
 #endif
 
-INLINE void load_part(Pack pack, Matrix to, global const number *data, Stack stack, int part) {
-#if LANES > 1
+INLINE void load_part(Pack pack, Matrix to, global const stored *data, Stack stack, int part) {
+#if LANES > 1 && !REDOES
     if (has_runs(stack)) {
         load_runs(pack, to, data, stack, part);
         return;
     }
 #endif
-    global const number *matrices[LANES];
-    FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, pack.first + l);
+    global const stored *matrices[LANES];
+    FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, INDEX_IN(pack, l));
     EACH(i, 0, stack.rows) {
         EACH(j, 0, part == LOWER ? i + 1 : stack.columns) {
             Numbers value;
-            FOR_EACH_LANE(l) value.each[l] = matrices[l][offset_within(stack, i, j)];
+            FOR_EACH_LANE(l) value.each[l] = from_stored(matrices[l][offset_within(stack, i, j)]);
             AT(to, i, j) = as_seen_in(to, scalar_of(value));
         }
     }
 }
 
 // Lanes past the end hold the last matrix again, so they store the same values over it.
-INLINE void store(Pack pack, Matrix from, global number *data, Stack stack, int part, lane status) {
-#if LANES > 1
+INLINE void store(Pack pack, Matrix from, global stored *data, Stack stack, int part, lane status) {
+#if LANES > 1 && !REDOES
     if (has_runs(stack)) {
         store_runs(pack, from, data, stack, part, status);
         return;
     }
 #endif
-    global number *matrices[LANES];
-    FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, pack.first + l);
+    global stored *matrices[LANES];
+    FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, INDEX_IN(pack, l));
     EACH(i, 0, stack.rows) {
         EACH(j, 0, stack.columns) {
             Numbers value = numbers_of(stored_at(from, i, j, part, status));
-            FOR_EACH_LANE(l) matrices[l][offset_within(stack, i, j)] = value.each[l];
+            FOR_EACH_LANE(l) matrices[l][offset_within(stack, i, j)] = to_stored(value.each[l]);
         }
     }
 }
 
 #endif
 
-INLINE void load(Pack pack, Matrix to, global const number *data, Stack stack) {
+INLINE void load(Pack pack, Matrix to, global const stored *data, Stack stack) {
     load_part(pack, to, data, stack, ALL);
 }
 
 // Reads a lower triangle and mirrors it. The imaginary parts of the diagonal are ignored.
-INLINE void load_hermitian(Pack pack, Matrix to, global const number *data, Stack stack) {
+INLINE void load_hermitian(Pack pack, Matrix to, global const stored *data, Stack stack) {
     load_part(pack, to, data, stack, LOWER);
     EACH_STEP(i, 0, N) SHARED(j, i + 1, N) AT(to, i, j) = conjugate(AT(to, j, i));
     if (COMPLEX) SHARED(i, 0, N) AT(to, i, i) = from_real(RE(AT(to, i, i)));
@@ -123,7 +123,7 @@ INLINE void copy(Pack pack, Matrix to, Matrix from, int rows, int columns, int p
 
 // Entry (i, j) of the matrix in lane l.
 #define ENTRY(pack, data, stack, l, i, j) \
-    (data)[clamped_offset_of(stack, (pack).first + (l)) + offset_within(stack, i, j)]
+    (data)[clamped_offset_of(stack, INDEX_IN(pack, l)) + offset_within(stack, i, j)]
 
 // Column j of a stack of single rows, written by the team's first member from a union of lanes.
 #define STORE_EACH(pack, lanes, name, columns, j) \
@@ -141,7 +141,7 @@ INLINE void copy(Pack pack, Matrix to, Matrix from, int rows, int columns, int p
     } while (0)
 
 // The real parts of one row.
-INLINE void store_reals(Pack pack, Matrix from, global real *data, Stack stack, lane status) {
+INLINE void store_reals(Pack pack, Matrix from, global stored_real *data, Stack stack, lane status) {
 #if COMPLEX
     SHARED(j, 0, stack.columns) {
         Lanes value = {RE(stored_at(from, 0, j, ALL, status))};

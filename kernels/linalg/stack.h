@@ -3,10 +3,40 @@
 // GROUP        work-items in a group
 // AXES         axes of the batch that could not be merged, 1 to 4
 // LAYOUT_name  STRIDED, DENSE or TRANSPOSED, for each stack
+// DOUBTS       also report as failed a matrix whose rank or definiteness rounding may have decided
+// REDOES       take only the matrices whose status in a launch with DOUBTS was not 0
+// IS_NARROW    the stacks hold single precision, though the work is DOUBLE
 #ifndef LINALG_STACK_H
 #define LINALG_STACK_H
 
+#if REDOES
+#pragma OPENCL FP_CONTRACT OFF  // products round as LAPACK's do, so that the same pivots vanish
+#endif
+
 #include "linalg/scalar.h"
+
+// An entry of a stack, and a real one.
+#if !IS_NARROW
+typedef number stored;
+typedef real stored_real;
+#elif COMPLEX
+typedef float2 stored;
+typedef float stored_real;
+#else
+typedef float stored, stored_real;
+#endif
+#if IS_NARROW && COMPLEX
+#define from_stored convert_double2
+#define to_stored convert_float2
+#else
+#define from_stored
+#define to_stored
+#endif
+
+// With DOUBTS, a pivot fails up to these shares of the entries that cancelled in it. Cholesky's is
+// wide, as its pivots magnify the errors of earlier ones twice over.
+#define DOUBTFUL_LU_PIVOT (8 * EPSILON)
+#define DOUBTFUL_CHOLESKY_PIVOT (4096 * EPSILON)
 
 #define STRIDED 0
 #define DENSE 1       // C order, with no gaps between matrices
@@ -33,8 +63,13 @@
 // A layout holds the offset, then the strides of rows, columns and batch axes, fastest first.
 #define INPUT_OF(type, name) global const type *restrict name, long8 name##_layout
 #define OUTPUT_OF(type, name) global type *restrict name, long8 name##_layout
-#define INPUT(name) INPUT_OF(number, name)
-#define OUTPUT(name) OUTPUT_OF(number, name)
+#define INPUT(name) INPUT_OF(stored, name)
+#define OUTPUT(name) OUTPUT_OF(stored, name)
+#if REDOES
+#define STATUS OUTPUT_OF(int, status), INPUT_OF(int, doubts)
+#else
+#define STATUS OUTPUT_OF(int, status)
+#endif
 
 typedef struct {
     long8 batch, layout;

@@ -7,7 +7,7 @@
 
 #if defined(KERNEL_solve_triangular)
 
-KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix triangle = pack.matrix, right = corner(triangle, 0, N);
         load(pack, conjugated_if(triangle, IS_CONJUGATED), STACK(a, N, N));
@@ -23,7 +23,7 @@ KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, sta
 
 #elif defined(KERNEL_cho_solve)
 
-KERNEL cho_solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), OUTPUT_OF(int, status)) {
+KERNEL cho_solve(BATCH, INPUT(a), INPUT(b), OUTPUT(x), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix lower = pack.matrix, right = corner(lower, 0, N);
         load(pack, conjugated_if(lower, IS_CONJUGATED), STACK(a, N, N));
@@ -58,8 +58,7 @@ INLINE lane permute(Pack pack, Matrix x, global const PIVOT *pivots, Stack stack
     return code;
 }
 
-KERNEL lu_solve(BATCH, INPUT(a), INPUT_OF(PIVOT, pivots), INPUT(b), OUTPUT(x),
-                OUTPUT_OF(int, status)) {
+KERNEL lu_solve(BATCH, INPUT(a), INPUT_OF(PIVOT, pivots), INPUT(b), OUTPUT(x), STATUS) {
     FOR_EACH_PACK(pack) {
         Matrix lu = pack.matrix, right = corner(lu, 0, N);
         load(pack, conjugated_if(lu, IS_CONJUGATED), STACK(a, N, N));

@@ -27,7 +27,7 @@ INLINE scalar entry(global const number *data, Lines lines, long i, long length)
 }
 
 KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INPUT(b), OUTPUT(x),
-                         OUTPUT_OF(int, status)) {
+                         STATUS) {
     long n = batch.s5, workers = get_global_size(0), gap = INTERLEAVED ? workers : 1;
     global scalar *kept = workspace + get_global_id(0) * (INTERLEAVED ? 1 : 3 * n);
     for (long first = get_global_id(0) * LANES; first < count_of(batch); first += workers * LANES) {

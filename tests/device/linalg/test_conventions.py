@@ -215,7 +215,7 @@ def test_norm(queue, order, axis, keepdims):
     assert_like(linalg.norm(cl_array.to_device(queue, x), order, axis, keepdims), expected)
 
 
-@pytest.mark.parametrize("order", [np.inf, -np.inf, 2])
+@pytest.mark.parametrize("order", [np.inf, -np.inf, "fro"])
 def test_norms_keep_nan(queue, order):
     x = normal(7, 3, 3)
     x[2, 1, 1] = np.nan

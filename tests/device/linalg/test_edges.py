@@ -32,7 +32,9 @@ def test_nothing_to_decompose(queue, placed, shape, dtype):
     assert_like(linalg.pinv(placed(a), queue=queue), np.linalg.pinv(a))
     nothing = np.zeros(shape[:-2], np.float32)[()]
     assert_like(linalg.matrix_rank(placed(a), queue=queue), nothing.astype(np.intp))
-    assert_like(linalg.cond(placed(a), queue=queue), nothing)
+    if 0 in shape[-2:]:
+        with pytest.raises(linalg.LinAlgError, match="no entries"):
+            linalg.cond(placed(a), queue=queue)
     assert_like(linalg.svd(placed(a), return_status=True, queue=queue)[1], np.int32(nothing))
     if shape[-1] == shape[-2]:
         values, vectors = linalg.eig(placed(a), queue=queue)
@@ -109,7 +111,8 @@ def test_cond(queue, placed, p):
     a = normal(6, 3, 3)
     a[1], a[2] = 0, np.diag([1, 0, 2])
     expected = np.linalg.cond(a, p)
-    a[3, 0, 0] = expected[3] = np.nan
+    if p in (1, "fro"):  # for the others, NumPy raises
+        a[3, 0, 0] = expected[3] = np.nan
     assert_like(linalg.cond(placed(a), p, queue=queue), expected, 2e-4)
     assert_like(linalg.cond(placed(a[0]), p, queue=queue), expected[0], 2e-4)
 

@@ -98,6 +98,7 @@ def test_bad_input_is_named_before_any_launch(call, kind, message, monkeypatch):
         (linalg.svd, np.inf, "did not converge"),
         (linalg.eig, np.nan, "did not converge"),
         (linalg.matrix_rank, np.nan, "did not converge"),
+        (linalg.cond, np.nan, "did not converge"),
     ],
 )
 def test_the_first_bad_matrix_is_named(queue, function, bad, message, on_device):
@@ -130,8 +131,8 @@ def test_a_pivot_that_is_no_row_is_not_wrapped_into_one(queue, on_device):
 
 def test_rcond_decides_the_rank(queue):
     a, b = np.float32([[1, 0, 0], [0, 1, 0], [0, 0, 1e-9], [0] * 3, [0] * 3]), ones(5).copy()
-    np.testing.assert_allclose(linalg.lstsq(a, b, queue=queue).solution, [1, 1, 0], 1e-6)
-    np.testing.assert_allclose(linalg.lstsq(a, b, 0, queue=queue).solution, [1, 1, 1e9], 1e-6)
+    np.testing.assert_allclose(linalg.lstsq(a, b, 1e-6, queue=queue).solution, [1, 1, 0], 1e-6)
+    np.testing.assert_allclose(linalg.lstsq(a, b, queue=queue).solution, [1, 1, 1e9], 1e-6)
 
 
 @pytest.mark.parametrize("n", [3, 21])

@@ -14,6 +14,7 @@ from rig import Rig
 from sweeps import sampled
 
 import clsize
+from clsize import linalg
 
 # Oclgrind cannot interpret some of what its optimiser and inliner make.
 AS_WRITTEN = "-cl-opt-disable -Dalways_inline=unused"
@@ -69,3 +70,6 @@ if __name__ == "__main__":
     with disguised(queue, kind, largest):
         for name, n in cases:
             CHECKS[name](Rig(queue, dtype, count=3 if n > 9 else 5), n)
+        if sys.argv[1] in ("lanes", "items", "teams"):  # the launch that redoes doubtful matrices
+            a = np.float32([np.eye(2), [[3, 1], [1, 1 / 3]]] * 3)
+            assert np.allclose(linalg.inv(a, queue=queue), np.linalg.inv(a))

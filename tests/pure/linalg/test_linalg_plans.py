@@ -52,10 +52,13 @@ devices = st.builds(
     st.booleans(),
 )
 problems = st.builds(
-    lambda dtype, count, strategy: Problem("", (), dtype[1], count, LAYOUTS, strategy, dtype[0]),
+    lambda dtype, count, strategy, budget: Problem(
+        "", (), dtype[1], count, LAYOUTS, strategy, dtype[0], budget=budget
+    ),
     st.sampled_from([("f", 4), ("f", 8), ("c", 8), ("c", 16)]),
     st.integers(1, 100) | st.integers(1, 10**7),
     st.sampled_from(["auto", "auto", "rusticl", "batchlas", "vkml", "driver"]),
+    st.sampled_from([WORKSPACE_BUDGET, 64 << 20]),  # half the least limit that OpenCL allows
 )
 orders = st.integers(1, 17) | st.integers(1, 256)
 
@@ -64,7 +67,7 @@ def checked(device, problem, routine, *sizes):
     blueprint = routine.plan(device, problem._replace(routine=routine, sizes=sizes))
     check_launch(device.limits, blueprint.launch)
     assert blueprint.launch.local_size[0] % blueprint.defines.get("TEAM", 1) == 0
-    assert blueprint.workspace_bytes <= 2 * WORKSPACE_BUDGET
+    assert blueprint.workspace_bytes <= 2 * problem.budget
     return blueprint
 
 
@@ -89,7 +92,7 @@ def test_factorisations(device, problem, n, extra_rows, data):
         return
     local = macros["STAGE"]
     if "WORKSPACE_IN" in macros:
-        local += 2 * group * (macros["TEAM"] > 1)
+        local += 2 * group * (macros["TEAM"] > 1) / problem.parts  # the scratch is real
         local += group // macros["TEAM"] * macros["WORDS"] * (macros["WORKSPACE_IN"] == "LOCAL")
     else:
         assert group % 32 == 0, "shuffles name whole warps"
