@@ -1,6 +1,5 @@
 """Build the files of kernels/ for a device, once, and launch their kernels."""
 
-import re
 import threading
 from collections.abc import Container, Hashable, Mapping, Sequence
 from functools import partial
@@ -10,19 +9,19 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pyopencl as cl
 
-from clsize.device import driver, private
+from clsize.device import private
 from clsize.device.bounded import BoundedDict
 from clsize.device.buffers import SVM_POINTERS
 from clsize.device.description import limits_of
 from clsize.device.observing import enqueue_built_in
 from clsize.device.pocl_wheel import repair
 from clsize.model import DeviceError, Launch, check_launch
+from clsize.source.files import read_source as read_source
 
 _CACHED_KERNELS = 512
 _CHECKED_LAUNCHES = 256
 _RECENT_CONTEXTS = 2
 _ROUNDS_CORRECTLY = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
 
 FixedArguments = tuple[tuple[Any, ...], tuple[Any, ...]]
 """Null buffers, and values as bytes. Each alternates a slot and what goes in it."""
@@ -170,14 +169,3 @@ _building = threading.Lock()  # threads that want the same program wait for one 
 def programs_of(context: cl.Context, device: cl.Device) -> Programs:
     key = context.int_ptr, device.int_ptr
     return _recent.put(key, _by_context.setdefault(key, Programs(context, device)))
-
-
-def read_source(file: str, headers: Mapping[str, str] | None = None) -> str:
-    """The text of kernels/`file`, with each `#include "path"` replaced by that file's text.
-
-    Drivers disagree on how to quote an include path, and their caches miss a changed header.
-    """
-    if headers and file in headers:
-        return headers[file]
-    text = driver.shipped_source(file).decode()
-    return _INCLUDE.sub(lambda match: read_source(match[1], headers), text)

@@ -4,6 +4,8 @@ import struct
 from math import prod
 from typing import NamedTuple
 
+import numpy as np
+
 from clsize.compute.programs import Kernel, KernelSource
 from clsize.compute.targets import Target
 from clsize.compute.tuned import TunedDevice
@@ -11,6 +13,7 @@ from clsize.compute.views import View
 from clsize.linalg.blueprints import Blueprint, Problem
 from clsize.linalg.layouts import lay_out
 from clsize.model import DeviceError, Launch, Quirk, Shape
+from clsize.ops.dtypes import c_kind, c_name
 
 UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
@@ -78,10 +81,9 @@ def prepare(
 
 
 def _type_macros(problem: Problem) -> dict[str, object]:
-    """Those of kernels/linalg/scalar.h. Unsigned integers wrap as NumPy's signed ones do."""
-    if problem.kind in "fc":
-        return {"DOUBLE": problem.itemsize == 8 * problem.parts, "COMPLEX": problem.kind == "c"}
-    return {"INTEGER": UNSIGNED[problem.itemsize], "BOOLEAN": problem.kind == "b", "COMPLEX": False}
+    """Those of kernels/math/types.h. Unsigned integers wrap as NumPy's signed ones do."""
+    dtype = np.dtype(f"{problem.kind.replace('i', 'u')}{problem.itemsize}")
+    return {"VALUE": c_name(dtype), "VALUE_KIND": c_kind(dtype)}
 
 
 def check_loops(name: str, blueprint: Blueprint) -> None:

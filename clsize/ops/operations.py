@@ -89,7 +89,7 @@ class Operation(NamedTuple):
         }
         if self.expression in functions.NAMES - {"identity"}:
             defines["FUNCTION"] = functions.call_text(self.expression)
-            defines["INPUT_NUMBER(k)"] = "AS_NUMBER(x##k)"
+            defines["INPUT_NUMBER(k)"] = "x##k"
             defines["HAS_MATHS"] = functions.needs_maths(self.expression, self.value)
         types = {"VALUE": self.value, "TERM": self.term, "RESULT": self.computed, "OUT": out}
         for role, dtype in types.items():

@@ -1,7 +1,6 @@
 // Balancing, as in LAPACK's gebal: an exact similarity that exposes the eigenvalues of a triangular
 // part, and gives each other row the size of its column. It is also applied to the columns of z.
-#ifndef LINALG_BALANCE_H
-#define LINALG_BALANCE_H
+#pragma once
 
 #include "linalg/pack.h"
 
@@ -79,5 +78,3 @@ INLINE lane balance(Pack pack, Matrix a, Matrix z, int z_rows, wholes scales) {
     EACH(i, 0, N) least = smaller(least, RE(pack.spare[i])), most = larger(most, RE(pack.spare[i]));
     return most / least;
 }
-
-#endif

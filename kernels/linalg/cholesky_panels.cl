@@ -25,7 +25,7 @@ INLINE void load_panel(local number *buffer, global const number *data, Stack st
     FOR_PANEL(e, stack, start) {
         int2 place = place_in_part(stack, N, PANEL, e);
         int i = place.x, j = start + place.y;
-        buffer[i * PITCH + place.y] = j <= i ? data[offset_within(stack, i, j)] : ZERO;
+        buffer[i * PITCH + place.y] = j <= i ? data[offset_within(stack, i, j)] : SCALAR_ZERO;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH(r, ROWS) EACH(j, PANEL) {
@@ -84,12 +84,13 @@ INLINE void store_panel(local number *buffer, global number *done, global number
         int2 place = place_in_part(stack, N, PANEL, e);
         int i = place.x, j = start + place.y;
         if (i >= start && j < N)
-            data[offset_within(stack, i, j)] = j <= i ? buffer[i * PITCH + place.y] : ZERO;
+            data[offset_within(stack, i, j)] = j <= i ? buffer[i * PITCH + place.y] : SCALAR_ZERO;
     }
     // The zeros go in long runs, as a part of a memory sector costs more to write than the whole.
     for (int e = item_in_group(); e < PANEL * N; e += GROUP) {
         int2 place = place_in_part(stack, PANEL, N, e);
-        if (place.y >= start + PANEL) data[offset_within(stack, start + place.x, place.y)] = ZERO;
+        if (place.y >= start + PANEL)
+            data[offset_within(stack, start + place.x, place.y)] = SCALAR_ZERO;
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }

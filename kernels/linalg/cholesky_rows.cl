@@ -28,7 +28,7 @@ KERNEL cholesky(BATCH, INPUT(a), OUTPUT(factor), STATUS) {
         }
     }
 
-    number filler = code ? NOT_A_NUMBER : ZERO;
+    number filler = code ? NOT_A_NUMBER : SCALAR_ZERO;
     EACH(s, SLOTS) EACH(j, N) {
         number value = REACHES(s, j) && j <= row_in(s) && !code ? rows[s][j] : filler;
         if (holds_row(s)) stage_entry(stage, N, row_in(s), j, value);

@@ -25,14 +25,14 @@ INLINE void transform_back(Pack pack, SPACE scalar *x, int rows, SPACE scalar *v
     Matrix z = schur_vectors(pack);
     lane largest = 0;
     SHARED(i, 0, N) {
-        Complex sum = widened(ZERO);
+        Complex sum = widened(SCALAR_ZERO);
         EACH(j, 0, rows) sum = plus_mixed_product(sum, AT(z, i, j), element(x, j));
         set_element(v, i, sum);
         largest = larger(largest, complex_size(sum));
     }
     team_barrier();
     lane scale = power_of_two(-exponent_of(team_max(pack, largest))), squares = 0, row = 0;
-    Complex lead = widened(ZERO);
+    Complex lead = widened(SCALAR_ZERO);
     largest = 0;
     EACH(i, 0, N) {
         Complex value = complex_scaled(element(v, i), scale);
@@ -88,7 +88,7 @@ INLINE Schur decompose(Pack pack, global const number *data, Stack stack, int z_
     largest = team_max(pack, largest);
     lane status = is_finite(largest) ? splat(0) : splat(1);
     if (any_lane(status != 0))
-        SHARED(i, 0, N) EACH(j, 0, N) AT(a, i, j) = pick(status != 0, ZERO, AT(a, i, j));
+        SHARED(i, 0, N) EACH(j, 0, N) AT(a, i, j) = pick(status != 0, SCALAR_ZERO, AT(a, i, j));
     lane scaling = balance(pack, a, z, z_rows, scales);
     lane unit = power_of_two(normalise_matrix(pack, a, N, N));
     return (Schur){larger(status, reduce_to_schur(pack, a, z, z_rows)), unit, largest, scaling};

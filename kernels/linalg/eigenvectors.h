@@ -1,7 +1,6 @@
 // The eigenvalues of a Schur form t, and its eigenvectors by back-substitution in complex
 // arithmetic. A vector takes 2 N words: its real parts, then its imaginary parts.
-#ifndef LINALG_EIGENVECTORS_H
-#define LINALG_EIGENVECTORS_H
+#pragma once
 
 #include "linalg/schur.h"
 
@@ -44,7 +43,7 @@ INLINE Eigen eigen_at(Matrix t, int k) {
     Complex lower = complex_pick(by_column, widened(s.c), gap);
     lane scale = power_of_two(-exponent_of(complex_size(upper) + complex_size(lower)));
     return (Eigen){complex_pick(in_pair, value, widened(AT(t, k, k))),
-                   complex_pick(in_pair, complex_scaled(lower, scale), widened(ONE)),
+                   complex_pick(in_pair, complex_scaled(lower, scale), widened(SCALAR_ONE)),
                    complex_scaled(upper, scale), is_first ? splat(after) : splat(k), in_pair};
 }
 
@@ -70,14 +69,14 @@ INLINE void solve_square(Square s, Complex value, Complex *upper, Complex *lower
 
 // Leaves the eigenvector of t in the first `rows` of x, scaled down as it grows.
 INLINE void substitute(Pack pack, Matrix t, Eigen eigen, SPACE scalar *x, int rows) {
-    SHARED(i, 0, rows) set_element(x, i, widened(ZERO));
+    SHARED(i, 0, rows) set_element(x, i, widened(SCALAR_ZERO));
     team_barrier();
-    Complex carried = widened(ZERO);  // the upper entry of a pair, which is found with the lower
+    Complex carried = widened(SCALAR_ZERO);  // a pair's upper entry, found with its lower
     wholes is_carried = 0;
     UNROLL_OUTER for (int j = rows - 1; j >= 0; j--) {
         int before = greater(j - 1, 0);
         Square s = square_at(t, before, j);
-        if (j == 0) s.c = ZERO;
+        if (j == 0) s.c = SCALAR_ZERO;
         Complex upper = element(x, before), lower = element(x, j);
         solve_square(s, eigen.value, &upper, &lower);
         wholes starts = eigen.last_row == (real)j;
@@ -96,5 +95,3 @@ INLINE void substitute(Pack pack, Matrix t, Eigen eigen, SPACE scalar *x, int ro
         team_barrier();
     }
 }
-
-#endif

@@ -37,7 +37,7 @@
     team_barrier()
 
 INLINE void multiply_tile(Matrix a, Matrix b, int row, int column, scalar sums[ROWS][COLUMNS]) {
-    FOR_TILE(r, c) sums[r][c] = ZERO;
+    FOR_TILE(r, c) sums[r][c] = SCALAR_ZERO;
 #if UNROLLED
     ALWAYS_UNROLL
 #else
@@ -120,7 +120,7 @@ KERNEL expm(BATCH, INPUT(a), OUTPUT(result)) {
         wholes halvings =
             max(halvings_by(one_norm(pack, square), 2), halvings_by(one_norm(pack, cube), 3));
         lane scale = power_of_two(-halvings);
-        lane squarings = is_finite(norm) ? JOIN(convert_, LANE)(early + halvings) : splat(0);
+        lane squarings = is_finite(norm) ? CONVERT(VECTOR(PART), early + halvings) : splat(0);
 
         Weights w = weights_of(STAGES - 1, scale);
         SHARED(j, 0, N) EACH(i, 0, N) AT(x, i, j) = stage_sum(w, m, square, AT(cube, i, j), i, j);

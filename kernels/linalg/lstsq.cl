@@ -7,8 +7,9 @@
 //
 // A kernel that REDOES without float64 cannot tell a small singular value from rounding. It asks
 // instead what the rank is once the columns and rows have been given one scale.
-#include "linalg/bidiagonal.h"
-#include "linalg/blocks.h"
+#include "linalg/pack.h"
+#include "math/matrix/bidiagonal.h"
+#include "math/matrix/blocks.h"
 
 // The spare words: the taus of the QR, the decomposition's, the solution, and a wide system's
 // triangle beside its right-hand sides.
@@ -87,7 +88,8 @@ INLINE Solution solve_triangle(Pack pack, Matrix t, lane rcond, lane rank_if_sca
     if (SCALES) {
         wholes is_full = rank_if_scaled == (real)N && least_pivot > rcond * value_at(band, 0);
         rank = rcond >= EPSILON ? rank : is_full ? splat(N) : count_above(band, splat(NOISE));
-        failed = failed == 0 && rcond < EPSILON && rank < rank_if_scaled ? splat(UNDECIDED) : failed;
+        wholes is_undecided = failed == 0 && rcond < EPSILON && rank < rank_if_scaled;
+        failed = is_undecided ? splat(UNDECIDED) : failed;
     }
     rank = zero_pivot != 0 && rank == (real)N ? splat(N - 1) : rank;
     rank = failed != 0 ? splat(0) : rank;
@@ -97,9 +99,10 @@ INLINE Solution solve_triangle(Pack pack, Matrix t, lane rcond, lane rank_if_sca
             AT(c, k, j) =
                 pick(rank > (real)k, divided_by_real(AT(c, k, j), value_at(band, k)), AT(c, k, j));
         UNROLL_OUTER for (int i = VARYING(0); i < N; i++) {
-            scalar sum = ZERO;
+            scalar sum = SCALAR_ZERO;
             EACH(k, 0, N)
-                sum = plus_times(sum, entry_at(v, i, k), pick(rank > (real)k, AT(c, k, j), ZERO));
+                sum = plus_times(sum, entry_at(v, i, k),
+                                 pick(rank > (real)k, AT(c, k, j), SCALAR_ZERO));
             AT(x, i, j) = pick(rank < (real)N, sum, AT(x, i, j));
         }
     }
@@ -117,7 +120,7 @@ INLINE Solution solve_least_squares(Pack pack, lane rcond, lane rank_if_scaled) 
     copy(pack, t, adjoint(a), N, N, LOWER);
     copy(pack, corner(t, 0, N), right, N, K, ALL);
     Solution solution = solve_triangle(pack, t, rcond, rank_if_scaled);
-    SHARED(i, 0, M) EACH(j, 0, K) AT(right, i, j) = i < N ? AT(solution.x, i, j) : ZERO;
+    SHARED(i, 0, M) EACH(j, 0, K) AT(right, i, j) = i < N ? AT(solution.x, i, j) : SCALAR_ZERO;
     team_barrier();
     UNROLL_OUTER for (int k = N - 1; k >= 0; k--)
         reflect(pack, corner(a, k, k), pack.spare[k], corner(right, k, 0), M - k, K);
@@ -129,7 +132,7 @@ INLINE Solution solve_least_squares(Pack pack, lane rcond, lane rank_if_scaled) 
 #endif
 }
 
-#define COMMON_RCOND splat(JOIN(as_, REAL)((WHOLE)(DOUBLE ? batch.s6 : batch.s5)))
+#define COMMON_RCOND splat(JOIN(as_, PART)((WHOLE)(DOUBLE ? batch.s6 : batch.s5)))
 
 #if defined(KERNEL_lstsq)
 

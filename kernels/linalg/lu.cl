@@ -1,71 +1,13 @@
-// Blocked right-looking LU factorisation with partial pivoting, and what follows from it.
-// The K right-hand sides sit beside the N x N matrix, so they are eliminated along with it.
-#include "linalg/blocks.h"
-#include "linalg/determinant.h"
-
-// Leaves the pivots' rows in the spare words. A zero pivot is passed over, as in LAPACK.
-// The multipliers of earlier panels are only put in order with `keep_lower`.
-INLINE void factor(Pack pack, bool keep_lower) {
-    Matrix a = pack.matrix;
-    FOR_EACH_PANEL(start, end) {
-        EACH_STEP(k, start, end) {
-            lane row = find_row(pack, corner(a, 0, k), k, N, true);
-            if (pack.member == 0) RE(pack.spare[k]) = row;
-            int left = keep_lower ? 0 : start;
-            swap_rows(pack, corner(a, 0, left), k, row, k + 1, N, N + K - left);
-            team_barrier();
-            scalar pivot = pick(is_zero(AT(a, k, k)), ONE, AT(a, k, k)), above[PANEL];
-#define FOR_REST_OF_PANEL(j) ALWAYS_UNROLL for (int j = 1; j < PANEL; j++) if (k + j < end)
-            FOR_REST_OF_PANEL(j) above[j] = AT(a, k, k + j);
-            SHARED(i, k + 1, N) {
-                scalar multiplier = AT(a, i, k) = divided(AT(a, i, k), pivot);
-                FOR_REST_OF_PANEL(j)
-                    AT(a, i, k + j) = minus_times(AT(a, i, k + j), multiplier, above[j]);
-            }
-            team_barrier();
-        }
-        Matrix right = corner(a, start, end);
-        solve_panel(pack, corner(a, start, start), right, end - start, N + K - end, UNIT_DIAGONAL);
-        subtract_product(pack, corner(a, end, end), corner(a, end, start), right, N - end,
-                         N + K - end, N + K, false);
-    }
-}
-
-// No multiplier exceeds 1, so the entries above a pivot bound those that cancelled in it.
-INLINE lane has_doubtful_pivot(Pack pack, Matrix u) {
-    lane found = 0;
-    SHARED(k, 1, N) {
-        lane cancelled = 0;
-        EACH(i, 0, k) cancelled += size_of(AT(u, i, k));
-        found = size_of(AT(u, k, k)) < DOUBTFUL_LU_PIVOT * cancelled ? splat(1) : found;
-    }
-    return team_max(pack, found);
-}
-
-INLINE lane solve_in_place(Pack pack) {
-    factor(pack, false);
-    solve_upper(pack, pack.matrix, corner(pack.matrix, 0, N), K, ANY_DIAGONAL);
-    lane code = first_zero_pivot(pack.matrix);
-    return DOUBTS ? code + has_doubtful_pivot(pack, pack.matrix) : code;
-}
-
-INLINE Product determinant(Pack pack) {
-    factor(pack, false);
-    Product product = {ONE, 0};
-    EACH(k, 0, N) {
-        scalar pivot = AT(pack.matrix, k, k);
-        product = multiplied(product, pick(RE(pack.spare[k]) == (real)k, pivot, negated(pivot)));
-    }
-    team_barrier();
-    return product;
-}
+// LU factors of N x N matrices, and solutions for K right-hand sides, inverses and determinants.
+#include "linalg/pack.h"
+#include "math/matrix/lu.h"
 
 #if defined(KERNEL_lu_factor)
 
 KERNEL lu_factor(BATCH, INPUT(a), OUTPUT(lu), OUTPUT_OF(int, pivots), STATUS) {
     FOR_EACH_PACK(pack) {
         load(pack, pack.matrix, STACK(a, N, N));
-        factor(pack, true);
+        factor_lu(pack, true);
         lane code = first_zero_pivot(pack.matrix);
         EACH(k, 0, N) STORE_REAL(pack, RE(pack.spare[k]), pivots, N, k);
         store(pack, pack.matrix, STACK(lu, N, N), ALL, splat(0));
@@ -114,7 +56,7 @@ KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT_OF(real, logarithms)) {
     FOR_EACH_PACK(pack) {
         load(pack, pack.matrix, STACK(a, N, N));
         Product product = determinant(pack);
-        STORE_SCALAR(pack, sign_of(product), signs, 1, 0);
+        STORE_SCALAR(pack, sign_of_product(product), signs, 1, 0);
         STORE_REAL(pack, logarithm_of(product), logarithms, 1, 0);
     }
 }

@@ -1,8 +1,8 @@
 // Elimination with partial pivoting on N x N matrices held in a team's registers, with K
 // right-hand sides. Rows never move: each remembers the step at which it was the pivot.
 // The inverse is found in place, by Gauss-Jordan elimination.
-#include "linalg/determinant.h"
 #include "linalg/rows.h"
+#include "math/determinant.h"
 
 #if defined(KERNEL_inv)
 #define INVERTS 1
@@ -84,7 +84,7 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
     EACH(s, SLOTS) {
         e->unused[s] = holds_row(s) ? ~0u : 0;
         e->places[s] = row_in(s);
-        e->own_pivots[s] = ONE;
+        e->own_pivots[s] = SCALAR_ONE;
     }
     uint largest = 0;
     if (DOUBTS) {
@@ -93,7 +93,7 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
     }
     real doubtful = DOUBTFUL_LU_PIVOT * from_bits((WHOLE)largest << (DOUBLE ? 32 : 0));
     e->status = 0;
-    e->determinant = (Product){ONE, 0};
+    e->determinant = (Product){SCALAR_ONE, 0};
     EACH(k, N) {
         uint row = choose_row(post, e, k);
         if (!INVERTS && !TRACKS_SWAPS && own_member() == 0)
@@ -104,15 +104,15 @@ INLINE void eliminate(local uint *post, local number *notes, Elimination *e) {
         e->status = e->status || (COMPLEX ? size_of(pivot) : RE(pivot)) != 0 ? e->status : k + 1;
         if (DOUBTS) e->status |= size_of(pivot) < doubtful;
         e->determinant = multiplied(e->determinant, pivot);
-        if (TRACKS_SWAPS && is_zero(pivot)) pivot = ONE;  // the others give up on such a matrix
+        if (TRACKS_SWAPS && is_zero(pivot)) pivot = SCALAR_ONE;  // the others give up here
         EACH(s, SLOTS) {
             bool is_pivot = row_in(s) == row;
             e->unused[s] = is_pivot ? 0 : e->unused[s];
             if (INVERTS && is_pivot) e->places[s] = k, e->own_pivots[s] = pivot;
             bool changes = INVERTS ? !is_pivot : e->unused[s];
             number multiplier = divided(e->rows[s][k], pivot);
-            multipliers[s] = changes ? multiplier : ZERO;
-            if (INVERTS) e->rows[s][k] = changes ? -multiplier : ONE;
+            multipliers[s] = changes ? multiplier : SCALAR_ZERO;
+            if (INVERTS) e->rows[s][k] = changes ? -multiplier : SCALAR_ONE;
             if (TRACKS_SWAPS && changes) e->rows[s][k] = multiplier;
         }
         EACH(j, WIDTH) {
@@ -226,7 +226,7 @@ KERNEL slogdet(BATCH, INPUT(a), OUTPUT(signs), OUTPUT_OF(real, logarithms)) {
     Elimination e;
     take_matrix(stage, &e, STACK(a, N, N));
     eliminate(post, own_slot(stage, N, N), &e);
-    STORE_NUMBER(sign_of(e.determinant), signs, 1, 0);
+    STORE_NUMBER(sign_of_product(e.determinant), signs, 1, 0);
     STORE_NUMBER(logarithm_of(e.determinant), logarithms, 1, 0);
 }
 

@@ -36,7 +36,7 @@ INLINE void multiply_tile(global const number *a, long8 a_layout, global const s
     scalar sums[TILE_ROWS][VECTORS];
     FOR_EACH_ROW(i) {
         rows[i] = a + lesser(i, height - 1) * a_layout.s1;
-        FOR_EACH_VECTOR(v) sums[i][v] = ZERO;
+        FOR_EACH_VECTOR(v) sums[i][v] = SCALAR_ZERO;
     }
     long step = A_IN_ROWS ? 1 : a_layout.s2;
     UNROLL_BY(STEP) for (long k = 0; k < depth; k++)

@@ -45,7 +45,7 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
     Job job = job_of(batch, a, a_layout, b, b_layout, c, c_layout);
     int x = item_in_group() % SIDE, y = item_in_group() / SIDE;
     number sums[TILE][TILE];
-    EACH(i, TILE) EACH(j, TILE) sums[i][j] = ZERO;
+    EACH(i, TILE) EACH(j, TILE) sums[i][j] = SCALAR_ZERO;
     FOR_EACH_SLICE(job, accumulate(a_slice, b_slice, filled, x, y, sums));
 
     EACH(i, TILE) EACH(j, TILE) {

@@ -27,7 +27,7 @@ KERNEL matmul(BATCH, INPUT(a), INPUT(b), OUTPUT(c)) {
         }
         for (int i = 0; i < M; i++) {
             scalar sums[VECTORS];
-            FOR_EACH_VECTOR(v) sums[v] = ZERO;
+            FOR_EACH_VECTOR(v) sums[v] = SCALAR_ZERO;
             ALWAYS_UNROLL for (int k = 0; k < K; k++) FOR_EACH_VECTOR(v)
                 sums[v] = plus_times(sums[v], spread(left[offset_within(as, i, k)]), rows[k][v]);
             FOR_EACH_VECTOR(v) {

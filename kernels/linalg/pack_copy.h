@@ -1,17 +1,5 @@
 // Copies between stacks and a pack's workspace. Part of pack.h.
 
-#define ALL 0
-#define LOWER 1
-#define UPPER 2
-
-INLINE bool is_outside(int part, int i, int j) { return part == LOWER ? j > i : part && i > j; }
-
-// What is stored at (i, j): zero outside `part`, and NaN for a matrix that has failed.
-INLINE scalar stored_at(Matrix from, int i, int j, int part, lane status) {
-    scalar value = is_outside(part, i, j) ? ZERO : entry_at(from, i, j);
-    return pick(status != 0, NOT_A_NUMBER, value);
-}
-
 #if STAGE
 
 INLINE void load_part(Pack pack, Matrix to, global const stored *data, Stack stack, int part) {
@@ -26,7 +14,7 @@ INLINE void load_part(Pack pack, Matrix to, global const stored *data, Stack sta
 INLINE void store(Pack pack, Matrix from, global stored *data, Stack stack, int part, lane status) {
     local number *slot = own_slot(pack.stage, stack.rows, stack.columns);
     EACH(i, 0, stack.rows) EACH(j, 0, stack.columns)
-        slot[i * stack.columns + j] = stored_at(from, i, j, part, status);
+        slot[i * stack.columns + j] = result_at(from, i, j, part, status);
     barrier(CLK_LOCAL_MEM_FENCE);
     stage_out(pack.stage, data, stack);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -50,7 +38,7 @@ INLINE void store(Pack pack, Matrix from, global stored *data, Stack stack, int 
     for (int e = pack.member; e < size; e += TEAM) {
         int2 place = place_of(stack, e);
         data[offset_within(stack, place.x, place.y)] =
-            to_stored(stored_at(from, place.x, place.y, part, status));
+            to_stored(result_at(from, place.x, place.y, part, status));
     }
     team_barrier();
 }
@@ -91,7 +79,7 @@ INLINE void store(Pack pack, Matrix from, global stored *data, Stack stack, int 
     FOR_EACH_LANE(l) matrices[l] = data + clamped_offset_of(stack, INDEX_IN(pack, l));
     EACH(i, 0, stack.rows) {
         EACH(j, 0, stack.columns) {
-            Numbers value = numbers_of(stored_at(from, i, j, part, status));
+            Numbers value = numbers_of(result_at(from, i, j, part, status));
             FOR_EACH_LANE(l) matrices[l][offset_within(stack, i, j)] = to_stored(value.each[l]);
         }
     }
@@ -103,22 +91,14 @@ INLINE void load(Pack pack, Matrix to, global const stored *data, Stack stack) {
     load_part(pack, to, data, stack, ALL);
 }
 
-// Reads a lower triangle and mirrors it. The imaginary parts of the diagonal are ignored.
-INLINE void load_hermitian(Pack pack, Matrix to, global const stored *data, Stack stack) {
+// The matrix of a singular value decomposition.
+INLINE void load_tall(Pack pack, Matrix to, global const stored *data, Stack stack) {
+#if IS_HERMITIAN
     load_part(pack, to, data, stack, LOWER);
-    EACH_STEP(i, 0, N) SHARED(j, i + 1, N) AT(to, i, j) = conjugate(AT(to, j, i));
-    if (COMPLEX) SHARED(i, 0, N) AT(to, i, i) = from_real(RE(AT(to, i, i)));
-    team_barrier();
-}
-
-// The caller puts a barrier after these two.
-INLINE void set_identity(Pack pack, Matrix m, int rows, int columns) {
-    EACH_STEP(i, 0, rows) SHARED(j, 0, columns) AT(m, i, j) = from_real(splat(i == j));
-}
-
-INLINE void copy(Pack pack, Matrix to, Matrix from, int rows, int columns, int part) {
-    EACH_STEP(i, 0, rows) SHARED(j, 0, columns)
-        AT(to, i, j) = is_outside(part, i, j) ? ZERO : entry_at(from, i, j);
+    mirror_lower(pack, to);
+#else
+    load(pack, to, data, stack);
+#endif
 }
 
 // Entry (i, j) of the matrix in lane l.
@@ -141,24 +121,17 @@ INLINE void copy(Pack pack, Matrix to, Matrix from, int rows, int columns, int p
     } while (0)
 
 // The real parts of one row.
-INLINE void store_reals(Pack pack, Matrix from, global stored_real *data, Stack stack, lane status) {
+INLINE void store_reals(Pack pack, Matrix from, global stored_real *data, Stack stack,
+                        lane status) {
 #if COMPLEX
     SHARED(j, 0, stack.columns) {
-        Lanes value = {RE(stored_at(from, 0, j, ALL, status))};
+        Lanes value = {RE(result_at(from, 0, j, ALL, status))};
         if (pack.first < count_of(stack.batch))
             FOR_EACH_LANE(l) ENTRY(pack, data, stack, l, 0, j) = value.each[l];
     }
     team_barrier();
 #else
     store(pack, from, data, stack, ALL, status);
-#endif
-}
-
-INLINE bool any_lane(wholes truths) {
-#if LANES == 1
-    return truths;
-#else
-    return any(truths);
 #endif
 }
 

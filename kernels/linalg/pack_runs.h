@@ -18,7 +18,7 @@ INLINE bool has_runs(Stack stack) { return stack.kind != STRIDED && entries_of(s
                       start += RUN, first = lesser(start, entries_of(stack) - RUN))
 
 // PoCL's vload4 would read a run in two pieces.
-typedef JOIN(REAL, 4) Run __attribute__((aligned(sizeof(real))));
+typedef JOIN(PART, 4) Run __attribute__((aligned(sizeof(real))));
 
 typedef union {
     lane vectors[4];
@@ -84,7 +84,7 @@ INLINE void store_runs(Pack pack, Matrix from, global number *data, Stack stack,
         Runs runs;
         FOR_EACH_IN_RUN(e) {
             int2 place = place_of(stack, first + e);
-            runs.scalars[e] = stored_at(from, place.x, place.y, part, status);
+            runs.scalars[e] = result_at(from, place.x, place.y, part, status);
         }
         runs = zipped(zipped(runs));
         FOR_EACH_LANE(l) *(global Run *)(matrices[l] + first) = runs.runs[l];

@@ -1,7 +1,8 @@
 // Householder QR of M x N matrices.
 //
 // K is the columns of Q and the rows of R that are wanted.
-#include "linalg/householder.h"
+#include "linalg/pack.h"
+#include "math/matrix/householder.h"
 
 #define STEPS (M < N ? M : N)
 

@@ -1,8 +1,7 @@
 // What the fastest GPU factorisations share. A team of TEAM work-items holds an N x N matrix in
 // registers, row i in slot i / TEAM of member i % TEAM, and passes values by warp shuffles.
 // Without NVIDIA's compiler they go through local memory, which is slow but can be tested.
-#ifndef LINALG_ROWS_H
-#define LINALG_ROWS_H
+#pragma once
 
 #include "linalg/stage.h"
 
@@ -58,7 +57,7 @@ INLINE uint team_max(local uint *post, uint word) {
 // Rows past N, which fill the last slot, are zero.
 INLINE number staged_entry(local number *stage, int columns, int slot, int j) {
     local number *matrix = own_slot(stage, N, columns);
-    return holds_row(slot) ? kept(matrix + row_in(slot) * ROW_PITCH(N, columns) + j) : ZERO;
+    return holds_row(slot) ? kept(matrix + row_in(slot) * ROW_PITCH(N, columns) + j) : SCALAR_ZERO;
 }
 
 INLINE void stage_entry(local number *stage, int columns, int i, int j, number value) {
@@ -78,5 +77,3 @@ INLINE void stage_entry(local number *stage, int columns, int i, int j, number v
         if (code && any_failed && own_member() == 0 && own_matrix() < count_of(batch)) \
             *any_failed = 1; \
     } while (0)
-
-#endif

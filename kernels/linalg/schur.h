@@ -1,10 +1,10 @@
 // Reduces an N x N matrix, whose largest entry is near 1, to Hessenberg form and then, by Francis's
 // double-shift sweeps, to a triangle with blocks of 1 x 1 and 2 x 2 on its diagonal. A real matrix
 // thus stays real. Each lane works on its own last unreduced block, and is unchanged outside it.
-#ifndef LINALG_SCHUR_H
-#define LINALG_SCHUR_H
+#pragma once
 
-#include "linalg/householder.h"
+#include "linalg/pack.h"
+#include "math/matrix/householder.h"
 
 // Two sweeps an eigenvalue are usual. Each ODD_SHIFT_EVERY sweeps that split nothing off, a shift
 // is made up, to break a cycle. After PATIENT_SWEEPS of them, small eigenvalues give up relative
@@ -54,7 +54,7 @@ INLINE void reduce_to_hessenberg(Pack pack, Matrix h, Matrix z, int z_rows) {
         scalar tau = clear_column(pack, v, N - k - 1, N - k);
         reflect_from_right(pack, v, tau, corner(h, 0, k + 1), N, N - k - 1);
         if (z_rows) reflect_from_right(pack, v, tau, corner(z, 0, k + 1), z_rows, N - k - 1);
-        SHARED(i, k + 2, N) AT(h, i, k) = ZERO;
+        SHARED(i, k + 2, N) AT(h, i, k) = SCALAR_ZERO;
     }
     team_barrier();
 }
@@ -73,10 +73,10 @@ INLINE Block next_block(Pack pack, Matrix h, Block before, int end) {
     SHARED(i, 1, end + 1) {
         lane bound = (size_of(AT(h, i - 1, i - 1)) + size_of(AT(h, i, i))) * EPSILON + negligible;
         wholes splits = size_of(AT(h, i, i - 1)) <= bound && before.last >= (real)i;
-        AT(h, i, i - 1) = pick(splits, ZERO, AT(h, i, i - 1));
+        AT(h, i, i - 1) = pick(splits, SCALAR_ZERO, AT(h, i, i - 1));
     }
     team_barrier();
-    Block block = {splat(N), splat(0), splat(0), {ZERO, ZERO, ZERO, ZERO}, splat(0)};
+    Block block = {splat(N), splat(0), splat(0)};
     lane start = 0, above = 0;
     EACH(i, 1, end + 1) {
         lane coupling = size_of(AT(h, i, i - 1));
@@ -106,7 +106,7 @@ INLINE Shifts shifts_of(Block block) {
 #else
     Shifts usual = {roots.near_d.x, roots.near_d.y};
 #endif
-    wholes is_odd = JOIN(convert_, WHOLES)(block.sweeps) % ODD_SHIFT_EVERY == 0;
+    wholes is_odd = CONVERT(VECTOR(WHOLE), block.sweeps) % ODD_SHIFT_EVERY == 0;
     scalar centre = plus(block.bottom.d, from_real(0.75f * block.couplings));
     return (Shifts){pick(is_odd, centre, usual.centre),
                     is_odd ? 0.66f * block.couplings : usual.width};
@@ -144,22 +144,23 @@ INLINE void chase(Pack pack, Matrix h, Matrix z, int z_rows, Block block, Shifts
     wholes starts = block.first == (real)k, goes_on = block.first < (real)k && block.last > (real)k;
     int before = greater(k - 1, 0), third = lesser(k + 2, N - 1);
     Triple old = {AT(h, k, before), AT(h, k + 1, before), AT(h, third, before)};
-    Triple x = {ZERO, ZERO, ZERO};
+    Triple x = {SCALAR_ZERO, SCALAR_ZERO, SCALAR_ZERO};
     if (any_lane(starts)) x = first_column(h, k, shifts);
     // Adding zero drops the sign of one, which another lane's sweeps may have changed.
-    x.first = plus(pick(goes_on, old.first, pick(starts, x.first, ZERO)), ZERO);
-    x.second = pick(goes_on, old.second, pick(starts, x.second, ZERO));
-    x.third = pick(goes_on && block.last > (real)(k + 1), old.third, pick(starts, x.third, ZERO));
+    x.first = plus(pick(goes_on, old.first, pick(starts, x.first, SCALAR_ZERO)), SCALAR_ZERO);
+    x.second = pick(goes_on, old.second, pick(starts, x.second, SCALAR_ZERO));
+    x.third = pick(goes_on && block.last > (real)(k + 1), old.third,
+                   pick(starts, x.third, SCALAR_ZERO));
 
     lane tail = size_of(x.second) + size_of(x.third);
     lane scale = power_of_two(-column_exponent(x.first, tail));
     x.second = scaled(x.second, scale), x.third = scaled(x.third, scale);
     Reflector r = reflector_of(x.first, tail, squared(x.second) + squared(x.third));
-    Triple v = {ONE, times(x.second, r.inverse), times(x.third, r.inverse)};
+    Triple v = {SCALAR_ONE, times(x.second, r.inverse), times(x.third, r.inverse)};
     team_barrier();
     if (pack.member == 0 && k > 0) {
-        AT(h, third, before) = pick(goes_on, ZERO, old.third);
-        AT(h, k + 1, before) = pick(goes_on, ZERO, old.second);
+        AT(h, third, before) = pick(goes_on, SCALAR_ZERO, old.third);
+        AT(h, k + 1, before) = pick(goes_on, SCALAR_ZERO, old.second);
         AT(h, k, before) = pick(goes_on, r.head, old.first);
     }
     reflect_three(pack, h, k, k, reach.y + 1, conjugate(r.tau), v);
@@ -186,5 +187,3 @@ INLINE lane reduce_to_schur(Pack pack, Matrix h, Matrix z, int z_rows) {
     }
     return block.last != 0 ? splat(1) : splat(0);
 }
-
-#endif

@@ -5,17 +5,16 @@
 // A_IN_ROWS, B_IN_ROWS   walk that operand along its rows rather than its columns
 // A_RUN, B_RUN, C_RUN    RUN where such runs are adjacent, aligned and whole; else 1 where entries
 //                        are adjacent; else 0
-#ifndef LINALG_SLICES_H
-#define LINALG_SLICES_H
+#pragma once
 
 #include "linalg/stack.h"
 
 #define EACH(i, count) ALWAYS_UNROLL for (int i = 0; i < (count); i++)
 
 #if RUN * PARTS == 4
-typedef JOIN(REAL, 4) Vector;
+typedef JOIN(PART, 4) Vector;
 #else
-typedef JOIN(REAL, 2) Vector;
+typedef JOIN(PART, 2) Vector;
 #endif
 typedef union {
     Vector all;
@@ -106,7 +105,7 @@ INLINE void fetch(Side side, long start, int depth, number *held) {
         global const number *from =
             first + patch.x * side.line_stride + patch.y * side.inner_stride;
         bool inside = patch.x < side.extent - own.x && patch.y < depth - own.y;
-        if (side.run == 1) held[turn] = inside ? *from : ZERO;
+        if (side.run == 1) held[turn] = inside ? *from : SCALAR_ZERO;
         else unpack(inside ? *(global const Vector *)from : (Vector)0, held + RUN * turn);
     }
 }
@@ -142,5 +141,3 @@ INLINE void deposit(Side side, bool is_b, const number *held, local Vector *slic
         statement; \
         barrier(CLK_LOCAL_MEM_FENCE); \
     }
-
-#endif

@@ -31,7 +31,7 @@ KERNEL sparse_matvec(BATCH, INPUT_OF(INDEX, starts), INPUT_OF(INDEX, indices), I
             int height = min(rows - top, (long)RUN);
             Numbers sums[RUN];
             for (int i = 0; i < height; i++) {
-                scalar sum = ZERO;
+                scalar sum = SCALAR_ZERO;
                 NEVER_UNROLL
                 for (INDEX entry = starts[top + i]; entry < starts[top + i + 1]; entry++)
                     sum = plus_times(sum, spread(values[entry]), vectors[indices[entry]]);

@@ -3,17 +3,17 @@
 // GROUP        work-items in a group
 // AXES         axes of the batch that could not be merged, 1 to 4
 // LAYOUT_name  STRIDED, DENSE or TRANSPOSED, for each stack
-// DOUBTS       also report as failed a matrix whose rank or definiteness rounding may have decided
+// POCL         the compiler is PoCL's
 // REDOES       take only the matrices whose status in a launch with DOUBTS was not 0
 // IS_NARROW    the stacks hold single precision, though the work is DOUBLE
-#ifndef LINALG_STACK_H
-#define LINALG_STACK_H
+#pragma once
 
 #if REDOES
 #pragma OPENCL FP_CONTRACT OFF  // products round as LAPACK's do, so that the same pivots vanish
 #endif
 
-#include "linalg/scalar.h"
+#include "math/matrix/unrolling.h"
+#include "math/scalar.h"
 
 // An entry of a stack, and a real one.
 #if !IS_NARROW
@@ -32,11 +32,6 @@ typedef float stored, stored_real;
 #define from_stored
 #define to_stored
 #endif
-
-// With DOUBTS, a pivot fails up to these shares of the entries that cancelled in it. Cholesky's is
-// wide, as its pivots magnify the errors of earlier ones twice over.
-#define DOUBTFUL_LU_PIVOT (8 * EPSILON)
-#define DOUBTFUL_CHOLESKY_PIVOT (4096 * EPSILON)
 
 #define STRIDED 0
 #define DENSE 1       // C order, with no gaps between matrices
@@ -121,14 +116,35 @@ INLINE int2 place_of(Stack stack, uint element) {
     return (int2)(element / columns, element % columns);
 }
 
-INLINE int lesser(int a, int b) { return a < b ? a : b; }
-INLINE int greater(int a, int b) { return a > b ? a : b; }
-
 // A word that is wanted after local memory has been filled anew. PoCL 7.1 would rather load it
 // again, past the barriers, than keep it (pocl pull request 2269).
 INLINE number kept(local number *word) { return POCL ? *(volatile local number *)word : *word; }
 
-// The remainder tells the compiler the range.
-INLINE uint item_in_group(void) { return (uint)get_local_id(0) % GROUP; }
-
+#if LANES == 1
+#define load_vector(pointer) (*(pointer))
+#define store_vector(value, pointer) (*(pointer) = (value))
+#else
+#define load_vector(pointer) JOIN(vload, LANES)(0, pointer)
+#define store_vector(value, pointer) JOIN(vstore, LANES)(value, 0, pointer)
 #endif
+
+// LANES adjacent numbers.
+INLINE scalar load_adjacent(global const number *from) {
+    Numbers numbers;
+    FOR_EACH_PART(p) numbers.vectors[p] = load_vector((global const real *)from + p * LANES);
+    return scalar_of(numbers);
+}
+
+INLINE void store_adjacent(scalar value, global number *to) {
+    Numbers numbers = numbers_of(value);
+    FOR_EACH_PART(p) store_vector(numbers.vectors[p], (global real *)to + p * LANES);
+}
+
+// One lane of a scalar in global memory.
+INLINE void set_lane(global scalar *to, int l, number value) {
+#if COMPLEX
+    ((global real *)to)[l] = value.x, ((global real *)to)[LANES + l] = value.y;
+#else
+    ((global real *)to)[l] = value;
+#endif
+}

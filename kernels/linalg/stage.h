@@ -2,8 +2,7 @@
 //
 // STAGE        the words of local memory that this takes
 // TEAM         work-items that share a matrix; it divides GROUP
-#ifndef LINALG_STAGE_H
-#define LINALG_STAGE_H
+#pragma once
 
 #include "linalg/stack.h"
 
@@ -92,5 +91,3 @@ INLINE void stage_out(local number *stage, global number *data, Stack stack) {
         }
     }
 }
-
-#endif

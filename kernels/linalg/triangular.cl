@@ -3,7 +3,8 @@
 // IS_LOWER, IS_UNIT   which triangle solve_triangular reads, and whether it skips the diagonal
 // IS_TRANSPOSED       lu_solve solves with the transpose
 // PIVOT               the integer type of its pivots
-#include "linalg/blocks.h"
+#include "linalg/pack.h"
+#include "math/matrix/blocks.h"
 
 #if defined(KERNEL_solve_triangular)
 
@@ -12,10 +13,7 @@ KERNEL solve_triangular(BATCH, INPUT(a), INPUT(b), OUTPUT(x), STATUS) {
         Matrix triangle = pack.matrix, right = corner(triangle, 0, N);
         load(pack, conjugated_if(triangle, IS_CONJUGATED), STACK(a, N, N));
         load(pack, right, STACK(b, N, K));
-        const int diagonal = IS_UNIT ? UNIT_DIAGONAL : ANY_DIAGONAL;
-        if (IS_LOWER) solve_lower(pack, triangle, right, K, diagonal);
-        else solve_upper(pack, triangle, right, K, diagonal);
-        lane code = IS_UNIT ? splat(0) : first_zero_pivot(triangle);
+        lane code = substitute_in_place(pack, IS_LOWER, IS_UNIT);
         store(pack, right, STACK(x, N, K), ALL, code);
         REPORT(pack, code);
     }

@@ -21,7 +21,7 @@ INLINE Lines lines_of(Stack stack, long first) {
 
 // Entry i, or 0 from `length` on.
 INLINE scalar entry(global const number *data, Lines lines, long i, long length) {
-    Numbers value = numbers_of(ZERO);
+    Numbers value = numbers_of(SCALAR_ZERO);
     if (i < length) FOR_EACH_LANE(l) value.each[l] = data[lines.starts[l] + i * lines.stride];
     return scalar_of(value);
 }
@@ -47,11 +47,12 @@ KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INP
                 if (i >= n) continue;
                 wholes swaps = size_of(below[s]) > size_of(head);
                 scalar pivot = pick(swaps, below[s], head), second = pick(swaps, middle[s], next);
-                scalar third = pick(swaps, above[s], ZERO), known = pick(swaps, rights[s], right);
+                scalar third = pick(swaps, above[s], SCALAR_ZERO);
+                scalar known = pick(swaps, rights[s], right);
                 code = code == 0 && is_zero(pivot) ? (wholes)((WHOLE)(i + 1)) : code;
                 scalar multiplier = divided(pick(swaps, head, below[s]), pivot);
                 head = minus_times(pick(swaps, next, middle[s]), multiplier, second);
-                next = minus_times(pick(swaps, ZERO, above[s]), multiplier, third);
+                next = minus_times(pick(swaps, SCALAR_ZERO, above[s]), multiplier, third);
                 right = minus_times(pick(swaps, right, rights[s]), multiplier, known);
                 kept[3 * i * gap] = divided(second, pivot);
                 kept[(3 * i + 1) * gap] = divided(third, pivot);
@@ -60,7 +61,7 @@ KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INP
         }
 
         Lines xs = LINES(x), statuses = LINES(status);
-        scalar after = ZERO, beyond = ZERO;
+        scalar after = SCALAR_ZERO, beyond = SCALAR_ZERO;
         for (long start = n - 1; start >= 0; start -= STEP) {
             Numbers solved[STEP];
             FOR_EACH_STEP(s) {
@@ -76,7 +77,7 @@ KERNEL solve_tridiagonal(BATCH, INPUT(lower), INPUT(diagonal), INPUT(upper), INP
                     FOR_EACH_LANE(l) x[xs.starts[l] + (start - s) * xs.stride] = solved[s].each[l];
         }
         WHOLE codes[LANES];
-        store_lanes(code, codes);
+        store_vector(code, codes);
         FOR_EACH_LANE(l) {
             status[statuses.starts[l]] = codes[l];
             if (codes[l] && any_failed) *any_failed = 1;

@@ -1,8 +1,5 @@
-// NumPy's arithmetic on VALUE, the type that the inputs are converted to.
-
-#if IS(VALUE_KIND, complex)
-#define PART JOIN(PART_, VALUE)
-
+// NumPy's arithmetic on VALUE, for reducers. A state may be a scalar where terms are vectors.
+#if COMPLEX
 INLINE VALUE complex_multiply(VALUE a, VALUE b) {
     return (VALUE)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
@@ -13,19 +10,17 @@ INLINE VALUE complex_multiply(VALUE a, VALUE b) {
 #define AT_MOST(a, b) \
     (IS_NUMBER(a) && IS_NUMBER(b) && ((a).x < (b).x || ((a).x == (b).x && (a).y <= (b).y)))
 #else
-#define PART VALUE
 #define MULTIPLY(a, b) ((a) * (b))
 #define CONJUGATE(a) (a)
 #define IS_NUMBER(a) ((a) == (a))
 #define AT_MOST(a, b) ((a) <= (b))
 #endif
 
-#if IS(VALUE_KIND, boolean)
+#if BOOLEAN
 #define ADD(a, b) ((a) | (b))
 #else
 #define ADD(a, b) ((a) + (b))
 #endif
-#define SUBTRACT(a, b) ((a) - (b))
 
 // Signed scalars may not overflow in C, but NumPy's wrap.
 #if IS(VALUE_KIND, integer)

@@ -26,71 +26,53 @@
 #define SCALAR_LOOP _Pragma("clang loop vectorize(disable) interleave(disable) unroll(disable)")
 
 // The hint keeps Intel's compiler from vectorising across work-items, which takes it 10 s.
-#define GENERAL_KERNEL kernel __attribute__((vec_type_hint(parts))) void
+#define GENERAL_KERNEL kernel __attribute__((vec_type_hint(lane))) void
 
-#define VECTORS_A_NUMBER (sizeof(VALUE) / sizeof(PART))
 typedef union {
-    parts vectors[BLOCK / LANES * VECTORS_A_NUMBER];
+    lane vectors[BLOCK / LANES * PARTS];
     VALUE values[BLOCK + 64 / sizeof(VALUE)];  // with room for spread_runs to overshoot
 } buffer;
-DEFINE_IN_MEMORY(parts_in_memory, PART)
+DEFINE_IN_MEMORY(lane_in_memory, PART)
 
-#if IS(VALUE_KIND, complex)
-INLINE number separated(parts a, parts b) {
-    return (number){(parts)(a.even, b.even), (parts)(a.odd, b.odd)};
-}
-INLINE number interleaved(number z) {
-    number pairs;
-    pairs.x.even = z.x.lo, pairs.x.odd = z.y.lo, pairs.y.even = z.x.hi, pairs.y.odd = z.y.hi;
-    return pairs;
-}
-INLINE number load_number(global const uchar *from, long v) {
-    global const parts_in_memory *const at = (global const parts_in_memory *)from + 2 * v;
-    return separated(at[0], at[1]);
-}
-INLINE void store_number(global uchar *to, long v, number z) {
-    global parts_in_memory *const at = (global parts_in_memory *)to + 2 * v;
-    at[0] = interleaved(z).x, at[1] = interleaved(z).y;
-}
-INLINE number buffered_number(const buffer *from, long v) {
-    return separated(from->vectors[2 * v], from->vectors[2 * v + 1]);
-}
-INLINE void buffer_number(buffer *to, long v, number z) {
-    to->vectors[2 * v] = interleaved(z).x, to->vectors[2 * v + 1] = interleaved(z).y;
-}
-#define FROM_REAL(kind, x) (number){CAST(kind, real, VECTOR, PART, x), ZERO}
-#define SPREAD(value) (number){(parts)((value).x), (parts)((value).y)}
+#if COMPLEX
+#define FROM_REAL(kind, x) (scalar){CAST(kind, real, VECTOR, PART, x), ZERO}
 #define REAL_PARTS(z) (z).x
 #else
-// Any byte but 0 is true.
-INLINE number tidy(number x) { return IS(VALUE_KIND, boolean) ? AS_PARTS(x != (number)0) : x; }
-INLINE number load_number(global const uchar *from, long v) {
-    return tidy(((global const parts_in_memory *)from)[v]);
-}
-INLINE void store_number(global uchar *to, long v, number x) {
-    ((global parts_in_memory *)to)[v] = x;
-}
-INLINE number buffered_number(const buffer *from, long v) { return tidy(from->vectors[v]); }
-INLINE void buffer_number(buffer *to, long v, number x) { to->vectors[v] = x; }
 #define FROM_REAL(kind, x) CAST(kind, VALUE_KIND, VECTOR, VALUE, x)
-#define SPREAD(value) (number)(value)
 #define REAL_PARTS(x) (x)
 #endif
 
+// Vector v of an array of `lane`s, where a complex one takes two. Any byte but 0 is true.
+#define RETURN_VECTOR(array, v) \
+    Numbers numbers; \
+    FOR_EACH_PART(p) numbers.vectors[p] = (array)[PARTS * v + p]; \
+    if (BOOLEAN) numbers.vectors[0] = one_if(numbers.vectors[0] != ZERO); \
+    return scalar_of(numbers)
+#define SET_VECTOR(array, v, x) FOR_EACH_PART(p) (array)[PARTS * v + p] = numbers_of(x).vectors[p]
+
+INLINE scalar load_number(global const uchar *from, long v) {
+    RETURN_VECTOR((global const lane_in_memory *)from, v);
+}
+INLINE void store_number(global uchar *to, long v, scalar x) {
+    SET_VECTOR((global lane_in_memory *)to, v, x);
+}
+INLINE scalar buffered_number(const buffer *from, long v) { RETURN_VECTOR(from->vectors, v); }
+INLINE void buffer_number(buffer *to, long v, scalar x) { SET_VECTOR(to->vectors, v, x); }
+
 // Results that are narrower than VALUE: truths, and real numbers that come from complex ones.
 typedef VECTOR(uchar) truths __attribute__((aligned(1)));
-INLINE truths truths_of(number x) { return CAST(real, boolean, VECTOR, uchar, REAL_PARTS(x)); }
-INLINE void store_truth(global uchar *to, long v, number x) {
+INLINE truths truths_of(scalar x) { return CAST(real, boolean, VECTOR, uchar, REAL_PARTS(x)); }
+INLINE void store_truth(global uchar *to, long v, scalar x) {
     ((global truths *)to)[v] = truths_of(x);
 }
-INLINE void buffer_truth(buffer *to, long v, number x) { ((truths *)to)[v] = truths_of(x); }
-INLINE void store_part(global uchar *to, long v, number x) {
-    ((global parts_in_memory *)to)[v] = REAL_PARTS(x);
+INLINE void buffer_truth(buffer *to, long v, scalar x) { ((truths *)to)[v] = truths_of(x); }
+INLINE void store_part(global uchar *to, long v, scalar x) {
+    ((global lane_in_memory *)to)[v] = REAL_PARTS(x);
 }
-INLINE void buffer_part(buffer *to, long v, number x) { to->vectors[v] = REAL_PARTS(x); }
+INLINE void buffer_part(buffer *to, long v, scalar x) { to->vectors[v] = REAL_PARTS(x); }
 
 static __attribute__((noinline)) void fill_buffer(buffer *to, int count, VALUE value) {
-    SCALAR_LOOP for (int v = 0; v * LANES < count; v++) buffer_number(to, v, SPREAD(value));
+    SCALAR_LOOP for (int v = 0; v * LANES < count; v++) buffer_number(to, v, spread(value));
 }
 
 // Where a block lies. `offsets` has one for each element, unless the block is dense or repeated.

@@ -2,8 +2,7 @@
 #if defined(EXPRESSION_identity)
     return x0;
 #elif defined(FUNCTION)
-    const number result = FUNCTION;
-    return AS_VALUE(result);
+    return FUNCTION;
 #elif defined(EXPRESSION_dot)
     return LANEWISE(MULTIPLY, CONJUGATE(x0), x1);
 #elif defined(EXPRESSION_custom)

@@ -2,7 +2,7 @@
 // a block of tasks and runs vectors along the rows.
 #include "ops/prelude.h"
 #ifdef FUNCTION
-#include "ops/functions.h"
+#include "math/functions.h"
 #endif
 #include "ops/operands.h"
 
@@ -17,7 +17,7 @@ INLINE void map_run(operands data, const layout *shape, place at, long left) {
             at = moved(at, &shape->along, count);
             left -= count;
         }
-        PRAGMA_UNROLL(UNROLL) for (; left >= LANES; left -= LANES) {
+        UNROLL_BY(UNROLL) for (; left >= LANES; left -= LANES) {
             store_lanes(data, shape, at, terms_at(data, shape, at, LANES), 0, LANES);
             at = moved(at, &shape->along, LANES);
         }

@@ -6,7 +6,7 @@
 // through a buffer, by a table of offsets that is the same for every block. If no array needs its
 // buffer, up to `stretch` whole blocks run as one.
 #include "ops/prelude.h"
-#include "ops/functions.h"
+#include "math/functions.h"
 #include "ops/buffers.h"
 
 // As clsize.ops.general packs it.
@@ -40,7 +40,7 @@ static __attribute__((noinline)) void run_block(int function, int vectors,
 #define FUNCTION_CASE(code, expression, result_kind)                   \
     case code:                                                         \
         SCALAR_LOOP for (long v = 0; v < vectors; v++) {               \
-            const number result = expression;                          \
+            const scalar result = expression;                          \
             if (v < n_out) store_##result_kind(out, v, result);        \
             else buffer_##result_kind(buffers + OUTPUT, v, result);    \
         }                                                              \

@@ -3,7 +3,7 @@
 // `chunk` elements left over from a single row follow them.
 #include "ops/prelude.h"
 #ifdef FUNCTION
-#include "ops/functions.h"
+#include "math/functions.h"
 #endif
 #include "ops/operands.h"
 
@@ -22,7 +22,8 @@ kernel void map(PARAMETERS) {
             UNROLLED for (int u = 0; u < UNROLL; u++)
                 store_lanes(data, shape, at[u], terms[u], 0, LANES);
         } else {
-            ROLLED for (index_t v = first; v < vectors + (shape->chunk > 0); v += GROUP_SIZE) {
+            NEVER_UNROLL
+            for (index_t v = first; v < vectors + (shape->chunk > 0); v += GROUP_SIZE) {
                 const place at = output_place(shape, v);
                 const int count = v < vectors ? LANES : shape->chunk;
                 store_lanes(data, shape, at, terms_at(data, shape, at, count), 0, count);

@@ -79,9 +79,9 @@ INLINE void store_lanes(operands data, const layout *shape, place at, VECTOR(RES
         UNROLLED for (int l = 0; l < LANES; l++)
             if (first <= l && l < end) to[l * step] = LANE(OUT, cast, l);
 #else
-        ROLLED for (int l = first; l < end; l++) to[l * step] = LANE(OUT, cast, l);
+        NEVER_UNROLL for (int l = first; l < end; l++) to[l * step] = LANE(OUT, cast, l);
 #endif
-#if STREAMING && CAN_STREAM
+#if STREAMING && HAS_BUILTIN(__builtin_nontemporal_store)
     } else if ((size_t)to % sizeof(cast) == 0) {
         // Past the cache: a plain store first reads the line that it overwrites.
         __builtin_nontemporal_store(cast, (global VECTOR(OUT) *)to);

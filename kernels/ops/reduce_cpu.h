@@ -9,7 +9,7 @@
 #if ONE_BLOCK
 #define OVER_LANES UNROLLED
 #else
-#define OVER_LANES ROLLED
+#define OVER_LANES NEVER_UNROLL
 #endif
 
 // Reduces each of LANES vectors, giving one vector of results, in LANES - 1 merges. `rows` needs
@@ -38,7 +38,7 @@ INLINE state keep_lanes(long first, long end, state all) {
 INLINE void scatter(operands data, const long *homes, const int filled, state all, long count,
                     DIVISOR divisor) {
 #if WRITES_STATES
-    ROLLED for (int l = 0; l < filled; l++) data.out[homes[l]] = lane_of(all, l);
+    NEVER_UNROLL for (int l = 0; l < filled; l++) data.out[homes[l]] = lane_of(all, l);
 #else
     const WIDE(RESULT) results = finish(all, count, divisor);
     OVER_LANES for (int l = 0; l < filled; l++) store_one(data, homes[l], LANE(RESULT, results, l));
@@ -55,7 +55,7 @@ INLINE void emit(operands data, const layout *shape, place corner, long column, 
     const place at = vector_place(shape, corner, column);
     const int first = column - LESSER(column, shape->across.extent - LANES);
 #if WRITES_STATES
-    ROLLED for (int l = first; l < LANES; l++)
+    NEVER_UNROLL for (int l = first; l < LANES; l++)
         data.out[moved(at, &shape->across, l).in[OUTPUT]] = lane_of(all, l);
 #else
     store_lanes(data, shape, at, finish(all, count, divisor), first, LANES);

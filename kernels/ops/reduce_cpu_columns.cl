@@ -11,11 +11,11 @@ kernel void reduce(REDUCE_PARAMETERS) {
         const int vectors = (LESSER(shape->tile, shape->across.extent - left) + LANES - 1) / LANES;
         const long gap = (part.end - part.begin) / UNROLL;
         place corner = output_place(shape, part.task / shape->tiles);
-        ROLLED for (int v = 0; v < vectors; v++) totals[v] = start_running(identity());
+        NEVER_UNROLL for (int v = 0; v < vectors; v++) totals[v] = start_running(identity());
         for (long pass = part.first_pass; pass < part.end_pass; pass++) {
             const place top = pass_place(shape, corner, pass);
-            ROLLED for (long j = part.begin; j < part.begin + gap; j++) {
-                ROLLED for (int v = 0; v < vectors; v++) {
+            NEVER_UNROLL for (long j = part.begin; j < part.begin + gap; j++) {
+                NEVER_UNROLL for (int v = 0; v < vectors; v++) {
                     const place column = vector_place(shape, top, left + v * LANES);
                     state block[UNROLL];
                     UNROLLED for (int u = 0; u < UNROLL; u++)
@@ -24,8 +24,8 @@ kernel void reduce(REDUCE_PARAMETERS) {
                     totals[v] = accumulate(totals[v], merge_all(block, UNROLL));
                 }
             }
-            ROLLED for (long j = part.begin + gap * UNROLL; j < part.end; j++) {
-                ROLLED for (int v = 0; v < vectors; v++) {
+            NEVER_UNROLL for (long j = part.begin + gap * UNROLL; j < part.end; j++) {
+                NEVER_UNROLL for (int v = 0; v < vectors; v++) {
                     const place column = vector_place(shape, top, left + v * LANES);
                     const state one = state_at(data, shape, moved(column, &shape->along, j), LANES);
                     totals[v] = accumulate(totals[v], one);
@@ -33,7 +33,7 @@ kernel void reduce(REDUCE_PARAMETERS) {
             }
         }
         corner.in[OUTPUT] += part.number * shape->split_stride;
-        ROLLED for (int v = 0; v < vectors; v++)
+        NEVER_UNROLL for (int v = 0; v < vectors; v++)
             emit(data, shape, corner, left + v * LANES, totals[v].total, count, divisor);
     }
 }

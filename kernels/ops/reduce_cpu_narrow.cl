@@ -17,16 +17,16 @@ kernel void reduce(REDUCE_PARAMETERS) {
         const long gap = (part.end - part.begin) / (STREAMS * LANES) * LANES;
         running totals[LENGTH];
         UNROLLED for (int c = 0; c < LENGTH; c++) totals[c] = start_running(identity());
-        ROLLED for (long j = part.begin; j < part.begin + gap; j += LANES) {
+        NEVER_UNROLL for (long j = part.begin; j < part.begin + gap; j += LANES) {
             state all[LENGTH], later[LENGTH];
             load_columns(all, data, shape, j);
-            ROLLED for (int s = 1; s < STREAMS; s++) {
+            NEVER_UNROLL for (int s = 1; s < STREAMS; s++) {
                 load_columns(later, data, shape, j + s * gap);
                 UNROLLED for (int c = 0; c < LENGTH; c++) all[c] = follow(all[c], later[c]);
             }
             UNROLLED for (int c = 0; c < LENGTH; c++) totals[c] = accumulate(totals[c], all[c]);
         }
-        ROLLED for (long j = part.begin + STREAMS * gap; j < part.end; j += LANES) {
+        NEVER_UNROLL for (long j = part.begin + STREAMS * gap; j < part.end; j += LANES) {
             const long start = LESSER(j, shape->along.extent - LANES);
             state edge[LENGTH];
             load_columns(edge, data, shape, start);
@@ -35,7 +35,7 @@ kernel void reduce(REDUCE_PARAMETERS) {
         }
         state lanes[2 * LANES - 1];
         long homes[LENGTH];
-        ROLLED for (int l = 0; l < LANES; l++) lanes[l] = identity();
+        NEVER_UNROLL for (int l = 0; l < LANES; l++) lanes[l] = identity();
         UNROLLED for (int c = 0; c < LENGTH; c++) {
             lanes[c] = totals[c].total;
             homes[c] = c * shape->across.stride[OUTPUT] + part.number * shape->split_stride;

@@ -37,13 +37,13 @@ INLINE void reduce_together(operands data, const layout *shape, const split *par
             shared = LESSER(shared, end[s] - parts[s].begin);
             longest = end[s] - parts[s].begin > longest ? end[s] - parts[s].begin : longest;
         }
-        ROLLED for (; j + UNROLL * LANES <= shared; j += UNROLL * LANES) {
+        NEVER_UNROLL for (; j + UNROLL * LANES <= shared; j += UNROLL * LANES) {
             UNROLLED for (int s = 0; s < STREAMS; s++) {
                 const place block = moved(at[s], &shape->along, parts[s].begin + j);
                 totals[s] = accumulate(totals[s], block_at(data, shape, block));
             }
         }
-        ROLLED for (; j < longest; j += LANES) {
+        NEVER_UNROLL for (; j < longest; j += LANES) {
             UNROLLED for (int s = 0; s < STREAMS; s++)
                 totals[s] =
                     accumulate(totals[s], edge_at(data, shape, at[s], parts[s].begin + j, end[s]));
@@ -75,7 +75,7 @@ kernel void reduce(REDUCE_PARAMETERS) {
             reduce_together(data, shape, parts, rows, totals);
             UNROLLED for (int s = 0; s < STREAMS; s++) lanes[l + s] = totals[s].total;
         }
-        ROLLED for (int l = filled; l < LANES; l++) lanes[l] = identity();
+        NEVER_UNROLL for (int l = filled; l < LANES; l++) lanes[l] = identity();
         scatter(data, homes, filled, fold(lanes), count, divisor);
     }
 }

@@ -25,7 +25,7 @@ kernel void reduce(REDUCE_PARAMETERS) {
     // Two vectors fill a cache line, which streamed stores should finish before they move on.
     const long per_stream = (last - first + 2 * STREAMS) / (2 * STREAMS) * 2;
     for (long done = 0; done < per_stream; done += 2) {
-        ROLLED for (int k = 0; k < 2 * STREAMS; k++) {
+        NEVER_UNROLL for (int k = 0; k < 2 * STREAMS; k++) {
             const long task = first + k / 2 * per_stream + done + k % 2;
             if (task > last) continue;
             const long output = shape->outputs == 1 ? 0 : task / shape->tiles;

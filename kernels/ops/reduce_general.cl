@@ -4,7 +4,7 @@
 // A task is one output, whose lanes run along its elements and fold at the end; or LANES outputs
 // side by side. The terms come a block at a time through a buffer, by code that all reducers share.
 #include "ops/prelude.h"
-#include "ops/functions.h"
+#include "math/functions.h"
 #include "ops/buffers.h"
 #include "ops/state_types.h"
 

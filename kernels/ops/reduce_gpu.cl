@@ -62,7 +62,7 @@ kernel void reduce(PARAMETERS, long count, DIVISOR divisor) {
         place at[ROWS];
         UNROLLED for (int r = 0; r < ROWS; r++) at[r] = pass_place(shape, rows[r], pass);
         index_t j = part.begin;
-        ROLLED for (; j + BLOCK <= part.end; j += BLOCK)
+        NEVER_UNROLL for (; j + BLOCK <= part.end; j += BLOCK)
             reduce_block(totals, data, shape, at, j, part.end, true);
         if (PARTIAL_BLOCK && j < part.end)
             reduce_block(totals, data, shape, at, j, part.end, false);

@@ -21,7 +21,7 @@ INLINE running scan_block(operands data, const layout *shape, place at, const in
 
 INLINE void scan_vectors(operands data, const layout *shape, place at, const int rows, int vectors,
                          running *carries, const bool stores) {
-    PRAGMA_UNROLL(UNROLL) for (int v = 0; v < vectors; v++) {
+    UNROLL_BY(UNROLL) for (int v = 0; v < vectors; v++) {
         carries[v] = scan_block(data, shape, at, rows, LANES, carries[v], stores);
         at = moved(at, &shape->across, LANES);
     }
@@ -36,7 +36,7 @@ INLINE int scan_rows(operands data, const layout *shape, place at, long left, in
     else if (stores) scan_vectors(data, shape, at, ROWS, whole, carries, true);
     else scan_vectors(data, shape, at, TOTALLED_ROWS, whole, carries, false);
     at = moved(at, &shape->across, whole * LANES);
-    ROLLED for (int r = 0; width % LANES && r < rows; r++)
+    NEVER_UNROLL for (int r = 0; width % LANES && r < rows; r++)
         carries[whole] = scan_block(data, shape, moved(at, &shape->along, r), 1, width % LANES,
                                     carries[whole], stores);
     return rows;
@@ -54,7 +54,7 @@ kernel void scan(SCAN_PARAMETERS) {
         const int vectors = (width + LANES - 1) / LANES;
         const place corner =
             moved(output_place(shape, part.task / shape->tiles), &shape->across, left);
-        ROLLED for (int v = 0; v < vectors; v++) {
+        NEVER_UNROLL for (int v = 0; v < vectors; v++) {
             carries[v] = start_running(identity());
             if (IS_SPLIT && stores)
                 carries[v].total = carry_into(shared, shape, task, v, first_task);
@@ -62,7 +62,7 @@ kernel void scan(SCAN_PARAMETERS) {
         for (long j = part.begin; j < part.end;)
             j += scan_rows(data, shape, moved(corner, &shape->along, j), part.end - j, width,
                            carries, stores);
-        ROLLED for (int v = 0; IS_SPLIT && v < vectors; v++)
+        NEVER_UNROLL for (int v = 0; IS_SPLIT && v < vectors; v++)
             total_of(shared, shape, task, v)[stores ? TASK_STATES : 0] = carries[v].total;
     }
 }

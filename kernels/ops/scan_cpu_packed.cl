@@ -17,7 +17,7 @@ kernel void scan(SCAN_PARAMETERS) {
     const state results = merge(keep_if(before > lane, carry), scanned);                \
     store_lanes(data, shape, at, finish(results, 1, 1), 0, count);
     long j = begin;
-    PRAGMA_UNROLL(UNROLL) for (; j + LANES <= end; j += LANES) {
+    UNROLL_BY(UNROLL) for (; j + LANES <= end; j += LANES) {
         SCAN_PACKED(LANES)
         const WIDE(int) before_last = LANE(int, before, LANES - 1);
         carry = merge(keep_if(before_last >= LANES, carry), last_lanes(scanned));

@@ -34,14 +34,14 @@ INLINE void add_step(state *sums, operands data, const layout *shape, place at) 
 INLINE state total_of_span(operands data, const layout *shape, place at) {
     state sums[PERIOD];
     UNROLLED for (int k = 0; k < PERIOD; k++) sums[k] = identity();
-    ROLLED for (int j = 0; j < SPAN; j += STEP)
+    NEVER_UNROLL for (int j = 0; j < SPAN; j += STEP)
         add_step(sums, data, shape, moved(at, &shape->along, j));
     return total_of_steps(sums);
 }
 
 // Less than a step, which ends the row.
 INLINE void scan_rest(operands data, const layout *shape, place at, int left, state carry) {
-    ROLLED for (; left > 0; left -= LANES) {
+    NEVER_UNROLL for (; left > 0; left -= LANES) {
         const int count = LESSER(left, LANES);
         const state results = merge(carry, scan_lanes(state_at(data, shape, at, count), ONE_ROW));
         store_lanes(data, shape, at, finish(results, 1, 1), 0, count);
@@ -57,7 +57,7 @@ INLINE state scan_span(operands data, const layout *shape, place at, long left, 
                        place ahead, running *total) {
     state within = identity(), seen[PERIOD];
     UNROLLED for (int k = 0; k < PERIOD; k++) seen[k] = identity();
-    PRAGMA_UNROLL(UNROLL) for (; left >= STEP; left -= STEP) {
+    UNROLL_BY(UNROLL) for (; left >= STEP; left -= STEP) {
         if (IS_SPLIT) add_step(seen, data, shape, ahead);
         UNROLLED for (int k = 0; k < PERIOD; k++) {
             const state scanned = scan_lanes(state_at(data, shape, at, LANES), ONE_ROW);
@@ -90,7 +90,7 @@ kernel void scan(SCAN_PARAMETERS) {
         const long totalled = totals_only ? task : end_task + own;
         const bool has_total = IS_SPLIT && totalled < last_splits;
         if (IS_SPLIT && totals_only) {
-            ROLLED for (long j = part.begin; has_total && j < part.end; j += SPAN)
+            NEVER_UNROLL for (long j = part.begin; has_total && j < part.end; j += SPAN)
                 total = accumulate(total, total_of_span(data, shape, moved(row, &shape->along, j)));
         } else {
             const long lead = has_total ? split_of(shape, totalled).begin - part.begin : 0;

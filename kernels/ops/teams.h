@@ -69,7 +69,7 @@ INLINE void scan_bands(state *states, const int count, local state *scratch) {
     UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = states[n];
     barrier(CLK_LOCAL_MEM_FENCE);
     if (rank == 0) {
-        ROLLED for (int other = member + 1; other <= band_end(member / BAND); other++) {
+        NEVER_UNROLL for (int other = member + 1; other <= band_end(member / BAND); other++) {
             UNROLLED for (int n = 0; n < count; n++) {
                 states[n] = merge(states[n], scratch[scratch_index(n, other)]);
                 scratch[scratch_index(n, other)] = states[n];
@@ -88,7 +88,7 @@ INLINE state total_of_bands(int n, int bands, local const state *scratch) {
 #if SHUFFLES
     UNROLLED
 #else
-    ROLLED
+    NEVER_UNROLL
 #endif
     for (int band = 0; band < BANDS; band++) {
         if (band < bands) total = merge(total, kept_by(band_end(band), n, scratch));

@@ -19,8 +19,7 @@ DEFINE_STATE
 #if IS(TERM_KIND, real)
 // The exponent is read from the bits, which takes few vector operations. Scaling by the power of
 // two that they give leaves a subnormal number small, but normal.
-#define FRACTION_BITS (sizeof(TERM) == 4 ? 23 : 52)
-#define BIAS (sizeof(TERM) == 4 ? 127 : 1023)
+#include "math/real.h"
 #define BITS WIDE(JOIN(MASK_, TERM))
 #define REINTERPRET(T, x) JOIN(as_, T)(x)
 
@@ -29,28 +28,28 @@ INLINE BITS clamped(BITS x, int limit) {
     return x > (BITS)(-limit) ? x : (BITS)(-limit);
 }
 
-INLINE term power_of_two(BITS exponent) {
+INLINE term two_to(BITS exponent) {
     return REINTERPRET(WIDE(TERM), (exponent + BIAS) << FRACTION_BITS);
 }
 
-INLINE state scaled(term x, WIDE(int) exponent) {
+INLINE state renormalised(term x, WIDE(int) exponent) {
     const BITS own = (REINTERPRET(BITS, x) >> FRACTION_BITS & (2 * BIAS + 1)) - BIAS;
     const BITS taken = clamped(own, BIAS - 1);
     const BITS total = clamped(CONVERT(BITS, exponent) + taken, EXPONENT_LIMIT);
-    return (state){x * power_of_two(-taken), CONVERT(WIDE(int), total)};
+    return (state){x * two_to(-taken), CONVERT(WIDE(int), total)};
 }
 
 INLINE term finish(state all, long count, DIVISOR divisor) {
     const BITS exponent = CONVERT(BITS, all.exponent);
     const BITS first = clamped(exponent >> 1, BIAS - 1);
-    return all.fraction * power_of_two(first) * power_of_two(clamped(exponent - first, BIAS - 1));
+    return all.fraction * two_to(first) * two_to(clamped(exponent - first, BIAS - 1));
 }
 
 INLINE state identity(void) { return (state){(term)1, (WIDE(int))0}; }
 #define TIMES MULTIPLY
 
 #else
-INLINE state scaled(term z, int exponent) {
+INLINE state renormalised(term z, int exponent) {
     const PART larger = fmax(fabs(z.x), fabs(z.y));
     const int taken = larger > 0 && isfinite(larger) ? ilogb(larger) : 0;
     return (state){ldexp(z, -taken), clamp(exponent + taken, -EXPONENT_LIMIT, EXPONENT_LIMIT)};
@@ -71,9 +70,9 @@ INLINE state identity(void) { return (state){(term)(1, 0), 0}; }
 #define TIMES(a, b) (IS_ONE(a) ? (b) : IS_ONE(b) ? (a) : MULTIPLY(a, b))
 #endif
 
-INLINE state lift(term x, position at) { return scaled(x, (WIDE(int))0); }
+INLINE state lift(term x, position at) { return renormalised(x, (WIDE(int))0); }
 
 INLINE state merge(state a, state b) {
-    return scaled(TIMES(a.fraction, b.fraction), a.exponent + b.exponent);
+    return renormalised(TIMES(a.fraction, b.fraction), a.exponent + b.exponent);
 }
 #endif

@@ -4,17 +4,10 @@
 //
 // The band is numbered from its far end. QL sweeps are then the usual QR sweeps, and an ascending
 // sort leaves the values descending.
-//
-// IS_HERMITIAN   only the lower triangle of `a` is read
-#ifndef LINALG_BIDIAGONAL_H
-#define LINALG_BIDIAGONAL_H
+#pragma once
 
 #define IS_BIDIAGONAL 1
-#include "linalg/spectrum.h"
-
-#ifndef IS_HERMITIAN
-#define IS_HERMITIAN 0
-#endif
+#include "math/matrix/spectrum.h"
 
 // The spare words that a decomposition with vectors takes. One without takes 2 N.
 #define SVD_WORDS (6 * N + N * SPARE_PITCH(N))
@@ -60,9 +53,14 @@ INLINE void bidiagonalise(Pack pack, Band band, Matrix a, int rows, int extra) {
     if (with_vectors) form_bordered_product(pack, v, right_taus);
 }
 
-INLINE void load_tall(Pack pack, Matrix to, global const stored *data, Stack stack) {
-    if (IS_HERMITIAN) load_hermitian(pack, to, data, stack);
-    else load(pack, to, data, stack);
+// Decomposes the pack's matrix, and leaves there K columns of U if they are wanted. Returns 1 for a
+// matrix that failed.
+INLINE lane decompose_singular(Pack pack, Band band) {
+    lane scale = power_of_two(normalise_matrix(pack, pack.matrix, M, N));
+    bidiagonalise(pack, band, pack.matrix, M, 0);
+    if (band.left.rows) form_product(pack, pack.matrix, left_taus(band), M, K, N);
+    lane code = diagonalise(pack, band);
+    SHARED(i, 0, N) D(i) *= scale;
+    team_barrier();
+    return code;
 }
-
-#endif

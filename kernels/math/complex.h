@@ -1,24 +1,9 @@
 // Complex arithmetic, lane by lane. The real parts are `x` and the imaginary parts `y`.
-#ifndef LINALG_COMPLEX_H
-#define LINALG_COMPLEX_H
+#pragma once
 
-#include "linalg/real.h"
+#include "math/real.h"
 
-typedef JOIN(REAL, 2) real2;
-#if LANES == 1
-typedef real2 Complex;
-#else
-typedef struct {
-    lane x, y;
-} Complex;
-#endif
-
-INLINE Complex complex_of(lane x, lane y) {
-    Complex z;
-    z.x = x, z.y = y;
-    return z;
-}
-
+INLINE Complex complex_of(lane x, lane y) { return (Complex){x, y}; }
 INLINE Complex complex_from_real(lane x) { return complex_of(x, splat(0)); }
 INLINE Complex complex_conjugate(Complex a) { return complex_of(a.x, -a.y); }
 INLINE Complex complex_negated(Complex a) { return complex_of(-a.x, -a.y); }
@@ -87,5 +72,3 @@ INLINE Complex complex_root(Complex a) {
     lane y = a.x < 0 ? major : minor;
     return complex_of(a.x < 0 ? minor : major, a.y < 0 ? -y : y);
 }
-
-#endif

@@ -1,4 +1,4 @@
-// What a team decides or does together. Part of pack.h.
+// What a team decides or does together. Part of workspace.h.
 
 // The sum or the largest of `value` over the members whose places agree modulo `across`.
 INLINE lane team_reduce(Pack pack, lane value, int across, bool largest) {
@@ -51,7 +51,7 @@ INLINE int2 common_span(Pack pack, lane first, lane last) {
     team_barrier();
     if (pack.member == 0) pack.scratch[team] = span.x, pack.scratch[GROUP + team] = span.y;
     team_barrier();
-    for (int other = 0; other < TEAMS; other++) {
+    for (int other = 0; other < GROUP / TEAM; other++) {
         span.x = lesser(span.x, (int)pack.scratch[other]);
         span.y = greater(span.y, (int)pack.scratch[GROUP + other]);
     }

@@ -2,10 +2,9 @@
 //
 // PANEL        rows eliminated together; all of them when UNROLLED
 // TILE_ROWS, TILE_COLUMNS   the register tile of an update
-#ifndef LINALG_BLOCKS_H
-#define LINALG_BLOCKS_H
+#pragma once
 
-#include "linalg/pack.h"
+#include "math/matrix/workspace.h"
 
 // c -= l u, where l has PANEL columns. `widest` bounds `columns` at compile time. With `upper`,
 // most of c's lower triangle is skipped. Terms are taken off one at a time, in the order that
@@ -23,7 +22,8 @@ INLINE void subtract_product(Pack pack, Matrix c, Matrix l, Matrix u, int rows, 
     ALWAYS_UNROLL for (int i = 0; i < TILE_ROWS; i++) \
     ALWAYS_UNROLL for (int j = 0; j < TILE_COLUMNS; j++) if (j < wide)
 #define INSIDE(i, j) (top + i < rows && left + j * across < columns)
-            FOR_TILE(i, j) tile[i][j] = INSIDE(i, j) ? AT(c, top + i, left + j * across) : ZERO;
+            FOR_TILE(i, j)
+                tile[i][j] = INSIDE(i, j) ? AT(c, top + i, left + j * across) : SCALAR_ZERO;
             ALWAYS_UNROLL for (int k = 0; k < PANEL; k++)
                 FOR_TILE(i, j)
                     tile[i][j] = minus_times(tile[i][j], entry_at(l, lesser(top + i, rows - 1), k),
@@ -81,4 +81,10 @@ INLINE lane first_zero_pivot(Matrix m) {
     return status;
 }
 
-#endif
+// Solves with a triangle of the pack's matrix for the K columns beside it, and returns the status.
+INLINE lane substitute_in_place(Pack pack, bool is_lower, bool is_unit) {
+    const int diagonal = is_unit ? UNIT_DIAGONAL : ANY_DIAGONAL;
+    if (is_lower) solve_lower(pack, pack.matrix, corner(pack.matrix, 0, N), K, diagonal);
+    else solve_upper(pack, pack.matrix, corner(pack.matrix, 0, N), K, diagonal);
+    return is_unit ? splat(0) : first_zero_pivot(pack.matrix);
+}

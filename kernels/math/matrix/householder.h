@@ -3,14 +3,13 @@
 //
 // ACROSS       members of a team that take different columns; the rest share rows
 // STRIP        columns that a member reflects at once
-#ifndef LINALG_HOUSEHOLDER_H
-#define LINALG_HOUSEHOLDER_H
+#pragma once
 
-#include "linalg/pack.h"
+#include "math/matrix/workspace.h"
 
 // Rounding errors grow with the length of a sum, so a tall column's is made in runs.
 #define RUN 256
-#define IS_TALL (HEIGHT > 2 * RUN)
+#define IS_TALL (M > 2 * RUN)
 
 typedef struct {
     scalar run, earlier;
@@ -18,7 +17,7 @@ typedef struct {
 
 // Adds conjugate(x) y as the term of row i, where a member takes every `gap`th row.
 INLINE Sum plus_product(Sum sum, scalar x, scalar y, uint i, uint gap) {
-    if (IS_TALL && i / gap % RUN == 0) sum = (Sum){ZERO, plus(sum.earlier, sum.run)};
+    if (IS_TALL && i / gap % RUN == 0) sum = (Sum){SCALAR_ZERO, plus(sum.earlier, sum.run)};
     sum.run = plus_times(sum.run, conjugate(x), y);
     return sum;
 }
@@ -27,7 +26,7 @@ INLINE scalar total(Sum sum) { return IS_TALL ? plus(sum.earlier, sum.run) : sum
 
 // Of rows [from, to) of column 0, each times `scale`, for the whole team.
 INLINE lane sum_of_squares(Pack pack, Matrix x, int from, int to, lane scale) {
-    Sum sum = {ZERO, ZERO};
+    Sum sum = {SCALAR_ZERO, SCALAR_ZERO};
     SHARED(i, from, to) {
         scalar value = scaled(AT(x, i, 0), scale);
         sum = plus_product(sum, value, value, i, TEAM);
@@ -50,12 +49,12 @@ INLINE Reflector reflector_of(scalar head, lane tail, lane squares) {
     wholes exponent = column_exponent(head, tail);
     wholes is_identity = (COMPLEX ? tail + magnitude(IM(head)) : tail) == 0;
     scalar alpha = scaled(head, power_of_two(-exponent));
-    lane beta = -with_sign_of(root(RE(plus_times(from_real(squares), conjugate(alpha), alpha))),
+    lane beta = -with_sign(root(RE(plus_times(from_real(squares), conjugate(alpha), alpha))),
                               RE(alpha));
     scalar gap = minus(alpha, from_real(beta));
-    return (Reflector){pick(is_identity, ZERO, divided_by_real(negated(gap), beta)),
+    return (Reflector){pick(is_identity, SCALAR_ZERO, divided_by_real(negated(gap), beta)),
                        pick(is_identity, head, from_real(beta * power_of_two(exponent))),
-                       pick(is_identity, ZERO, inverse_of(gap))};
+                       pick(is_identity, SCALAR_ZERO, inverse_of(gap))};
 }
 
 // Reflects column 0 of x onto its first entry, leaves v below that, and returns tau.
@@ -82,7 +81,7 @@ INLINE void reflect_strip(Pack pack, Matrix v, scalar tau, Matrix c, int rows, i
 #define FOR_OWN_ROWS(i) UNROLL for (int i = 1 + pack.member / ACROSS; i < rows; i += TEAM / ACROSS)
     bool has_head = pack.member < ACROSS && rows > 0;
     Sum sums[STRIP];
-    FOR_STRIP(j) sums[j] = (Sum){has_head ? AT(c, 0, j * ACROSS) : ZERO, ZERO};
+    FOR_STRIP(j) sums[j] = (Sum){has_head ? AT(c, 0, j * ACROSS) : SCALAR_ZERO, SCALAR_ZERO};
     FOR_OWN_ROWS(i) FOR_STRIP(j)
         sums[j] = plus_product(sums[j], entry_at(v, i, 0), AT(c, i, j * ACROSS), i, TEAM / ACROSS);
     scalar dots[STRIP];
@@ -134,8 +133,8 @@ INLINE void form_product(Pack pack, Matrix q, SPACE scalar *taus, int rows, int 
         scalar tau = taus[k];
         reflect(pack, corner(q, k, k), tau, corner(q, k, k + 1), rows - k, columns - k - 1);
         SHARED(i, 0, rows)
-            AT(q, i, k) = i < k    ? ZERO
-                          : i == k ? minus(ONE, tau)
+            AT(q, i, k) = i < k    ? SCALAR_ZERO
+                          : i == k ? minus(SCALAR_ONE, tau)
                                    : times(negated(tau), AT(q, i, k));
         team_barrier();
     }
@@ -146,5 +145,3 @@ INLINE void form_bordered_product(Pack pack, Matrix q, SPACE scalar *taus) {
     SHARED(i, 0, N) AT(q, 0, i) = AT(q, i, 0) = from_real(splat(i == 0));
     form_product(pack, corner(q, 1, 1), taus, N - 1, N - 1, REFLECTORS(N - 1));
 }
-
-#endif

@@ -2,10 +2,9 @@
 // of its eigenvectors or singular vectors.
 //
 // IS_BIDIAGONAL   the band is the diagonal and the entries below it; else symmetric tridiagonal
-#ifndef LINALG_SPECTRUM_H
-#define LINALG_SPECTRUM_H
+#pragma once
 
-#include "linalg/householder.h"
+#include "math/matrix/householder.h"
 
 // Two sweeps a value are usual. After PATIENT_SWEEPS, small values give up relative accuracy for
 // absolute; after MOST_SWEEPS, the matrix has failed.
@@ -26,7 +25,7 @@ typedef struct {
     Vectors right, left;              // eigenvectors are on the right
 } Band;
 
-#include "linalg/sweeps.h"
+#include "math/matrix/sweeps.h"
 
 // Applies the last sweep to `height` rows from `top` on, TEAM apart.
 INLINE void rotate_strip(Vectors vectors, int top, int2 span, int height) {
@@ -87,7 +86,7 @@ INLINE wholes normalise(Band band, lane *status) {
 INLINE void drop_signs(Pack pack, Band band) {
     Matrix v = band.right.matrix;
     SHARED(j, 0, N) {
-        lane sign = with_sign_of(splat(1), D(j));
+        lane sign = with_sign(splat(1), D(j));
         EACH(i, 0, band.right.rows) AT(v, i, j) = scaled(AT(v, i, j), sign);
         D(j) = magnitude(D(j));
     }
@@ -133,5 +132,3 @@ INLINE lane diagonalise(Pack pack, Band band) {
     sort_ascending(pack, band);
     return status;
 }
-
-#endif

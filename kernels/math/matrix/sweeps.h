@@ -41,7 +41,7 @@ typedef struct {
 // Takes (x, y) to (length, 0). It is the identity outside the block, or where both are tiny.
 INLINE Rotation rotation_of(lane x, lane y, wholes inside) {
     lane squares = y * y + x * x;
-    wholes rotates = inside && squares > SMALLEST / EPSILON;
+    wholes rotates = inside && squares > SMALLEST_NORMAL / EPSILON;
     lane inverse = inverse_root(rotates ? squares : splat(1));
     return (Rotation){rotates ? x * inverse : splat(1), rotates ? y * inverse : splat(0),
                       rotates ? squares * inverse : x};
@@ -67,7 +67,7 @@ INLINE void sweep(Band band, Block block, int2 span) {
     lane shift = quotient(2 * p * q, twice_larger);
     wholes unshifted = block.least <= EPSILON * block.most;
     lane size = magnitude(block.bottom), carried = block.bottom;
-    lane f = (size - shift) * with_sign_of(1 + quotient(shift, size), carried);
+    lane f = (size - shift) * with_sign(1 + quotient(shift, size), carried);
     f = unshifted ? splat(0) : f;
     Rotation left = {splat(1), splat(0)};
     FOR_SPAN(i, span) {
@@ -94,7 +94,7 @@ INLINE void sweep(Band band, Block block, int2 span) {
 // With Wilkinson's shift.
 INLINE void sweep(Band band, Block block, int2 span) {
     lane g = (block.second - block.top) / (2 * block.coupling), sine = 1, cosine = 1, change = 0;
-    g = block.bottom - block.top + block.coupling / (g + with_sign_of(sqrt(g * g + 1), g));
+    g = block.bottom - block.top + block.coupling / (g + with_sign(sqrt(g * g + 1), g));
     FOR_SPAN(i, span) {
         wholes inside = block.first <= (real)i && block.last > (real)i;
         lane b = cosine * E(i);

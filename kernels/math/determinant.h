@@ -1,8 +1,7 @@
 // A product of pivots, kept as fraction * 2^exponent so that it cannot overflow on its way.
-#ifndef LINALG_DETERMINANT_H
-#define LINALG_DETERMINANT_H
+#pragma once
 
-#include "linalg/scalar.h"
+#include "math/scalar.h"
 
 typedef struct {
     scalar fraction;
@@ -22,21 +21,19 @@ INLINE scalar value_of(Product product) {
     half_way = half_way > BIAS - 1 ? (wholes)(BIAS - 1) : half_way;
     scalar value = scaled(product.fraction, power_of_two(half_way));
     value = scaled(value, power_of_two(half_way + (product.exponent & 1)));
-    return plus(value, ZERO);  // never -0
+    return plus(value, SCALAR_ZERO);  // never -0
 }
 
-INLINE scalar sign_of(Product product) {
+INLINE scalar sign_of_product(Product product) {
     scalar fraction = product.fraction;
 #if COMPLEX
-    return pick(is_zero(fraction), ZERO, divided_by_real(fraction, modulus(fraction)));
+    return pick(is_zero(fraction), SCALAR_ZERO, divided_by_real(fraction, modulus(fraction)));
 #else
     return fraction > 0 ? splat(1) : fraction < 0 ? splat(-1) : fraction + 0;
 #endif
 }
 
 INLINE lane logarithm_of(Product product) {
-    lane exponent = JOIN(convert_, LANE)(JOIN(convert_, INTS)(product.exponent));
+    lane exponent = CONVERT(VECTOR(PART), CONVERT(VECTOR(int), product.exponent));
     return log(modulus(product.fraction)) + exponent * (real)log((real)2);
 }
-
-#endif

@@ -2,7 +2,7 @@
 
 // In z = x^2: (sin(x) / x - 1) / z and (cos(x) - 1) / z for |x| <= 0.801,
 // (atan(x) / x - 1) / z for |x| <= 1, and (asin(x) / x - 1) / z for |x| <= 1 / 2.
-#if BY_PRECISION(1, 0)
+#if !DOUBLE
 constant PART SIN_TERMS[] = {-0.16666664f, 0.0083327005f, -0.00019577722f};
 constant PART COS_TERMS[] = {-0.5f, 0.04166665f, -0.0013887483f, 2.4450232e-05f};
 constant PART ATAN_TERMS[] = {
@@ -30,71 +30,71 @@ constant PART ASIN_TERMS[] = {
     0.028757851367423374};
 #endif
 
-#define HALF_PI_REST (parts)BY_PRECISION(-4.371139e-08f, 6.123233995736766e-17)
-#define HALF_PI_LAST (parts)BY_PRECISION(-1.7151245e-15f, -1.4973849048591698e-33)
-#define FAR (parts)BY_PRECISION(0x1p17f, 0x1p30)  // three words of pi reduce smaller angles
+#define HALF_PI_REST (lane)BY_PRECISION(-4.371139e-08f, 6.123233995736766e-17)
+#define HALF_PI_LAST (lane)BY_PRECISION(-1.7151245e-15f, -1.4973849048591698e-33)
+#define FAR (lane)BY_PRECISION(0x1p17f, 0x1p30)  // three words of pi reduce smaller angles
 
 typedef struct {
-    parts sine, cosine;
+    lane sine, cosine;
 } angle;
 
-static __attribute__((noinline)) parts far_sin(parts x) { return sin(x); }
-static __attribute__((noinline)) parts far_cos(parts x) { return cos(x); }
+static __attribute__((noinline)) lane far_sin(lane x) { return sin(x); }
+static __attribute__((noinline)) lane far_cos(lane x) { return cos(x); }
 
-SHARED angle real_sincos(parts x) {
+REUSED angle real_sincos(lane x) {
 #pragma OPENCL FP_CONTRACT ON
-    const parts rounded = x * REAL(0.6366197723675814) + ROUNDER, n = rounded - ROUNDER;
-    const parts r = fma(n, -HALF_PI_LAST, fma(n, -HALF_PI_REST, fma(n, -HALF_PI, x))), z = r * r;
-    const parts s = r * z * POLYNOMIAL(z, SIN_TERMS) + r, c = z * POLYNOMIAL(z, COS_TERMS) + ONE;
-    const bits quarters = AS_BITS(rounded), is_odd = (quarters & 1) != (bits)0;
+    const lane rounded = x * REAL(0.6366197723675814) + ROUNDER, n = rounded - ROUNDER;
+    const lane r = fma(n, -HALF_PI_LAST, fma(n, -HALF_PI_REST, fma(n, -HALF_PI, x))), z = r * r;
+    const lane s = r * z * POLYNOMIAL(z, SIN_TERMS) + r, c = z * POLYNOMIAL(z, COS_TERMS) + ONE;
+    const wholes quarters = bits_of(rounded), is_odd = (quarters & 1) != (wholes)0;
     const int to_sign = 8 * sizeof(PART) - 2;
-    angle result = {x == ZERO ? x : times_sign(is_odd ? c : s, FROM_BITS(quarters << to_sign)),
-                    times_sign(is_odd ? s : c, FROM_BITS((quarters + 1) << to_sign))};
-    if (ANY_LANE(magnitude(x) > FAR)) {
+    angle result = {x == ZERO ? x : times_sign(is_odd ? c : s, from_bits(quarters << to_sign)),
+                    times_sign(is_odd ? s : c, from_bits((quarters + 1) << to_sign))};
+    if (any_lane(magnitude(x) > FAR)) {
         result.sine = magnitude(x) > FAR ? far_sin(x) : result.sine;
         result.cosine = magnitude(x) > FAR ? far_cos(x) : result.cosine;
     }
     return result;
 }
 
-INLINE parts real_sin(parts x) { return real_sincos(x).sine; }
-INLINE parts real_cos(parts x) { return real_sincos(x).cosine; }
-INLINE parts real_tan(parts x) {
+INLINE lane real_sin(lane x) { return real_sincos(x).sine; }
+INLINE lane real_cos(lane x) { return real_sincos(x).cosine; }
+INLINE lane real_tan(lane x) {
     const angle both = real_sincos(x);
     return both.sine / both.cosine;
 }
 
 // The angle of (x, y), for x and y that are not negative.
-INLINE parts first_quadrant(parts y, parts x) {
+INLINE lane first_quadrant(lane y, lane x) {
 #pragma OPENCL FP_CONTRACT ON
-    const parts ratio = (y > x ? x : y) / (y > x ? y : x);
-    const parts t = x == y ? AS_PARTS(x != ZERO) : ratio, z = t * t;
-    const parts small = t * z * POLYNOMIAL(z, ATAN_TERMS) + t;
+    const lane ratio = (y > x ? x : y) / (y > x ? y : x);
+    const lane t = x == y ? one_if(x != ZERO) : ratio, z = t * t;
+    const lane small = t * z * POLYNOMIAL(z, ATAN_TERMS) + t;
     return y > x ? HALF_PI - (small - HALF_PI_REST) : small;
 }
 
-INLINE parts real_atan(parts x) { return with_sign(first_quadrant(magnitude(x), ONE), x); }
+INLINE lane real_atan(lane x) { return with_sign(first_quadrant(magnitude(x), ONE), x); }
 
-SHARED parts real_atan2(parts y, parts x) {
-    const parts right = first_quadrant(magnitude(y), magnitude(x));
+REUSED lane real_atan2(lane y, lane x) {
+    const lane right = first_quadrant(magnitude(y), magnitude(x));
     return with_sign(HAS_SIGN(x) ? 2 * HALF_PI - (right - 2 * HALF_PI_REST) : right, y);
 }
 
 // asin(size) up to 1 / 2, and beyond that half of acos(size).
-INLINE parts folded_asin(parts size) {
+INLINE lane folded_asin(lane size) {
 #pragma OPENCL FP_CONTRACT ON
-    const parts z = size > HALF ? (ONE - size) * HALF : size * size;
-    const parts s = size > HALF ? sqrt(z) : size;
+    const lane z = size > HALF ? (ONE - size) * HALF : size * size;
+    const lane s = size > HALF ? sqrt(z) : size;
     return s * z * POLYNOMIAL(z, ASIN_TERMS) + s;
 }
 
-INLINE parts real_asin(parts x) {
-    const parts size = magnitude(x), a = folded_asin(size);
+INLINE lane real_asin(lane x) {
+    const lane size = magnitude(x), a = folded_asin(size);
     return with_sign(size > HALF ? HALF_PI - (2 * a - HALF_PI_REST) : a, x);
 }
 
-INLINE parts real_acos(parts x) {
-    const parts a = folded_asin(magnitude(x));
+INLINE lane real_acos(lane x) {
+    const lane a = folded_asin(magnitude(x));
     return x > HALF    ? 2 * a
            : x < -HALF ? 2 * (HALF_PI - (a - HALF_PI_REST))
                        : HALF_PI - (with_sign(a, x) - HALF_PI_REST);

@@ -1,20 +1,27 @@
 // Real arithmetic, lane by lane.
 //
 // ROUGH        the device's float32 division and square root are a few ulps out
-#ifndef LINALG_REAL_H
-#define LINALG_REAL_H
+#pragma once
 
-#include "linalg/lanes.h"
+#include "math/types.h"
 
+#define FRACTION_BITS BY_PRECISION(23, 52)
+#define BIAS BY_PRECISION(127, 1023)
+#define EPSILON BY_PRECISION(FLT_EPSILON, DBL_EPSILON)
+#define SMALLEST_NORMAL BY_PRECISION(FLT_MIN, DBL_MIN)
+#define SIGN_BIT bits_of(splat(-0.0f))
+
+// A NaN in `a` stays.
 INLINE lane larger(lane a, lane b) { return b > a ? b : a; }
 INLINE lane smaller(lane a, lane b) { return b < a ? b : a; }
 
-INLINE lane magnitude(lane x) { return from_bits(bits_of(x) & ~bits_of(splat(-0.0f))); }
+INLINE lane magnitude(lane x) { return from_bits(bits_of(x) & ~SIGN_BIT); }
 
 INLINE wholes is_finite(lane x) { return bits_of(magnitude(x)) < bits_of(splat(INFINITY)); }
 
-INLINE lane with_sign_of(lane size, lane x) {
-    return from_bits(bits_of(size) | (bits_of(x) & bits_of(splat(-0.0f))));
+INLINE lane times_sign(lane x, lane of) { return from_bits(bits_of(x) ^ (bits_of(of) & SIGN_BIT)); }
+INLINE lane with_sign(lane x, lane of) {
+    return from_bits(bits_of(magnitude(x)) | (bits_of(of) & SIGN_BIT));
 }
 
 // The exponent of x, held to the range in which a power of two and its inverse are both normal.
@@ -68,7 +75,5 @@ INLINE lane moderate_quotient(lane a, lane b) { return a / b; }
 INLINE lane quotient(lane a, lane b) { return a / b; }
 INLINE lane root(lane x) { return sqrt(x); }
 INLINE lane inverse_root(lane x) { return 1 / sqrt(x); }
-
-#endif
 
 #endif
