@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pyopencl as cl
 import pytest
 
 import clsize.array as xp
 from clsize.compute.targets import target_of
-from clsize.tables import cpu, gpu
-from clsize.tables.records import Tuning
+from tests.fuzzer.variants import disguised
 
 
 class Rig:
@@ -61,30 +58,15 @@ def rig(queue):
 
 @pytest.fixture(scope="session")
 def variant(queue):
-    """Makes a rig that plans as for another device.
-
-    "general" and "specialised" use those kernels of a CPU, at any size; "gpu" uses a GPU's; and
-    "single" is this device without double precision.
-    """
+    """Makes a rig that plans as for another device, which `disguised` names."""
 
     def make(name):
         own = cl.CommandQueue.from_int_ptr(queue.int_ptr)
-        device = target_of(own).device
-        if name == "single":
-            device = replace(device, has_float64=False)
-        elif name == "gpu":
-            tunings = dict.fromkeys(("map", "reduce", "scan"), Tuning(32, 16, 2))
-            figures = replace(gpu.TABLE.ops, small_elements=0, **tunings)
-            device = replace(device, ops=figures, limits=replace(device.limits, device_type="gpu"))
-        else:
-            if not queue.device.type & cl.device_type.CPU or "llvmpipe" in device.name:
-                pytest.skip("these kernels are for a CPU's vectors")
-            width = max(device.vector_bytes, 32)
-            tunings = dict.fromkeys(("map", "reduce", "scan"), Tuning(1, width, 2))
-            small = 2**30 if name == "general" else 0
-            figures = replace(cpu.TABLE.ops, small_elements=small, item_bytes=4096, **tunings)
-            device = replace(device, ops=figures, vector_bytes=width)
-        target_of(own).plan_for(device)
+        target = target_of(own)
+        is_cpu = queue.device.type & cl.device_type.CPU and "llvmpipe" not in queue.device.name
+        if name in ("general", "specialised") and not is_cpu:
+            pytest.skip("these kernels are for a CPU's vectors")
+        target.plan_for(disguised(target.device, name))
         return Rig(own)
 
     return make

@@ -1,0 +1,166 @@
+"""Runs programs in NumPy and in clsize.array side by side, and compares after every step.
+
+Once a step's result has passed, NumPy's copy takes clsize's values. So each step starts from the
+same bits in both, rounding cannot build up, and all that the step did not write must be identical.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+import clsize.array as xp
+
+from .programs import GLOBALS, Program, quietly, run
+from .rounding import UNCHECKED
+
+# The first that NumPy's error is an instance of is what clsize must raise.
+_ERRORS = (np.exceptions.AxisError, np.linalg.LinAlgError, OverflowError, IndexError, ValueError)
+_SINGLE = {np.dtype(float): np.dtype(np.float32), np.dtype(complex): np.dtype(np.complex64)}
+
+
+class Traits(NamedTuple):
+    """What the device's results are excused for."""
+
+    has_float64: bool
+    has_subnormals: bool
+
+
+def traits_of_default_device():
+    info = xp.__array_namespace_info__()
+    config = info.default_device().device.single_fp_config
+    return Traits("float64" in info.dtypes(), bool(config & cl.device_fp_config.DENORM))
+
+
+class Failure(NamedTuple):
+    kind: str
+    detail: str
+    case: list[Program]
+    """It ends with the step that failed."""
+
+    def __str__(self):
+        return f"{self.kind} after `{self.case[-1][-1].source}`: {self.detail}"
+
+
+class _MismatchError(Exception):
+    """Its arguments are a failure's kind and detail."""
+
+
+def first_failure(case, traits):
+    """None if clsize agrees with NumPy throughout."""
+    for number, program in enumerate(case):
+        theirs, ours = {**GLOBALS, "xp": np}, {**GLOBALS, "xp": xp}
+        for count, step in enumerate(program, 1):
+            try:
+                with quietly():
+                    _check_step(step, theirs, ours, traits)
+            except _MismatchError as mismatch:
+                return Failure(*mismatch.args, [*case[:number], Program(program[:count])])
+    return None
+
+
+def _check_step(step, theirs, ours, traits):
+    if not set(re.findall(r"\bv\d+\b", step.source.removeprefix(f"{step.target} = "))) <= {*theirs}:
+        return  # shrinking has removed an operand
+    try:
+        operands = [eval(each, theirs) for each in step.operands]
+        scale = step.rounding.scale(*operands)
+    except Exception:  # the step is a fault
+        operands, scale = [], 0
+    expected_error, error = run(step.source, theirs), run(step.source, ours)
+    _check_errors(expected_error, error)
+    if error is None:
+        _check_result(step, operands, scale, theirs, ours, traits)
+    for name in theirs.keys() - {*GLOBALS, "xp", "__builtins__"}:
+        expected, found = theirs[name], np.asarray(ours[name])
+        _report("another array's values", name, expected, found, ~_have_same_bits(expected, found))
+
+
+def _check_errors(expected, found):
+    if expected is None and found is None:
+        return
+    kind = next((each for each in _ERRORS if isinstance(expected, each)), type(expected))
+    if isinstance(expected, (TypeError, np.exceptions.ComplexWarning)):
+        kind = TypeError
+    if expected is None or not isinstance(found, kind):
+        names = f"{type(found).__name__} for {kind.__name__}".replace("NoneType", "no error")
+        raise _MismatchError(names, f"NumPy gives {expected!r}, and clsize {found!r}")
+
+
+def _check_result(step, operands, scale, theirs, ours, traits):
+    name = step.target
+    expected, own = theirs[name], ours[name]
+    if type(own) is not xp.Array:
+        raise _MismatchError("class", f"{name} is a {type(own).__name__}")
+    if not traits.has_float64 and _is_in_double(expected, operands):
+        scale = UNCHECKED
+        expected = expected.astype(_SINGLE.get(expected.dtype, expected.dtype), copy=False)
+    if (own.shape, own.dtype) != (expected.shape, expected.dtype):
+        wanted = f"{expected.dtype} {expected.shape}"
+        raise _MismatchError("shape or type", f"{name} is {own.dtype} {own.shape}, not {wanted}")
+    found = np.asarray(own)
+    is_wrong = ~_is_close(expected, found, step.rounding.ulps, scale, operands, traits)
+    _report("values", name, expected, found, is_wrong)
+    if expected.size > 1 and _memory_order(own) != _memory_order(expected):
+        # It decides whether a later reshape is a view.
+        if not step.has_any_layout:
+            raise _MismatchError("memory order", f"strides {own.strides}, not {expected.strides}")
+        expected = np.ndarray(own.shape, own.dtype, strides=own.strides)
+    if isinstance(expected, np.generic):
+        expected = found[()]
+    elif expected.flags.writeable:
+        expected[...] = found
+    theirs[name] = expected
+
+
+def _is_in_double(result, operands):
+    """Whether NumPy computes a float result in double precision."""
+    numbers = (bool, int, float, complex)
+    types = [x if type(x) in numbers else np.asarray(x).dtype for x in (result, *operands)]
+    return result.dtype.kind in "fc" and np.result_type(*types) in _SINGLE
+
+
+def _memory_order(x):
+    moving = [axis for axis, extent in enumerate(x.shape) if extent > 1]
+    return sorted(moving, key=lambda axis: abs(x.strides[axis]))
+
+
+def _have_same_bits(expected, found):
+    if found.dtype.kind == "c":
+        return _have_same_bits(expected.real, found.real) & _have_same_bits(
+            expected.imag, found.imag
+        )
+    if found.dtype.kind != "f":
+        return expected == found
+    is_equal = (expected == found) & (np.signbit(expected) == np.signbit(found))
+    return is_equal | (np.isnan(expected) & np.isnan(found))
+
+
+def _is_close(expected, found, ulps, scale, operands, traits):
+    is_close = _have_same_bits(expected, found) | ~np.less(scale, UNCHECKED)
+    if found.dtype.kind not in "fc":
+        return is_close
+    types = [np.result_type(x, np.float32) for x in (found, *operands) if hasattr(x, "dtype")]
+    limits = max(map(np.finfo, types), key=lambda each: each.eps)
+    if ulps is None:
+        allowed = (
+            -1 if traits.has_subnormals else np.where(abs(expected) < limits.tiny, limits.tiny, -1)
+        )
+    else:
+        size = np.abs(expected.astype(complex)) + scale
+        allowed = ulps * (float(limits.eps) * size + float(limits.tiny))
+        if found.dtype.kind == "c" and ulps:  # libraries disagree on which part is inf or NaN
+            is_close |= ~(np.isfinite(expected) | np.isfinite(found))
+        if ulps:  # near the end of the range, one library may overflow before the other
+            is_close |= np.greater(scale, limits.max / 8)
+            is_huge = np.minimum(abs(expected), abs(found)) > limits.max / 8
+            is_close |= is_huge & (np.sign(expected.real) == np.sign(found.real))
+    return is_close | (np.isfinite(expected) & (abs(found - expected) <= allowed))
+
+
+def _report(kind, name, expected, found, is_wrong):
+    if np.any(is_wrong):
+        index = tuple(np.argwhere(np.broadcast_to(is_wrong, found.shape))[0].tolist())
+        detail = f"{name}[{index}] is {found[index]!r}, not {np.asarray(expected)[index]!r}"
+        raise _MismatchError(kind, detail)
