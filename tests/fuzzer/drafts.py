@@ -184,7 +184,7 @@ class Draft:
         if sort == "number":
             return self.number(kinds)
         if shape and self.plants_fault():
-            return self.new_array((*shape[:-1], shape[-1] + 2), own.dtype.name)
+            return self.new_array((*shape[:-1], shape[-1] + 2), self.dtype(own.dtype.kind))
         if sort == "overlap" and own.dtype.kind in kinds:
             views = [
                 name + view for view in ("", "[::-1]", "[..., ::-1]", ".T", "[0]", "[..., :1]")
