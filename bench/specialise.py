@@ -37,8 +37,9 @@ def launcher(queue, kernel, size, local_size, extra=()):
     """From arguments to a function that launches with them."""
 
     def launch(arguments):
-        kernel.set_args(*arguments, *extra)
-        return lambda: cl.enqueue_nd_range_kernel(queue, kernel, size, local_size)
+        # As bytes, since PyOpenCL takes 8 us over a NumPy scalar, which clsize would save.
+        given = [each.tobytes() if isinstance(each, np.generic) else each for each in arguments]
+        return lambda: kernel(queue, size, local_size, *given, *extra)
 
     return launch
 

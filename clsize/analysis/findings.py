@@ -23,7 +23,7 @@ from clsize.analysis.traits import Analysis, log_failure, safe_analysis, traits_
 from clsize.analysis.twins import Axes, Constants, Facts, Outline, ParsedKernel, TwinText
 from clsize.analysis.twins.isolation import Isolation
 from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes
-from clsize.model import DeviceDescription, KernelTraits, Observes
+from clsize.model import DeviceDescription, KernelTraits, Observes, raise_if_from_signal
 
 T = TypeVar("T")
 
@@ -81,6 +81,7 @@ class Findings:
         try:
             return self._answer(question, find)
         except Exception as error:
+            raise_if_from_signal(error)
             return safe_analysis(self._source, self._options, self._name, error)
 
     def outline(self, ask: AskDevice) -> tuple[Outline | None, Snapshot]:
@@ -112,6 +113,7 @@ class Findings:
         try:
             return self._answer(question, parse_and_find)
         except Exception as error:
+            raise_if_from_signal(error)
             log_failure(self._name, error)
             return default
 

@@ -18,7 +18,7 @@ from clsize.cli.table import format_table, printable
 from clsize.device.devices import all_devices
 from clsize.device.store_keys import built_in_key
 from clsize.model import ArgumentError, format_shape
-from clsize.tuning import location
+from clsize.tuning import analyses, location
 from clsize.tuning.entries import BUILT_IN, Entry, Program, from_export, is_shape, to_export
 from clsize.tuning.knobs import describe
 from clsize.tuning.result import format_seconds
@@ -53,6 +53,8 @@ def run(options: argparse.Namespace) -> int:
         _note_other_devices(entries)
     elif options.action == "clear":
         print(f"Removed {_count(store.remove(is_selected))} from {store.path}")
+        if options.kernel is None:
+            analyses.clear()
     elif options.action == "export":
         _write_file(options.file, list(filter(is_selected, store.read())), store.path)
     else:

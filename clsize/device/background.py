@@ -1,55 +1,57 @@
-"""Analysis and builds on a thread of their own, one at a time."""
+"""Analysis and builds on a thread of their own, one task at a time."""
 
 import atexit
 import logging
 import os
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from clsize.tuning import budget
 
-Result = TypeVar("Result")
+ANALYSIS_SHARE = 0.5
+"""Of its time, that the program loses: Python code holds it up, however many cores there are."""
 
 logger = logging.getLogger("clsize")
 
 _latest: threading.Thread | None = None
+_lock = threading.Lock()
 
 
 def is_busy() -> bool:
     return _latest is not None and _latest.is_alive()
 
 
-@atexit.register
-def _finish() -> None:
-    """Python has waited for the thread already, unless Ctrl-C ended that wait."""
-    if _latest is not None:
-        _latest.join()
-
-
-class Job(Generic[Result]):
-    """`result` stays None if the work fails."""
-
-    def __init__(self, work: Callable[[], Result]) -> None:
-        global _latest
-        self.result: Result | None = None
+def start(task: Callable[[], object]) -> bool:
+    """False if another is under way. A task that fails is logged."""
+    global _latest
+    with _lock:
+        if is_busy():
+            return False
         # No daemon: a compiler that is still running when the process ends can crash it.
-        self._thread = _latest = threading.Thread(
-            None, self._run, "clsize-build", [work], daemon=False
-        )
-        self._thread.start()
-
-    def is_done(self) -> bool:
-        return not self._thread.is_alive()
-
-    def _run(self, work: Callable[[], Result]) -> None:
-        # At worst the program has a thread on every core, and this is one more.
-        with budget.process.charging(1 / (_cores() + 1)):
-            try:
-                self.result = work()
-            except Exception as error:
-                logger.info("work in the background failed with %r", error, exc_info=True)
+        _latest = threading.Thread(None, _run, "clsize-build", [task], daemon=False)
+        _latest.start()
+        return True
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def wait(seconds: float | None = None) -> None:
+    """For the task under way, at the budget's expense."""
+    if _latest is not None and _latest.is_alive():
+        with budget.process.charging():
+            _latest.join(seconds)
+
+
+def share_of_cores() -> float:
+    """At worst the program has a thread on every core, and a task is one more."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return 1 / ((cores or 1) + 1)
+
+
+def _run(task: Callable[[], object]) -> None:
+    try:
+        task()
+    except Exception as error:
+        logger.info("work in the background failed with %r", error, exc_info=True)
+
+
+# Python has waited for the thread already, unless Ctrl-C ended that wait.
+atexit.register(wait)

@@ -66,10 +66,16 @@ def shipped_source(name: str) -> bytes:
     return files("clsize.kernels").joinpath(name).read_bytes()
 
 
+def build_program(
+    context: cl.Context, device: cl.Device, source: bytes, options: str
+) -> cl.Program:
+    """With exactly these options, past PyOpenCL's cache and its warnings."""
+    program: cl.Program = private.bare_program(context, source)
+    private.build_bare(program, device, options)
+    return program
+
+
 def build_quietly(
     context: cl.Context, device: cl.Device, source: bytes, options: str, name: str
 ) -> cl.Kernel:
-    """One kernel, built with exactly these options, past PyOpenCL's cache and its warnings."""
-    program = private.bare_program(context, source)
-    private.build_bare(program, device, options)
-    return cl.Kernel(program, name)
+    return cl.Kernel(build_program(context, device, source, options), name)

@@ -22,6 +22,7 @@ _SWEEP_SECONDS = 0.25
 # By the last part's handle. Holding that event too keeps its handle from being reused.
 _spans: dict[int, list[cl.Event]] = {}
 _sweep_at = 0
+_polled: list[Callable[[], bool]] = []
 _sweeper: threading.Thread | None = None
 _lock = threading.RLock()
 _patches = Patches()
@@ -30,14 +31,10 @@ _read_own: Callable[[cl.Event, int], Any] = cl.Event.get_profiling_info
 
 def as_one(parts: list[cl.Event], queue: cl.CommandQueue) -> cl.Event:
     """The last of `parts`. All are held until it is over and its caller has let go of it."""
-    global _sweeper
     with _lock:
         if not _patches and len(parts) > 1 and queue.properties & PROFILING:
             _patches.wrap(cl.Event, "get_profiling_info", _spanning)
-        if _sweeper is None:
-            _sweeper = threading.Thread(None, _sweep_until_empty, "clsize-events", daemon=True)
-            with suppress(RuntimeError):  # Python starts no thread while it shuts down.
-                _sweeper.start()
+        _start_sweeping()
         if len(_spans) >= _sweep_at:
             _sweep()
         # With a reference of its own, so that the driver's count tells when the user has let go.
@@ -51,23 +48,36 @@ def hold(event: cl.Event, queue: cl.CommandQueue) -> cl.Event:
     return as_one([event], queue)
 
 
+def poll(is_done: Callable[[], bool]) -> None:
+    """Have this called now and then until it returns True, so that it can let go of events."""
+    with _lock:
+        _start_sweeping()
+        _polled.append(is_done)
+
+
 def is_over(event: cl.Event) -> bool:
     """It has completed, or failed."""
     return event.command_execution_status <= cl.command_execution_status.COMPLETE
 
 
-def completed(context: cl.Context) -> cl.Event:
-    event = cl.UserEvent(context)
-    event.set_status(cl.command_execution_status.COMPLETE)
-    return event
+def parts_of(event: cl.Event) -> list[cl.Event]:
+    return _spans.get(event.int_ptr, [event])
 
 
 def busy_seconds(event: cl.Event) -> float:
     """Without the gaps between its parts, in which the device waited for the host or a compile."""
-    times, parts = cl.profiling_info, _spans.get(event.int_ptr, [event])
+    times, parts = cl.profiling_info, parts_of(event)
     return 1e-9 * max(
         int(sum(_read_own(p, times.END) - _read_own(p, times.START) for p in parts)), 1
     )
+
+
+def _start_sweeping() -> None:
+    global _sweeper
+    if _sweeper is None:
+        _sweeper = threading.Thread(None, _sweep_until_empty, "clsize-events", daemon=True)
+        with suppress(RuntimeError):  # Python starts no thread while it shuts down.
+            _sweeper.start()
 
 
 def _sweep() -> None:
@@ -90,8 +100,9 @@ def _sweep_until_empty() -> None:
     while True:
         time.sleep(_SWEEP_SECONDS)
         with _lock:
+            _polled[:] = [is_done for is_done in _polled if not is_done()]
             _sweep()
-            if not _spans:
+            if not _spans and not _polled:
                 _patches.undo()
                 _sweeper = None
                 return

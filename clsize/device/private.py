@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,6 @@ bindings = find("_cl")
 SET_OBJECTS = _kernel_method("_set_arg_multi")
 SET_BYTES = _kernel_method("_set_arg_buf_multi")
 SET_PACKED = _kernel_method("_set_arg_buf_pack_multi")
-SET_ONE = tuple(
-    name for name in ("_set_arg_buf", "_set_arg_null", "_set_arg_svm") if hasattr(cl.Kernel, name)
-)
 
 TRANSFERS = tuple(
     find(f"_cl.{name}").__name__
@@ -73,6 +71,14 @@ class _HoldingStr(str):
 
 class _HoldingBytes(bytes):
     """The same, for source that was given as bytes."""
+
+
+def is_kernel_call(frame: FrameType) -> bool:
+    """Whether this is the body of `Kernel.__call__`, which sets every argument and then launches.
+
+    PyOpenCL generates that function for each kernel.
+    """
+    return frame.f_code.co_name.startswith("enqueue_knl_")
 
 
 def keep_with_kernels(program: cl.Program, context: cl.Context) -> None:

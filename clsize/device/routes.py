@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import starmap
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from clsize.device import driver, events, transfers
+from clsize.device import driver, events, transfers, waiting
 from clsize.model import Error, Launch, Plan, Shape, as_shape
 from clsize.planning.shapes import largest_divisor
 
 WaitList = list[cl.Event] | None
-Part = tuple[Shape, Shape | None, Shape | None]
+Offset = Shape | None
+"""A caller's global offset; None for one of zeros."""
+Part = tuple[Shape, Shape | None, Offset]
 """A range, a local size and an offset, as PyOpenCL takes them."""
 Substitutes = dict[Shape, Shape | None]
 """For one kernel: each legal local size that its driver refused, and the next to try."""
@@ -29,14 +31,27 @@ _REFUSALS = (
 logger = logging.getLogger("clsize")
 
 
+class PendingLaunch(NamedTuple):
+    """What `Route.select` takes, as one value for the slower paths to pass around."""
+
+    queue: cl.CommandQueue
+    kernel: cl.Kernel
+    wait_for: WaitList
+    offset: Offset
+
+
 class Route:
     """A subclass either launches, in `enqueue`, or picks a route for each launch, in `select`."""
 
     plan = Plan((), "")
     saving = 0.0
     """The seconds that each launch is trusted to gain over plain PyOpenCL."""
+    must_compile = False
+    """Whether the driver has yet to compile for this route, which it does at the next launch."""
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> "Route":
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> "Route":
         """The route that launches this time. Call it once a launch, as it may count them."""
         return self
 
@@ -47,19 +62,38 @@ class Route:
         """What `enqueue` gives the driver, if this route launches and is well formed."""
         return ()
 
+    def note_compiling(self, event: cl.Event) -> None:
+        """Call with the event of a launch that was made while `must_compile` was set."""
+        self.must_compile = False
+        waiting.await_compile_at_exit(event)
+
 
 class DirectRoute(Route):
     """Gives the driver a plan's launches. `substitutes` is None if no other size will do."""
 
-    def __init__(self, plan: Plan, offset: Shape, substitutes: Substitutes | None) -> None:
+    def __init__(self, plan: Plan, substitutes: Substitutes | None, offset: Offset = None) -> None:
         self.plan = plan
-        self._substitutes = substitutes
+        self._substitutes, self._offset = substitutes, offset
+        self._moved: DirectRoute | None = None
+        """The route for the latest offset."""
         self._parts: list[Part] = []
         # The bulk goes last, as the caller gets the last event and may ask whether it is running.
-        for launch in reversed(plan.launches):
-            extents, size, start = launch.moved_by(offset)
+        for extents, size, start in reversed(plan.launches):
+            start = tuple(map(operator.add, start, offset)) if offset else start
             size = _substituted(size, substitutes)
             self._parts.append((extents, size, start if any(start) else None))
+
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
+        if offset is None:
+            return self
+        moved = self._moved
+        if moved is None or moved._offset != offset:
+            is_first = moved is None
+            self._moved = moved = DirectRoute(self.plan, self._substitutes, offset)
+            moved.saving, moved.must_compile = self.saving, self.must_compile and is_first
+        return moved
 
     def launches(self) -> tuple[Launch, ...]:
         return tuple(Launch(e, size, at or (0,) * len(e)) for e, size, at in self._parts[::-1])
@@ -68,10 +102,15 @@ class DirectRoute(Route):
         while len(self._parts) == 1:
             extents, size, offset = self._parts[0]
             try:
-                return driver.enqueue(queue, kernel, extents, size, offset, wait_for)
+                event = driver.enqueue(queue, kernel, extents, size, offset, wait_for)
+                break
             except cl.Error as error:
                 self._shrink(0, error, kernel)
-        return self._enqueue_parts(queue, kernel, wait_for)
+        else:
+            event = self._enqueue_parts(queue, kernel, wait_for)
+        if self.must_compile:
+            self.note_compiling(event)
+        return event
 
     def _enqueue_parts(
         self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
@@ -111,6 +150,18 @@ class DirectRoute(Route):
             self._substitutes[refused] = size
         logger.info("%s: the driver refused %s; trying %s", kernel.function_name, refused, size)
         self._parts[index] = (extents, size, offset)
+
+
+class DriverRoute(Route):
+    """Leaves each launch of a range as the caller gave it."""
+
+    def __init__(self, extents: Any, size: Any) -> None:
+        self._extents, self._size = extents, size
+
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
+        return GivenRoute(self._extents, self._size, offset)
 
 
 class GivenRoute(Route):

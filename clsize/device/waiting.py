@@ -1,69 +1,69 @@
-"""Waits for a user's queue that give up, as it may be held by an event that only the host sets."""
+"""Waits for a user's queue. Each gives up, as the queue may wait for an event that nobody sets."""
 
+import atexit
+import os
 import time
+from contextlib import suppress
 
 import pyopencl as cl
 
 from clsize.device import events
-from clsize.device.bounded import BoundedDict
 from clsize.device.handles import flush_queues_of
-from clsize.device.routes import WaitList
-from clsize.device.state import part_of
-from clsize.tuning import budget
 
-_PATIENCE_SECONDS = 0.25
 _SHORTEST_SLEEP = 50e-6
+_EXIT_SECONDS = 10
+_EXIT_POLL_SECONDS = 0.01
+_STATUS = cl.command_execution_status
+
+_unstarted: list[cl.Event] = []
 
 
-class _Markers:
-    def __init__(self, queue: cl.CommandQueue) -> None:
-        self.overdue: cl.Event | None = None
-        """Until it is over, the queue counts as held and is not waited for again."""
-        self.latest: BoundedDict[int, cl.Event] = BoundedDict(64)
-
-
-def drain(queue: cl.CommandQueue, wait_for: WaitList, expected: float) -> bool:
-    """Whether all that a launch would wait for ends well, in about the `expected` seconds."""
-    if _is_held(queue):
+def drain(queue: cl.CommandQueue, wait_for: list[cl.Event] | None, seconds: float) -> bool:
+    """Whether all that a launch would wait for ends well within `seconds`."""
+    awaited = list(wait_for or ())
+    if any(isinstance(event, cl.UserEvent) and not events.is_over(event) for event in awaited):
         return False
-    flush_queues_of(wait_for or (), queue)
-    return all(_wait(queue, event, expected) for event in [_marker(queue), *(wait_for or ())])
-
-
-def keep_pace(queue: cl.CommandQueue, caller: int, expected: float) -> None:
-    """Wait for what had been enqueued at this caller's last call. Later work keeps the device busy.
-
-    A loop that never waits would otherwise have enqueued all its launches before a twin is ready.
-    """
-    if _is_held(queue):
-        return
-    latest = part_of(queue, _Markers).latest
-    previous = latest.get(caller)
-    latest.put(caller, _marker(queue))
-    if previous is not None:
-        _wait(queue, previous, expected)
-
-
-def _is_held(queue: cl.CommandQueue) -> bool:
-    overdue = part_of(queue, _Markers).overdue
-    return overdue is not None and not events.is_over(overdue)
-
-
-def _marker(queue: cl.CommandQueue) -> cl.Event:
-    marker = events.hold(cl.enqueue_marker(queue), queue)
+    flush_queues_of(awaited, queue)
+    awaited.append(events.hold(cl.enqueue_marker(queue), queue))
     queue.flush()
-    return marker
-
-
-def _wait(queue: cl.CommandQueue, event: cl.Event, expected: float) -> bool:
-    """The device is at work meanwhile, so only a wait that is given up counts as a cost."""
-    patience = min(_PATIENCE_SECONDS, max(budget.process.balance, 0))
     started = time.perf_counter()
-    while not events.is_over(event):
+    while not all(map(events.is_over, awaited)):
         waited = time.perf_counter() - started
-        if waited > patience + 2 * expected:
-            budget.process.spend(patience)
-            part_of(queue, _Markers).overdue = event
+        if waited > seconds:
             return False
         time.sleep(max(waited / 8, _SHORTEST_SLEEP))
-    return bool(event.command_execution_status == cl.command_execution_status.COMPLETE)
+    return all(event.command_execution_status == _STATUS.COMPLETE for event in awaited)
+
+
+def await_compile_at_exit(event: cl.Event) -> None:
+    """PoCL compiles for a launch on a thread of its own, and crashes if the process ends then."""
+
+    def has_started() -> bool:
+        if event.command_execution_status > _STATUS.RUNNING:
+            return False
+        _unstarted.remove(event)
+        return True
+
+    _unstarted.append(event)
+    events.poll(has_started)
+
+
+@atexit.register
+def _await_compiles() -> None:
+    deadline, is_working = time.monotonic() + _EXIT_SECONDS, True
+    with suppress(cl.Error):
+        while time.monotonic() < deadline:
+            pending = [e for e in list(_unstarted) if e.command_execution_status > _STATUS.RUNNING]
+            statuses = {
+                part.command_execution_status for e in pending for part in events.parts_of(e)
+            }
+            # A launch that stays queued while the process does no work is waiting for the host.
+            if not pending or (_STATUS.SUBMITTED not in statuses and not is_working):
+                return
+            before = time.process_time()
+            time.sleep(_EXIT_POLL_SECONDS)
+            is_working = time.process_time() - before > _EXIT_POLL_SECONDS / 20
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unstarted.clear)

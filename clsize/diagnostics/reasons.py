@@ -51,8 +51,8 @@ def explain(launch: Submission) -> tuple[Plan, Advise | None]:
             else "the local size is left to the driver"
         )
         plan = Plan(ran, plan.reason or chooser)
-    request = request_of(launch.extents, launch.offset, launch.choices)
     resolver, traits = resolver_of(launch.queue, launch.kernel), None
+    request = resolver.shared(request_of(launch.extents, launch.offset, launch.choices))
     plan = with_status(plan, resolver, request, launch.local_size)
     if is_required or launch.local_size or plan.needs_twin:
         return plan, None

@@ -10,9 +10,9 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsize.device import timing
-from clsize.device.events import is_over
+from clsize.device.driver import PROFILING
 from clsize.device.observing import Submission
+from clsize.device.timing import TimedRoute, Timing
 from clsize.diagnostics import reasons
 from clsize.diagnostics.sites import calling_frame
 from clsize.diagnostics.tallies import Tally, as_document
@@ -30,7 +30,7 @@ class Recorder:
         self._repeats: dict[tuple[Any, ...], Tally] = {}
         """The same by the caller's own values, which are quicker to look up than to check."""
         self._ranges: Counter[tuple[Any, ...]] = Counter()
-        self._unread: list[tuple[cl.Event, Callable[[float], None]]] = []
+        self._unread: list[tuple[Timing, Callable[[float], None]]] = []
         self._read_at = 0
         self._lock = threading.RLock()
 
@@ -71,18 +71,15 @@ class Recorder:
 
     def _enqueue_counted(self, launch: Submission, tally: Tally) -> cl.Event:
         __tracebackhide__ = True
-        route, queue, kernel, timed = launch.route, launch.queue, launch.kernel, None
+        route, timing = launch.route, Timing()
         if tally.launches < tally.untimed_until:
-            return route.enqueue(queue, kernel, launch.wait_for)
-        if route.launches():
-            event, timed = timing.enqueue_timed(route, queue, kernel, launch.wait_for)
-        else:
-            event = route.enqueue(queue, kernel, launch.wait_for)
+            return route.enqueue(launch.queue, launch.kernel, launch.wait_for)
+        route = TimedRoute(route, timing) if route.launches() else route
+        event = route.enqueue(launch.queue, launch.kernel, launch.wait_for)
         tally.plan, tally.advise = reasons.explain(launch)
         with self._lock:
-            deliver = tally.begin_sample()
-            if timed is not None:
-                self._unread.append((timed, deliver))
+            is_rough = not launch.queue.properties & PROFILING
+            self._unread.append((timing, tally.begin_sample(is_rough)))
             if len(self._unread) >= self._read_at:
                 self._read_at = 2 * self._read_finished()
         return event
@@ -110,9 +107,9 @@ class Recorder:
     def _read_finished(self) -> int:
         """Returns how many timed launches are still running."""
         unread, self._unread = self._unread, []
-        for event, deliver in unread:
-            if not is_over(event):
-                self._unread.append((event, deliver))
-            elif reading := timing.read(event):
-                deliver(reading.seconds)
+        for timing, deliver in unread:
+            if not timing.is_over():
+                self._unread.append((timing, deliver))
+            elif timing.seconds:
+                deliver(timing.seconds)
         return len(self._unread)

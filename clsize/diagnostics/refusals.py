@@ -27,7 +27,7 @@ def hold_to(profile: DeviceProfile, launch: Submission) -> None:
     parts = route.launches()
     if parts and parts[0].local_size is None:
         parts = (parts[0]._replace(local_size=_drivers_choice(device, kernel, parts[0][0])),)
-        launch.route = DirectRoute(Plan(parts, route.plan.reason), (0,) * len(parts[0][0]), None)
+        launch.route = DirectRoute(Plan(parts, route.plan.reason), None)
     limits = _limits(profile)
     for extents, size, offset in parts:
         assert size is not None

@@ -99,7 +99,7 @@ class Shuffler:
             if all(request.extents) and not is_fixed and not callable(request.strategy):
                 size = self._next_size(resolver.code.name, limits, request.extents)
                 plan = Plan((covering(limits, request, size),), "shuffled")
-                launch.route, launch.choices = DirectRoute(plan, request.offset, None), None
+                launch.route, launch.choices = DirectRoute(plan, None, request.offset), None
 
     def _next_size(self, name: str, limits: Limits, extents: Shape) -> Shape:
         site = call_site()

@@ -37,8 +37,11 @@ class Tally:
         self._weights = 0
         self._weighted_seconds = 0.0
 
-    def begin_sample(self) -> Callable[[float], None]:
-        """Returns what takes the seconds of the next launch, once they are known."""
+    def begin_sample(self, is_rough: bool) -> Callable[[float], None]:
+        """Returns what takes the seconds of the next launch, once they are known.
+
+        A first timing that `is_rough` may include a compile, so the second caps it.
+        """
         number = self.launches + 1
         weight, self._last_sample = number - self._last_sample, number
         # At random, so as not to fall in step with a loop.
@@ -49,6 +52,8 @@ class Tally:
 
         def deliver(seconds: float) -> None:
             self.timed += 1
+            if is_rough and self.timed == 2:
+                self._weighted_seconds = min(self._weighted_seconds, self._weights * seconds)
             self._weights += weight
             self._weighted_seconds += weight * seconds
 

@@ -8,7 +8,7 @@ import pyopencl as cl
 from clsize.device import driver
 from clsize.device.description import limits_of
 from clsize.device.state import strategy_for
-from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.capture.arguments import last_arguments, supply
 from clsize.launch.dispatch import enqueue_nd_range_kernel, enqueue_resolved
 from clsize.launch.resolving.inspection import declared_traits
 from clsize.launch.resolving.resolver import resolver_of
@@ -50,7 +50,8 @@ def enqueue_auto(
     Args:
         queue, kernel, global_work_size, local_work_size, global_work_offset, wait_for, g_times_l,
             allow_empty_ndrange: As in PyOpenCL.
-        args: The kernel's arguments, which are set first. None keeps those that it has.
+        args: The kernel's arguments, which are set first. None keeps those that it has, and the
+            launch then runs on no twin.
         strategy: As for `wrap`. By default the queue's own, else the installed one, else "auto".
         kernel_type: A `KernelType` or its name, for what the source may not show.
         coverage: "exact" runs the range. "padded" vouches that the kernel checks its bounds, so the
@@ -76,9 +77,8 @@ def enqueue_auto(
     choices: Any = strategy_for(queue, strategy)
     if kernel_type is not None or coverage != "exact":
         choices = (choices, kernel_type, coverage)
-    return enqueue_resolved(
-        queue, kernel, global_work_size, global_work_offset, wait_for, allow_empty_ndrange, choices
-    )
+    launch = global_work_size, global_work_offset, wait_for, allow_empty_ndrange
+    return enqueue_resolved(queue, kernel, *launch, choices, None, args is not None)
 
 
 def plan(
@@ -110,7 +110,7 @@ def plan(
         request = checked_request(global_work_size, None, strategy, kernel_type, coverage)
         resolver = resolver_of(queue, kernel)
         if args is not None:
-            keep_recording(kernel)
+            last_arguments(kernel)
             set_args(queue, kernel, args)
             wait_for_data(queue, args)
             specialise(resolver, queue, kernel, request, store=True)
@@ -135,7 +135,7 @@ def set_args(queue: cl.CommandQueue, kernel: cl.Kernel, args: Sequence[Any]) -> 
             f"args must be a list or tuple of the kernel's arguments, not {type(args).__name__}"
         )
     try:
-        kernel.set_args(*args)
+        supply(kernel, args)
     except (AttributeError, TypeError) as error:
         driver.check_launchable(queue, kernel)
         raise ArgumentTypeError(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyopencl as cl
 
 from clsize.device.routes import Route, as_launched
-from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.capture.arguments import last_arguments
 from clsize.launch.measuring.adaptive import adaptive_route, best_so_far
 from clsize.launch.resolving.layouts import LayoutSelector
 from clsize.launch.resolving.overrides import overriding_route
@@ -50,8 +50,8 @@ def plan_for(
     plan = as_launched(general.plan, resolver.code.substitutes)
     route: SpecialisingRoute | None = resolver.specialisers.get((request, None))
     case = None
-    if route and route.specialiser.cases:
-        case = route.specialiser.case_of(keep_recording(kernel))
+    if route and len(known := last_arguments(kernel)) == resolver.code.argument_count:
+        case = route.specialiser.case_of(known, None)
     if case and case.twin:
         return replace(case.twin.plan, launches=plan.launches)
     return with_status(plan, resolver, request, None)
@@ -64,7 +64,7 @@ def specialise(
     general = _planned_route(resolver, queue, kernel, request)
     if route := _specialising(resolver, request, None, general):
         route.specialiser.specialise(
-            queue, kernel, timed=specialising_mode() == "auto", store=store
+            queue, kernel, None, timed=specialising_mode() == "auto", store=store
         )
         # The next launch puts its own general route under the twin.
         resolver.repeats.clear()

@@ -18,8 +18,10 @@ DRIVER_SEARCH_SECONDS = 4e-6
 # What the costly steps take, in seconds. A launch pays for one only when it stands to repay it.
 ANALYSIS_SECONDS = 0.1
 PLANNING_SECONDS = 0.001
-COMPILE_SECONDS = 0.04
+COMPILE_SECONDS = 0.04  # for one local size, of a kernel with no loop
+RECOMPILE_SECONDS = 0.12  # the same for the kernels of real libraries
 TWIN_SECONDS = 0.25
+LOAD_SECONDS = 0.04  # of a twin that the driver's cache has
 
 
 def figures_for(limits: Limits) -> LaunchFigures:

@@ -15,6 +15,8 @@ NEVER = 2**29
 _NEGLIGIBLE_SECONDS = 3e-6
 # A range that comes back is usually in a loop, so each repeat is taken to stand for this many.
 _LAUNCHES_A_REPEAT = 32
+# With this share, a step is due once the launches have taken twenty times its price.
+_UNSEEN_SAVING = 1 / (20 * _LAUNCHES_A_REPEAT)
 
 
 def seconds_at_stake(
@@ -36,6 +38,12 @@ def trusted_saving(limits: Limits, traits: KernelTraits, request: Request, plan:
     """Half of what `plan` is estimated to save on each launch, as the model is rough."""
     model, usual = CostModel(limits, traits, request), drivers_shape(limits, request.extents)
     return max(model.seconds([whole(request.extents, usual)]) - model.seconds(plan.launches), 0) / 2
+
+
+def saving_over_driver(limits: Limits, traits: KernelTraits, request: Request, plan: Plan) -> float:
+    """The whole estimate. Where that is nothing, a little, as the model misses small gains."""
+    seconds = CostModel(limits, traits, request).seconds(plan.launches)
+    return max(2 * trusted_saving(limits, traits, request, plan), _UNSEEN_SAVING * seconds)
 
 
 def launches_to_repay(price: float, saving: float) -> int:

@@ -8,28 +8,29 @@ from clsize.model import (
     Coverage,
     KernelType,
     LaunchError,
+    Limits,
     Shape,
     as_shape,
 )
 from clsize.planning.strategies import Strategy, checked_strategy
 
-_SMALL_OFFSET = 2**30
-
 
 class Request(NamedTuple):
     extents: Shape
     offset: Shape
+    """Zeros for any offset that cannot affect the plan; see `needs_own_plan`."""
     strategy: Strategy = "auto"
     kernel_type: KernelType | None = None
     coverage: Coverage = "exact"
     layout: tuple[Shape, Shape] | None = None
     """The contiguous axes of reads and of writes, where only the arguments reveal them."""
 
-    def without_small_offset(self) -> "Request":
-        """A small offset affects only a twin, so launches at many offsets can share one plan."""
-        if max(*self.offset, *self.extents) < _SMALL_OFFSET:
-            return self._replace(offset=(0,) * len(self.extents))
-        return self
+
+def needs_own_plan(limits: Limits, extents: Shape, offset: Shape) -> bool:
+    """Whether the offset is wrong, or so large that it could make a plan for the range illegal."""
+    if len(offset) != len(extents) or min(offset) < 0:
+        return True
+    return max(offset) + max(extents) > limits.max_global_offset
 
 
 def checked_request(

@@ -7,7 +7,7 @@ allowance plus the error of one estimate.
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
@@ -17,7 +17,7 @@ from clsize.tuning import figures
 
 
 class ProcessBudget:
-    """An allowance that grows with the process's age, plus its savings, less its costs."""
+    """An allowance that grows with the program's length, plus its savings, less its costs."""
 
     def __init__(self, age: Callable[[], float]) -> None:
         self.age = age
@@ -26,27 +26,21 @@ class ProcessBudget:
         self._spent = 0.0
         self._lock = threading.RLock()
         self._thread = threading.local()
-        self._claims: dict[Hashable, tuple[float, float]] = {}
-        """For each who is waiting to spend: the priority, and when the claim lapses."""
+        self.earlier_seconds = 0.0
+        """How long earlier runs took over the ranges that this one has launched."""
+
+    @property
+    def earned(self) -> float:
+        length = max(self.age(), self.earlier_seconds)
+        return max(figures.LEAST_ALLOWANCE, figures.PROCESS_SHARE * length) + self.saved
 
     @property
     def balance(self) -> float:
-        allowance = max(figures.LEAST_ALLOWANCE, figures.PROCESS_SHARE * self.age())
-        return allowance + self.saved - self._spent
+        return self.earned - self._spent
 
     def spend(self, seconds: float) -> None:
         with self._lock:
             self._spent += seconds
-
-    def claim(self, owner: Hashable, price: float, priority: float) -> bool:
-        """Whether `price` is covered, and no standing claim has a higher priority."""
-        now = time.perf_counter()
-        claims = [*self._claims.items(), (owner, (priority, now + figures.CLAIM_SECONDS))]
-        self._claims = standing = {key: claim for key, claim in claims if claim[1] > now}
-        return price <= self.balance and priority >= max(standing.values(), default=(0,))[0]
-
-    def withdraw(self, owner: Hashable) -> None:
-        self._claims.pop(owner, None)
 
     @contextmanager
     def charging(self, share: float = 1.0) -> Iterator[None]:
@@ -74,17 +68,27 @@ class Countdown:
     """To a costly step, which must be both worth its price and within the budget."""
 
     launches: int
-    net_price: float = 0.0
-    """Less what the launch that takes the step saves by it."""
+    price: float = 0.0
+    saving: float = 0.0
+    """Of each launch, once the step has been taken."""
+    _lost: float = 0.0
 
     @classmethod
     def to_repay(cls, price: float, saving: float) -> "Countdown":
-        return cls(launches_to_repay(price, saving), price - saving)
+        return cls(launches_to_repay(price, saving), price, saving)
 
     def is_due(self) -> bool:
         """Counts one launch."""
         self.launches -= 1
-        return self.launches <= 0 and self.net_price <= max(process.balance, 0)
+        return self.launches <= 0 and self.price - self.saving <= max(process.balance, 0)
+
+    def is_worth_waiting(self) -> bool:
+        """Counts one launch that would go without the step, which another thread is taking.
+
+        A loop that never waits would otherwise enqueue all its launches before the step is over.
+        """
+        self._lost += self.saving
+        return self._lost >= self.price
 
 
 class RangeBudget:

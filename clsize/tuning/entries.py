@@ -7,9 +7,8 @@ does not use. Any other change needs a new VERSION, with a reader for each older
 
 import json
 import math
-import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -23,7 +22,6 @@ AUTOMATIC = "auto"
 """The `method` of what was stored unasked, and may be dropped to make room."""
 
 _EXPORT_NAME = "clsize-tunings"
-_RECORD = re.compile(rb'([0-9a-f]{8}):(\d{1,6}):(?=\{")')
 
 
 class StoreError(Error, OSError):
@@ -71,18 +69,18 @@ def now() -> datetime:
 
 
 def to_record(entry: Entry) -> str:
-    """One line of ASCII, `checksum:length:JSON`, which can be found even in a broken file."""
+    """One line of ASCII, `checksum:length:JSON`."""
     text = json.dumps(_to_fields(entry), separators=(",", ":"))
     return f"{zlib.crc32(text.encode()):08x}:{len(text)}:{text}"
 
 
-def intact_records(data: bytes) -> Iterator[Entry]:
-    """Every whole record in `data`, whatever lies between them."""
-    for match in _RECORD.finditer(data):
-        text = data[match.end() : match.end() + int(match[2])]
-        if zlib.crc32(text) == int(match[1], 16):
-            with suppress(ValueError):
-                yield _from_fields(json.loads(text))
+def from_record(record: bytes) -> Entry | None:
+    """None if it is damaged."""
+    with suppress(ValueError):
+        checksum, _, text = record.split(b":", 2)
+        if zlib.crc32(text) == int(checksum, 16):
+            return _from_fields(json.loads(text))
+    return None
 
 
 def to_export(entries: Iterable[Entry]) -> str:

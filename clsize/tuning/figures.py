@@ -44,11 +44,17 @@ BATCH_SECONDS = 250e-6
 LEAST_ALLOWANCE = 0.41
 PROCESS_SHARE = 0.085
 IMPORT_SECONDS = 0.07
-CLAIM_SECONDS = 2  # after which a range that has stopped asking no longer holds others up
 
 # Specialised twins.
-HOT_SECONDS = 0.1  # on the device, before a twin is tried; on PoCL one costs about 0.4 s
-RETRY_SECONDS = 1.0  # more, before another variant for the same facts is
+HOT_SECONDS = 0.1  # on the device; a range with a quarter of this is remembered for later runs
+LONGEST_RUN = 1e9  # a stored time beyond this is not believed
+TIMINGS_A_RANGE = 7
+LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
+ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done
+# The share of a range's time that a twin is expected to save, and that a later variant is.
+FIRST_TWIN_SAVING = 0.6
+LATER_TWIN_SAVING = 0.15
+TWIN_HORIZON = 2  # a range is expected to run this many times as long again as it has
 MIN_TWIN_GAIN = 1.05
 AMPLE_TWIN_GAIN = 2  # no smaller variant is tried after such a one
 TWIN_ROUNDS = 5
@@ -58,7 +64,15 @@ MOST_VALUES_OF_A_CONSTANT = 3  # as many as there are axes
 MOST_FACTS_A_RANGE = 8
 LAUNCHES_WATCHED = 7  # so that each of three values comes twice
 COPIES_SHARE = 1 / 8  # of the device's memory
+# Where that is the host's, also at most this share of the process's, plus this many bytes.
+COPIES_PROCESS_SHARE = 1 / 4
+COPIES_LEAST_BYTES = 32 * 2**20
 COPY_BYTES_A_SECOND = 5e8  # for copying, resetting, reading back and comparing them
+# What timing an adopted twin again may cost, as a share of its time, by whether its work depends on
+# the data; and the least time between two such checks.
+RETIMING_SHARE = {False: 0.01, True: 0.08}
+RETIMING_SECONDS = 0.1
+LOSSES_TO_DROP = 3  # checks in a row
 
 # What `adaptive` may spend on one range, as shares of its time and of the process's.
 KERNEL_SHARE = 0.03

@@ -62,7 +62,7 @@ class Learner:
         return self._unsent.pop(0)
 
     def report(self, choice: Choice, seconds: float | None, delay: float = 0.0) -> None:
-        """Its `seconds` on the device, or None for a failure, and its `delay` before starting."""
+        """Its `seconds`, or None for a failure, and any `delay` that is not part of those."""
         self._awaited -= 1
         if seconds is not None:
             self._record(choice, self.space.with_overheads(seconds, choice), delay)
@@ -77,7 +77,7 @@ class Learner:
         if new and self.space.limits.compiles_each_local_size:
             self._budget.spend(delay)
             # With the driver's disk cache warm, a new size costs next to nothing.
-            self._compile_seconds = max(delay, self._compile_seconds / 4)
+            self._compile_seconds = max(delay or excess, self._compile_seconds / 4)
             if self.space.may_hide_compiling(excess):
                 return self._unsent.append(choice)
         self._timings[choice] = seconds

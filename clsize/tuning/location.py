@@ -14,12 +14,13 @@ from clsize.tuning.entries import AUTOMATIC, Entry, Program, StoreError
 if TYPE_CHECKING:
     from clsize.tuning.store import Store
 
-# A launch waits no longer than this for another process's commit.
-_LAUNCH_TIMEOUT_SECONDS = 0.5
+# Neither a launch nor the exit waits longer than this for another process's commit.
+_LAUNCH_TIMEOUT_SECONDS = 0.2
 
 logger = logging.getLogger("clsize")
 
 _is_usable: dict[str, bool] = {}
+_writing = threading.Lock()
 
 
 def store_path() -> str:
@@ -52,10 +53,14 @@ def load(program: Program) -> tuple[Entry, ...]:
         return ()
 
 
-def save(entries: list[Entry]) -> str | None:
-    """Write to the store. Returns None, or the reason why that failed."""
+def save(entries: list[Entry], is_brief: bool = False) -> str | None:
+    """Write to the store. Returns None, or the reason why that failed.
+
+    If `is_brief`, it gives up soon while another process holds the store.
+    """
     try:
-        user_store().write(entries)
+        with _writing:
+            user_store().write(entries, wait=_LAUNCH_TIMEOUT_SECONDS if is_brief else None)
     except StoreError as error:
         if all(entry.method == AUTOMATIC for entry in entries):  # Nobody asked for them.
             logger.info("%s", error)
@@ -93,4 +98,4 @@ def _read(path: str, program: Program) -> tuple[Entry, ...]:
 def save_in_background(entries: list[Entry]) -> None:
     """For a launch, which must not wait for the disk."""
     with suppress(RuntimeError):  # Python starts no thread while it shuts down.
-        threading.Thread(None, save, "clsize-store", [entries], daemon=False).start()
+        threading.Thread(None, save, "clsize-store", [entries, True], daemon=False).start()

@@ -10,13 +10,13 @@ import hashlib
 import json
 import logging
 import os
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from clsize.model import raise_if_from_signal
 from clsize.tuning.entries import (
     AUTOMATIC,
     VERSION,
@@ -24,7 +24,7 @@ from clsize.tuning.entries import (
     Program,
     StoreError,
     check_version,
-    intact_records,
+    from_record,
     to_record,
 )
 
@@ -32,7 +32,6 @@ _TABLE = """CREATE TABLE IF NOT EXISTS tunings (
     program TEXT NOT NULL, place TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (program, place)
 )"""
 _APPLICATION_ID = int.from_bytes(b"clsz", "big")
-_MAGIC = b"SQLite format 3\0"
 _TIMEOUT_SECONDS = 30.0
 _MOST_AUTOMATIC_ENTRIES = 2000
 
@@ -46,25 +45,19 @@ class Store:
         self.path = Path(path).absolute()
 
     def read(self, program: Program | None = None, wait: float = _TIMEOUT_SECONDS) -> list[Entry]:
-        """The entries of one program, or all. Of a damaged file, those that are intact."""
+        """The entries of one program, or all. `wait` is for another process's lock."""
         with self._errors("read"):
             if not self.path.exists():
                 return []
-            try:
-                with self._open("rw", wait) as database:
-                    entries = self._select(database, program)
-            except sqlite3.DatabaseError as error:
-                if not _is_damage(error):
-                    raise
-                logger.warning("%s is damaged (%s); reading what is whole", self.path, error)
-                entries = self._salvage()
-        wanted = (entry for entry in entries if program in (None, entry.program))
-        return sorted(wanted, key=lambda entry: entry.key)
+            with self._open("rw", wait) as database:
+                return sorted(self._select(database, program), key=lambda entry: entry.key)
 
-    def write(self, entries: Iterable[Entry], *, keep_later: bool = False) -> int:
+    def write(
+        self, entries: Iterable[Entry], *, keep_later: bool = False, wait: float | None = None
+    ) -> int:
         """Add all or none. With `keep_later`, only those measured after the one they replace."""
         entries = list(entries)
-        with self._changing() as database:
+        with self._changing(wait or _TIMEOUT_SECONDS) as database:
             if keep_later:
                 held = {entry.key: entry for entry in self._select(database, None)}
                 entries = [
@@ -81,7 +74,7 @@ class Store:
         """Returns how many entries were removed."""
         if not os.path.exists(self.path):
             return 0
-        with self._changing() as database:
+        with self._changing(_TIMEOUT_SECONDS) as database:
             unwanted = list(filter(is_unwanted, self._select(database, None)))
             _delete(database, unwanted)
         return len(unwanted)
@@ -98,60 +91,42 @@ class Store:
         check_version(version, str(self.path))
         if not version and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             return []
-        # A damaged index would silently hide intact records.
-        query = "SELECT CAST(record AS BLOB) FROM tunings NOT INDEXED"
-        if program is not None:
-            rows = database.execute(f"{query} WHERE program = ?", [_digest(program)]).fetchall()
+        query = "SELECT CAST(record AS BLOB) FROM tunings"
+        if program is None:
+            rows = database.execute(query)
         else:
-            _check_pages(database)
-            rows = database.execute(query).fetchall()
-        return [entry for (record,) in rows for entry in intact_records(record or b"")]
+            rows = database.execute(f"{query} WHERE program = ?", [_digest(program)])
+        return [entry for (record,) in rows.fetchall() if (entry := from_record(record or b""))]
 
     @contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, after repairing the file if it is damaged."""
+    def _changing(self, wait: float) -> Iterator[sqlite3.Connection]:
+        """One transaction, on a new file if the old one is damaged."""
         with self._errors("change"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            # Repairing replaces the file, which SQLite's lock on that same file cannot guard.
+            # SQLite's lock on the store itself cannot guard that file's replacement.
             lock_path = self.path.with_suffix(".lock")
-            with closing(sqlite3.connect(lock_path, timeout=_TIMEOUT_SECONDS)) as lock:
+            with closing(sqlite3.connect(lock_path, timeout=wait)) as lock:
                 _acquire(lock, lock_path)
-                self._repair_if_damaged()
-                with self._open("rwc") as database, _transaction(database):
+                self._set_aside_if_damaged(wait)
+                with self._open("rwc", wait) as database, _transaction(database):
                     yield database
 
-    def _repair_if_damaged(self) -> None:
-        """The damaged file is kept beside the new one."""
+    def _set_aside_if_damaged(self, wait: float) -> None:
         try:
-            with self._open("rwc") as database:
+            with self._open("rwc", wait) as database:
                 # The digest of no program, so that this checks the version and the table.
                 self._select(database, Program("", "", "", ""))
-                _check_pages(database)
-            return
+                (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+                if verdict != b"ok":
+                    raise sqlite3.DatabaseError(verdict.decode(errors="replace"))
         except sqlite3.DatabaseError as error:
             if not _is_damage(error):
                 raise
-            cause = error
-        entries = self._salvage()
-        repaired = Store(self.path.with_suffix(".mending"))
-        repaired.path.unlink(missing_ok=True)
-        with repaired._open("rwc") as database, _transaction(database):
-            _insert(database, entries)
-        kept = shutil.copy(self.path, self.path.with_suffix(f".damaged-{time.time_ns()}"))
-        os.replace(repaired.path, self.path)
-        logger.warning(
-            "%s was damaged (%s); %d entries were recovered, and the old file is now %s",
-            *(self.path, cause, len(entries), kept),
-        )
-
-    def _salvage(self) -> list[Entry]:
-        data = self.path.read_bytes()
-        if data.startswith(_MAGIC) and data[68:72] == _APPLICATION_ID.to_bytes(4, "big"):
-            check_version(int.from_bytes(data[60:64], "big"), str(self.path))
-        return _latest(intact_records(data))
+            kept = self.path.rename(self.path.with_suffix(f".damaged-{time.time_ns()}"))
+            logger.warning("%s was damaged (%s), and is now %s", self.path, error, kept)
 
     @contextmanager
-    def _open(self, mode: str, wait: float = _TIMEOUT_SECONDS) -> Iterator[sqlite3.Connection]:
+    def _open(self, mode: str, wait: float) -> Iterator[sqlite3.Connection]:
         # Readers open for writing too, to roll back a killed writer's transaction. On a read-only
         # file SQLite falls back to reading.
         uri = f"{without_host(self.path.as_uri())}?mode={mode}"
@@ -171,6 +146,7 @@ class Store:
         except StoreError:
             raise
         except (OSError, sqlite3.Error) as error:
+            raise_if_from_signal(error)
             raise StoreError(f"cannot {verb} the tuning store {self.path}: {error}") from None
 
 
@@ -189,20 +165,12 @@ def _acquire(lock: sqlite3.Connection, path: Path) -> None:
 
 @contextmanager
 def _transaction(database: sqlite3.Connection) -> Iterator[None]:
-    # Removed records are blanked, so that a salvage cannot bring them back.
-    database.execute("PRAGMA secure_delete = ON")
     database.execute("BEGIN IMMEDIATE")
     database.execute(_TABLE)
     database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     database.execute(f"PRAGMA user_version = {VERSION}")
     yield
     database.execute("COMMIT")
-
-
-def _check_pages(database: sqlite3.Connection) -> None:
-    (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
-    if verdict != b"ok":
-        raise sqlite3.DatabaseError(" ".join(verdict.decode(errors="replace").split()))
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:

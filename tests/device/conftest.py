@@ -4,8 +4,8 @@ import pyopencl as cl
 import pytest
 
 from clsize.launch.capture import sources
-from clsize.launch.resolving import resolver
-from clsize.launch.twins import time_spent
+from clsize.launch.resolving import compiled, resolver
+from clsize.launch.twins import building, specialiser
 from clsize.tuning import location
 
 
@@ -17,10 +17,13 @@ def restart():
         for thread in threading.enumerate():
             if thread.name in ("clsize-store", "clsize-build"):
                 thread.join()
-        time_spent.save_all()
+        specialiser.save_times()
+        compiled.save_findings()
         resolver._resolvers.clear()
         sources._shared.clear()
         location.invalidate()
+        for twins in building._by_context.values():
+            twins._programs.clear()
 
     return forget
 

@@ -339,7 +339,7 @@ def test_import_touches_nothing_and_uninstall_restores_everything():
 import sys, pyopencl as cl
 def snapshot():
     hooks = cl.enqueue_nd_range_kernel, cl._cl.enqueue_nd_range_kernel
-    return *hooks, cl.Program.build, cl.Kernel.set_arg
+    return *hooks, cl.Program.build, cl.Kernel._set_arg_multi
 before = snapshot()
 cl.get_platforms = cl._cl.get_platforms = None
 import clsize

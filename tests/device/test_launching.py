@@ -12,6 +12,7 @@ from pyopencl import enqueue_nd_range_kernel
 import clsize
 from clsize.device import driver
 from clsize.device.description import quirks_of
+from clsize.launch.resolving.resolver import resolver_of
 from clsize.model import Quirk
 from clsize.planning.strategies import STRATEGIES
 
@@ -370,21 +371,40 @@ def test_small_launches_are_not_analysed_and_repeats_are(queue, launches, monkey
     assert out.get()[[0, 61, -1]].tolist() == [100 + count, count, count]
 
 
-def test_a_twin_gets_the_arguments_however_they_were_set(queue, launches):
+def test_a_twin_gets_arguments_of_any_type(queue, launches):
     kernel = unseen(queue, "width")
     tile(queue, kernel, (PRIME,))
     first, second = zeros(queue, PRIME), zeros(queue, PRIME)
     launches.clear()
     kernel(queue, (PRIME,), None, first.data, np.int32(1))
-    kernel.set_arg(0, second.data)
-    cl.enqueue_nd_range_kernel(queue, kernel, (PRIME,), None)
     kernel.set_scalar_arg_dtypes([None, np.int32])
-    kernel.set_args(first.data, 10)
-    clsize.enqueue_auto(queue, kernel, (PRIME,))
+    kernel(queue, (PRIME,), None, second.data, 1)
+    clsize.enqueue_auto(queue, kernel, (PRIME,), args=[first.data, 10])
     assert len(launches) == 3
     assert (PRIME,) not in [extents for extents, _, _ in launches]
     assert set(first.get()) == {2 * PRIME + 11}
     assert set(second.get()) == {PRIME + 1}
+
+
+def test_launches_at_any_offset_share_one_route(queue):
+    kernel, out = unseen(queue, "count"), zeros(queue, PRIME + 300)
+    tile(queue, kernel, (PRIME,))
+    for start in range(0, 300, 10):
+        kernel(queue, (PRIME,), None, out.data, global_offset=(start,))
+    assert len(resolver_of(queue, kernel).repeats) == 1
+    assert out.get()[[0, 9, 10, 290, PRIME - 1, PRIME, -11, -10]].tolist() == [
+        1,
+        1,
+        2,
+        30,
+        30,
+        29,
+        1,
+        0,
+    ]
+    for bad in (-1,), (1, 1), (0.5,), (2**64,):
+        with pytest.raises(clsize.Error):
+            kernel(queue, (PRIME,), None, out.data, global_offset=bad)
 
 
 def test_a_kernel_whose_arguments_are_not_known_runs_whole(queue, launches):

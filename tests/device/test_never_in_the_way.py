@@ -1,6 +1,8 @@
 """What runs under plain PyOpenCL runs under clsize, whatever goes wrong inside it."""
 
+import functools
 import inspect
+import signal
 import subprocess
 import sys
 import uuid
@@ -12,6 +14,7 @@ import pytest
 
 import clsize
 from clsize.device import driver
+from clsize.launch.resolving.resolver import resolver_of
 from clsize.tuning import budget
 
 PRIME = 1_000_003
@@ -24,8 +27,13 @@ def unseen(queue, source):
 
 @pytest.fixture
 def builds(monkeypatch):
-    names, build = [], driver.build_quietly
-    monkeypatch.setattr(driver, "build_quietly", lambda *a: names.append(a[-1]) or build(*a))
+    names, build = [], driver.build_program
+
+    def note(context, device, source, options):
+        names.append("clsize_twin" if b"clsize_twin" in source else "other")
+        return build(context, device, source, options)
+
+    monkeypatch.setattr(driver, "build_program", note)
     return names
 
 
@@ -39,7 +47,7 @@ def builds(monkeypatch):
         "launch.resolving.deferral.seconds_at_stake",
         "analysis.findings.parse",
         "analysis.twins.variants.twin_source",
-        "device.driver.build_quietly",
+        "device.driver.build_program",
         "tuning.location.has_store",
     ],
 )
@@ -57,6 +65,84 @@ def test_a_failure_inside_leaves_the_launch_to_the_driver(queue, monkeypatch, ca
             break
     assert set(data.get()) == {launches * PRIME}
     assert "out of order" in caplog.text
+
+
+def _raise_timeout(error, *args):
+    raise error
+
+
+@pytest.mark.parametrize(
+    "interrupted",
+    [
+        "launch.capture.sources.snapshot_includes",
+        "launch.capture.arguments._encoder_for",
+        "launch.resolving.resolver.text_of",
+        "launch.dispatch.shared_resolvers",
+        "launch.resolving.compiled.limits_of",
+        "tuning.analyses._folder",
+        "analysis.findings.parse",
+        "device.driver.build_program",
+    ],
+)
+def test_a_signal_handlers_exception_passes_through(queue, monkeypatch, interrupted):
+    monkeypatch.setenv("CLSIZE_SPECIALISE", "always")
+    data, error = cla.to_device(queue, np.zeros(PRIME, np.int32)), TimeoutError("the user's")
+    previous = signal.signal(signal.SIGINT, functools.partial(_raise_timeout, error))
+    try:
+        with monkeypatch.context() as patch, pytest.raises(TimeoutError) as caught:
+            patch.setattr(f"clsize.{interrupted}", lambda *_: signal.raise_signal(signal.SIGINT))
+            unseen(queue, WIDTH)(queue, (PRIME,), None, data.data)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert caught.value is error
+    assert not data.get().any()
+
+
+ENDS_WHILE_COMPILING = """
+import atexit, sys, uuid, numpy as np, pyopencl as cl
+atexit.register(lambda: print(event.command_execution_status))  # It runs after clsize's own.
+import clsize
+queue = clsize.create_queue()
+source = f"kernel void k(global int *o) {{ o[get_global_id(0)] = {uuid.uuid4().int % 2**31}; }}"
+kernel, data = cl.Program(queue.context, source).build().k, cl.Buffer(queue.context, 0, 2**22)
+clsize.plan(queue, kernel, (1_000_003,))
+gates = [cl.UserEvent(queue.context)] if sys.argv[1] == "held" else []
+event = kernel(queue, (1_000_003,), None, data, wait_for=gates)
+if gates:
+    import clsize.device.waiting
+    clsize.device.waiting._EXIT_SECONDS = 1e6
+"""
+
+
+@pytest.mark.parametrize("state", ["free", "held"])
+def test_the_exit_waits_for_a_compile_but_not_for_a_held_queue(queue, state):
+    if not clsize.limits_of(queue.device).compiles_each_local_size:
+        pytest.skip("only PoCL compiles at a launch")
+    command = [sys.executable, "-c", ENDS_WHILE_COMPILING, state]
+    status = int(subprocess.check_output(command, timeout=300))
+    assert (status <= cl.command_execution_status.RUNNING) == (state == "free")
+
+
+@pytest.mark.parametrize("uses_local_memory", [False, True])
+def test_without_the_time_a_kernel_that_sees_groups_is_not_analysed_and_keeps_them(
+    queue, monkeypatch, uses_local_memory
+):
+    monkeypatch.setattr(budget, "process", budget.ProcessBudget(lambda: 0))
+    budget.process.spend(1)
+    staging = "local int s[64]; s[get_local_id(0)] = n; barrier(1); n = s[0];" * uses_local_memory
+    kernel = unseen(
+        queue,
+        f"kernel void k(global int *o) {{ int n = get_local_size(0); {staging}"
+        "o[get_global_id(0)] = n; }",
+    )
+    data, sizes = cla.empty(queue, 3 << 18, np.int32), set()
+    for launch in range(200):
+        kernel(queue, data.shape, None, data.data)
+        sizes.add(int(data[0].get()))
+        if launch == 0:
+            assert resolver_of(queue, kernel).code.analysed is None
+            budget.process.spend(-100)
+    assert len(sizes) == 1 and (max(sizes) <= 64 or not uses_local_memory)
 
 
 def test_a_launch_from_deep_in_the_stack(queue):

@@ -87,11 +87,11 @@ def test_device_time_is_the_drivers_own(queue, program, counts, recorder):
         pytest.skip("this driver makes its profiles up")
     started = time.perf_counter()
     program.grouped(queue, (PRIME,), None, counts.data).wait()
+    direct, between_stamps = sorted(recorder.document()["sites"], key=lambda site: site["line"])
     elapsed = time.perf_counter() - started
-    direct, by_detour = sorted(recorder.document()["sites"], key=lambda site: site["line"])
     nanoseconds = sum(event.profile.end - event.profile.start for event in events)
     assert direct["device_seconds"] == pytest.approx(nanoseconds * 1e-9)
-    assert 0 < by_detour["device_seconds"] <= elapsed
+    assert 0 < between_stamps["device_seconds"] <= elapsed
     assert not queue.properties & PROPERTIES.PROFILING_ENABLE
 
 
@@ -140,7 +140,7 @@ def test_threads_lose_no_count(queue, program, recorder):
 
 
 def test_a_site_keeps_a_bounded_number_of_ranges(queue, program, counts, recorder):
-    kernel = program.count
+    kernel, queue = program.count, queue_with(queue, PROPERTIES.PROFILING_ENABLE)
     for size in range(1, 301):
         kernel(queue, (size,), (1,), counts.data)
     (site,) = recorder.document()["sites"]

@@ -12,11 +12,12 @@ import pytest
 
 import clsize
 from clsize.cli.main import main
-from clsize.device import driver, events, timing
+from clsize.device import driver, events, timing, waiting
 from clsize.device.routes import GivenRoute
 from clsize.launch.measuring import twin_trials
-from clsize.launch.twins import building
-from clsize.tuning import figures, location
+from clsize.launch.twins import builder, building, schedule
+from clsize.launch.twins.time_spent import TimeSpent
+from clsize.tuning import budget, figures, location
 
 SIZE = (192, 160)
 SOURCE = """
@@ -34,12 +35,14 @@ kernel void strided(global int *out, global const int *in, int step_x, int step_
 }
 kernel void talks(global int *out) { if (out[get_global_id(0)] < 0) printf("negative"); }
 kernel void group_size(global int *out) { out[get_global_id(0)] = get_local_size(0); }
-kernel void decay(global float *out, global const float *in)
+kernel void offset_rows(global int *out, global const int *in, int width, int step)
 {
-    out[get_global_id(0)] = exp(-in[get_global_id(0)]);
+    int i = get_global_id(1) * width + get_global_id(0);
+    out[i] = in[i] + step;
 }
 kernel void count(global int *out) { out[get_global_id(0)] += 1; }
 """
+ASK, BACKLOG = builder.Builder.ask, TimeSpent.backlog
 VALUES = np.random.default_rng(0).integers(0, 100, SIZE[::-1], np.int32)
 
 
@@ -60,7 +63,7 @@ def ran(queue, monkeypatch):
 
     def spy(on, kernel, *rest):
         if on == queue:
-            calls.append((kernel.function_name == "clsize_twin", rest[1]))
+            calls.append((kernel.function_name.endswith("_twin"), rest[1]))
         return native(on, kernel, *rest)
 
     monkeypatch.setattr(driver, "enqueue", spy)
@@ -74,21 +77,30 @@ def clock(queue, monkeypatch):
 
     def enqueue(on, kernel, *rest):
         event = native(on, kernel, *rest)
-        is_twin = kernel.function_name == "clsize_twin"
-        seconds[event.int_ptr] = enqueue.twin if is_twin else 0.03
+        is_twin = kernel.function_name.endswith("_twin")
+        seconds[event.int_ptr] = enqueue.latest = enqueue.twin if is_twin else enqueue.kernel
         return event
 
-    enqueue.twin = 0.01
+    def read_from(self, *held, native=timing.Timing.read_from):
+        self.made_up = enqueue.latest
+        native(self, *held)
+
+    def read(self, *held):
+        self.seconds = vars(self).get("made_up")
+
+    enqueue.kernel, enqueue.twin = 0.03, 0.01
     monkeypatch.setattr(driver, "enqueue", enqueue)
     monkeypatch.setattr(events, "busy_seconds", lambda event: seconds[event.int_ptr])
-    monkeypatch.setattr(timing.BracketedRoute, "seconds", lambda route: 0.03)
+    monkeypatch.setattr(timing.Timing, "_read", read)
+    monkeypatch.setattr(timing.Timing, "read_from", read_from)
+    monkeypatch.setattr(TimeSpent, "backlog", 0)
     return enqueue
 
 
 @pytest.fixture
 def trials(monkeypatch):
     held, sandbox = [], twin_trials.Sandbox
-    monkeypatch.setattr(twin_trials, "Sandbox", lambda *a: held.append(1) or sandbox(*a))
+    monkeypatch.setattr(twin_trials, "Sandbox", lambda *a, **k: held.append(1) or sandbox(*a, **k))
     return held
 
 
@@ -143,10 +155,10 @@ def test_the_time_of_a_live_launch_is_not_made_up(queue):
     kernel, data = cl.Program(queue.context, source).build().spin, cla.zeros(queue, 8, np.uint32)
     kernel.set_args(data.data)
     for _ in range(4):
-        route = timing.BracketedRoute(GivenRoute((8,), None, None, False, False))
-        route.enqueue(queue, kernel, None).wait()
-        until(route.is_over, lambda _: None)
-        assert route.seconds() is None or 1e-5 < route.seconds() < 3600
+        timed = timing.Timing()
+        timing.TimedRoute(GivenRoute((8,), None, None), timed).enqueue(queue, kernel, None).wait()
+        until(timed.is_over, lambda _: None)
+        assert timed.seconds is None or 1e-5 < timed.seconds < 3600
 
 
 def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
@@ -156,20 +168,47 @@ def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
 
 
 def test_a_twin_that_is_long_to_compile_waits_for_the_budget(smooth, clock, ran, monkeypatch):
-    monkeypatch.setattr(building.Twin, "price", 1e9)
+    monkeypatch.setattr(building.Twin, "build_price", 1e9)
     for _ in range(60):
         smooth()
         time.sleep(0.01)
     assert not any(is_twin for is_twin, _ in ran)
-    monkeypatch.setattr(building.Twin, "price", 1)
+    monkeypatch.setattr(building.Twin, "build_price", 0.1)
     until(lambda: ran[-1][0], lambda _: smooth())
 
 
-def test_a_loop_that_never_waits_gets_one_too(queue, program, clock, ran):
+def test_a_loop_that_never_waits_gets_one_in_its_second_run(
+    queue, program, clock, ran, restart, monkeypatch
+):
+    monkeypatch.setattr(TimeSpent, "backlog", BACKLOG)
     data, kernel = cla.zeros(queue, 2**20, np.int32), program.count
-    launches = []
-    until(lambda: ran[-1][0], lambda _: launches.append(kernel(queue, data.shape, None, data.data)))
-    assert set(data.get()) == {len(launches)}
+    gate = cl.UserEvent(queue.context)
+    for _ in range(100):  # None of these ends before all are enqueued.
+        kernel(queue, data.shape, None, data.data, wait_for=[gate])
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    queue.finish()
+    time.sleep(0.05)
+    restart()
+    ran.clear()
+    kernel = cl.Kernel(program, "count")
+    for _ in range(100):
+        kernel(queue, data.shape, None, data.data)
+    assert all(is_twin for is_twin, _ in ran[-50:])
+    assert set(data.get()) == {200}
+
+
+def test_a_launch_behind_a_user_event_holds_no_trial(queue, smooth, clock, ran, monkeypatch):
+    for _ in range(3):
+        smooth(radius=0)
+    monkeypatch.setattr(budget, "process", budget.ProcessBudget(lambda: 20))
+    waits, sleep = [], time.sleep
+    monkeypatch.setattr(waiting.time, "sleep", lambda s: waits.append(s) or sleep(s))
+    gate = cl.UserEvent(queue.context)
+    for _ in range(150):
+        smooth.program.smooth(queue, SIZE, None, *smooth.args(), wait_for=[gate])
+        sleep(0.002)
+    assert not [each for each in waits if each != events._SWEEP_SECONDS]
+    gate.set_status(cl.command_execution_status.COMPLETE)
 
 
 @pytest.mark.parametrize("mode", ["auto", "always"])
@@ -204,12 +243,12 @@ def test_a_slower_twin_is_not_used(smooth, clock, ran):
 
 
 def test_a_twin_with_other_bits_is_not_used(smooth, clock, ran, monkeypatch):
-    build = driver.build_quietly
+    build = driver.build_program
 
     def miscompile(context, device, source, *rest):
         return build(context, device, source.replace(b"out[i] = step", b"out[i] = 9"), *rest)
 
-    monkeypatch.setattr(driver, "build_quietly", miscompile)
+    monkeypatch.setattr(driver, "build_program", miscompile)
     assert "output differed" in smooth.plan().reason
     smooth()
     assert not ran[-1][0]
@@ -240,25 +279,74 @@ def test_only_the_overlapping_parts_of_a_large_buffer_are_copied(queue, smooth, 
     assert max(sizes) == (VALUES.nbytes,)
 
 
-def test_a_blank_frame_says_nothing_of_how_a_twin_rounds(queue, program, clock):
-    data, out = cla.zeros(queue, 2**16, np.float32), cla.empty(queue, 2**16, np.float32)
-    args = [out.data, data.data]
-    assert "too uniform" in clsize.plan(queue, program.decay, data.shape, args=args).reason
-    data.set(np.random.default_rng(0).random(data.size, np.float32))
-    assert "too uniform" not in clsize.plan(queue, program.decay, data.shape, args=args).reason
+def test_a_trial_on_buffers_too_large_to_copy_runs_on_a_slab(queue, smooth, clock, monkeypatch):
+    if not queue.device.type & cl.device_type.CPU:
+        pytest.skip("only a CPU takes memory as it is written")
+    out, data = cla.zeros(queue, (2048, 512), np.int32), cla.zeros(queue, (2048, 512), np.int32)
+    monkeypatch.setattr(twin_trials, "_room", lambda *_: out.nbytes / 2)
+    sums, checksums = [], twin_trials.Sandbox.checksums
+
+    def note_what_is_written(sandbox):
+        copy = np.empty(out.shape, np.int32)
+        cl.enqueue_copy(queue, copy, sandbox.args[0])
+        sums.append(np.mean(copy == 12345))
+        return checksums(sandbox)
+
+    monkeypatch.setattr(twin_trials.Sandbox, "checksums", note_what_is_written)
+    args = [out.data, data.data, np.int32(512), np.int32(12345)]
+    clock.twin = 0.001
+    assert clsize.plan(queue, smooth.program.offset_rows, (512, 2048), args=args).needs_twin
+    assert len(sums) == 2 and 0 < sums[0] == sums[1] <= 0.25
+    # This one reads what it writes, so a copy would need all its contents.
+    args = [out.data, data.data, *map(np.int32, (512, 1, 0))]
+    assert (
+        "would not fit" in clsize.plan(queue, smooth.program.smooth, (512, 2048), args=args).reason
+    )
 
 
-def test_arguments_that_were_set_once_long_ago_are_still_known(queue, smooth, clock, ran):
+def test_a_twin_is_dropped_when_new_data_make_it_lose(smooth, clock, ran):
+    smooth.plan()
+    for _ in range(60):
+        smooth()
+    assert 1 <= [is_twin for is_twin, _ in ran[-60:]].count(False) <= 3
+    clock.kernel = 0.002
+    until(lambda: not any(is_twin for is_twin, _ in ran[-10:]), lambda _: smooth())
+    assert "on later data its twin ran at 0.20 times" in smooth.plan().reason
+
+
+def test_only_arguments_given_with_the_launch_reach_a_twin(queue, smooth, clock, ran):
     kernel = smooth.program.smooth
-    kernel.set_args(*smooth.args())
-    for _ in range(200):
-        kernel.set_arg(0, smooth.out.data)
+    clsize.plan(queue, kernel, SIZE, args=smooth.args(radius=0))
+    unseen = cl.Kernel.from_int_ptr(kernel.int_ptr)
+    launches = (
+        lambda: cl.enqueue_nd_range_kernel(queue, kernel, SIZE, None),
+        lambda: cl._cl.enqueue_nd_range_kernel(queue, kernel, SIZE, None),
+        lambda: clsize.enqueue_auto(queue, kernel, SIZE),
+    )
+    for step, launch in enumerate(launches, 1):
+        kernel(queue, SIZE, None, *smooth.args(radius=0))
+        clsize.enqueue_auto(queue, kernel, SIZE, args=smooth.args(radius=0))
+        unseen.set_arg(4, np.int32(step))
+        launch()
+        assert [is_twin for is_twin, _ in ran[-3:]] == [True, True, False]
+        assert np.array_equal(smooth.out.get(), VALUES + step)
 
-    def launch(_):
-        kernel.set_arg(0, smooth.out.data)
-        cl.enqueue_nd_range_kernel(queue, kernel, SIZE, None).wait()
 
-    until(lambda: ran[-1][0], launch)
+def test_a_twin_serves_only_its_own_offset(queue, program, clock, ran):
+    data, kernel, offsets = cla.zeros(queue, 2**20 + 9, np.int32), program.count, []
+
+    def launch(start):
+        offsets.append(start)
+        kernel(queue, (2**20,), None, data.data, global_offset=(start,)).wait()
+
+    until(lambda: ran[-1][0], lambda _: launch(5))
+    launch(9)
+    launch(0)
+    assert not ran[-1][0] and not ran[-2][0]
+    expected = np.zeros(data.size, np.int32)
+    for start in set(offsets):
+        expected[start : start + 2**20] += offsets.count(start)
+    assert np.array_equal(data.get(), expected)
 
 
 def test_a_queue_that_is_wrapped_anew_each_time_keeps_its_twins(queue, program, clock, ran):
@@ -293,19 +381,48 @@ def test_buffers_that_overlap_run_the_kernel_itself(queue, smooth, clock, ran, o
     assert [is_twin for is_twin, _ in ran[-2:]] == [False, True]
 
 
-def test_a_later_run_has_the_twin_without_a_trial(smooth, clock, ran, trials, restart):
-    until(lambda: ran[-1][0], lambda _: smooth())
-    for _ in range(20):
-        smooth()
+def test_a_later_run_starts_on_its_twins_with_no_analysis_and_no_trial(
+    queue, smooth, clock, ran, trials, restart, monkeypatch
+):
+    def launch(step):
+        smooth(radius=step % 2)
+
+    built, build = [], driver.build_program
+    monkeypatch.setattr(driver, "build_program", lambda *a: built.append(a[2]) or build(*a))
+    monkeypatch.setattr(builder.Builder, "ask", lambda *_: None)
+    for step in range(80):
+        launch(step)
+    monkeypatch.setattr(builder.Builder, "ask", ASK)
+    until(lambda: all(is_twin for is_twin, _ in ran[-4:]), launch)
+    first_run = [source for source in built if b"_twin(" in source]
+    assert len(first_run) == 1, "both twins share one program"
     restart()
     assert {entry.method for entry in location.user_store().read()} == {"auto"}
+
+    monkeypatch.setattr("clsize.analysis.findings.parse", None)
+    monkeypatch.setattr(schedule, "_LOAD_PATIENCE_SECONDS", 60)
     ran.clear()
+    built.clear()
+    for step in range(4):
+        launch(step)
+    assert [is_twin for is_twin, _ in ran] == [True] * 4
+    assert len(trials) == 2 and built == first_run
+
+
+def test_stored_facts_and_verdicts_grant_nothing(queue, smooth, clock, ran, restart):
     until(lambda: ran[-1][0], lambda _: smooth())
-    assert len(trials) == 1
+    restart()
+    store = location.user_store()
+    (entry,) = [each for each in store.read() if "cases" in each.choice]
+    cases = [[[0, 0], [[3, 2]], True], [[0], [], True], [[0, 0], [[0, 1]], True], "text", [[]] * 3]
+    store.write([entry._replace(choice={"seconds_at_stake": 9, "cases": cases})])
+    location.invalidate()
+    until(lambda: ran[-1][0], lambda _: smooth())
+    smooth(radius=2)
 
 
 def test_time_adds_up_over_runs(queue, program, clock, restart, monkeypatch):
-    monkeypatch.setattr(figures, "HOT_SECONDS", 1)
+    monkeypatch.setattr(figures, "FIRST_TWIN_SAVING", 0)
     data, carried = cla.zeros(queue, 2**20, np.int32), []
     for _ in range(2):
         for _ in range(15):
@@ -323,7 +440,7 @@ def test_another_context_builds_the_same_twin(queue, smooth, clock, trials, monk
         driver, "enqueue", lambda *a: names.append(a[1].function_name) or native(*a)
     )
     there = Smooth(other, cl.Program(other.context, SOURCE).build())
-    until(lambda: names[-1] == "clsize_twin", lambda _: there())
+    until(lambda: names[-1].endswith("_twin"), lambda _: there())
     assert len(trials) == 1
 
 

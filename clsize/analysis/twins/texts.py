@@ -41,6 +41,23 @@ class TwinText:
             raise LaunchError(f"the offset {offset} is too large for a general twin")
         return self.layout.launch(extents, limits)
 
+    def slab(self, extents: Shape, launch: Launch, share: float) -> tuple[Shape, Launch] | None:
+        """About `share` of the range, from its start, and a part of `launch` that stays within it.
+
+        The cut is across the least contiguous axis that allows one. None if no axis does.
+        """
+        counts, sizes = launch.global_size, launch.local_size or ()
+        for place, axis in reversed(list(enumerate(self.layout.order))):
+            groups = counts[place] // sizes[place]
+            # Padding and borders shift the groups a little, so the range is cut two further on.
+            kept = int(share * groups) - 2
+            if kept > 0:
+                length = extents[axis] * (kept + 2) // groups
+                part = (*counts[:place], kept * sizes[place], *counts[place + 1 :])
+                slab = (*extents[:axis], length, *extents[axis + 1 :])
+                return slab, launch._replace(global_size=part)
+        return None
+
     def extra_arguments(self, extents: Shape, offset: Shape) -> tuple[bytes, ...]:
         """The arguments to set after the user's. Only the general twin has any."""
         if not self.is_general:

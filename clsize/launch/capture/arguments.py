@@ -1,7 +1,11 @@
-"""Records the arguments set on kernels, because OpenCL cannot read them back for a twin."""
+"""Records the arguments set on kernels, because OpenCL cannot read them back for a twin.
+
+Arguments can also be set in ways that cannot be seen: from C, or through another Python object for
+the same kernel. So a record is certain only during the call that both set them all and launches.
+"""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from struct import pack
 from typing import Any
 
@@ -12,9 +16,10 @@ from clsize.device.bounded import BoundedDict
 from clsize.device.buffers import KNOWN_HANDLE, NULL, Handle, SamplerHandle, handle_of
 from clsize.device.patches import Patches
 from clsize.device.private import set_bytes
-from clsize.launch.capture.kernel_state import NOTHING, RECORDED_CALLS, kernel_state
+from clsize.launch.capture.kernel_state import NOTHING, RECORDED_CALLS, Arguments, kernel_state
+from clsize.model import raise_if_from_signal
 
-Encode = Callable[[dict[int, bytes], tuple[Any, ...]], tuple[Any, ...]]
+Encode = Callable[[Arguments, tuple[Any, ...]], tuple[Any, ...]]
 """Notes a setter's items. It may return them as indices and bytes in turn."""
 Encoder = Callable[[Any], bytes]
 Setter = Callable[..., None]
@@ -22,42 +27,44 @@ Setter = Callable[..., None]
 _ENCODERS: BoundedDict[type, Encoder] = BoundedDict(256)
 
 _patches = Patches()
-_period = 0
-_is_recording = False
 
 
 def start_recording() -> None:
-    global _is_recording
-    _is_recording = True
     if _patches:
         return
     of_pairs = functools.partial(_recording, _encode_pairs)
     _patches.wrap(cl.Kernel, private.SET_OBJECTS, functools.partial(of_pairs, passes_bytes=True))
     _patches.wrap(cl.Kernel, private.SET_BYTES, of_pairs)
     _patches.wrap(cl.Kernel, private.SET_PACKED, functools.partial(_recording, _encode_packed))
-    _patches.wrap(cl.Kernel, "set_arg", _recording_set_arg)
-    for name in private.SET_ONE:
-        _patches.wrap(cl.Kernel, name, _recording_one)
 
 
 def stop_recording() -> None:
-    global _is_recording, _period
-    _is_recording = False
     _patches.undo()
-    _period += 1
 
 
-def keep_recording(kernel: cl.Kernel) -> dict[int, bytes]:
-    """The arguments that are known, by index. Those that are set from now on will be."""
+def last_arguments(kernel: cl.Kernel) -> Arguments:
+    """Those that were last seen, as a hint. Those that are set from now on will be recorded."""
     state = getattr(kernel, "_clsize", None) or kernel_state(kernel)
-    if state.recording_period != _period or not _is_recording:
-        start_recording()
-        state.arguments, state.recording_period = NOTHING, _period
     state.calls_to_record = RECORDED_CALLS
+    if not _patches:
+        start_recording()
     return state.arguments
 
 
-def as_objects(known: dict[int, bytes]) -> list[Any]:
+def certain_arguments(kernel: cl.Kernel, count: int) -> Arguments | None:
+    """All `count` of them, if the launching call has supplied them and they can be copied."""
+    known = last_arguments(kernel)
+    return known if len(known) == count and vars(kernel)["_clsize"].are_certain else None
+
+
+def supply(kernel: cl.Kernel, args: Sequence[Any]) -> None:
+    """Sets the arguments for the launches that clsize itself is about to make."""
+    state = kernel_state(kernel)
+    state.arguments, state.are_certain = NOTHING, True
+    kernel.set_args(*args)
+
+
+def as_objects(known: Arguments) -> list[Any]:
     """All of a kernel's arguments, for `set_args`. Its buffers must still be alive."""
     return [_as_object(known[index]) for index in range(len(known))]
 
@@ -73,7 +80,6 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
 
     That repays the recording: PyOpenCL takes 8 us over a NumPy scalar, trying other types first.
     """
-    step = 3 if encode is _encode_packed else 2
 
     def set_and_record(self: Any, items: tuple[Any, ...]) -> None:
         try:
@@ -81,20 +87,19 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
         except AttributeError:
             state = kernel_state(self)
         if not state.calls_to_record:
-            # Those that were set once, long ago, stay known.
-            for index in items[::step] if state.arguments else ():
-                state.arguments.pop(index, None)
+            state.arguments = NOTHING
             return setter(self, items)
         state.calls_to_record -= 1
         # If the setter fails half way, or a value cannot be kept, nothing is known.
         known, state.arguments = state.arguments, NOTHING
-        if known is NOTHING or state.recording_period != _period:
-            known, state.recording_period = {}, _period
+        if known is NOTHING:
+            known = {}
         try:
             pairs = encode(known, items)
             if passes_bytes:
                 set_bytes(self, pairs)
-        except Exception:  # Local or shared virtual memory, or a mistake for PyOpenCL to name.
+        except Exception as error:  # Local or shared memory, or a mistake for PyOpenCL to name.
+            raise_if_from_signal(error)
             known = NOTHING
         if known is NOTHING or not passes_bytes:
             setter(self, items)
@@ -104,25 +109,7 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
     return set_and_record
 
 
-def _recording_one(setter: Setter) -> Setter:
-    def encode(known: dict[int, bytes], given: tuple[Any, ...]) -> tuple[Any, ...]:
-        return _encode_pairs(known, (*given, None)[:2])
-
-    record_one = _recording(encode, lambda kernel, given: setter(kernel, *given))
-    return lambda kernel, *given: record_one(kernel, given)
-
-
-def _recording_set_arg(setter: Setter) -> Setter:
-    record_one = _recording_one(setter)
-
-    @functools.wraps(setter)
-    def set_arg(self: Any, arg_index: int, arg: Any) -> None:
-        record_one(self, arg_index, arg)
-
-    return set_arg
-
-
-def _encode_pairs(known: dict[int, bytes], items: tuple[Any, ...]) -> tuple[Any, ...]:
+def _encode_pairs(known: Arguments, items: tuple[Any, ...]) -> tuple[Any, ...]:
     pairs: tuple[Any, ...] = ()
     pending = iter(items)
     for index in pending:
@@ -135,7 +122,7 @@ def _encode_pairs(known: dict[int, bytes], items: tuple[Any, ...]) -> tuple[Any,
     return pairs
 
 
-def _encode_packed(known: dict[int, bytes], items: tuple[Any, ...]) -> tuple[Any, ...]:
+def _encode_packed(known: Arguments, items: tuple[Any, ...]) -> tuple[Any, ...]:
     pending = iter(items)
     for index in pending:
         known[index] = pack(next(pending), next(pending))

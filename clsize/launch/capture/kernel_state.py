@@ -5,11 +5,14 @@ from typing import Any
 
 import pyopencl as cl
 
+Arguments = dict[int, bytes]
+"""By index, as the bytes that the driver was given, so that none is kept alive."""
+
 RECORDED_CALLS = 64
 """Recording costs microseconds, so it stops for a kernel that is set this often with nobody
-asking. What such a kernel keeps setting will be set again, so recording can resume later."""
+asking. It resumes when somebody does."""
 
-NOTHING: dict[int, bytes] = {}
+NOTHING: Arguments = {}
 """The arguments of any kernel of which none is known. It is never written to."""
 
 
@@ -18,11 +21,11 @@ class KernelState:
     name: str
     resolvers: dict[int, Any] = field(default_factory=dict)
     """The Resolver for each device, by its handle."""
-    arguments: dict[int, bytes] = field(default_factory=dict)
-    """Those that are known, as the bytes that the driver was given, so none is kept alive."""
+    arguments: Arguments = field(default_factory=dict)
+    """Those that were last seen. Others may have been set since, in ways that clsize cannot see."""
+    are_certain: bool = False
+    """Whether the call that is launching the kernel has itself set them."""
     calls_to_record: int = RECORDED_CALLS
-    recording_period: int = 0
-    """Arguments from an earlier period may have been replaced while nothing was recorded."""
 
 
 def kernel_state(kernel: cl.Kernel) -> KernelState:

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import pyopencl as cl
 
 from clsize.analysis.includes import Snapshot, may_include, snapshot_includes
-from clsize.device import private
+from clsize.device import background, private
 from clsize.device.bounded import BoundedDict
 from clsize.device.handles import context_of
 from clsize.device.patches import Patches
 from clsize.device.pocl_wheel import repair
 from clsize.launch.capture.programs import programs_in
+from clsize.model import raise_if_from_signal
+from clsize.tuning import budget
 
 _PYOPENCL_HEADERS = os.path.join(os.path.dirname(cl.__file__), "cl")
 
@@ -79,7 +81,9 @@ def _noting_builds(build: Callable[..., cl.Program]) -> Callable[..., cl.Program
             if is_plain and _reuse(self, *before):
                 return self
         started = time.perf_counter()
-        result = build(self, options, *args, **kwargs)
+        # A driver may compile one program at a time, and make this one wait for a twin.
+        with budget.process.charging(0.5 * background.is_busy()):
+            result = build(self, options, *args, **kwargs)
         with _logging_failure():
             _note(self, before, time.perf_counter() - started if is_plain else 0)
         return result
@@ -93,6 +97,7 @@ def _logging_failure() -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        raise_if_from_signal(error)
         logger.info("a build was not noted, as clsize failed with %r", error)
 
 

@@ -9,9 +9,8 @@ import time
 
 import pyopencl as cl
 
-from clsize.device import timing
-from clsize.device.events import is_over
-from clsize.device.routes import Route, WaitList
+from clsize.device.routes import Offset, PendingLaunch, Route, WaitList
+from clsize.device.timing import TimedRoute, Timing, is_in_order
 from clsize.launch.measuring.live_trials import LiveTrials
 from clsize.launch.resolving.resolver import Resolver
 from clsize.launch.resolving.stored import choice_in
@@ -72,53 +71,55 @@ class AdaptiveRoute(Route):
         self.has_given_up = False
         self._phase = AdaptiveRoute._time_default
         self._budget = RangeBudget(budgets.process)
-        self._first_timing: list[cl.Event | None] = []
+        self._first_timing = Timing()
         self._first_timed: Route | None = None
         self._began = time.perf_counter()
         self._launches = self._counted = 0
         self._next_step = 2
         self._lock = threading.Lock()
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
         self._launches += 1
         if self._launches >= self._next_step and self._lock.acquire(blocking=False):
             try:
                 self._budget.add_launches(self._launches - self._counted)
                 self._counted = self._launches
                 # Launches that overlap cannot be timed.
-                can_time = timing.is_in_order(queue)
-                step = self._phase(self, queue, kernel, wait_for) if can_time else self._launches
+                launch = PendingLaunch(queue, kernel, wait_for, offset)
+                step = self._phase(self, launch) if is_in_order(queue) else self._launches
                 if isinstance(step, Route):
                     return step
                 self._next_step = self._launches + step
             finally:
                 self._lock.release()
-        return self._current.select(queue, kernel, wait_for)
+        return self._current.select(queue, kernel, wait_for, offset)
 
-    def _time_default(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
-        self._current = self._resolver.route(kernel, self._request)
+    def _time_default(self, launch: PendingLaunch) -> Step:
+        self._current = self._resolver.route(launch.kernel, self._request)
         if self._first_timed is None:
             if self._least_seconds_passed() * figures.KERNEL_SHARE < figures.TIMING_SECONDS:
                 return self._launches // 2
+            route = self._current.select(*launch)
+            if route.must_compile:
+                return route
             self._budget.spend(figures.TIMING_SECONDS)
-            self._first_timed = self._current.select(queue, kernel, wait_for)
-            return timing.TimedRoute(self._first_timed, self._first_timing.append)
-        if not self._first_timing or ((event := self._first_timing[0]) and not is_over(event)):
+            self._first_timed = route
+            return TimedRoute(route, self._first_timing)
+        if not self._first_timing.is_over():
             return self._launches // 16
-        self._first_timing.clear()
-        reading, costs = event and timing.read(event), figures_for(self._resolver.code.limits)
-        if (
-            not reading
-            or reading.seconds < max(costs.host_launch_us, costs.device_launch_us) * 1e-6
-        ):
+        seconds, costs = self._first_timing.seconds, figures_for(self._resolver.code.limits)
+        if not seconds or seconds < max(costs.host_launch_us, costs.device_launch_us) * 1e-6:
             return self._give_up()
-        self._budget.default_seconds = self._budget.leader_seconds = reading.seconds
+        self._budget.default_seconds = self._budget.leader_seconds = seconds
         self._budget.add_launches(self._launches)
         self._phase = AdaptiveRoute._await_budget
-        return self._await_budget(queue, kernel, wait_for)
+        return self._await_budget(launch)
 
-    def _await_budget(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
+    def _await_budget(self, launch: PendingLaunch) -> Step:
         resolver, budget, request = self._resolver, self._budget, self._request
+        queue, kernel = launch.queue, launch.kernel
         self._current = current = resolver.route(kernel, request)
         if self._seems_to_stride():
             budget.expected_gain = 1 - 1 / figures.SUSPECT_SLOWNESS
@@ -134,7 +135,7 @@ class AdaptiveRoute(Route):
             return min(wait, self._launches // 4)
 
         started = time.perf_counter()
-        # Another range or offset may have settled meanwhile. Its plan must not pass for the rules'.
+        # Another range may have settled meanwhile. Its plan must not pass for the rules'.
         is_known = resolver.planner.stored_choice(kernel, request)[0] != "auto"
         if is_known:
             resolver.forget(request.extents)
@@ -149,25 +150,25 @@ class AdaptiveRoute(Route):
         self.trials = LiveTrials(resolver.planner, learner, budget, auto)
         budget.spend(time.perf_counter() - started)
         self._phase = AdaptiveRoute._search
-        return self._search(queue, kernel, wait_for)
+        return self._search(launch)
 
-    def _search(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
+    def _search(self, launch: PendingLaunch) -> Step:
         trials = self.trials
         assert trials is not None
         trials.collect()
         self._current = trials.leader
         if trials.learner.ratio is not None:
             self._phase = AdaptiveRoute._store
-            return self._store(queue, kernel, wait_for)
+            return self._store(launch)
         # Each question about a timing costs a call, so they come less and less often. And the
         # process's budget may grow sooner than this kernel's own launches would make it.
-        return trials.next_trial(queue, kernel, wait_for) or (
+        return trials.next_trial(launch) or (
             self._launches // 64
             if trials.pending
             else min(trials.learner.launches_to_wait(), self._launches // 4)
         )
 
-    def _store(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Step:
+    def _store(self, launch: PendingLaunch) -> Step:
         if wait := self._budget.launches_until(figures.STORING_SECONDS):
             return wait
         assert self.trials is not None

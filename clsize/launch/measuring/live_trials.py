@@ -5,9 +5,8 @@ from contextlib import suppress
 
 import pyopencl as cl
 
-from clsize.device import timing
-from clsize.device.events import is_over
-from clsize.device.routes import Route, WaitList
+from clsize.device.routes import PendingLaunch, Route
+from clsize.device.timing import TimedRoute, Timing
 from clsize.launch.resolving.full_plans import Planner
 from clsize.model import LaunchError
 from clsize.tuning import figures
@@ -23,7 +22,7 @@ class LiveTrials:
         self, planner: Planner, learner: Learner, budget: RangeBudget, auto: Route
     ) -> None:
         self.learner = learner
-        self.pending: list[tuple[Choice, cl.Event | None]] = []
+        self.pending: list[tuple[Choice, Timing]] = []
         """The trials under way."""
         self._planner, self._budget = planner, budget
         self._routes: dict[Choice, Route] = {"auto": auto}
@@ -32,28 +31,27 @@ class LiveTrials:
     def leader(self) -> Route:
         return self._routes[self.learner.leader]
 
-    def next_trial(
-        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList
-    ) -> Route | None:
+    def next_trial(self, launch: PendingLaunch) -> Route | None:
         """The timed route for this launch, if it is to be a trial."""
         choice = self.learner.next_trial()
         if choice is None:
             return None
         started = time.perf_counter()
-        route = self._route_of(choice, kernel)
+        route = self._route_of(choice, launch.kernel)
         self._budget.spend(time.perf_counter() - started + figures.TIMING_SECONDS)
         if route is None:
             self.learner.report(choice, None)
             return None
-        selected = route.select(queue, kernel, wait_for)
-        return timing.TimedRoute(selected, lambda event: self.pending.append((choice, event)))
+        timing = Timing()
+        self.pending.append((choice, timing))
+        return TimedRoute(route.select(*launch), timing)
 
     def collect(self) -> None:
         """Report the trials that are over."""
         started = time.perf_counter()
-        while self.pending and ((event := self.pending[0][1]) is None or is_over(event)):
-            choice, _ = self.pending.pop(0)
-            self.learner.report(choice, *((event and timing.read(event)) or (None, 0.0)))
+        while self.pending and self.pending[0][1].is_over():
+            choice, timing = self.pending.pop(0)
+            self.learner.report(choice, timing.seconds, timing.delay)
         self._budget.spend(time.perf_counter() - started)
 
     def _route_of(self, choice: Choice, kernel: cl.Kernel) -> Route | None:

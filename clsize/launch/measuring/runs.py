@@ -7,7 +7,7 @@ import pyopencl as cl
 
 from clsize.device import events, timing
 from clsize.device.routes import WaitList
-from clsize.launch.measuring.sandbox import Contents, Sandbox
+from clsize.launch.measuring.sandbox import Sandbox
 
 Enqueue = Callable[[cl.CommandQueue, cl.Kernel, WaitList], cl.Event]
 
@@ -28,17 +28,17 @@ class Runs:
         return self._run(enqueue)
 
     @cached_property
-    def expected(self) -> list[Contents]:
-        """What the reference leaves, from the user's own data."""
+    def expected(self) -> list[int]:
+        """The checksums of what the reference leaves, from the user's own data."""
         self._sandbox.reset()
         self._run(self._reference)
-        return self._sandbox.output()
+        return self._sandbox.checksums()
 
     def matches(self, enqueue: Enqueue) -> bool:
         expected = self.expected
         self._sandbox.reset()
         self._run(enqueue)
-        return self._sandbox.holds(expected)
+        return self._sandbox.checksums() == expected
 
     def _run(self, enqueue: Enqueue) -> float:
         event = enqueue(self._queue, self._kernel, None)

@@ -1,24 +1,22 @@
 """Copies of a kernel's arguments for the tuner to run on. The user's own are only ever read."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clsize.analysis.parameters import Use
 from clsize.device.buffers import is_image, overlapping, parent_of, root_of, span_in_root
 from clsize.model import ArgumentTypeError, DeviceError, round_up
 
-Contents = NDArray[np.uint8]
-
 _ACCESS = cl.mem_flags.READ_ONLY | cl.mem_flags.WRITE_ONLY | cl.mem_flags.READ_WRITE
 _ARRAYS = (cl.mem_object_type.IMAGE1D_ARRAY, cl.mem_object_type.IMAGE2D_ARRAY)
 # Fills spare room. It is harmless as an index, and unlike zero it is seldom a result.
 _SPARE_WORD = np.array([7], np.uint32)
-_COMPARED_AT_ONCE = 1 << 20
+_BYTES_READ_AT_ONCE = 1 << 22
 
 
 class _BufferCopy:
@@ -53,22 +51,14 @@ class _BufferCopy:
         if kept:
             cl.enqueue_copy(queue, self._copy, self._root, byte_count=kept, src_offset=self._start)
 
-    def read(self) -> Contents:
-        contents = np.empty(self._size, np.uint8)
-        cl.enqueue_copy(self._queue, contents, self._copy)
-        return contents
-
-    def holds(self, expected: Contents) -> bool:
-        if not self._queue.device.type & cl.device_type.CPU:
-            return _equal(self.read(), expected)
-        mapping: Any = cl.enqueue_map_buffer(
-            self._queue, self._copy, cl.map_flags.READ, 0, (self._size,), expected.dtype
-        )
-        mapped, _ = mapping
-        try:
-            return _equal(mapped, expected)
-        finally:
-            mapped.base.release(self._queue).wait()
+    def checksum(self) -> int:
+        """In place of the contents, which would take as much memory again."""
+        piece, checksum = np.empty(min(self._size, _BYTES_READ_AT_ONCE), np.uint8), 0
+        for start in range(0, self._size, piece.size):
+            contents = piece[: self._size - start]
+            cl.enqueue_copy(self._queue, contents, self._copy, src_offset=start)
+            checksum = zlib.crc32(contents.data, checksum)
+        return checksum
 
 
 class _ImageCopy:
@@ -87,23 +77,28 @@ class _ImageCopy:
             queue, self._copy, self._image, src_origin=at, dest_origin=at, region=self._region
         )
 
-    def read(self) -> Contents:
+    def checksum(self) -> int:
         contents = np.zeros(self._image.element_size * int(np.prod(self._region)), np.uint8)
         cl.enqueue_copy(self._queue, contents, self._copy, origin=self._origin, region=self._region)
-        return contents
-
-    def holds(self, expected: Contents) -> bool:
-        return _equal(self.read(), expected)
+        return zlib.crc32(contents.data)
 
 
 class Sandbox:
-    """With `headroom` above 1, every buffer is copied into one that many times its size."""
+    """With `headroom` above 1, every buffer is copied into one that many times its size.
+
+    Unless it `blanks` them, no copy is ever filled, so the kernel must not read what it writes.
+    """
 
     def __init__(
-        self, queue: cl.CommandQueue, args: Sequence[Any], uses: Sequence[Use], headroom: int = 1
+        self,
+        queue: cl.CommandQueue,
+        args: Sequence[Any],
+        uses: Sequence[Use],
+        headroom: int = 1,
+        blanks: bool = True,
     ) -> None:
         self.args = list(args)
-        self._queue = queue
+        self._queue, self._blanks = queue, blanks
         self._written: list[_BufferCopy | _ImageCopy] = []
         self._fed_back: list[_BufferCopy | _ImageCopy] = []
         spans = {}
@@ -130,14 +125,12 @@ class Sandbox:
             copy.reset(self._queue)
 
     def reset(self) -> None:
-        for copy in self._written:
+        for copy in self._written if self._blanks else ():
             copy.reset(self._queue)
 
-    def output(self) -> list[Contents]:
-        return [copy.read() for copy in self._written]
-
-    def holds(self, output: list[Contents]) -> bool:
-        return all(copy.holds(part) for copy, part in zip(self._written, output, strict=True))
+    def checksums(self) -> list[int]:
+        """Of all that the kernel may write."""
+        return [copy.checksum() for copy in self._written]
 
     def _copy(self, family: list[int], uses: list[Use], headroom: int) -> None:
         """`family` are arguments that overlap in one allocation."""
@@ -154,7 +147,8 @@ class Sandbox:
             copy = _BufferCopy(self._queue, members, use, headroom)
         else:
             return
-        copy.reset(self._queue)
+        if self._blanks:
+            copy.reset(self._queue)
         if is_written:
             self._written.append(copy)
         if is_written and is_read:
@@ -197,14 +191,4 @@ def _image_like(image: Any, buffer: Any = None) -> cl.Image:
     flags, shape = image.flags & _ACCESS, _image_shape(image)
     return cl.create_image(
         image.context, flags, image.format, shape, is_array=image.type in _ARRAYS, buffer=buffer
-    )
-
-
-def _equal(these: Contents, those: Contents) -> bool:
-    whole = these.size // 8 * 8
-    words, others = these[:whole].view(np.uint64), those[:whole].view(np.uint64)
-    step = _COMPARED_AT_ONCE
-    return np.array_equal(these[whole:], those[whole:]) and all(
-        np.array_equal(words[at : at + step], others[at : at + step])
-        for at in range(0, words.size, step)
     )

@@ -120,5 +120,5 @@ class Trials:
                 if choice != self._default:
                     raise LaunchError("it needs a rebuild of the kernel, which failed")
                 route = route.fallback
-            self._routes[choice] = route.select(self._queue, self._kernel, None)
+            self._routes[choice] = route.select(self._queue, self._kernel, None, None)
         return self._routes[choice]

@@ -13,7 +13,7 @@ import pyopencl as cl
 from clsize.analysis.parameters import Use
 from clsize.device import driver, timing
 from clsize.launch import api
-from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.capture.arguments import last_arguments, supply
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox, check_copyable
 from clsize.launch.measuring.trials import Trials
@@ -61,7 +61,7 @@ def tune(
     started = time.perf_counter()
     deadline = started + checked_budget(budget)
     driver.check_launchable(queue, kernel)
-    keep_recording(kernel)
+    last_arguments(kernel)
     args = _checked_args(queue, kernel, args)
     with driver.launch_errors(kernel):
         request = checked_request(global_work_size)
@@ -91,8 +91,8 @@ def tune(
             notes = _notes(space, trials, default)
     finally:
         # The copies go when this returns, so nothing may be running on them or pointing at them.
-        keep_recording(kernel)
-        kernel.set_args(*args)
+        last_arguments(kernel)
+        supply(kernel, args)
         queue.finish()
         timing.profiling_queue(queue).finish()
 
@@ -157,8 +157,8 @@ def _trials(
         uses = [Use()] * len(args)
     headroom = regrouping.headroom if regrouping else 1
     sandbox = Sandbox(timing.profiling_queue(queue), args, uses, headroom)
-    keep_recording(kernel)
-    kernel.set_args(*sandbox.args)
+    last_arguments(kernel)
+    supply(kernel, sandbox.args)
     return Trials(queue, kernel, resolver, space, default, sandbox, regrouping)
 
 

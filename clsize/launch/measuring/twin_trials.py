@@ -1,40 +1,42 @@
-"""Whether a specialised twin matches and beats its kernel, on copies of the live arguments."""
+"""Whether a specialised twin matches and beats its kernel, on copies of the live arguments.
+
+A match proves nothing of other data. That a twin gives the same bits is shown from the syntax tree,
+and this comparison only catches a compiler that gets it wrong.
+"""
 
 import functools
 import math
+import mmap
 import random
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pyopencl as cl
 
 from clsize.analysis.parameters import Use
 from clsize.device.buffers import Handle, overlapping
 from clsize.device.driver import PROFILING
-from clsize.device.routes import Route
-from clsize.launch.capture.arguments import as_objects, keep_recording
+from clsize.device.routes import DirectRoute, Route
+from clsize.launch.capture.arguments import as_objects, last_arguments, supply
+from clsize.launch.capture.kernel_state import Arguments
 from clsize.launch.measuring.runs import Enqueue, Runs
-from clsize.launch.measuring.sandbox import Contents, Sandbox
+from clsize.launch.measuring.sandbox import Sandbox
 from clsize.launch.twins.building import Twin, TwinRoute
-from clsize.model import DeviceError
+from clsize.model import DeviceError, Observes
 from clsize.planning.figures import figures_for
+from clsize.planning.planner import make_plan
+from clsize.planning.request import Request
 from clsize.tuning import figures
 from clsize.tuning.race import race, run_steps
 
-# Two to compare, and one to time the twin.
-_LEAST_RUNS = 3
-_WORDS_SAMPLED = 2**14
-_VARIED_WORDS = 200
+_NO_ROOM = "copies of its output would not fit"
 
 
 class Unfit(Exception):
     """No trial can be held. The message is a clause that says why."""
-
-
-class Inconclusive(Exception):
-    """A trial on other data may decide. The message is a clause that says why."""
 
 
 class Outcome(NamedTuple):
@@ -47,19 +49,23 @@ class Outcome(NamedTuple):
     def gain(self) -> float:
         return self.general_seconds / self.seconds if self.is_timed else figures.AMPLE_TWIN_GAIN
 
-
-class LiveLaunch(NamedTuple):
-    """What limits a trial that the user has not asked for."""
-
-    seconds: float
-    """Of the user's own launches."""
-    allowance: float
+    @property
+    def saving(self) -> float:
+        """Of a launch, less a margin, so that a gain which is partly noise is not spent."""
+        saved = max(self.general_seconds - self.seconds, 0)
+        return saved - min(saved / 2, self.general_seconds / 10)
 
 
-def price_of_trial(twin: Twin, kernel: cl.Kernel, seconds: float) -> float:
-    """`seconds` is the time of one launch."""
-    copied = _copied_bytes(keep_recording(kernel), twin.code.details(kernel).uses)
-    return twin.first_launch_price + _LEAST_RUNS * seconds + copied / figures.COPY_BYTES_A_SECOND
+class _Contender(NamedTuple):
+    enqueue: Enqueue
+    share: float = 1.0
+    """Of the range, that it runs."""
+
+
+def price_of_trial(twin: Twin, seconds: float, known: Arguments | None = None) -> float:
+    """`seconds` is the time of one launch. The kernel and its twin each run at least once."""
+    copied = _copied_bytes(known, twin.code.uses) if known else 0
+    return twin.first_launch_price + 1.5 * seconds + copied / figures.COPY_BYTES_A_SECOND
 
 
 def try_twin(
@@ -68,34 +74,34 @@ def try_twin(
     general: Route,
     twin: TwinRoute,
     timed: bool,
-    live: LiveLaunch | None,
+    allowance: float | None,
 ) -> Outcome:
-    """Neither `kernel` nor its arguments are changed. Earlier commands must be over."""
-    limit = time.perf_counter() + (live.allowance if live else math.inf)
-    known, code = keep_recording(kernel), twin.twin.code
-    uses, outline = code.details(kernel)
-    if _copied_bytes(known, uses) > figures.COPIES_SHARE * queue.device.global_mem_size:
-        raise Unfit("copies of its output would not fit")
+    """Neither `kernel` nor its arguments are changed. Earlier commands must be over.
+
+    `allowance` is the seconds that a trial may take which the user has not asked for.
+    """
+    limit = time.perf_counter() + (math.inf if allowance is None else allowance)
+    known, code = last_arguments(kernel), twin.twin.code
+    share = _room(queue.device, known) / max(_copied_bytes(known, code.uses), 1)
+    slabs = _slabs(twin, known, share) if share < 1 else None
     # Not the user's queue, which another thread may hold up at any time.
     own = cl.CommandQueue(queue.context, queue.device, PROFILING)
     try:
-        sandbox = Sandbox(own, as_objects(known), uses)
+        sandbox = Sandbox(own, as_objects(known), code.uses, blanks=not slabs)
         # A kernel of its own, which goes with the copies.
         original = cl.Kernel(kernel.program, kernel.function_name)
-        keep_recording(original)
-        for pair in enumerate(sandbox.args):
-            original.set_arg(*pair)
-        by_general = general.select(queue, original, None).enqueue
-        by_twin = functools.partial(twin.enqueue, is_trial=True)
-        runs = Runs(own, original, sandbox, by_general)
-        if outline and outline.calls_approximations and not _is_varied(runs.expected):
-            raise Inconclusive("its output has been too uniform to show that a twin rounds alike")
-        has_same_bits = runs.matches(by_twin)
+        supply(original, sandbox.args)
+        theirs, ours = slabs or (
+            _Contender(general.select(queue, original, None, twin.offset).enqueue),
+            _Contender(functools.partial(twin.enqueue, is_trial=True)),
+        )
+        runs = Runs(own, original, sandbox, theirs.enqueue)
+        has_same_bits = runs.matches(ours.enqueue)
         if not has_same_bits or not timed:
-            usual = runs.latest[by_general]
+            usual = runs.latest[theirs.enqueue] / theirs.share
             return Outcome(has_same_bits, usual, usual, timed)
         host_seconds = figures_for(code.limits).host_launch_us * 1e-6
-        return _race(runs, by_general, by_twin, host_seconds, live, limit)
+        return _race(runs, theirs, ours, host_seconds, limit)
     except (cl.Error, DeviceError) as error:
         raise Unfit(f"it could not be run on copies of its arguments ({error})") from None
     finally:
@@ -103,53 +109,95 @@ def try_twin(
 
 
 def _race(
-    runs: Runs,
-    general: Enqueue,
-    twin: Enqueue,
-    host_seconds: float,
-    live: LiveLaunch | None,
-    limit: float,
+    runs: Runs, general: _Contender, twin: _Contender, host_seconds: float, limit: float
 ) -> Outcome:
     """`host_seconds` is about what a twin adds to a launch. No round ends past `limit`."""
     deadline = time.perf_counter() + figures.TWIN_RACE_SECONDS
-    times: dict[Enqueue, list[float]] = {general: [], twin: []}
+    times: dict[_Contender, list[float]] = {general: [], twin: []}
 
-    def time_and_note(enqueue: Enqueue) -> float:
-        times[enqueue].append(runs.time(enqueue) + host_seconds * (enqueue == twin))
-        return times[enqueue][-1]
+    def note(contender: _Contender, seconds: float) -> float:
+        times[contender].append(seconds / contender.share + host_seconds * (contender is twin))
+        return times[contender][-1]
 
     def may_go_on(rounds: int) -> bool:
-        if not live and rounds < 2:
+        if limit == math.inf and rounds < 2:
             return True
-        end = time.perf_counter() + times[general][-1] + times[twin][-1]
+        end = time.perf_counter() + sum(runs.latest.values())
         is_cheap = end < deadline and rounds < figures.MAX_ROUNDS
         return is_cheap or (end < limit and rounds < figures.TWIN_ROUNDS and not is_clear())
 
     def is_clear() -> bool:
         """All timings of one are ahead of all of the other."""
         ours, theirs = times[twin], times[general]
-        margin = figures.MIN_TWIN_GAIN if ours[1:] else figures.OBVIOUS_TWIN_GAIN
-        return max(ours) * margin < min(theirs) or min(ours) > max(theirs)
+        if len(ours) == 1:
+            return max(ours[0] / theirs[0], theirs[0] / ours[0]) > figures.OBVIOUS_TWIN_GAIN
+        return max(ours) * figures.MIN_TWIN_GAIN < min(theirs) or min(ours) > max(theirs)
 
-    if live:
-        times[general] += [live.seconds, runs.latest[general]]
-        time_and_note(twin)
-    winner, ratio = run_steps(race(general, [twin], random.Random(0), may_go_on), time_and_note)
+    for each in times if limit < math.inf else ():  # The runs that were compared count too.
+        note(each, runs.latest[each.enqueue])
+    rounds = race(general, [twin], random.Random(0), may_go_on)
+    winner, ratio = run_steps(rounds, lambda each: note(each, runs.time(each.enqueue)))
     usual, ours = min(times[general]), min(times[twin])
-    if winner == twin:
+    if winner is twin:
         return Outcome(True, usual * ratio, usual)
     return Outcome(True, ours if is_clear() else max(ours, usual), usual)
 
 
-def _is_varied(output: list[Contents]) -> bool:
-    """On Intel's CPU runtime, `exp` and the like round one way in vectors and another alone."""
-    words = [part[: part.size // 4 * 4].view(np.uint32) for part in output]
-    samples = (each[:: each.size // _WORDS_SAMPLED | 1] for each in words)
-    return any(np.unique(sample).size >= _VARIED_WORDS for sample in samples)
+def _slabs(route: TwinRoute, known: Arguments, share: float) -> tuple[_Contender, _Contender]:
+    """The kernel on a slab of its range, and the twin on a part of that slab.
+
+    A CPU's memory is taken only as it is written, so copies that need no contents cost little.
+    """
+    twin, traits = route.twin, route.twin.code.analysed
+    limits, uses = twin.code.limits, twin.code.uses
+    is_written_only = all(
+        all(isinstance(each := known[i], Handle) and each.is_buffer for i in group)
+        and not any(uses[i].may_read for i in group)
+        for _, group in _written_groups(known, uses)
+    )
+    # Writes that are not known to be contiguous could touch every page.
+    can_cut = traits and traits.observes == Observes.GLOBAL_IDS and traits.writes_along
+    if not (traits and can_cut and is_written_only and limits.device_type == "cpu"):
+        raise Unfit(_NO_ROOM)
+    (whole,) = route.launches()
+    slab = twin.text.slab(twin.extents, whole, share / 2)
+    if slab is None:
+        raise Unfit(_NO_ROOM)
+    extents, part = slab
+    plan = make_plan(limits, traits, Request(extents, twin.offset))
+    by_twin = functools.partial(route.cut_to(part).enqueue, is_trial=True)
+    return (
+        _Contender(DirectRoute(plan, {}, route.offset).enqueue, _ratio(extents, twin.extents)),
+        _Contender(by_twin, _ratio(part.global_size, whole.global_size)),
+    )
 
 
-def _copied_bytes(known: dict[int, bytes], uses: Sequence[Use]) -> int:
-    """Of the memory that a launch may write, with whatever overlaps it."""
+def _ratio(part: Sequence[int], whole: Sequence[int]) -> float:
+    return math.prod(part) / math.prod(whole)
+
+
+def _room(device: cl.Device, known: Arguments) -> float:
+    """The bytes that copies may take."""
+    room = figures.COPIES_SHARE * device.global_mem_size
+    if not device.type & cl.device_type.CPU and not device.host_unified_memory:
+        return room
+    spans = {index: value.span for index, value in known.items() if isinstance(value, Handle)}
+    in_use = sum(end - start for (start, end), _ in overlapping(spans))
+    with suppress(FileNotFoundError, PermissionError):  # Only Linux tells what is resident.
+        in_use = int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    return min(room, figures.COPIES_PROCESS_SHARE * in_use + figures.COPIES_LEAST_BYTES)
+
+
+def _written_groups(known: Arguments, uses: Sequence[Use]) -> list[tuple[int, list[int]]]:
+    """The memory that a launch may write, with whatever overlaps it: sizes and arguments."""
     spans = {index: value.span for index, value in known.items() if isinstance(value, Handle)}
     groups = overlapping(spans)
-    return sum(end - start for (start, end), at in groups if any(uses[i].may_write for i in at))
+    return [(end - start, at) for (start, end), at in groups if any(uses[i].may_write for i in at)]
+
+
+def _copied_bytes(known: Arguments, uses: Sequence[Use]) -> int:
+    """An image is read back whole, and so counts twice."""
+    return sum(
+        size * (1 if getattr(known[group[0]], "is_buffer", False) else 2)
+        for size, group in _written_groups(known, uses)
+    )

@@ -1,6 +1,8 @@
 """What is known about one kernel's code on one device."""
 
+import atexit
 import threading
+import weakref
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,16 +13,19 @@ from clsize.analysis.includes import Snapshot
 from clsize.analysis.parameters import Use
 from clsize.analysis.preprocessor import may_need_much_stack
 from clsize.device.description import compiler_of, describe, has_non_uniform_groups, limits_of
-from clsize.device.routes import Substitutes
+from clsize.device.routes import DirectRoute, Substitutes
 from clsize.launch.capture.sources import ProgramText, is_what_was_built
 from clsize.launch.resolving.inspection import ask_device, inspect, with_local_memory
 from clsize.launch.resolving.stored import StoredTunings
-from clsize.model import DeviceDescription, KernelTraits, Shape
+from clsize.model import DeviceDescription, KernelTraits, Plan, Shape
+from clsize.tuning import analyses
 
 if TYPE_CHECKING:
     from clsize.analysis.findings import Findings
     from clsize.analysis.parsing import AskDevice
     from clsize.analysis.twins import Outline
+
+_all_findings: weakref.WeakSet["Findings"] = weakref.WeakSet()
 
 
 class Details(NamedTuple):
@@ -61,7 +66,11 @@ class CompiledKernel:
 
         assert self.text is not None
         text, compiler = self.text, compiler_of(self.device)
-        return Findings(text.text, text.options, self.name, self.description, compiler)
+        findings = Findings(text.text, text.options, self.name, self.description, compiler)
+        if stored := analyses.read(findings.key):
+            findings.load(stored)
+        _all_findings.add(findings)
+        return findings
 
     def macros(self, kernel: cl.Kernel) -> "AskDevice":
         """What each question to `findings` takes."""
@@ -100,6 +109,16 @@ class CompiledKernel:
                 self._details = self._proven_details(kernel) or Details([Use()] * kernel.num_args)
             return self._details
 
+    @property
+    def uses(self) -> list[Use]:
+        """Those of `details`; before that is called, ones that are right for any parameter."""
+        return self._details.uses if self._details else [Use()] * self.argument_count
+
+    def direct_route(self, plan: Plan) -> DirectRoute:
+        route = DirectRoute(plan, None if self.declared.required_size else self.substitutes)
+        route.must_compile = self.limits.compiles_each_local_size
+        return route
+
     def _proven_details(self, kernel: cl.Kernel) -> Details | None:
         if self.text is None:
             return None
@@ -112,3 +131,10 @@ class CompiledKernel:
     @cached_property
     def description(self) -> DeviceDescription:
         return describe(self.device)
+
+
+@atexit.register
+def save_findings() -> None:
+    for findings in list(_all_findings):
+        if findings.has_news:
+            analyses.write(findings.key, findings.dump())

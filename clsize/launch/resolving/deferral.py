@@ -1,59 +1,70 @@
 """Putting off a kernel's analysis and planning until its launches stand to repay them."""
 
-import functools
 from collections.abc import Callable
 
 import pyopencl as cl
 
 from clsize.analysis.preprocessor import mentions_groups
-from clsize.device import background, waiting
+from clsize.device import background
 from clsize.device.bounded import BoundedDict
-from clsize.device.routes import DirectRoute, Route, WaitList
+from clsize.device.routes import Offset, Route, WaitList
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.resolving.full_plans import RANGES_A_KERNEL
+from clsize.launch.resolving.inspection import with_local_memory
 from clsize.launch.resolving.stored import choice_in
-from clsize.model import KernelTraits, Launch, Observes, Plan, check_launch
+from clsize.model import Launch, Observes, Plan, Shape, check_launch
 from clsize.planning.auto import frugal_plan
 from clsize.planning.cost import CostModel, within_stack
-from clsize.planning.figures import ANALYSIS_SECONDS, COMPILE_SECONDS, PLANNING_SECONDS
-from clsize.planning.payoff import NEVER, seconds_at_stake
-from clsize.planning.planner import check_plan
+from clsize.planning.figures import (
+    ANALYSIS_SECONDS,
+    COMPILE_SECONDS,
+    PLANNING_SECONDS,
+    RECOMPILE_SECONDS,
+)
+from clsize.planning.payoff import NEVER, saving_over_driver, seconds_at_stake
+from clsize.planning.planner import check_plan, make_plan
 from clsize.planning.request import Request
 from clsize.planning.shapes import whole
 from clsize.tuning import budget
 from clsize.tuning.budget import Countdown
 
-PlanNow = Callable[[cl.Kernel], Route]
+MakeRoute = Callable[[cl.Kernel], Route]
 
 
 class DeferredRoute(Route):
-    """Launches by a plan that cost nothing to make, until the full one is due."""
+    """Launches by a plan that cost nothing to make, until the next is due."""
 
     def __init__(
-        self, code: CompiledKernel, interim: Route, countdown: Countdown, plan_now: PlanNow
+        self, code: CompiledKernel, interim: Route, countdown: Countdown, make_next: MakeRoute
     ) -> None:
+        """`make_next` may return `interim`, which then stays for good."""
         self.plan, self._code = interim.plan, code
-        self._interim, self._countdown, self._plan_now = interim, countdown, plan_now
-        self._analysis: background.Job[KernelTraits] | None = None
+        self._interim, self._countdown, self._make_next = interim, countdown, make_next
+        self.has_launched = False
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
-        if self._countdown.launches == NEVER or not self._countdown.is_due():
-            return self._interim
-        if self._is_analysing(kernel):
-            waiting.keep_pace(queue, id(self), ANALYSIS_SECONDS)
-            return self._interim
-        with budget.process.charging():
-            return self._plan_now(kernel).select(queue, kernel, wait_for)
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
+        route, countdown = self._interim, self._countdown
+        if countdown.launches != NEVER and countdown.is_due() and self._analyse(kernel):
+            with budget.process.charging():
+                route = self._make_next(kernel)
+            if route is self._interim:
+                countdown.launches = NEVER
+        self.has_launched = True
+        return route.select(queue, kernel, wait_for, offset)
 
-    def _is_analysing(self, kernel: cl.Kernel) -> bool:
-        """Launches go on meanwhile, unless one alone stands to lose more than analysis takes."""
-        if self._analysis:
-            return not self._analysis.is_done()
-        if self._code.analysed or self._countdown.net_price <= 0:
-            return False
-        if not background.is_busy():
-            self._analysis = background.Job(functools.partial(self._code.traits, kernel))
-        return True
+    def _analyse(self, kernel: cl.Kernel) -> bool:
+        """Whether to go on now. Launches run beside an analysis until they lose its price."""
+
+        def analyse() -> None:
+            with budget.process.charging(background.ANALYSIS_SHARE):
+                self._code.traits(kernel)
+
+        if self._code.analysed or self._countdown.is_worth_waiting():
+            return True
+        background.start(analyse)
+        return False
 
 
 class Deferral:
@@ -62,47 +73,77 @@ class Deferral:
     def __init__(self, code: CompiledKernel) -> None:
         self._code = code
         self._is_screened = False
+        self._may_see_groups = False
+        """Its text speaks of groups, and the budget did not cover a closer look."""
         self._seconds_lost = 0.0
-        self._countdowns: BoundedDict[Request, Countdown] = BoundedDict(RANGES_A_KERNEL)
+        self._compiled_for: BoundedDict[Shape, None] = BoundedDict(RANGES_A_KERNEL)
+        """The ranges for which the driver has compiled its own choice of size."""
 
-    def route(self, kernel: cl.Kernel, request: Request, plan_now: PlanNow) -> Route | None:
-        """None if the full plan is due now."""
+    def route(
+        self, kernel: cl.Kernel, request: Request, plan_now: MakeRoute, route_anew: MakeRoute
+    ) -> Route | None:
+        """None if the full plan is due now. `route_anew` must lead back to this method."""
         code = self._code
         check_launch(code.limits, Launch(request.extents, None, request.offset))
         if not self._may_defer(kernel, request):
             return None
-        plan, countdown = self._interim(request)
+        is_analysed = code.analysed is not None
+        plan, countdown = self._interim(kernel, request)
         check_plan(code.limits, code.declared, plan, request.offset)
-        shared = request.without_small_offset()
-        countdown = self._countdowns.get(shared) or self._countdowns.put(shared, countdown)
-        interim = DirectRoute(plan, request.offset, code.substitutes)
-        return DeferredRoute(code, interim, countdown, plan_now)
+        interim = code.direct_route(plan)
 
-    def _interim(self, request: Request) -> tuple[Plan, Countdown]:
-        limits, traits = self._code.limits, self._code.analysed
+        def make_next(kernel: cl.Kernel) -> Route:
+            # A kernel that sees its groups keeps those of its first launch.
+            if code.traits(kernel).observes >= Observes.GROUPS and self._may_see_groups:
+                return interim
+            has_run = deferred.has_launched or request.extents in self._compiled_for
+            if has_run and code.limits.compiles_each_local_size:
+                if not is_analysed:
+                    self._compiled_for.put(request.extents, None)
+                    return route_anew(kernel)
+                budget.process.spend(RECOMPILE_SECONDS)
+            return plan_now(kernel)
+
+        deferred = DeferredRoute(code, interim, countdown, make_next)
+        return deferred
+
+    def _interim(self, kernel: cl.Kernel, request: Request) -> tuple[Plan, Countdown]:
+        code = self._code
+        limits, traits = code.limits, code.analysed
         by_driver = (whole(request.extents, None),)
-        if self._code.text is None:
+        if code.text is None:
             reason = "auto: without source, it is not known what a CPU thread's stack can hold"
             return Plan(by_driver, reason), Countdown(NEVER)
         plan = Plan(by_driver, "auto: too little at stake to plan yet")
-        compiling = COMPILE_SECONDS if limits.compiles_each_local_size else 0
-        price = PLANNING_SECONDS + compiling
         stake = seconds_at_stake(limits, traits, request)
         if traits is None:
-            price += ANALYSIS_SECONDS
+            compiling = COMPILE_SECONDS if limits.compiles_each_local_size else 0
             # Many one-off launches add up too, and on PoCL most new ranges cost a compile.
-            if request.without_small_offset() not in self._countdowns:
-                self._seconds_lost += max(stake, 0) + compiling / 2
-        elif compiling:
-            plan = frugal_plan(limits, traits, request)
-            # The frugal plan may be all but as good as the best, or far worse than the driver's.
-            stake = CostModel(limits, traits, request).seconds(plan.launches) / 2
-        return plan, Countdown.to_repay(price, stake)
+            self._seconds_lost += max(stake, 0) + compiling / 2
+            if self._may_see_groups:
+                plan = self._plan_for_local_memory(kernel, request) or plan
+            return plan, Countdown.to_repay(ANALYSIS_SECONDS + PLANNING_SECONDS + compiling, stake)
+        if not limits.compiles_each_local_size:
+            return plan, Countdown.to_repay(PLANNING_SECONDS, stake)
+        if request.extents in self._compiled_for:
+            stake = saving_over_driver(limits, traits, request, make_plan(limits, traits, request))
+            return plan, Countdown.to_repay(RECOMPILE_SECONDS, stake)
+        # The frugal plan may be all but as good as the best, or far worse than the driver's.
+        plan = frugal_plan(limits, traits, request)
+        stake = CostModel(limits, traits, request).seconds(plan.launches) / 2
+        return plan, Countdown.to_repay(PLANNING_SECONDS + COMPILE_SECONDS, stake)
+
+    def _plan_for_local_memory(self, kernel: cl.Kernel, request: Request) -> Plan | None:
+        """Without an analysis. The driver's own choice may overrun local arrays."""
+        code = self._code
+        traits = with_local_memory(code.declared, kernel, code.device, with_arguments=True)
+        is_cooperating = traits.observes == Observes.COOPERATION
+        return make_plan(code.limits, traits, request) if is_cooperating else None
 
     def _may_defer(self, kernel: cl.Kernel, request: Request) -> bool:
-        """Kernels that see their groups are planned at once, so that every launch looks alike.
+        """Kernels that see their groups are planned at once or never, so that launches look alike.
 
-        So are those whose private arrays the driver's choice could overflow a stack with.
+        Those whose private arrays the driver's choice could overflow a stack with are planned now.
         """
         code, text = self._code, self._code.text
         is_plain = request == Request(
@@ -119,10 +160,11 @@ class Deferral:
         is_due = is_due or min(self._seconds_lost, budget.process.balance) >= ANALYSIS_SECONDS
         if not is_due and not self._is_screened:
             self._is_screened = True
-            is_due = (
-                mentions_groups(text.text, code.name, text.options)
-                and code.findings.analysis(None).traits.observes >= Observes.GROUPS
-            )
+            if mentions_groups(text.text, code.name, text.options):
+                self._may_see_groups = budget.process.balance < ANALYSIS_SECONDS
+                is_due = not self._may_see_groups and (
+                    code.findings.analysis(None).traits.observes >= Observes.GROUPS
+                )
         if not is_due:
             return True
         traits = code.traits(kernel)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import pyopencl as cl
 
 from clsize.device.bounded import BoundedDict
-from clsize.device.routes import DirectRoute, Route
+from clsize.device.routes import Route
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.general import GeneralTwins, GeneralTwinSelector
 from clsize.model import KernelTraits, Observes, Plan, Quirk
 from clsize.planning.cost import CostModel, within_stack
 from clsize.planning.figures import COMPILE_SECONDS, TWIN_SECONDS
 from clsize.planning.payoff import trusted_saving
-from clsize.planning.planner import check_plan, make_plan
+from clsize.planning.planner import make_plan
 from clsize.planning.request import Request
 from clsize.planning.shapes import whole
 from clsize.tuning import budget
@@ -34,7 +34,7 @@ class Planner:
     def route(self, kernel: cl.Kernel, request: Request) -> Route:
         code = self._code
         if code.declared.required_size:
-            return DirectRoute(make_plan(code.limits, code.declared, request), request.offset, None)
+            return code.direct_route(make_plan(code.limits, code.declared, request))
         stored = self.stored_choice(kernel, request)[1]
         if stored is not None:
             return self.route_by(kernel, request, stored)
@@ -45,7 +45,7 @@ class Planner:
         plan = self._plan(code.traits(kernel) if needs_traits else code.declared, request)
         if self._is_left_to_driver(request, plan):
             reason = "auto: no gain is expected, and only this driver knows its vectors' axis"
-            return DirectRoute(Plan((whole(request.extents, None),), reason), request.offset, None)
+            return code.direct_route(Plan((whole(request.extents, None),), reason))
         return self.route_by(kernel, request, plan, is_measured=False)
 
     def route_by(
@@ -53,8 +53,7 @@ class Planner:
     ) -> Route:
         """The twin of a measured plan is known to be worth building."""
         code = self._code
-        substitutes = None if code.declared.required_size else code.substitutes
-        tiles = DirectRoute(plan, request.offset, substitutes)
+        tiles = code.direct_route(plan)
         if code.analysed and plan.launches and request.strategy == "auto":
             tiles.saving = trusted_saving(code.limits, code.analysed, request, plan)
         if not plan.needs_twin or code.text is None:
@@ -66,8 +65,10 @@ class Planner:
         whole = make_plan(code.limits, untiled, request)
         model = CostModel(code.limits, traits, request)
         saving = model.seconds(whole.launches) - model.seconds(plan.launches)
-        countdown = Countdown(1) if is_measured else Countdown.to_repay(TWIN_SECONDS, saving)
-        fallback = DirectRoute(whole, request.offset, substitutes)
+        countdown = (
+            Countdown(1, saving=saving) if is_measured else Countdown.to_repay(TWIN_SECONDS, saving)
+        )
+        fallback = code.direct_route(whole)
         return GeneralTwinSelector(self._general_twins, request, tiles, fallback, countdown)
 
     def space(self, kernel: cl.Kernel, request: Request, in_force: Choice = "auto") -> Space:
@@ -114,7 +115,5 @@ class Planner:
             budget.process.spend(COMPILE_SECONDS * max(len(new) - 1, 0))
 
     def _plan(self, traits: KernelTraits, request: Request) -> Plan:
-        limits, shared = self._code.limits, request.without_small_offset()
-        plan = self._plans.get(shared) or self._plans.put(shared, make_plan(limits, traits, shared))
-        check_plan(limits, traits, plan, request.offset)
-        return plan
+        plan = self._plans.get(request)
+        return plan or self._plans.put(request, make_plan(self._code.limits, traits, request))

@@ -61,13 +61,15 @@ def inspect(
     return analysis._replace(traits=replace(traits, observes=Observes.GROUPS, evidence=evidence))
 
 
-def with_local_memory(traits: KernelTraits, kernel: cl.Kernel, device: cl.Device) -> KernelTraits:
+def with_local_memory(
+    traits: KernelTraits, kernel: cl.Kernel, device: cl.Device, with_arguments: bool = False
+) -> KernelTraits:
     """Where the source leaves doubt, the driver still tells whether there are local arrays."""
     if traits.observes != Observes.GROUPS:
         return traits
     # A new kernel, so that the answer does not depend on which arguments have been set.
     try:
-        unset = cl.Kernel(kernel.program, kernel.function_name)
+        unset = kernel if with_arguments else cl.Kernel(kernel.program, kernel.function_name)
     except cl.LogicError:  # The user has dropped the program or the context; see device/handles.py.
         unset = kernel
     size = work_group_info(unset, cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)

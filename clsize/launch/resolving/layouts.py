@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import pyopencl as cl
 
-from clsize.device.routes import Route, WaitList
-from clsize.launch.capture.arguments import keep_recording
+from clsize.device.routes import Offset, Route, WaitList
+from clsize.launch.capture.arguments import last_arguments
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.model import Observes
 from clsize.planning.request import Request
@@ -41,7 +41,7 @@ class Layouts:
         return bool(self._strides)
 
     def small_values(self, kernel: cl.Kernel) -> SmallValues:
-        known = keep_recording(kernel)
+        known = last_arguments(kernel)
         return tuple([_VALUES.get(known.get(index, b"")) for index in self._strides or ()])
 
     def revealed(self, kernel: cl.Kernel, request: Request) -> Request:
@@ -71,11 +71,13 @@ class LayoutSelector(Route):
         self._layouts, self._request, self._route_for = layouts, request, route_for
         self._routes: dict[SmallValues, Route] = {}
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
         values = self._layouts.small_values(kernel)
         route = self._routes.get(values)
         if route is None and len(self._routes) < _MOST_COMBINATIONS:
             with budget.process.charging():
                 route = self._route_for(kernel, self._layouts.revealed(kernel, self._request))
             self._routes[values] = route
-        return (route or self._default).select(queue, kernel, wait_for)
+        return (route or self._default).select(queue, kernel, wait_for, offset)

@@ -45,7 +45,7 @@ def overriding_route(
 
     def given(why: str) -> Route:
         plan = Plan(launches, f"the call gives the local size, and {why}")
-        return DirectRoute(plan, request.offset, None)
+        return DirectRoute(plan, None)
 
     def analyse(kernel: cl.Kernel) -> Route:
         code.traits(kernel)

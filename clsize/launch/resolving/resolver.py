@@ -22,7 +22,7 @@ from clsize.launch.resolving.full_plans import RANGES_A_KERNEL, Planner
 from clsize.launch.resolving.inspection import declared_traits
 from clsize.launch.resolving.layouts import Layouts
 from clsize.model import Shape
-from clsize.planning.request import Request
+from clsize.planning.request import Request, needs_own_plan
 
 _KERNELS = 512
 
@@ -46,6 +46,12 @@ class Resolver:
         self.lock = threading.RLock()
         self._deferral = Deferral(code)
 
+    def shared(self, request: Request) -> Request:
+        """The request that stands for this one at every offset that needs no plan of its own."""
+        if needs_own_plan(self.code.limits, request.extents, request.offset):
+            return request
+        return request._replace(offset=(0,) * len(request.extents))
+
     def route(self, kernel: cl.Kernel, request: Request) -> Route:
         """The route for a launch, with no more work done on it than the launch can repay."""
         with self.lock:
@@ -53,7 +59,8 @@ class Resolver:
             if route is not None:
                 return route
             plan_now = functools.partial(self.planned_route, request=request)
-            route = self._deferral.route(kernel, request, plan_now)
+            route_anew = functools.partial(self._route_anew, request=request)
+            route = self._deferral.route(kernel, request, plan_now, route_anew)
             return plan_now(kernel) if route is None else self._log_and_use(request, route)
 
     def planned_route(self, kernel: cl.Kernel, request: Request) -> Route:
@@ -81,6 +88,13 @@ class Resolver:
             self.repeats.clear()
             for request in [each for each in self.routes if each.extents == extents]:
                 del self.routes[request]
+
+    def _route_anew(self, kernel: cl.Kernel, request: Request) -> Route:
+        with self.lock:
+            if not self.is_planned(request):
+                self.routes.pop(request, None)
+                self.repeats.clear()
+            return self.route(kernel, request)
 
     def _log_and_use(self, request: Request, route: Route) -> Route:
         logger.debug("%s over %s: %s", self.code.name, request.extents, route.plan)

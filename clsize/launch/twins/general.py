@@ -1,17 +1,18 @@
 """Good groups for kernels that read their range: one twin, given any range as arguments."""
 
-import functools
 import logging
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import pyopencl as cl
 
-from clsize.device import background, waiting
-from clsize.device.routes import Route, WaitList
+from clsize.device import background
+from clsize.device.routes import Offset, Route, WaitList
 from clsize.device.state import part_of
-from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.capture.arguments import certain_arguments, last_arguments
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.building import Twin, TwinRoute, context_twins
+from clsize.model import LaunchError
 from clsize.planning.payoff import NEVER
 from clsize.planning.request import Request
 from clsize.tuning import budget
@@ -56,20 +57,31 @@ class GeneralTwinSelector(Route):
         self._twins, self._request, self._countdown = twins, request, countdown
         self._twin: Twin | None = None
 
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
-        if len(keep_recording(kernel)) != self._twins.code.argument_count:
-            return self.fallback
-        route = part_of(queue, context_twins).routes.get(self._twin) if self._twin else None
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
+        route = None
+        if certain_arguments(kernel, self._twins.code.argument_count):
+            route = part_of(queue, context_twins).routes.get(self._twin) if self._twin else None
+            route = route or self._route_if_due(queue, kernel)
         if route is not None:
-            return route
-        if self.is_built(queue):
-            with budget.process.charging():
-                return self.prepare(queue, kernel) or self.fallback
-        if self._countdown.is_due():
-            if not background.is_busy():
-                background.Job(functools.partial(self.prepare, queue, kernel))
-            waiting.keep_pace(queue, id(self), 4 * self.saving)
-        return self.fallback
+            with suppress(LaunchError):
+                return route.moved_to(offset) if offset else route
+        return self.fallback.select(queue, kernel, wait_for, offset)
+
+    def _route_if_due(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> TwinRoute | None:
+        def prepare() -> None:
+            with budget.process.charging(background.share_of_cores()):
+                self.prepare(queue, kernel)
+
+        if not self.is_built(queue) and self._countdown.is_due():
+            background.start(prepare)
+            if self._countdown.is_worth_waiting():
+                background.wait()
+        if not self.is_built(queue):
+            return None
+        with budget.process.charging():
+            return self.prepare(queue, kernel)
 
     def is_built(self, queue: cl.CommandQueue) -> bool:
         """Perhaps for another range."""
@@ -78,18 +90,21 @@ class GeneralTwinSelector(Route):
 
     def prepare(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> TwinRoute | None:
         """Build the twin now. None if that cannot be done."""
-        keep_recording(kernel)
+        last_arguments(kernel)
         twins, axes = self._twins, len(self._request.extents)
         text = twins.text(kernel, axes)
         if text is None:
             self._countdown = Countdown(NEVER)
             return None
+        extents = self._request.extents
         self._twin = self._twin or Twin(
-            twins.code, text, self._request, self.plan, self.fallback, self.saving
+            twins.code, text, extents, (0,) * axes, self.plan, self.fallback
         )
         if not self.is_built(queue):
             budget.process.spend(self._twin.first_launch_price)  # out of sight
-        route = part_of(queue, context_twins).build(self._twin)
+        route = part_of(queue, context_twins).route(self._twin)
         if route is None:
             twins.texts[axes] = None
+        else:
+            route.saving = self.saving
         return route

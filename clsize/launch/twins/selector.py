@@ -5,50 +5,73 @@ from collections.abc import Callable
 
 import pyopencl as cl
 
-from clsize.device.routes import Route, WaitList
+from clsize.device.routes import Offset, PendingLaunch, Route, WaitList
 from clsize.device.state import part_of
-from clsize.launch.capture.arguments import keep_recording
+from clsize.launch.capture.arguments import certain_arguments
+from clsize.launch.twins import schedule
 from clsize.launch.twins.building import context_twins
-from clsize.launch.twins.schedule import PendingLaunch, Schedule
-from clsize.launch.twins.specialiser import Specialiser
-from clsize.planning.payoff import NEVER
+from clsize.launch.twins.specialiser import Case, Specialiser
+from clsize.tuning import budget
 
 
 class SpecialisingRoute(Route):
-    """Launches with something left to try also count down to the schedule's next step."""
+    """Each launch also counts down to the next step: its case's, or else the range's."""
 
     def __init__(
         self, specialiser: Specialiser, is_eager: bool, on_idle: Callable[[], None]
     ) -> None:
         """If `is_eager`, each new case gets a twin at its first launch, untimed."""
-        self.specialiser, self._on_idle = specialiser, on_idle
-        self._schedule = Schedule(specialiser, is_eager)
-        self._time = self._schedule.time
-        self._launches_to_step = 1 if is_eager else 2
+        self.specialiser, self._is_eager, self._on_idle = specialiser, is_eager, on_idle
+        self._launches_to_step = 1
         self._lock = threading.Lock()
 
     @property
     def is_idle(self) -> bool:
         """It has no twin and will make none, so launches need not pass through it."""
-        return self._launches_to_step == NEVER and not any(c.twin for c in self.specialiser.cases)
-
-    def select(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> Route:
         specialiser = self.specialiser
-        route: Route | None = None
-        self._time.launches += 1
-        for case in specialiser.cases:
-            if not case.assumptions.hold(keep_recording(kernel)):
-                continue
-            case.launches_to_retry -= 1
-            route = part_of(queue, context_twins).routes.get(case.twin) if case.twin else None
-            if case.launches_to_retry > 0 and (route or not case.twin):
-                return route or specialiser.general.select(queue, kernel, wait_for)
-            break
-        self._launches_to_step -= 1
-        if self._launches_to_step <= 0 and not self._lock.locked():
+        return specialiser.is_closed and not any(c.twin or c.untried for c in specialiser.cases)
+
+    def select(
+        self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
+    ) -> Route:
+        specialiser = self.specialiser
+        specialiser.time.launches += 1
+        case = self._case_of(kernel, offset) if specialiser.cases else None
+        if case is None:
+            self._launches_to_step -= 1
+            is_due = self._launches_to_step <= 0
+        else:
+            case.launches += 1
+            is_due = case.launches >= case.next_step
+        if is_due and not self._lock.locked():
             with self._lock:
-                step = self._schedule.step(PendingLaunch(queue, kernel, wait_for))
-            route, self._launches_to_step = (step, 1) if isinstance(step, Route) else (route, step)
-            if self.is_idle:
-                self._on_idle()
-        return route or specialiser.general.select(queue, kernel, wait_for)
+                route = self._step(case, PendingLaunch(queue, kernel, wait_for, offset))
+            if route is not None:
+                return route
+            case = case or self._case_of(kernel, offset)
+        if case and case.twin and (route := part_of(queue, context_twins).routes.get(case.twin)):
+            budget.process.saved += case.saving
+            return route
+        return specialiser.general.select(queue, kernel, wait_for, offset)
+
+    def _case_of(self, kernel: cl.Kernel, offset: Offset) -> Case | None:
+        specialiser = self.specialiser
+        return specialiser.case_of(
+            certain_arguments(kernel, specialiser.code.argument_count), offset
+        )
+
+    def _step(self, case: Case | None, launch: PendingLaunch) -> Route | None:
+        specialiser = self.specialiser
+        if self._is_eager:
+            route, launches = schedule.eager_step(specialiser, case, launch)
+        elif case is None:
+            route, launches = schedule.watching_step(specialiser, launch)
+        else:
+            route, launches = schedule.case_step(specialiser, case, launch)
+        if case is None:
+            self._launches_to_step = launches
+        else:
+            case.next_step = case.launches + launches
+        if self.is_idle:
+            self._on_idle()
+        return route

@@ -1,48 +1,64 @@
 """The specialised twins of one kernel on one range: making, judging and remembering them.
 
-When each of those steps is taken is decided in schedule.py.
+When each of those steps is taken is decided in schedule.py and builder.py.
 """
 
-import hashlib
+import atexit
 import logging
 import struct
-from collections.abc import Callable, Sequence
+import threading
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil
+from typing import TYPE_CHECKING, Any
 
 import pyopencl as cl
 
-from clsize.device.routes import Route
+from clsize.device.routes import Offset, Route
 from clsize.device.state import part_of
-from clsize.launch.capture.arguments import keep_recording
-from clsize.launch.measuring.twin_trials import Inconclusive, LiveLaunch, Outcome, Unfit, try_twin
+from clsize.launch.capture.arguments import certain_arguments
+from clsize.launch.capture.kernel_state import Arguments
+from clsize.launch.measuring.twin_trials import Outcome, Unfit, try_twin
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.assumptions import Assumptions
-from clsize.launch.twins.building import Twin, TwinRoute, context_twins
-from clsize.model import Observes, Plan
-from clsize.planning.payoff import NEVER
+from clsize.launch.twins.building import Twin, context_twins
+from clsize.launch.twins.history import History, SeenLaunch
+from clsize.launch.twins.retiming import Retiming
+from clsize.launch.twins.time_spent import TimeSpent
+from clsize.model import Observes, Plan, as_shape
 from clsize.planning.request import Request
-from clsize.tuning import figures, location
-from clsize.tuning.constants import ArgumentHistory
-from clsize.tuning.entries import AUTOMATIC
+from clsize.tuning import budget, figures, location
+from clsize.tuning.entries import AUTOMATIC, Entry
+
+if TYPE_CHECKING:
+    from clsize.analysis.twins import Facts, Outline
+
+_TIME = "time"
 
 logger = logging.getLogger("clsize")
+
+_specialisers: weakref.WeakSet["Specialiser"] = weakref.WeakSet()
 
 
 @dataclass(eq=False)
 class Case:
     """The launches that share some facts, and the twins for them."""
 
+    facts: "Facts"
     assumptions: Assumptions
     untried: list[Twin]
+    launches: int = 0
+    next_step: int = 0
+    """The count of launches at which the schedule looks at it again."""
     twin: Twin | None = None
     """The one in use."""
     outcome: Outcome | None = None
     """Of that twin; or, while there is none, of the last to be rejected."""
-    launches_to_retry: int = 0
-    """How many launches must pass before the next twin is tried."""
-    rebuilds: int = 0
+    saving: float = 0.0
+    """The seconds that each launch on the twin is trusted to gain."""
+    retiming: Retiming | None = None
     postponements: int = 0
+    """Of its next trial, by a queue that did not drain."""
 
 
 class Specialiser:
@@ -58,93 +74,76 @@ class Specialiser:
         self.general = general
         """The route of launches that no twin serves."""
         self.cases: list[Case] = []
+        self.time, self.history = TimeSpent(), History()
         self.status = "it has not run for long enough"
         """Why a launch has no twin, as a clause."""
-        self.is_refused = False
-        self._history = ArgumentHistory()
+        self.is_closed = False
+        """It will make no more cases."""
+        self.stored_cases: list[Any] = []
+        """The facts that an earlier run built on, until they have been made cases again."""
+        self._lock = threading.RLock()
+        self._recall_time()
+        _specialisers.add(self)
 
-    @property
-    def has_room(self) -> bool:
-        return len(self.cases) < figures.MOST_FACTS_A_RANGE
+    def arguments_of(self, kernel: cl.Kernel) -> Arguments | None:
+        known = certain_arguments(kernel, self.code.argument_count)
+        if known is None:
+            self.status = "its arguments were not given with the launch, or cannot be copied"
+        return known
 
-    def arguments_of(self, kernel: cl.Kernel) -> dict[int, bytes] | None:
-        """None unless all are known."""
-        known = keep_recording(kernel)
-        if len(known) == self.code.argument_count:
-            return known
-        self.status = "its arguments are not known, or cannot be copied"
-        return None
-
-    def specialise(
-        self, queue: cl.CommandQueue, kernel: cl.Kernel, *, timed: bool, store: bool = True
-    ) -> TwinRoute | None:
-        """The twin for the kernel's present arguments, at any cost. The queue must be idle."""
-        case = self.case_of(keep_recording(kernel))
-        if case is None:
-            known = self.arguments_of(kernel) if self.may_have_twins(kernel) else None
-            if known is None:
-                return None
-            case = self.add_case(kernel, [known])
-        for _ in range(len(case.untried)):
-            postponements = case.postponements
-            if case.untried and (timed or not case.twin):
-                self.try_next(queue, kernel, case, timed=timed, store=store)
-            if case.postponements > postponements:
-                break
-        else:
-            case.launches_to_retry = NEVER
-        return self.route_of(queue, case)
-
-    def case_of(self, known: dict[int, bytes]) -> Case | None:
-        for case in self.cases:
-            if case.assumptions.hold(known):
+    def case_of(self, known: Arguments | None, offset: Offset) -> Case | None:
+        for case in self.cases if known else ():
+            if known and case.assumptions.hold(known, offset):
                 return case
         return None
 
-    def explain(self, status: str) -> None:
-        self.status = status
-        logger.info("%s over %s: not specialised, as %s", self.code.name, self.request[0], status)
+    def specialise(
+        self,
+        queue: cl.CommandQueue,
+        kernel: cl.Kernel,
+        offset: Offset,
+        *,
+        timed: bool,
+        store: bool = True,
+    ) -> None:
+        """Finds the twin for the kernel's present arguments, at any cost, on an idle queue."""
+        with self._lock:
+            known = self.arguments_of(kernel)
+            case = self.case_of(known, offset)
+            if case is None and (outline := self.outline(kernel)) and known:
+                launch = SeenLaunch(dict(known), offset)
+                case = self._add_case_of(kernel, outline, launch, [launch])
+            while case and case.untried and (timed or not case.twin):
+                self.try_next(queue, kernel, case, timed=timed, store=store)
+            if case and case.twin and not part_of(queue, context_twins).route(case.twin):
+                self.give_up(case, case.twin, "its twin could not be built")
 
-    def may_have_twins(self, kernel: cl.Kernel) -> bool:
-        """The first call analyses the kernel."""
+    def outline(self, kernel: cl.Kernel) -> "Outline | None":
+        """None if it can have no more cases. The first call analyses the kernel."""
         traits, outline = self.code.traits(kernel), self.code.details(kernel).outline
         if outline is None or traits.observes >= Observes.GROUPS:
-            self.explain(traits.evidence)
+            self.close(traits.evidence)
         elif outline.refusal:
-            self.explain(outline.refusal)
-        elif not self.has_room:
-            self.explain("its arguments have changed too often")
+            self.close(outline.refusal)
+        elif len(self.cases) >= figures.MOST_FACTS_A_RANGE:
+            self.close("its arguments have changed too often")
         else:
-            return True
-        self.is_refused = not self.cases
-        return False
+            return outline
+        return None
 
-    def add_case(self, kernel: cl.Kernel, launches: Sequence[dict[int, bytes]]) -> Case:
-        """For the last of these launches, with any twin that an earlier run adopted."""
-        from clsize.analysis.twins import Facts
-
-        code, request, known = self.code, self.request, launches[-1]
-        outline = code.details(kernel).outline
-        assert outline is not None
-        constants = self._history.constants(launches, outline.integers)
-        values = {i: struct.unpack(f"={outline.integers[i]}", v)[0] for i, v in constants.items()}
-        unaliased = Assumptions(outline, code.argument_count, {}, True).hold(known)
-        facts = Facts(request.extents, request.offset, tuple(values.items()), unaliased)
-        texts = code.findings.twins(code.macros(kernel), facts)
-        if texts:
-            constants = {i: constants[i] for text in texts for i, _ in text.constants}
-            unaliased = any(text.needs_unaliased for text in texts)
-        else:
-            self.explain("what is known of it could change how it rounds")
-        untried = [Twin(code, text, request, self.general.plan, self.general) for text in texts]
-        case = Case(Assumptions(outline, code.argument_count, constants, unaliased), untried)
-        for twin in list(untried):
-            if outcome := self._recalled(twin):
-                self._conclude(case, twin, outcome)
-        case.launches_to_retry = case.launches_to_retry if case.untried else NEVER
-        # Other threads may be reading the old list.
-        self.cases = [*self.cases, case]
-        return case
+    def add_cases(self, kernel: cl.Kernel) -> None:
+        """Those of an earlier run, and those that recent launches show."""
+        with self._lock:
+            for fields in self.stored_cases:
+                if (outline := self.outline(kernel)) and (facts := self._facts_in(fields, outline)):
+                    self._add_case(kernel, outline, facts)
+            self.stored_cases = []
+            launches = list(self.history.launches)
+            for launch in reversed(self.history.telling()):
+                if not self.case_of(*launch) and (outline := self.outline(kernel)):
+                    self._add_case_of(kernel, outline, launch, launches)
+            self.history.launches.clear()
+            self.history.launches.extend(each for each in launches if not self.case_of(*each))
 
     def try_next(
         self,
@@ -154,53 +153,120 @@ class Specialiser:
         *,
         timed: bool = True,
         store: bool = True,
-        live: LiveLaunch | None = None,
+        allowance: float | None = None,
     ) -> None:
         """The kernel's arguments must be of this case, and all earlier commands must be over."""
-        twin, twins = case.untried[0], part_of(queue, context_twins)
-        route = twins.routes.get(twin) or twins.build(twin)
+        twin = case.untried[0]
+        route = part_of(queue, context_twins).route(twin)
         try:
             if route is None:
                 raise Unfit("its twin could not be built")
             rival = self._leader(kernel) if self._leader else self.general
-            outcome = try_twin(queue, kernel, rival, route, timed, live)
-        except Inconclusive as error:
-            case.postponements += 1
-            case.launches_to_retry = 4**case.postponements
-            return self.explain(str(error))
+            outcome = try_twin(queue, kernel, rival, route, timed, allowance)
         except Unfit as error:
-            return self.give_up(case, str(error))
+            return self.give_up(case, twin, str(error))
         self._conclude(case, twin, outcome)
-        route.refresh()
+        route.plan = twin.plan
         if timed:
+            self.time.note(outcome.general_seconds)
             details = {"twin": twin.text.key, "same_bits": outcome.has_same_bits}
             times = outcome.seconds, outcome.general_seconds
-            entry = self.code.stored.record(
-                self.request.extents, self._kind(twin), details, *times, AUTOMATIC
-            )
+            entry = self.code.stored.record(twin.extents, _kind(twin), details, *times, AUTOMATIC)
             if store:
                 location.save_in_background([entry])
 
-    def give_up(self, case: Case, reason: str) -> None:
-        """On the case's next twin."""
-        del case.untried[:1]
-        case.launches_to_retry = 0 if case.untried else NEVER
+    def give_up(self, case: Case, twin: Twin, reason: str) -> None:
+        case.untried = [each for each in case.untried if each is not twin]
+        if case.twin is twin:
+            case.twin = case.retiming = None
         self.explain(reason)
 
-    def route_of(self, queue: cl.CommandQueue, case: Case) -> TwinRoute | None:
-        """That of the case's twin, built now if this context lacks it."""
-        if case.twin is None:
+    def explain(self, status: str) -> None:
+        self.status = status
+        logger.info("%s over %s: not specialised, as %s", self.code.name, self.request[0], status)
+
+    def close(self, status: str) -> None:
+        if (self.is_closed, self.status) != (True, status):
+            self.is_closed = True
+            self.explain(status)
+
+    def time_entry(self) -> Entry | None:
+        """The record that tells the next run how long this range takes, and its cases."""
+        time = self.time
+        seconds = time.launches * time.seconds
+        if seconds < figures.HOT_SECONDS / 4:
             return None
-        twins = part_of(queue, context_twins)
-        route = twins.routes.get(case.twin) or twins.build(case.twin)
-        if route is None:
-            case.twin = None
-            self.explain("its twin could not be built")
-        return route
+        cases = [case for case in self.cases if case.launches and (case.twin or case.untried)]
+        if not cases and (self.cases or self.is_closed):
+            seconds = 0
+        elif not any(case.outcome for case in cases):  # Short runs add up until one is a trial.
+            seconds = time.total
+        listed = [case.facts[1:] for case in cases] or self.stored_cases
+        details = {"seconds_at_stake": round(seconds, 3), "cases": listed}
+        times = time.seconds, time.seconds
+        return self.code.stored.record(self.request.extents, _TIME, details, *times, AUTOMATIC)
+
+    def _recall_time(self) -> None:
+        entry = self.code.stored.find(self.request.extents, _TIME)
+        seconds = entry and entry.choice.get("seconds_at_stake")
+        if entry and isinstance(seconds, int | float) and 0 < seconds < figures.LONGEST_RUN:
+            self.time.earlier = seconds
+            self.time.note(entry.seconds)
+            budget.process.earlier_seconds += seconds
+            cases = entry.choice.get("cases")
+            self.stored_cases = list(cases) if isinstance(cases, list) else []
+
+    def _facts_in(self, fields: Any, outline: "Outline") -> "Facts | None":
+        """Stored facts are only a guess at what launches will show, so any that fit are safe."""
+        from clsize.analysis.twins import Facts
+
+        try:
+            offset, constants, unaliased = fields
+            pairs = tuple((index, value) for index, value in constants)
+            facts = Facts(self.request.extents, as_shape(offset), pairs, unaliased is True)
+            Assumptions(outline, facts)
+        except (KeyError, TypeError, ValueError, struct.error):
+            return None
+        return facts if len(offset) == len(facts.extents) else None
+
+    def _add_case_of(
+        self, kernel: cl.Kernel, outline: "Outline", launch: SeenLaunch, among: list[SeenLaunch]
+    ) -> Case | None:
+        facts = self.history.facts(outline, self.request.extents, launch, among)
+        if facts is None:
+            self.close("its offset keeps changing")
+        return facts and self._add_case(kernel, outline, facts)
+
+    def _add_case(self, kernel: cl.Kernel, outline: "Outline", facts: "Facts") -> Case:
+        """With any twin that an earlier run adopted.
+
+        Its text is derived anew from the kernel's source, or from a record of that very step. So
+        a stored verdict only says whether a twin that is proven right is also fast.
+        """
+        code, general = self.code, self.general
+        texts = code.findings.twins(code.macros(kernel), facts)
+        relied_on = facts
+        if texts:
+            constants = tuple({pair for text in texts for pair in text.constants})
+            unaliased = any(text.needs_unaliased for text in texts)
+            relied_on = facts._replace(constants=constants, unaliased=unaliased)
+        else:
+            self.explain("what is known of it could change how it rounds")
+        twins = [Twin(code, text, *facts[:2], general.plan, general) for text in texts]
+        case = Case(facts, Assumptions(outline, relied_on), twins)
+        recent = [case.assumptions.hold(*launch) for launch in list(self.history.launches)]
+        case.launches = self.time.launches * sum(recent) // max(len(recent), 1)
+        for twin in twins:
+            if entry := code.stored.find(facts.extents, _kind(twin)):
+                has_same_bits = entry.choice.get("same_bits") is True
+                outcome = Outcome(has_same_bits, entry.seconds, entry.default_seconds)
+                self._conclude(case, twin, outcome)
+        # Other threads may be reading the old list.
+        self.cases = [*self.cases, case]
+        return case
 
     def _conclude(self, case: Case, twin: Twin, outcome: Outcome) -> None:
-        if twin in case.untried:
-            case.untried.remove(twin)
+        case.untried = [each for each in case.untried if each is not twin]
         best = case.outcome.gain if case.twin and case.outcome else 1
         if outcome.has_same_bits and outcome.gain >= best * figures.MIN_TWIN_GAIN:
             self._adopt(case, twin, outcome)
@@ -214,27 +280,24 @@ class Specialiser:
             # Only one that was too costly to go first may still be better.
             size = case.twin.text.operations
             case.untried = [each for each in case.untried if each.text.operations > size]
-        rest = ceil(figures.RETRY_SECONDS / outcome.general_seconds)
-        case.launches_to_retry = rest if case.untried else NEVER
 
     def _adopt(self, case: Case, twin: Twin, outcome: Outcome) -> None:
         speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"
         reason = f"{self.request.strategy}: a specialised twin, {speed}: {twin.text.summary}"
         twin.plan = Plan(self.general.plan.launches, reason, needs_twin=True)
-        # Less a margin, so that a gain which is partly noise cannot cause overspending.
-        saved = outcome.general_seconds - outcome.seconds
-        twin.saving = (saved - min(saved / 2, outcome.general_seconds / 5)) * outcome.is_timed
-        case.twin, case.outcome = twin, outcome
+        case.twin, case.outcome, case.saving = twin, outcome, outcome.saving
+        if outcome.is_timed:
+            case.retiming = Retiming(outcome, case.launches, True)
         self.status = "its arguments are not those that its twin was built for"
         logger.info("%s over %s: %s", self.code.name, self.request.extents, reason)
 
-    def _kind(self, twin: Twin) -> str:
-        """A verdict holds for the very text that was tried, whichever release writes it."""
-        source = self.code.includes.mark(twin.text.source)
-        return f"twin {hashlib.sha256(source).hexdigest()[:16]}"
 
-    def _recalled(self, twin: Twin) -> Outcome | None:
-        entry = self.code.stored.find(self.request.extents, self._kind(twin))
-        if entry is None:
-            return None
-        return Outcome(entry.choice.get("same_bits") is True, entry.seconds, entry.default_seconds)
+def _kind(twin: Twin) -> str:
+    return f"twin {twin.digest[:16]}"
+
+
+@atexit.register
+def save_times() -> None:
+    if entries := [entry for each in list(_specialisers) if (entry := each.time_entry())]:
+        location.save(entries, is_brief=True)
+    _specialisers.clear()

@@ -1,66 +1,55 @@
-"""How long a range has kept the device busy, in this run and in earlier ones."""
+"""How long a range keeps the device busy, in this run and in earlier ones."""
 
-import atexit
-import weakref
-from functools import cached_property
+import time
+from statistics import median_low
 
-from clsize.launch.twins.specialiser import Specialiser
-from clsize.tuning import figures, location
-from clsize.tuning.entries import AUTOMATIC, Entry
-
-_KIND = "time"
-
-_timed: weakref.WeakSet["TimeSpent"] = weakref.WeakSet()
+from clsize.device.routes import Route
+from clsize.device.timing import TimedRoute, Timing
+from clsize.tuning import figures
 
 
 class TimeSpent:
-    def __init__(self, specialiser: Specialiser) -> None:
-        self._specialiser = specialiser
+    def __init__(self) -> None:
         self.launches = 0
-        self.seconds = 0.0
-        """Of one launch on the general route; 0 until that is known."""
+        self.earlier = 0.0
+        """The seconds that earlier runs left at stake."""
+        self.failures = 0
+        """Of timings, as when the driver does not profile."""
+        self._samples: list[float] = []
+        self._timing: Timing | None = None
+        self._next_timed = 0
+        self._began = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """Of one launch without a twin; 0 until that is known."""
+        timing = self._timing
+        if timing is not None and timing.is_over():
+            self._timing = None
+            if timing.seconds:
+                self.note(timing.seconds)
+            else:
+                self.failures += 1
+        return median_low(self._samples or [0.0])
 
     @property
     def total(self) -> float:
-        return self._carried_over + self.launches * self.seconds
+        return self.earlier + self.launches * self.seconds
 
     @property
-    def was_hot_before(self) -> bool:
-        """Whether earlier runs have shown that it is hot."""
-        return self._carried_over >= figures.HOT_SECONDS
+    def backlog(self) -> float:
+        """The least time that the device needs to catch up. A few launches in a row are none."""
+        enqueued = (self.launches - figures.LAUNCHES_IN_A_ROW) * self.seconds
+        return max(enqueued - (time.perf_counter() - self._began), 0)
 
-    def note(self, seconds: float | None) -> bool:
-        """Takes the timing of a launch. False if there is none."""
-        if seconds:
-            self.seconds = min(seconds, self.seconds or seconds)
-            _timed.add(self)
-        return bool(seconds)
+    def note(self, seconds: float) -> None:
+        self._samples.append(seconds)
 
-    def entry(self) -> Entry | None:
-        """For the next run: what a twin saves in a run, or all time so far if none was judged."""
-        specialiser, seconds = self._specialiser, self.launches * self.seconds
-        if seconds < figures.HOT_SECONDS / 4:
-            return None
-        outcomes = [(case.twin, case.outcome) for case in specialiser.cases if case.outcome]
-        gains = [outcome.gain if twin else 1 for twin, outcome in outcomes]
-        carried = seconds * (1 - 1 / max(gains)) if gains else self.total
-        details = {"seconds_at_stake": 0 if specialiser.is_refused else round(carried, 3)}
-        extents, stored = specialiser.request.extents, specialiser.code.stored
-        return stored.record(extents, _KIND, details, self.seconds, self.seconds, AUTOMATIC)
-
-    @cached_property
-    def _carried_over(self) -> float:
-        entry = self._specialiser.code.stored.find(self._specialiser.request.extents, _KIND)
-        seconds = entry.choice.get("seconds_at_stake") if entry else None
-        if entry is None or not isinstance(seconds, int | float):
-            return 0.0
-        if seconds >= figures.HOT_SECONDS:
-            self.note(entry.seconds)
-        return seconds
-
-
-@atexit.register
-def save_all() -> None:
-    if entries := [entry for each in list(_timed) if (entry := each.entry())]:
-        location.save(entries)
-    _timed.clear()
+    def timed_if_due(self, route: Route) -> Route:
+        """Timings come less and less often, and out of step with loops of any short period."""
+        is_wanted = self._timing is None and len(self._samples) < figures.TIMINGS_A_RANGE
+        if not is_wanted or self.launches < self._next_timed or route.must_compile:
+            return route
+        self._next_timed = self.launches * 3 // 2 + 1
+        self._timing = timing = Timing()
+        return TimedRoute(route, timing)

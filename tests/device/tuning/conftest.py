@@ -81,7 +81,7 @@ def launches(queue, monkeypatch):
 @pytest.fixture
 def favour(monkeypatch):
     """Leave only a few candidates, and make the device's clock say that the first is fastest."""
-    from clsize.device import events
+    from clsize.device import events, timing
     from clsize.device.routes import DirectRoute as Route
     from clsize.tuning import figures
     from clsize.tuning.space import Space
@@ -97,6 +97,10 @@ def favour(monkeypatch):
             seconds[event.int_ptr] = 0.2 if is_favoured else 1.0
             return event
 
+        def read_from(self, *held, native=timing.Timing.read_from):
+            self.made_up = seconds[kept[-1].int_ptr]
+            native(self, *held)
+
         def few(space):
             found = choices(space)
             return {c: found[c] for c in itertools.chain(["auto"], sizes) if c in found}
@@ -104,6 +108,8 @@ def favour(monkeypatch):
         monkeypatch.setattr(Route, "enqueue", enqueue_and_note)
         monkeypatch.setattr(Space, "choices", few)
         monkeypatch.setattr(events, "busy_seconds", lambda event: seconds[event.int_ptr])
+        monkeypatch.setattr(timing.Timing, "read_from", read_from)
+        monkeypatch.setattr(timing.Timing, "_read", lambda t, *_: setattr(t, "seconds", t.made_up))
         for threshold in ("TUNE_MIN_EXPECTED_GAIN", "ADAPTIVE_MIN_EXPECTED_GAIN"):
             monkeypatch.setattr(figures, threshold, -1)
 

@@ -65,8 +65,8 @@ def test_trials_keep_their_place_and_never_make_the_host_wait(
     favour((16,))
     on, kernel = learning_queue(queue), kernel_named("count")
     clsize.plan(on, kernel, (N,))
-    data, trials, timed = cla.zeros(on, N, np.int32), [], timing.enqueue_timed
-    monkeypatch.setattr(timing, "enqueue_timed", lambda *a: trials.append(1) or timed(*a))
+    data, trials, timed = cla.zeros(on, N, np.int32), [], timing.TimedRoute.enqueue
+    monkeypatch.setattr(timing.TimedRoute, "enqueue", lambda *a: trials.append(1) or timed(*a))
     seen = np.empty(N, np.int32)
     for step in range(12):
         # A wait on the host would never end, as only the host opens the gate.
@@ -176,7 +176,9 @@ def test_a_gap_between_the_parts_of_a_trial_is_not_its_time(queue, kernel_named,
     kernel.set_args(data.data)
     parts = Launch((N - 3,), (16,), (0,)), Launch((3,), (1,), (N - 3,))
     monkeypatch.setattr(driver, "enqueue", enqueue_and_idle)
-    event = DirectRoute(Plan(parts, "two parts"), (0,), None).enqueue(on, kernel, None)
+    timed = timing.Timing()
+    route = timing.TimedRoute(DirectRoute(Plan(parts, "two parts"), None), timed)
+    event = route.enqueue(on, kernel, None)
     whole = 1e-9 * (event.profile.end - event.profile.start)
-    assert 0 < timing.read(event).seconds < whole - 0.015
-    assert timing.read(event).delay > 0.015
+    assert timed.is_over() and 0 < timed.seconds < whole - 0.015
+    assert timed.delay > 0.015

@@ -7,14 +7,13 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
-from clsize.launch.resolving.parameters import details_of
 
 import clsize
 from clsize.analysis.parameters import Use
 from clsize.device import driver
-from clsize.launch.capture.sources import text_of
 from clsize.launch.measuring.progress import Progress
 from clsize.launch.measuring.sandbox import Sandbox
+from clsize.launch.resolving.resolver import resolver_of
 from clsize.tuning import location
 
 N = 4096
@@ -174,8 +173,9 @@ def test_arguments_that_overlap_still_do(queue, kernel_named):
     sandbox = Sandbox(queue, [tail, middle], [Use(False, True), Use(True, False)])
     assert sandbox.feeds_back
     kernel_named("copy")(queue, (N,), (64,), *sandbox.args)
-    (output,) = sandbox.output()
-    assert np.array_equal(output.view(np.int32), np.r_[N : 2 * N, N + 1 : 2 * N + 1])
+    output = np.empty(2 * N, np.int32)
+    cl.enqueue_copy(queue, output, sandbox.args[1])
+    assert np.array_equal(output, np.r_[N : 2 * N, N + 1 : 2 * N + 1])
     assert np.array_equal(data.get(), np.arange(3 * N))
 
 
@@ -217,11 +217,11 @@ def test_slots_that_larger_groups_leave_unwritten_are_seen(queue, kernel_named):
     """The buffer already holds per_group's results, which are zeros."""
     sandbox = Sandbox(queue, [cla.zeros(queue, N // 8, np.int32).data], [Use(False)], headroom=2)
     kernel_named("per_group")(queue, (N,), (8,), *sandbox.args)
-    expected = sandbox.output()
+    expected = sandbox.checksums()
     for size in (8, 16):
         sandbox.reset()
         kernel_named("per_group")(queue, (N,), (size,), *sandbox.args)
-        assert sandbox.holds(expected) == (size == 8)
+        assert (sandbox.checksums() == expected) == (size == 8)
 
 
 def test_spare_room_leaves_a_constant_buffer_legal(queue):
@@ -230,7 +230,7 @@ def test_spare_room_leaves_a_constant_buffer_legal(queue):
     if most > 2**26:
         pytest.skip("the device's limit is too large to reach")
     args = [cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size) for size in (64, most // 2)]
-    uses = details_of(kernel, queue.device, text_of(kernel, queue.device)).uses
+    uses = resolver_of(queue, kernel).code.details(kernel).uses
     assert [copy.size for copy in Sandbox(queue, args, uses, headroom=8).args] == [512, most]
 
 
@@ -371,5 +371,5 @@ def test_a_parameter_is_spared_only_when_its_use_is_plain(queue):
     program = cl.Program(queue.context, text).build()
     for number, (body, expected) in enumerate(BODIES.items()):
         kernel = cl.Kernel(program, f"k{number}")
-        uses = details_of(kernel, queue.device, text_of(kernel, queue.device)).uses
+        uses = resolver_of(queue, kernel).code.details(kernel).uses
         assert tuple("r" * use.may_read + "w" * use.may_write for use in uses) == expected, body

@@ -1,22 +1,33 @@
-"""Who gets the process's budget."""
+"""What the process may spend, and when a costly step is due."""
 
-from clsize.tuning import figures
-from clsize.tuning.budget import ProcessBudget
+import pytest
 
-
-def test_a_cheap_step_waits_for_one_that_gains_more():
-    budget = ProcessBudget(lambda: 0)
-    assert not budget.claim("hot", price=0.7, priority=9)
-    assert not budget.claim("warm", price=0.1, priority=1)
-    budget.saved += 0.5
-    assert budget.claim("hot", price=0.7, priority=9)
-    budget.withdraw("hot")
-    assert budget.claim("warm", price=0.1, priority=1)
+from clsize.tuning import budget
+from clsize.tuning.budget import Countdown, ProcessBudget
 
 
-def test_a_claim_that_is_not_repeated_lapses(monkeypatch):
-    budget = ProcessBudget(lambda: 0)
-    monkeypatch.setattr(figures, "CLAIM_SECONDS", -1)
-    budget.claim("over", price=0.7, priority=9)
-    monkeypatch.undo()
-    assert budget.claim("warm", price=0.1, priority=1)
+def test_the_allowance_stays_within_the_promise_at_any_age():
+    for age in (0, 1, 5, 20, 3600):
+        assert 0 < ProcessBudget(lambda age=age: age).balance < max(0.5, age / 10)
+
+
+def test_earlier_runs_stand_for_the_length_of_this_one():
+    young, old = ProcessBudget(lambda: 1), ProcessBudget(lambda: 20)
+    young.earlier_seconds = 20
+    assert young.balance == old.balance
+
+
+def test_nested_work_is_charged_once(monkeypatch):
+    clock = iter([0, 3])
+    process = ProcessBudget(lambda: 0)
+    before = process.balance
+    with monkeypatch.context() as patch:
+        patch.setattr(budget.time, "perf_counter", lambda: next(clock))
+        with process.charging(), process.charging():
+            pass
+    assert before - process.balance == pytest.approx(3)
+
+
+def test_launches_wait_for_a_step_once_they_have_lost_its_price():
+    countdown = Countdown.to_repay(price=1, saving=0.25)
+    assert [countdown.is_worth_waiting() for _ in range(4)] == [False, False, False, True]

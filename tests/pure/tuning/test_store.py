@@ -16,14 +16,14 @@ from hypothesis import strategies as st
 
 import clsize
 from clsize.cli.main import main
-from clsize.tuning import location
+from clsize.tuning import analyses, location
 from clsize.tuning.entries import (
     Entry,
     NewerFormatError,
     Program,
     StoreError,
     from_export,
-    intact_records,
+    from_record,
     size_class,
     to_export,
     to_record,
@@ -101,7 +101,8 @@ def test_size_classes_are_those_of_format_1():
 @given(st.text(), st.text(), st.dictionaries(st.text(), st.integers() | st.text()))
 def test_any_text_survives_both_forms(kernel, options, choice):
     odd = entry(0)._replace(kernel=kernel, program=PROGRAM._replace(options=options), choice=choice)
-    assert list(intact_records(b"\0f3" + to_record(odd).encode() + b"}\xff")) == [odd]
+    assert from_record(to_record(odd).encode()) == odd
+    assert from_record(to_record(odd).encode().replace(b"1920", b"1921")) is None
     assert from_export(to_export([odd]).encode(), "it") == [odd]
 
 
@@ -120,13 +121,10 @@ def test_reading_makes_no_file(store):
     assert not store.path.parent.exists()
 
 
-@pytest.mark.parametrize("also_damaged", [False, True])
-def test_a_newer_store_is_left_as_it_is(store, capsys, also_damaged):
+def test_a_newer_store_is_left_as_it_is(store, capsys):
     store.write(map(entry, range(50)))
     with closing(sqlite3.connect(store.path)) as database:
         database.execute("PRAGMA user_version = 2")
-    if also_damaged:
-        os.truncate(store.path, 5000)
     before = store.path.read_bytes()
     for act in (store.read, lambda: store.write([entry(1)]), lambda: store.remove(bool)):
         with pytest.raises(NewerFormatError, match="format 2"):
@@ -150,9 +148,9 @@ for entry in pickle.load(sys.stdin.buffer):
 
 @pytest.mark.parametrize("damaged", [False, True])
 def test_eight_processes_write_at_once(store, damaged):
-    expected = list(map(entry, range(96 + damaged)))
+    expected = list(map(entry, range(96)))
     if damaged:
-        store.write(expected[-1:])
+        store.write([entry(96)])
         store.path.write_bytes(b"junk" * 25 + store.path.read_bytes()[100:])
     command, pipe = [sys.executable, "-c", WRITER, store.path], subprocess.PIPE
     with ExitStack() as stack:
@@ -195,40 +193,49 @@ def test_a_kill_in_mid_write_loses_nothing(store):
     assert store.read() == [*entries, entry(300)]
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_damage_loses_only_the_records_that_it_hit(store, seed):
+@pytest.mark.parametrize("seed", range(12))
+def test_a_damaged_store_is_set_aside_whole(store, seed):
     entries = list(map(entry, range(60)))
-    store.write([*entries, entry(999)])
-    store.remove(lambda held: held == entry(999))
+    store.write(entries)
     data, rng = bytearray(store.path.read_bytes()), random.Random(seed)
     page = rng.randrange(len(data) // 4096) * 4096
     if seed % 4 == 0:
-        del data[rng.randrange(200, len(data)) :]
+        del data[rng.randrange(200, len(data) - 4096) :]
+    elif seed % 4 == 1:
+        data[data.index(b"CREATE TABLE")] = 0xFF
     else:
-        at, length = [(0, 100), (page, 4096), (page + 100 * (page == 0), 30)][seed % 4 - 1]
+        at, length = [(0, 100), (page, 4096)][seed % 2]
         data[at : at + length] = rng.randbytes(length)
     store.path.write_bytes(data)
-    whole = [each for each in entries if to_record(each).encode() in data]
 
-    assert store.read() == whole
     assert all(each in entries for each in location.load(PROGRAM))
-    store.write([entry(60)])
-    assert store.read(PROGRAM) == [*whole, entry(60)]
+    assert location.save([entry(60)]) is None
+    assert location.load(PROGRAM) == (entry(60),)
     assert [kept.read_bytes() for kept in store.path.parent.glob("*.damaged-*")] == [data]
 
 
-@pytest.mark.parametrize("part", ["schema", "index"])
-def test_one_bad_byte_outside_the_records_costs_a_launch_nothing(store, part):
-    entries = list(map(entry, range(3)))
-    store.write(entries)
-    data = bytearray(store.path.read_bytes())
-    # The index is the third page, and the fifth byte of a page counts its rows.
-    at, value = (data.index(b"CREATE TABLE"), 0xFF) if part == "schema" else (2 * 4096 + 4, 1)
-    data[at] = value
-    store.path.write_bytes(data)
-    assert list(location.load(PROGRAM)) == entries
-    assert location.save([entry(3)]) is None
-    assert store.read() == [*entries, entry(3)]
+@pytest.mark.parametrize("name", ["tunings.sqlite3", "tunings.lock"])
+def test_the_exit_does_not_wait_for_another_writer(store, name, monkeypatch):
+    store.write([entry(0)])
+    monkeypatch.setattr("clsize.tuning.store._TIMEOUT_SECONDS", 1e6)
+    with closing(sqlite3.connect(store.path.with_name(name))) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert "locked" in location.save([entry(1)], is_brief=True)
+    assert store.read() == [entry(0)]
+
+
+def test_analyses_are_kept_whole_or_not_at_all_and_are_bounded(store, monkeypatch):
+    monkeypatch.setattr(analyses, "_MOST_FILES", 8)
+    for number in range(20):
+        analyses.write(f"key{number}", f"größe {number}")
+    folder = store.path.with_name("analyses")
+    assert len(list(folder.iterdir())) <= 8
+    analyses.write("last", "text " * 100)
+    assert analyses.read("last") == "text " * 100
+    (folder / "last").write_bytes((folder / "last").read_bytes()[:-1] + b"?")
+    assert analyses.read("last") is None
+    assert main(["cache", "clear"]) == 0
+    assert not list(folder.iterdir())
 
 
 def test_a_store_that_stays_unwritable_is_warned_of_once(store, caplog):

@@ -1,0 +1,154 @@
+"""Chooses, among all the hot ranges of a context, what to analyse and build next, and does it.
+
+That happens on another thread. Whatever stands to gain most for its price goes first, and as many
+twins as the budget covers are built as one program.
+"""
+
+import functools
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import pyopencl as cl
+
+from clsize.device import background
+from clsize.device.state import part_of
+from clsize.launch.measuring.twin_trials import price_of_trial
+from clsize.launch.twins.building import ContextTwins, Twin, context_twins
+from clsize.launch.twins.specialiser import Case, Specialiser
+from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS
+from clsize.tuning import budget, figures
+
+
+class Prospect(NamedTuple):
+    """What is left to do before a range gains from a twin. Without a `case` that is everything."""
+
+    gain: float
+    """The seconds that it would have saved so far."""
+    price: float
+    next_price: float
+    """Of the next step alone."""
+    specialiser: Specialiser
+    case: Case | None = None
+    twin: Twin | None = None
+
+
+def prospects(specialiser: Specialiser, twins: ContextTwins) -> Iterator[Prospect]:
+    """Those that are likely to repay their price."""
+    found = [_of_case(specialiser, case, twins) for case in specialiser.cases]
+    is_new = specialiser.stored_cases or specialiser.history.telling()
+    if is_new and not specialiser.is_closed:
+        found.append(first_prospect(specialiser))
+    return (each for each in found if each and each.gain * figures.TWIN_HORIZON >= each.price)
+
+
+def first_prospect(specialiser: Specialiser) -> Prospect:
+    time = specialiser.time
+    uncovered = 1 - sum(case.launches for case in specialiser.cases) / max(time.launches, 1)
+    gain = figures.FIRST_TWIN_SAVING * max(uncovered, 0) * time.total
+    if specialiser.stored_cases:
+        return Prospect(gain, LOAD_SECONDS, LOAD_SECONDS, specialiser)
+    return Prospect(gain, ANALYSIS_SECONDS + TWIN_SECONDS, ANALYSIS_SECONDS, specialiser)
+
+
+def _of_case(specialiser: Specialiser, case: Case, twins: ContextTwins) -> Prospect | None:
+    time, adopted, outcome = specialiser.time, case.twin, case.outcome
+    stake = time.total * min(case.launches / max(time.launches, 1), 1)
+    left = stake / outcome.gain if adopted and outcome else stake
+    if adopted and adopted not in twins.routes:
+        return Prospect(stake - left, LOAD_SECONDS, LOAD_SECONDS, specialiser, case, adopted)
+    for twin in case.untried[:1]:
+        gain = left * (figures.LATER_TWIN_SAVING if outcome else figures.FIRST_TWIN_SAVING)
+        trial = price_of_trial(twin, time.seconds)
+        if twin in twins.routes:
+            return Prospect(gain, trial, trial, specialiser, case, twin)
+        price = trial + twin.build_price * background.share_of_cores()
+        return Prospect(gain, price, twin.build_price, specialiser, case, twin)
+    return None
+
+
+class Builder:
+    """The queues of a context own this together, as its kernels keep the context alive."""
+
+    def __init__(self, twins: ContextTwins) -> None:
+        self.twins = twins
+        self._asking: dict[Specialiser, tuple[cl.Kernel, float]] = {}
+        """Each with a Kernel of its code, and the time at which it counts as having stopped."""
+
+    def ask(self, specialiser: Specialiser, kernel: cl.Kernel) -> None:
+        """Call now and then, for as long as the range is launched and has prospects."""
+        held = self._asking.get(specialiser)
+        # Not the user's own, which may hold buffers.
+        own = held[0] if held else cl.Kernel(kernel.program, kernel.function_name)
+        self._asking[specialiser] = own, time.perf_counter() + figures.ASKING_SECONDS
+        if not background.is_busy() and self._next_task():
+            background.start(self._work)
+
+    def _work(self) -> None:
+        while threading.main_thread().is_alive() and (task := self._next_task()):
+            task()
+
+    def _next_task(self) -> Callable[[], None] | None:
+        found = []
+        for specialiser, (kernel, stopped) in list(self._asking.items()):
+            own = [(each, kernel) for each in prospects(specialiser, self.twins)]
+            if own and time.perf_counter() < stopped:
+                found += own
+            else:
+                self._asking.pop(specialiser, None)
+        found.sort(key=lambda pair: pair[0].gain / pair[0].price, reverse=True)
+        balance, batch = budget.process.balance, []
+        within_reach = balance + figures.TWIN_HORIZON * budget.process.earned
+        for prospect, kernel in (pair for pair in found if pair[0].price <= within_reach):
+            # The next step's whole time must be at hand, as a script that ends now waits for it.
+            if prospect.next_price > balance:
+                break
+            balance -= prospect.price
+            if prospect.case is None:
+                return functools.partial(_analyse, prospect.specialiser, kernel)
+            if prospect.twin is prospect.case.twin:
+                return functools.partial(self._load, prospect)
+            if prospect.twin not in self.twins.routes:
+                batch.append(prospect)
+        return functools.partial(self._build, batch) if batch else None
+
+    def _load(self, prospect: Prospect) -> None:
+        started = time.perf_counter()
+        self._build([prospect])
+        if prospect.twin and time.perf_counter() - started > prospect.twin.build_price:
+            # The driver's cache has lost it, so its first launch will stall out of sight.
+            budget.process.spend(prospect.twin.first_launch_price)
+
+    def _build(self, batch: list[Prospect]) -> None:
+        device = batch[0].specialiser.code.device
+        with budget.process.charging(background.share_of_cores()):
+            alike = [each.twin for each in batch if each.twin and each.twin.code.device == device]
+            if len(alike) > 1:
+                self.twins.build_together(alike)
+            for *_, specialiser, case, twin in batch:
+                assert case and twin
+                try:
+                    self.twins.route(twin)
+                finally:
+                    if twin not in self.twins.routes:
+                        specialiser.give_up(case, twin, "its twin could not be built")
+
+
+def _analyse(specialiser: Specialiser, kernel: cl.Kernel) -> None:
+    with budget.process.charging(background.ANALYSIS_SHARE):
+        try:
+            specialiser.add_cases(kernel)
+        except Exception:
+            specialiser.close("its analysis failed")
+            raise
+
+
+_by_twins: weakref.WeakValueDictionary[int, Builder] = weakref.WeakValueDictionary()
+
+
+def context_builder(queue: cl.CommandQueue) -> Builder:
+    """For `part_of`."""
+    twins = part_of(queue, context_twins)
+    return _by_twins.setdefault(id(twins), Builder(twins))
