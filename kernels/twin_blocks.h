@@ -5,9 +5,9 @@
  * the compiler knows the bounds of the ids and so drops bounds checks and border cases. The first
  * and the last block of a row also run what lies beyond the stretches, on a general copy. */
 
-#define CLSIZE_BLOCK(axis, real, first, end) \
+#define CLSIZE_BLOCK(axis, number, first, end) \
     const clsize_index_t first = CLSIZE_BLOCK_##axis >= CLSIZE_SIZE_##axis \
-        ? 0 : (clsize_index_t)clsize_real_id(real) * CLSIZE_BLOCK_##axis; \
+        ? 0 : number * CLSIZE_BLOCK_##axis; \
     const clsize_index_t end = CLSIZE_SIZE_##axis - first < CLSIZE_BLOCK_##axis \
         ? CLSIZE_SIZE_##axis : first + CLSIZE_BLOCK_##axis
 
@@ -33,9 +33,10 @@ clsize_inside(int clsize_block, int clsize_step, int clsize_y, int clsize_z, CLS
     CLSIZE_RUN(clsize_x, clsize_y, clsize_z);
 }
 
-static inline CLSIZE_INLINE void clsize_row(int clsize_y, int clsize_z, CLSIZE_PARAMETERS)
+static inline CLSIZE_INLINE void
+clsize_row(int clsize_block, int clsize_y, int clsize_z, CLSIZE_PARAMETERS)
 {
-    const int clsize_block = CLSIZE_STRETCHES > 1 ? clsize_real_id(0) : 0;
+    clsize_block = CLSIZE_STRETCHES > 1 ? clsize_block : 0;
     int clsize_done = 0;
     if (CLSIZE_IS_INSIDE(Y, clsize_y) && CLSIZE_IS_INSIDE(Z, clsize_z)) {
         CLSIZE_LOOP_HINT
@@ -63,23 +64,33 @@ static inline CLSIZE_INLINE void clsize_row(int clsize_y, int clsize_z, CLSIZE_P
 
 typedef long clsize_index_t;
 
-static inline CLSIZE_INLINE void clsize_row(long clsize_y, long clsize_z, CLSIZE_PARAMETERS)
+static inline CLSIZE_INLINE void
+clsize_row(long clsize_block, long clsize_y, long clsize_z, CLSIZE_PARAMETERS)
 {
-    CLSIZE_BLOCK(X, 0, clsize_x0, clsize_x1);
+    CLSIZE_BLOCK(X, clsize_block, clsize_x0, clsize_x1);
     for (long clsize_x = clsize_x0; clsize_x < clsize_x1; clsize_x++)
         CLSIZE_RUN(clsize_x, clsize_y, clsize_z);
 }
 
 #endif
 
-__kernel void clsize_twin(CLSIZE_PARAMETERS)
+CLSIZE_ONCE void clsize_rows(clsize_index_t clsize_i, clsize_index_t clsize_j,
+                             clsize_index_t clsize_k, CLSIZE_PARAMETERS)
 {
-    CLSIZE_BLOCK(Y, 1, clsize_y0, clsize_y1);
-    CLSIZE_BLOCK(Z, 2, clsize_z0, clsize_z1);
+    /* Never true. It asks for the zero here, so that no loop below has to. */
+    if (CLSIZE_ZERO == ~0u)
+        return;
+    CLSIZE_BLOCK(Y, clsize_j, clsize_y0, clsize_y1);
+    CLSIZE_BLOCK(Z, clsize_k, clsize_z0, clsize_z1);
     _Pragma("nounroll")
     for (clsize_index_t clsize_z = clsize_z0; clsize_z < clsize_z1; clsize_z++) {
         _Pragma("nounroll")
         for (clsize_index_t clsize_y = clsize_y0; clsize_y < clsize_y1; clsize_y++)
-            clsize_row(clsize_y, clsize_z, CLSIZE_ARGUMENTS);
+            clsize_row(clsize_i, clsize_y, clsize_z, CLSIZE_ARGUMENTS);
     }
+}
+
+__kernel void clsize_twin(CLSIZE_PARAMETERS)
+{
+    clsize_rows(clsize_real_id(0), clsize_real_id(1), clsize_real_id(2), CLSIZE_ARGUMENTS);
 }

@@ -20,9 +20,20 @@
 #define CLSIZE_ASSUME(fact)
 #endif
 
-/* A zero that only the launch knows. XORed into a value, it keeps the optimiser from folding that
- * value into floating-point arithmetic, which could change the last bit. */
+/* CLSIZE_ZERO is a zero that the compiler does not know. PoCL inlines every function that asks
+ * about the launch, so code that is to be compiled once must get it in another way. */
+#if CLSIZE_COMPILES_ONCE
+#define CLSIZE_ONCE static __attribute__((noinline))
+CLSIZE_ONCE __attribute__((const)) uint clsize_zero(void)
+{
+    volatile uint clsize_value = 0;
+    return clsize_value;
+}
+#define CLSIZE_ZERO clsize_zero()
+#else
+#define CLSIZE_ONCE static inline CLSIZE_INLINE
 #define CLSIZE_ZERO (get_work_dim() - CLSIZE_AXES)
+#endif
 
 typedef struct { ulong clsize_0, clsize_1, clsize_2; } clsize_axes_t;
 typedef struct { clsize_axes_t clsize_id, clsize_size, clsize_offset; } clsize_item_t;

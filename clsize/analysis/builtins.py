@@ -48,6 +48,10 @@ _HARMLESS = re.compile(
         )
     )
 )
+_RESERVED = re.compile(
+    r"_.*|(cl|CL|CLK|M|FLT|DBL|HALF)_.*|(size|ptrdiff|u?intptr)_t"
+    r"|(as_)?u?(char|short|int|long|half|float|double)\d*"
+)
 APPROXIMATION = re.compile(
     "(__builtin_)?(a?(cos|sin|tan)(h|pi|2|2pi)?|cbrt|erfc?|exp(2|10|m1)?|hypot|[lt]gamma(_r)?"
     "|log(2|10|1p)?|pow[nr]?|rootn|rsqrt|sincos|distance|length|normalize)f?|(half|native|fast)_.*"
@@ -64,6 +68,11 @@ def observed_by(name: str) -> Observes | None:
     if name in GROUP_QUERIES:
         return Observes.GROUPS
     return Observes.COOPERATION if name in BARRIERS or COLLECTIVE.search(name) else None
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a driver's headers may use this name."""
+    return bool(_RESERVED.fullmatch(name)) or observed_by(name) is not None
 
 
 def is_standard(name: str) -> bool:

@@ -9,7 +9,7 @@ import json
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from importlib.resources import files
 from typing import Any, TypeVar
 
@@ -19,11 +19,12 @@ from clsize.analysis.parameters import Use
 from clsize.analysis.parsing import AskDevice, parse
 from clsize.analysis.process import NoSyntax
 from clsize.analysis.reach import Reach
+from clsize.analysis.rounding import why_bits_depend_on_shape
 from clsize.analysis.traits import Analysis, log_failure, safe_analysis, traits_of
 from clsize.analysis.twins import Axes, Constants, Facts, Outline, ParsedKernel, TwinText
 from clsize.analysis.twins.isolation import Isolation
 from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes
-from clsize.model import DeviceDescription, KernelTraits, Observes, raise_if_from_signal
+from clsize.model import DeviceDescription, KernelTraits, Observes, Quirk, raise_if_from_signal
 
 T = TypeVar("T")
 
@@ -68,6 +69,7 @@ class Findings:
         try:
             self._answers = json.loads(text, object_hook=_restored) | self._answers
         except (ValueError, TypeError, LookupError) as error:
+            raise_if_from_signal(error)
             logger.info("%s: its stored analysis is damaged (%r)", self._name, error)
 
     def analysis(self, ask: AskDevice | None) -> Analysis:
@@ -76,17 +78,27 @@ class Findings:
 
         def find() -> Analysis:
             reach = self._parse(ask)
-            return Analysis(traits_of(reach, self._source, self._options), reach.syntax.includes)
+            traits = traits_of(reach, self._source, self._options)
+            if Quirk.CHOOSES_VECTOR_AXIS in self._device.quirks:
+                traits = _with_rounding(traits, why_bits_depend_on_shape(reach))
+            return Analysis(traits, reach.syntax.includes)
 
         try:
             return self._answer(question, find)
         except Exception as error:
-            raise_if_from_signal(error)
-            return safe_analysis(self._source, self._options, self._name, error)
+            traits, includes = safe_analysis(self._source, self._options, self._name, error)
+        if Quirk.CHOOSES_VECTOR_AXIS in self._device.quirks:
+            traits = _with_rounding(traits, traits.evidence)
+        return Analysis(traits, includes)
 
     def outline(self, ask: AskDevice) -> tuple[Outline | None, Snapshot]:
         """With the included files that it is about. None if the kernel cannot be parsed."""
-        return self._of_tree("outline", ask, lambda kernel: kernel.outline, None), self._includes
+
+        def find(kernel: ParsedKernel) -> Outline:
+            outline, why = kernel.outline, self.analysis(ask).traits.rounds_by_shape
+            return replace(outline, refusal=why, general_refusal=why) if why else outline
+
+        return self._of_tree("outline", ask, find, None), self._includes
 
     def twins(self, ask: AskDevice, facts: Facts) -> list[TwinText]:
         """See `twin_variants`."""
@@ -113,27 +125,29 @@ class Findings:
         try:
             return self._answer(question, parse_and_find)
         except Exception as error:
-            raise_if_from_signal(error)
             log_failure(self._name, error)
             return default
 
     def _answer(self, question: str, find: Callable[[], T]) -> T:
         answers = self._answers
+        found: T = answers[question] if question in answers else find()
         if question not in answers:
-            answers = {**dict(list(answers.items())[-_MOST_ANSWERS:]), question: find()}
-            # Another thread may be dumping the old table.
-            self._answers, self.has_news = answers, not self._includes.doubt
-        found: T = answers[question]
+            # A new table, as another thread may be dumping the old one.
+            self._answers = dict([*self._answers.items(), (question, found)][-_MOST_ANSWERS:])
+            self.has_news = not self._includes.doubt
         return found
 
     def _parse(self, ask: AskDevice | None) -> Reach:
-        if self._parsed and ask:
-            return self._parsed.reach
         bits = self._device.limits.address_bits
         reach = parse(self._source, self._options, self._name, ask, bits)
         if reach.syntax.includes != self._includes:
             raise NoSyntax("a file that it includes has changed")
         return reach
+
+
+def _with_rounding(traits: KernelTraits, why: str) -> KernelTraits:
+    clause = why and f"{why}, so this driver's results may depend on the local size"
+    return replace(traits, rounds_by_shape=clause)
 
 
 @functools.cache

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from clsize.analysis.lexing import spliced, without_comments
 from clsize.analysis.options import read_options
+from clsize.model import raise_if_from_signal
 
 MOST_TEXT_BYTES = 2 * 2**20
 """For a source and all that it may include."""
@@ -184,6 +185,7 @@ def _read(path: str, room: int) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError) as error:
+        raise_if_from_signal(error)
         raise _Unknown(f"a file that its program may include is unreadable ({error})") from None
     if len(contents) > room:
         raise _Unknown(_TOO_LARGE)

@@ -7,6 +7,9 @@ from clsize.analysis.options import Options
 
 WORD = re.compile(r"(?<![\w$])(?!\d)[\w$]+")
 PASTED = "##"
+DEFINED = re.compile(r"\bdefine\s+([\w$]+)")
+DIRECTIVE_LINE = re.compile(r"^[^\S\n]*(?:#|%:)(?:\\[ \t]*\r?\n|[^\n])*", re.MULTILINE)
+"""With the lines that continue it."""
 
 _SPLICE = re.compile(r"\\[ \t\f\v]*\n")
 # What is never closed runs to the end, as in Clang, so that no search is repeated.

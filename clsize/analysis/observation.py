@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clsize.analysis.builtins import APPROXIMATION, BARRIERS, COLLECTIVE, GROUP_QUERIES, observed_by
+from clsize.analysis.builtins import BARRIERS, COLLECTIVE, GROUP_QUERIES, observed_by
 from clsize.analysis.lexing import why_no_twin
 from clsize.analysis.reach import Reach, is_state
 from clsize.analysis.syntax import Node
@@ -41,10 +41,6 @@ def may_assume_equal_groups(reach: Reach) -> bool:
     return bool(reach.doubt) or (
         "get_local_size" in called and "get_enqueued_local_size" not in called
     )
-
-
-def calls_approximations(reach: Reach) -> bool:
-    return any(APPROXIMATION.fullmatch(c.name) for calls in reach.calls.values() for c in calls)
 
 
 def has_simple_cooperation(reach: Reach) -> bool:

@@ -11,7 +11,7 @@ _LANGUAGE = re.compile(r"-cl-std=CL\d\.\d", re.IGNORECASE)
 _RELAXED_MATHS = frozenset(
     {
         *("-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"),
-        *("-cl-finite-math-only", "-cl-no-signed-zeros"),
+        *("-cl-finite-math-only", "-cl-no-signed-zeros", "-cl-denorms-are-zero"),
     }
 )
 
@@ -30,6 +30,10 @@ class Options(NamedTuple):
 
     def values(self, flag: str) -> list[str]:
         return [each.removeprefix(flag) for each in self.flags if each.startswith(flag)]
+
+    @property
+    def macro_names(self) -> set[str]:
+        return {re.split("[=(]", each)[0] for each in self.values("-D")}
 
     @property
     def can_be_directives(self) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib.resources import files
+from typing import Any
 
 from clsize.analysis import includes
 from clsize.analysis.includes import MOST_TEXT_BYTES, Snapshot, digest_of
@@ -75,13 +76,21 @@ def parse(
         raise
 
 
+def errors_in(source: str, like: Syntax, prelude: str | None = None) -> list[str]:
+    """Clang's errors for another text, with the options and the device's macros of `like`."""
+    parser = _Parser(source, like.options, "", like.includes, like.address_bits)
+    parser.macros.update(like.macros)
+    rows = parser.read(_prelude() if prelude is None else prelude)
+    return [message for messages in rows["errors"].values() for message in messages]
+
+
 class _Parser:
     def __init__(
         self, source: str, options: Options, kernel: str, snapshot: Snapshot, bits: int
     ) -> None:
         self._source, self._options, self._kernel = source, options, kernel
         self._snapshot, self._bits = snapshot, bits
-        self._macros: dict[str, str | None] = {}
+        self.macros: dict[str, str | None] = {}
         self._seconds_left = _WORKER_SECONDS
 
     def as_device_sees(self, included: list[str], ask_device: AskDevice | None) -> Reach:
@@ -95,7 +104,7 @@ class _Parser:
         for _ in range(_MOST_PARSES):
             doubt = self._ask(names, ask_device)
             syntax = self._parse(doubt)
-            if included and deciding - self._macros.keys():
+            if included and deciding - self.macros.keys():
                 deciding = deciding_names(syntax.texts, self._options)
             if any(name.startswith(_UNANSWERABLE) for name in deciding):
                 doubt = "an #if in its program pastes names together or queries the compiler"
@@ -105,7 +114,7 @@ class _Parser:
                 return reach
             # An unknown name may be the device's macro, or belong to its default language.
             names = {name for error in reach.errors for name in _UNDECLARED.findall(error)}
-            names = (names | {_LANGUAGE_MACRO}) - self._macros.keys()
+            names = (names | {_LANGUAGE_MACRO}) - self.macros.keys()
             if not names:
                 break
         return reach
@@ -120,12 +129,13 @@ class _Parser:
         answers = ask_device(frozenset(names | {_LANGUAGE_MACRO, _GENERIC_MACRO}))
         if answers is None:
             return "the device did not tell which macros it defines"
-        self._macros.update(answers)
+        self.macros.update(answers)
         return ""
 
-    def _parse(self, doubt: str) -> Syntax:
-        language = _LANGUAGES.get(self._macros.get(_LANGUAGE_MACRO) or "", "CL1.2")
-        lacks_generic = language == "CL3.0" and self._macros.get(_GENERIC_MACRO) is None
+    def read(self, declarations: str) -> dict[str, Any]:
+        """The worker's rows. `declarations` stand for the driver's headers."""
+        language = _LANGUAGES.get(self.macros.get(_LANGUAGE_MACRO) or "", "CL1.2")
+        lacks_generic = language == "CL3.0" and self.macros.get(_GENERIC_MACRO) is None
         arguments = (
             *("-x", "cl", f"-cl-std={language}"),
             *("-target", "spir64" if self._bits == 64 else "spir"),
@@ -136,8 +146,8 @@ class _Parser:
             "-Werror=unknown-attributes",
             *("-include", _PRELUDE_PATH, *self._options.flags, f"-I{os.curdir}"),
         )
-        prelude = [_prelude()]
-        for name, text in sorted(self._macros.items()):
+        prelude = [declarations]
+        for name, text in sorted(self.macros.items()):
             if name != _LANGUAGE_MACRO or text is not None:
                 prelude.append(f"#undef {name}\n")
             if text is not None:
@@ -151,6 +161,10 @@ class _Parser:
         key = (tuple(map(os.fsencode, arguments)), unsaved, _folder(), repr(self._snapshot))
         rows, seconds = WORKER.ask((self._seconds_left, self._kernel, key))
         self._seconds_left -= seconds
+        return rows
+
+    def _parse(self, doubt: str) -> Syntax:
+        rows, source = self.read(_prelude()), self._source.encode(errors="replace")
         read = tuple(digest_of(contents) for _, contents in rows["files"][2:])
         syntax = Syntax(
             kernel=self._kernel,
@@ -163,6 +177,8 @@ class _Parser:
             errors=rows["errors"],
             bodies=rows["bodies"],
             inclusions=rows["inclusions"],
+            address_bits=self._bits,
+            macros=dict(self.macros),
         )
         syntax.doubt = doubt or _why_not_as_seen(syntax)
         return syntax
@@ -187,5 +203,5 @@ def _prelude() -> str:
 def _folder() -> str:
     try:
         return os.getcwd()
-    except OSError:
+    except FileNotFoundError:
         return ""

@@ -1,15 +1,20 @@
 """Quick looks at a program's text, with its included files, that need no libclang.
 
-They only decide whether a kernel is analysed at once, so each says True when it cannot tell.
+They serve before a kernel is analysed, and where that fails. Each errs on the safe side.
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from math import inf
 
 from clsize.analysis.includes import read_includes
 from clsize.analysis.lexing import WORD, code_only
 from clsize.analysis.options import read_options
 from clsize.analysis.stack_estimate import StackEstimate
+
+UNBOUNDED = 2**40
+"""Private bytes that keep a CPU's groups to one work-item."""
 
 _MOST_CHARACTERS = 2**20
 _MOST_CHARACTERS_ESTIMATED = 2**16
@@ -31,11 +36,21 @@ def mentions_groups(source: str, kernel: str, options: str = "") -> bool:
 
 def may_need_much_stack(source: str, options: str, kernel: str = "") -> bool:
     """False only if the private memory of `kernel`, or of every kernel, is under 256 bytes."""
+    return _stack_bytes(_whole_code(source, options), kernel) > _SMALL_STACK_BYTES
+
+
+def stack_bound(source: str, options: str, kernel: str, parsed: Sequence[str] = ()) -> int:
+    """On a work-item's private memory, where no tree shows it all. `parsed` are Clang's texts."""
     code = _whole_code(source, options)
+    if code is None and parsed:
+        code = _code_of([read_options(options).definitions, *parsed])
+    return int(min(_stack_bytes(code, kernel), UNBOUNDED))
+
+
+def _stack_bytes(code: str | None, kernel: str) -> float:
     if code is None:
-        return True
-    is_plain = kernel and "##" not in code
-    return _may_need_much_stack(_without_others(code, kernel) if is_plain else code)
+        return inf
+    return _estimated(_without_others(code, kernel) if kernel and "##" not in code else code)
 
 
 def _without_others(code: str, kernel: str) -> str:
@@ -62,7 +77,11 @@ def _whole_code(source: str, options: str) -> str | None:
     snapshot, texts = read_includes(source, options)
     if snapshot.doubt or len(source) + sum(map(len, texts)) > _MOST_CHARACTERS:
         return None
-    code = "\n".join(map(code_only, [read_options(options).definitions, *texts, source]))
+    return _code_of([read_options(options).definitions, *texts, source])
+
+
+def _code_of(texts: Sequence[str]) -> str | None:
+    code = "\n".join(map(code_only, texts))
     return None if any(pair in code for pair in ("<:", "<%", "%:", "??")) else code
 
 
@@ -77,9 +96,7 @@ def _body_in(text: str) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=8)
-def _may_need_much_stack(code: str) -> bool:
+def _estimated(code: str) -> float:
     if not any(word in code for word in ("[", "struct", "union")):
-        return False
-    if len(code) > _MOST_CHARACTERS_ESTIMATED:
-        return True
-    return StackEstimate(code).bytes() > _SMALL_STACK_BYTES
+        return 0
+    return StackEstimate(code).bytes() if len(code) <= _MOST_CHARACTERS_ESTIMATED else inf

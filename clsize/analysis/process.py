@@ -3,18 +3,24 @@
 import atexit
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from clsize.analysis import worker
+from clsize.model import raise_if_from_signal
 
 BUDGET_SECONDS = 3.0
 
-# An empty stand-in for the package keeps its __init__ from importing PyOpenCL and NumPy.
+# The worker is a grandchild, which the program's own os.wait() does not wait for. An empty
+# stand-in for the package keeps its __init__ from importing PyOpenCL and NumPy.
 _START = """import sys
+if "posix" in sys.modules and sys.modules["posix"].fork():
+    sys.modules["posix"]._exit(0)
 package = sys.modules["clsize"] = type(sys)("clsize")
 package.__path__ = [sys.argv[1]]
 from clsize.analysis.worker import serve
@@ -23,7 +29,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _LIBRARIES = {"win32": "libclang.dll", "darwin": "libclang.dylib"}
 # Clang's driver reads these, and OpenCL's compilers do not.
 _CLANG_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
-_EXITS = {
+_BUDGETS = {
     worker.OUT_OF_TIME: f"its analysis passed the budget of {BUDGET_SECONDS:g} s",
     worker.OUT_OF_MEMORY: f"its analysis passed the budget of {worker.MOST_BYTES >> 20} MB",
 }
@@ -44,11 +50,10 @@ class _Worker:
         self._inherited: list[Any] = []
 
     def start(self) -> None:
-        """Returns at once, so that libclang loads while the caller does something else."""
+        """libclang then loads while the caller does something else."""
         with self._lock:
-            if self._process is not None and self._process.poll() is None:
+            if self._process is not None:
                 return
-            self.stop()
             flags = "-ISB" if sys.dont_write_bytecode else "-IS"
             try:
                 self._process = subprocess.Popen(
@@ -62,7 +67,10 @@ class _Worker:
                     start_new_session=True,
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
+                if hasattr(os, "fork"):
+                    self._process.wait()
             except OSError as error:
+                raise_if_from_signal(error)
                 raise NoSyntax(f"the process for libclang did not start ({error})") from None
 
     def ask(self, request: Any) -> tuple[dict[str, Any], float]:
@@ -72,40 +80,50 @@ class _Worker:
             for _ in range(2):
                 self.start()
                 try:
-                    worker.send(self._process.stdin, request)
+                    with _without_sigpipe():
+                        worker.send(self._process.stdin, request)
                     answer, seconds = worker.receive(self._process.stdout)
-                except (OSError, EOFError, ValueError):
-                    with suppress(subprocess.TimeoutExpired):
-                        self._process.wait(1)
-                    code = self.stop()
-                    if code in _EXITS:
-                        raise OverBudget(_EXITS[code]) from None
-                    if code:
-                        break
+                except BaseException as error:
+                    self.stop()  # A late answer would be taken for the next request's.
+                    if not isinstance(error, OSError | EOFError | ValueError):
+                        raise
+                    raise_if_from_signal(error)
                     continue
-                except BaseException:
-                    self.stop()  # Its answer would be taken for the next request's.
-                    raise
-                if isinstance(answer, str):
-                    self.stop()
-                    raise NoSyntax(answer)
-                return answer, seconds
-            raise NoSyntax(f"the process for libclang crashed (exit code {code})")
+                if isinstance(answer, dict):
+                    return answer, seconds
+                self.stop()
+                raise OverBudget(_BUDGETS[answer]) if answer in _BUDGETS else NoSyntax(answer)
+            raise NoSyntax("the process for libclang crashed")
 
-    def stop(self) -> int | None:
+    def stop(self) -> None:
+        """The worker ends when its input does."""
         process, self._process = self._process, None
-        if process is None:
-            return None
-        process.kill()
-        for stream in (process.stdin, process.stdout):
-            with suppress(OSError):
-                stream.close()
-        return int(process.wait())
+        if process is not None:
+            process.kill()
+            for stream in (process.stdin, process.stdout):
+                with _without_sigpipe(), suppress(OSError):
+                    stream.close()
+            process.wait()
 
     def disown(self) -> None:
         """After a fork. Closing the streams could wait for a thread that no longer exists."""
         self._inherited.append(self._process)
         self._lock, self._process = threading.RLock(), None
+
+
+@contextmanager
+def _without_sigpipe() -> Iterator[None]:
+    """A write to a worker that has left would end a program that does not ignore the signal."""
+    if sys.platform == "win32":
+        yield
+        return
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
+    try:
+        yield
+    finally:
+        if signal.SIGPIPE in signal.sigpending() - blocked:
+            signal.sigwait([signal.SIGPIPE])
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _interpreter() -> str:

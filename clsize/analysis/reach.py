@@ -24,7 +24,7 @@ _UNFOLLOWED_TYPES = {
 }
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     name: str
     may_repeat: bool
     """It is in a loop, or in a function that jumps backwards."""
@@ -40,7 +40,7 @@ class Reach:
 
         Callees come first, except where calls form a cycle.
         """
-        self.calls: dict[str, list[Call]] = {}
+        self.calls: dict[str, list[CallSite]] = {}
         self._visit(syntax.kernel)
         for name, nodes in syntax.declarations.items():
             # The driver's library calls functions of reserved names, and these may replace them.
@@ -143,12 +143,12 @@ def _is_at_program_scope(node: Node) -> bool:
     return node.refers_to == "FUNCTION_DECL" or bool(node.target and node.target.outlives_launch)
 
 
-def _calls(functions: list[Node], has_goto_loop: bool) -> Iterator[Call]:
+def _calls(functions: list[Node], has_goto_loop: bool) -> Iterator[CallSite]:
     pending = [(function, has_goto_loop) for function in functions]
     while pending:
         node, may_repeat = pending.pop()
         if node.refers_to == "FUNCTION_DECL":
-            yield Call(node.name, may_repeat)
+            yield CallSite(node.name, may_repeat)
         may_repeat = may_repeat or is_loop(node)
         pending += [(child, may_repeat) for child in node.children]
 

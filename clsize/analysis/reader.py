@@ -255,11 +255,20 @@ class Unit:
             operator = kinds.UNARY_OPERATORS[clang.getCursorUnaryOperatorKind(cursor)]
         elif kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
             operator = kinds.BINARY_OPERATORS[clang.getCursorBinaryOperatorKind(cursor)]
+        elif kind == "UNEXPOSED_EXPR" and self._reinterprets(cursor):
+            operator = "as_type"
         elif kind == "ATTRIBUTE":
             name = self._token(cursor).strip("_")
         number = self._type(clang.getCursorType(cursor))
         facts = (refers_to, is_definition, is_static, *self._extent(cursor), identity)
         return (kind, number, name, operator, None, *facts)
+
+    def _reinterprets(self, cursor: Any) -> bool:
+        """Tells `as_int(x)` from a conversion of it, which has the place of its operand."""
+        place = self._clang.getCursorLocation(cursor).raw
+        if not place & _MACRO_BIT or self._token(cursor) != "__builtin_astype":
+            return False
+        return all(self._clang.getCursorLocation(c).raw != place for c in self._children(cursor))
 
     def _value(self, cursor: Any, row: list[Any]) -> int | float | None:
         clang = self._clang

@@ -5,14 +5,17 @@ Trees can be thousands of levels deep, so walk them with `Node.walk` or a stack,
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any, NamedTuple
 
 from clsize.analysis.includes import Snapshot
 from clsize.analysis.options import Options
 
 _WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR")
+_SWIZZLE = re.compile(rb"\s*\.\s*(?:([xyzw]+|[rgba]+)|[sS]([\da-fA-F]+))")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,6 +56,25 @@ class Type:
         return self.element if self.kind == "pointer" and self.element else NO_TYPE
 
     @property
+    def scalar(self) -> Type:
+        """The type of a vector's components; any other type itself."""
+        return self.element if self.kind == "vector" and self.element else self
+
+    @property
+    def is_float(self) -> bool:
+        return self.scalar.kind == "float"
+
+    @property
+    def is_integer(self) -> bool:
+        return self.scalar.kind in ("signed", "unsigned")
+
+    @property
+    def bound(self) -> float:
+        """On the magnitude of its values."""
+        bits = 8 * self.scalar.size - (self.scalar.kind == "signed")
+        return 2.0**bits if self.is_integer else inf
+
+    @property
     def has_local_memory(self) -> bool:
         """Whether it lies in local memory or leads there, through any number of pointers."""
         inner: Type | None = self
@@ -77,7 +99,7 @@ class Node:
     name: str
     """Of a declaration, attribute, label or member, or of what a DECL_REF_EXPR names."""
     operator: str
-    """Such as "+", "<<=", "x++" or "++x"."""
+    """Such as "+", "<<=", "x++" or "++x"; or "as_type"."""
     value: int | float | None
     """Of a scalar constant. The prelude's floating-point constants are only approximate."""
     refers_to: str
@@ -164,6 +186,9 @@ class Syntax:
     """The file, start, end and name of each function body, reached or not, that no macro made."""
     inclusions: list[tuple[int, int, int]]
     """For each time that a file was entered: the directive's file and offset, and that file."""
+    address_bits: int
+    macros: dict[str, str | None]
+    """The device's own that were asked for."""
     doubt: str = ""
     """Why this may not be the text that the device's compiler sees."""
 
@@ -178,6 +203,18 @@ class Syntax:
             for node in self.declarations.get(name, ())
             if node.kind == "FUNCTION_DECL" and node.is_definition
         ]
+
+    def components(self, node: Node) -> list[int]:
+        """Those that a swizzle such as `v.xy` takes, which have no nodes. Empty if not known."""
+        if node.kind != "UNEXPOSED_EXPR" or len(node.children) != 1 or node.file < 0:
+            return []
+        vector = node.children[0]
+        match = _SWIZZLE.fullmatch(self.files[node.file].contents, vector.end, node.end)
+        if not match or vector.type.kind != "vector" or node.in_macro:
+            return []
+        if match[1]:
+            return [b"xyzwrgba".index(letter) % 4 for letter in match[1]]
+        return [int(digit, 16) for digit in match[2].decode()]
 
     def text_of(self, node: Node) -> bytes:
         return self.files[node.file].contents[node.start : node.end] if node.file >= 0 else b""

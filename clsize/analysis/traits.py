@@ -13,14 +13,12 @@ from clsize.analysis.observation import (
     reads_group_ids,
 )
 from clsize.analysis.parsing import AskDevice, parse
-from clsize.analysis.preprocessor import may_need_much_stack
+from clsize.analysis.preprocessor import UNBOUNDED, stack_bound
 from clsize.analysis.process import NoSyntax
 from clsize.analysis.reach import Reach
 from clsize.analysis.stack import private_bytes
-from clsize.model import KernelTraits, Observes
+from clsize.model import KernelTraits, Observes, raise_if_from_signal
 
-# A guess for arrays that could not be measured. It keeps a CPU's groups to 64 work-items.
-_UNMEASURED_PRIVATE_BYTES = 2**14
 _CHECK = """kernel void ids(global float *x) { x[get_global_id(0)] = M_PI_F; }
 kernel void groups(global float *x) { x[get_local_id(0)] = 0; }"""
 
@@ -61,15 +59,14 @@ def safe_analysis(source: str, options: str, kernel: str, error: Exception) -> A
     if isinstance(error, RecursionError):  # There may be no room for a call of the logger.
         return _TOO_DEEP
     reason = log_failure(kernel, error)
-    stack = _UNMEASURED_PRIVATE_BYTES if may_need_much_stack(source, options) else 0
-    traits = KernelTraits(evidence=reason, private_bytes=stack)
+    traits = KernelTraits(evidence=reason, private_bytes=stack_bound(source, options, kernel))
     return Analysis(traits, snapshot_includes(source, options))
 
 
 _TOO_DEEP = Analysis(
     KernelTraits(
         evidence="Python's stack was too deep for its analysis",
-        private_bytes=_UNMEASURED_PRIVATE_BYTES,
+        private_bytes=UNBOUNDED,
     )
 )
 
@@ -84,6 +81,7 @@ def self_check() -> str | None:
 
 
 def log_failure(kernel: str, error: Exception) -> str:
+    raise_if_from_signal(error)
     is_expected = isinstance(error, NoSyntax)
     reason = str(error) if is_expected else f"its analysis failed ({error!r})"
     logger.info("%s: not analysed, as %s", kernel, reason, exc_info=not is_expected)
@@ -97,8 +95,8 @@ def traits_of(reach: Reach, source: str, options: str) -> KernelTraits:
         logger.info("%s: not tiled, as %s", syntax.kernel, reach.doubt)
     stack = private_bytes(reach)
     # The tree lacks any array that has an error, or lies in a branch that only the device takes.
-    if (syntax.doubt or reach.errors) and may_need_much_stack(source, options):
-        stack = max(stack, _UNMEASURED_PRIVATE_BYTES)
+    if syntax.doubt or reach.errors:
+        stack = max(stack, stack_bound(source, options, syntax.kernel, syntax.texts))
     traits = KernelTraits(
         observes=observes,
         evidence=evidence,

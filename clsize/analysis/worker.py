@@ -1,4 +1,4 @@
-"""The child process that runs libclang, which can crash and cannot be interrupted.
+"""The process that runs libclang, which can crash and cannot be interrupted.
 
 It answers one request at a time on its standard streams. A second thread ends the process when
 a request passes the budget, or when none has come for a while.
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from typing import IO, Any
 
 MOST_BYTES = 200 * 2**20
-OUT_OF_TIME, OUT_OF_MEMORY = 71, 72
-"""Exit codes. An idle worker exits with 0."""
+OUT_OF_TIME, OUT_OF_MEMORY = "time", "memory"
+"""Answers after which the worker ends."""
 
 _IDLE_SECONDS = 10
 # The budget is processor time, so that a busy machine reaches the same verdicts. This bounds
@@ -57,10 +57,13 @@ class _Watchdog:
         while True:
             time.sleep(0.02)
             clock, processor, is_working = self._limits
-            if time.monotonic() > clock or time.process_time() > processor:
-                os._exit(OUT_OF_TIME if is_working else 0)
-            if is_working and _resident_bytes() > MOST_BYTES:
-                os._exit(OUT_OF_MEMORY)
+            is_late = time.monotonic() > clock or time.process_time() > processor
+            if is_late or (is_working and _resident_bytes() > MOST_BYTES):
+                try:
+                    if is_working:
+                        send(sys.stdout.buffer, (OUT_OF_TIME if is_late else OUT_OF_MEMORY, 0))
+                finally:
+                    os._exit(0)
 
 
 def _resident_bytes() -> int:
@@ -115,9 +118,9 @@ def serve(library: str) -> None:
         except (Unreadable, OSError, RecursionError) as error:
             answer = str(error)
         os.chdir(home)  # Windows cannot delete a folder that a process is in.
+        watchdog.rest()
         send(sys.stdout.buffer, (answer, time.process_time() - started))
         del answer
-        watchdog.rest()
 
 
 def _is_large() -> bool:

@@ -55,6 +55,7 @@ def quirks_of(device: cl.Device) -> frozenset[Quirk]:
         Quirk.NARROW_GLOBAL_SIZES: platform == "AMD Accelerated Parallel Processing",
         Quirk.WIDE_DEFAULT_GROUPS: is_nvidia,
         Quirk.CHOOSES_VECTOR_AXIS: platform == "Intel(R) OpenCL" and device_type(device) == "cpu",
+        Quirk.ROUNDS_AS_WRITTEN: is_pocl and device_type(device) == "cpu",
         Quirk.SIMULATED: platform == "Oclgrind",
         Quirk.INLINE_PTX: is_nvidia and "cl_nv_device_attribute_query" in device.extensions,
     }

@@ -85,6 +85,7 @@ class Quirk(Enum):
     NARROW_GLOBAL_SIZES = "refuses 2**32 or more work-items on an axis, given a local size"
     WIDE_DEFAULT_GROUPS = "makes groups of its own that exceed the kernel's stated maximum"
     CHOOSES_VECTOR_AXIS = "vectorises across work-items on an axis of its own, and rounds by that"
+    ROUNDS_AS_WRITTEN = "fuses only within an expression, and folds constants as it computes"
     SIMULATED = "interprets kernels, so that its timings mean nothing"
     INLINE_PTX = "accepts NVIDIA's assembly language in a kernel"
 

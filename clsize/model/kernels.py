@@ -53,6 +53,8 @@ class KernelTraits:
     """It may take its own group's size for that of every group."""
     has_simple_cooperation: bool = False
     """Its cooperation is proven to be local arrays and at most one barrier, outside any loop."""
+    rounds_by_shape: str = ""
+    """Why this driver may give it other bits under another local size, as a clause; or empty."""
     required_size: Shape | None = None
     size_hint: Shape | None = None
     local_array_shape: Shape | None = None

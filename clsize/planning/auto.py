@@ -39,6 +39,8 @@ _MIN_TILING_SPEEDUP = 1.05
 
 def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
     extents = request.extents
+    if traits.rounds_by_shape and request.coverage == "exact":
+        return Plan((whole(extents, None),), f"auto: {traits.rounds_by_shape}")
     model = CostModel(limits, traits, request)
     is_tree = request.kernel_type in (KernelType.REDUCTION, KernelType.SCAN)
     if traits.observes == Observes.COOPERATION or (is_tree and traits.observes == Observes.GROUPS):

@@ -76,7 +76,7 @@ class Space:
         if choice == "auto":
             sizes = zip(self.shape_of("auto"), self._group_cap or self.extents, strict=True)
             return all(size <= most for size, most in sizes)
-        if self.traits.required_size:
+        if self.traits.required_size or self.traits.rounds_by_shape:
             return False
         if choice == "driver":
             return self._trusts_driver

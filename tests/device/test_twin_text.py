@@ -123,7 +123,7 @@ def device(request, queue):
     )
     quirks = real.quirks & {Quirk.ENDS_LONG_LOOPS}
     if request.param == "pocl" and not quirks:
-        quirks = {Quirk.COMPILES_EACH_LOCAL_SIZE}
+        quirks = {Quirk.COMPILES_EACH_LOCAL_SIZE, *real.quirks & {Quirk.ROUNDS_AS_WRITTEN}}
     return replace(real, limits=limits, quirks=frozenset(quirks))
 
 

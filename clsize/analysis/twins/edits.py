@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from clsize.analysis.lexing import masked
+from clsize.analysis.lexing import DEFINED, DIRECTIVE_LINE, WORD, code_only, masked
 from clsize.analysis.syntax import Node, Syntax
 
 _BOM = "\xef\xbb\xbf"
@@ -37,6 +37,10 @@ class Editor:
             _SPLIT_COMMENT_MARK.search(text) or re.search(r"\r(?!\n)", text) for text in self._texts
         )
         """Whether comments and lines can be told without joining lines first."""
+        whole = "\n".join(map(code_only, [*syntax.texts, syntax.options.definitions]))
+        self.macros = frozenset(DEFINED.findall(whole))
+        """Every name that the program may define as a macro."""
+        self.uses_macros = not self.macros.isdisjoint(WORD.findall(DIRECTIVE_LINE.sub("", whole)))
         self._inclusions = self._include_directives()
         self.writes_headers_in = self._inclusions is not None
         """Whether the edited program holds its headers, which can then be edited too."""
@@ -64,17 +68,26 @@ class Editor:
     def around(self, expression: Node, function: str) -> list[Edit]:
         """Edits that pass an expression through a function; none if a macro made an end of it."""
         file, start, end = expression.file, expression.start, expression.end
-        if not self._is_editable(expression) or expression.in_macro:
+        ends = (each for each in expression.walk() if each.end == end or each is expression)
+        # The driver's macros, such as M_PI and as_int, make whole expressions.
+        is_made = self.uses_macros and any(each.in_macro for each in ends)
+        if not self._is_editable(expression) or is_made:
             return []
-        last = expression
-        while last.children and last.children[-1].end == end:
-            last = last.children[-1]
-            if last.in_macro:
-                return []
         code = self._code[file][start:end]
         if code.count("(") != code.count(")") or code.count("[") != code.count("]") or "#" in code:
             return []
         return [Edit(file, start, start, f" {function}("), Edit(file, end, end, ")")]
+
+    def as_call(self, node: Node, function: str) -> list[Edit]:
+        """Edits that put a function in the place of a call's own, or of a binary operator."""
+        first, *others = node.children
+        whole = self.around(node, function)
+        if node.kind == "CALL_EXPR":
+            is_plain = whole and self._syntax.text_of(first) == first.unwrapped().name.encode()
+            return [Edit(node.file, first.start, first.end, f" {function}")] if is_plain else []
+        between = self._code[node.file][first.end : others[0].start]
+        is_plain = whole and between.strip() == node.operator
+        return [*whole, Edit(node.file, first.end, others[0].start, ",")] if is_plain else []
 
     def emptied_bodies(self, kept: Iterable[str]) -> Iterator[Edit]:
         """Edits that empty the other functions, which then cost nothing to build."""

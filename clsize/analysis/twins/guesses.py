@@ -1,15 +1,23 @@
 """Which layouts are likely to run a kernel fastest on a device."""
 
+import re
 from dataclasses import replace
 from math import prod
 
 from clsize.analysis.access import Walk, contiguous_axes
+from clsize.analysis.builtins import APPROXIMATION
+from clsize.analysis.flow import Flow
 from clsize.analysis.stack import private_bytes
-from clsize.analysis.twins.interior import Interior, find_interior
+from clsize.analysis.syntax import Node
+from clsize.analysis.twins.interior import CallCost, Interior, find_interior
 from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes, Layout
 from clsize.analysis.twins.outlines import Constants, Facts, ParsedKernel
 from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
 
+# A CPU's compiler writes the sampler out at each read.
+_IMAGE_READ = CallCost(200, stays_scalar=False)
+# On PoCL these have neither calls nor vectors within them, so a loop of them is vectorised.
+_SIMPLE_CALL = re.compile("(native_|half_)?(exp|r?sqrt|recip|divide|tanh)")
 _SHORT_AXIS = 8
 _MOST_VECTOR_ITEMS = 32
 _ITEMS_A_THREAD = 4
@@ -23,14 +31,14 @@ _CPU_GROUP, _GPU_GROUP = (256, 1024), (64, 256)
 _CPU_TRANSPOSING, _GPU_TRANSPOSING, _GPU_LOOPING = 16, 8, 32
 
 
-def general_layout(
-    kernel: ParsedKernel, axes: int, constants: Constants, device: DeviceDescription
-) -> Layout:
-    """One that gives the compiler no more freedom than the driver's own launch does."""
-    blocks, guarded = _plain_layouts(kernel, constants, (_SHORT_AXIS,) * axes, device)
+def general_layouts(
+    kernel: ParsedKernel, axes: int, device: DeviceDescription
+) -> tuple[Layout, Layout]:
+    """The fastest, and the driver's own kind of launch."""
+    blocks, guarded = _plain_layouts(kernel, (), (_SHORT_AXIS,) * axes, device)
     # With relaxed maths, a loop around the kernel could change how it rounds.
     is_exact = not kernel.reach.syntax.options.relaxes_maths
-    return blocks if _runs_groups_as_loops(device) and is_exact else guarded
+    return blocks if _runs_groups_as_loops(device) and is_exact else guarded, guarded
 
 
 def specialised_layouts(
@@ -40,9 +48,7 @@ def specialised_layouts(
     blocks, guarded = _plain_layouts(kernel, facts.constants, facts.extents, device)
     if Quirk.ENDS_LONG_LOOPS in device.quirks:  # Several items would share one item's turns.
         return [guarded]
-    interior = find_interior(
-        kernel.kernel, facts.constants, facts.extents, facts.offset, _SMALL_KERNEL
-    )
+    interior = find_interior(kernel.reach.syntax, facts, _SMALL_KERNEL)
     if device.limits.device_type != "cpu":
         return _several_a_thread(guarded, facts.extents, device, interior)
 
@@ -57,6 +63,26 @@ def specialised_layouts(
     main = blocks.order[0]
     has_border = interior.bounds[main] != (0, facts.extents[main])
     return [vectorised, guarded] if has_border else [guarded, vectorised]
+
+
+def call_costs(flow: Flow, layout: Layout) -> dict[Node, CallCost]:
+    """Of the costly built-ins that every work-item must run for itself."""
+    is_looped, costs = isinstance(layout, Blocks), {}
+    for node, name, operands, *_ in flow.operations:
+        if name.startswith("read_image") and is_looped:
+            costs[node] = _IMAGE_READ
+        elif APPROXIMATION.fullmatch(name) and any(value.varies for _, value in operands):
+            is_simple = _SIMPLE_CALL.fullmatch(name)
+            costs[node] = CallCost(40 if is_simple else 100, is_looped and not is_simple)
+    return costs
+
+
+def speed_up(interior: Interior, extents: Shape, device: DeviceDescription) -> float:
+    """About what twins of this kind gain in bench/specialise.py."""
+    if interior.has_long_loop or not _runs_groups_as_loops(device):
+        return 1.3
+    has_border = interior.bounds != tuple((0, extent) for extent in extents)
+    return 10 if interior.short_loops else 3 if has_border else 2
 
 
 def _runs_groups_as_loops(device: DeviceDescription) -> bool:

@@ -6,17 +6,18 @@ compiler is told only the bounds of the interior, and proves the rest itself.
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from clsize.analysis.reach import is_loop
-from clsize.analysis.syntax import Node
-from clsize.model import Shape
+from clsize.analysis.syntax import Node, Syntax
+from clsize.analysis.twins.outlines import Facts
 
 _MOST_STEPS = 60_000
 _WIDEST_BORDER = 1 / 4
 _STEPS = {"x++": 1, "++x": 1, "x--": -1, "--x": -1}
+_PASSING_ON = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "COMPOUND_LITERAL_EXPR")
 _FLAT = (0, 0, 0)
 _TESTS = {
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
@@ -43,6 +44,16 @@ class Linear(NamedTuple):
 
 
 _ZERO = Linear(0)
+Integer = Linear | None
+Value = Integer | list[Integer]
+"""A list holds a vector's components. None is not known."""
+
+
+class CallCost(NamedTuple):
+    size: int
+    """The operations that a built-in is written out as."""
+    stays_scalar: bool
+    """Then unrolling a loop around it gains nothing."""
 
 
 class Interior(NamedTuple):
@@ -53,31 +64,34 @@ class Interior(NamedTuple):
     size: int
     """The operations in the code of one work-item, with those loops unrolled."""
     has_long_loop: bool
+    """Or a call that stays scalar."""
     partial_loops: tuple[tuple[Node, int], ...] = ()
     """Long ones of known length, each with how many of its turns fit that size."""
 
 
 def find_interior(
-    kernel: Node,
-    constants: Iterable[tuple[int, int]],
-    extents: Shape,
-    offset: Shape,
-    size: int,
-    image_size: int = 0,
+    syntax: Syntax, facts: Facts, size: int, calls: Mapping[Node, CallCost] | None = None
 ) -> Interior:
-    """The interior of this launch.
-
-    No loop is unrolled into more than `size` operations, of which an image read adds `image_size`.
-    """
-    run = _Run(extents, offset, size, image_size)
-    run.variables = {kernel.parameters[index]: Linear(value) for index, value in constants}
+    """No loop is unrolled that would take the code past `size` operations."""
+    run, axes = _Run(syntax, facts, size, calls or {}), len(facts.extents)
+    kernel = syntax.definitions(syntax.kernel)[0]
+    run.variables = {kernel.parameters[index]: Linear(value) for index, value in facts.constants}
     try:
         run.evaluate(kernel.body or kernel)
     except (_TooLong, RecursionError):
-        return Interior(tuple(run.bounds[: len(extents)]), (), _MOST_STEPS, True)
+        return Interior(tuple(run.bounds[:axes]), (), _MOST_STEPS, True)
     short = tuple(loop for loop, is_short in run.loops.items() if is_short)
-    bounds, partial = tuple(run.bounds[: len(extents)]), tuple(run.partial_loops.items())
+    bounds, partial = tuple(run.bounds[:axes]), tuple(run.partial_loops.items())
     return Interior(bounds, short, run.size, run.long_loops > 0, partial)
+
+
+def _scalar(value: Value) -> Integer:
+    return None if isinstance(value, list) else value
+
+
+def _lanes(node: Node, value: Value) -> list[Integer]:
+    count = node.type.length if node.type.kind == "vector" else 1
+    return value if isinstance(value, list) and len(value) == count else [_scalar(value)] * count
 
 
 class _TooLong(Exception):
@@ -85,19 +99,21 @@ class _TooLong(Exception):
 
 
 class _Run:
-    def __init__(self, extents: Shape, offset: Shape, most_size: int, image_size: int) -> None:
-        self._extents, self._offset = (*extents, 1, 1)[:3], (*offset, 0, 0)[:3]
-        self._most_size, self._image_size = most_size, image_size
+    def __init__(
+        self, syntax: Syntax, facts: Facts, most_size: int, calls: Mapping[Node, CallCost]
+    ) -> None:
+        self._syntax, self._most_size, self._calls = syntax, most_size, calls
+        self._extents, self._offset = (*facts.extents, 1, 1)[:3], (*facts.offset, 0, 0)[:3]
         self._steps = 0
-        self._results: dict[Node, list[Linear | None]] = {}
+        self._results: dict[Node, list[Value]] = {}
         """What each function that is running has returned."""
         self.bounds = [(0, extent) for extent in self._extents]
-        self.variables: dict[Node | None, Linear | None] = {}
+        self.variables: dict[Node | None, Value] = {}
         self.loops: dict[Node, bool] = {}
         self.partial_loops: dict[Node, int] = {}
         self.size = self.long_loops = 0
 
-    def evaluate(self, node: Node) -> Linear | None:
+    def evaluate(self, node: Node) -> Value:
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise _TooLong
@@ -114,38 +130,63 @@ class _Run:
         if is_loop(node):
             self._loop(node)
             return None
-        values = [self.evaluate(each) for each in children[kind == "CALL_EXPR" :]]
+        operands = [each for each in children[kind == "CALL_EXPR" :] if each.kind != "TYPE_REF"]
+        values = list(map(self.evaluate, operands))
         self.size += bool(node.operator) or kind in ("ARRAY_SUBSCRIPT_EXPR", "CALL_EXPR")
-        result = self._apply(node, values)
-        is_integer = node.type.kind in ("signed", "unsigned", "bool")
-        return result if is_integer and result and abs(result.value) < 2**64 else None
+        result = self._apply(node, operands, values)
+        if not node.type.is_integer and node.type.kind != "bool":
+            return None
+        return None if isinstance(result, Linear) and abs(result.value) >> 64 else result
 
-    def _apply(self, node: Node, values: list[Linear | None]) -> Linear | None:
+    def _apply(self, node: Node, operands: list[Node], values: list[Value]) -> Value:
         kind, symbol = node.kind, node.operator
-        if kind == "CALL_EXPR":
-            return self._call(node.children[0].unwrapped(), values)
         if kind == "VAR_DECL":
             self.variables[node] = values[-1] if values else None
         elif kind == "RETURN_STMT" and self._results:
             next(reversed(self._results.values())).extend(values)
+        elif kind == "CALL_EXPR":
+            return self._call(node, node.children[0].unwrapped(), values)
         elif symbol == "=" or symbol in _STEPS or kind == "COMPOUND_ASSIGNMENT_OPERATOR":
             new = values[-1]
             if symbol in _STEPS:
-                new = self._binary("+", values[0], Linear(_STEPS[symbol]))
+                new = self._operate("+", node, [values[0], Linear(_STEPS[symbol])])
             elif symbol != "=":
-                new = self._binary(symbol[:-1], *values)
-            if target := node.children[0].unwrapped().target:
-                self.variables[target] = new
+                new = self._operate(symbol[:-1], node, values)
+            self._assign(operands[0].unwrapped(), new)
             return values[0] if symbol in ("x++", "x--") else new
         elif kind == "BINARY_OPERATOR":
-            return self._binary(symbol, *values)
+            return self._operate(symbol, node, values)
         elif symbol in ("-", "+", "!"):
-            return self._binary("==" if symbol == "!" else symbol, _ZERO, values[0])
-        elif kind in ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR") and values:
-            return values[-1]
+            return self._operate("==" if symbol == "!" else symbol, node, [_ZERO, values[0]])
+        elif kind == "INIT_LIST_EXPR" and node.type.kind == "vector":
+            lanes = [lane for pair in zip(operands, values, strict=True) for lane in _lanes(*pair)]
+            return [*lanes, *[_ZERO] * node.type.length][: node.type.length]
+        elif components := self._syntax.components(node):
+            picked = [[*_lanes(operands[0], values[0]), None][at] for at in components]
+            return picked if picked[1:] else picked[0]
+        elif kind in _PASSING_ON and values:
+            return values[-1] if node.type.kind == "vector" else _scalar(values[-1])
         return None
 
-    def _binary(self, symbol: str, a: Linear | None, b: Linear | None) -> Linear | None:
+    def _assign(self, target: Node, value: Value) -> None:
+        if components := self._syntax.components(target):
+            whole = target.children[0].unwrapped()
+            new = dict(zip(components, _lanes(target, value), strict=False))
+            old = _lanes(whole, self.variables.get(whole.target))
+            target, value = whole, [new.get(at, lane) for at, lane in enumerate(old)]
+        if target.target:
+            self.variables[target.target] = value
+
+    def _operate(self, name: str, node: Node, values: list[Value]) -> Value:
+        """An operator or a built-in, on each component of a vector."""
+        if node.type.kind != "vector":
+            return self._of_scalars(name, list(map(_scalar, values)))
+        by_lane = zip(*(_lanes(node, each) for each in values), strict=True)
+        results = [self._of_scalars(name, list(lanes)) for lanes in by_lane]
+        # In a vector, true is -1.
+        return [self._binary("-", _ZERO, each) for each in results] if name in _TESTS else results
+
+    def _binary(self, symbol: str, a: Integer, b: Integer) -> Integer:
         if symbol in ("&&", "||"):
             truths = [each and self._test("!=", each) for each in (a, b)]
             decisive = Linear(symbol == "||")
@@ -167,7 +208,7 @@ class _Run:
             return self._test(">=", a) and self._test("<", a.plus(b, -1)) and a
         return None
 
-    def _test(self, symbol: str, difference: Linear) -> Linear | None:
+    def _test(self, symbol: str, difference: Linear) -> Integer:
         """Compares with zero, and narrows the interior until all of it agrees with the centre."""
         test, value = _TESTS[symbol], difference.value
         outcome = test(value, 0)
@@ -189,8 +230,8 @@ class _Run:
         self.bounds[axis] = first, end
         return Linear(outcome)
 
-    def _branch(self, condition: Node, *branches: Node) -> Linear | None:
-        truth = self._binary("!=", self.evaluate(condition), _ZERO)
+    def _branch(self, condition: Node, *branches: Node) -> Value:
+        truth = self._binary("!=", _scalar(self.evaluate(condition)), _ZERO)
         if truth is not None:
             taken = branches[not truth.value :]
             return self.evaluate(taken[0]) if taken else None
@@ -222,7 +263,7 @@ class _Run:
             # What one turn changes is not known in the next.
             self.variables = {k: v for k, v in self.variables.items() if before.get(k) == v}
         unrolled = turn_size * turns[0].value if turns else self._most_size + 1
-        is_short = unrolled <= self._most_size and self.long_loops == long_loops
+        is_short = size + unrolled <= self._most_size and self.long_loops == long_loops
         self.loops[loop] = is_short and self.loops.get(loop, True)
         if turns and not is_short and self.long_loops == long_loops:
             self.partial_loops[loop] = self._most_size // max(turn_size, 1)
@@ -233,13 +274,13 @@ class _Run:
         """A counted loop's variable; and the number of turns, its first value and its last."""
         test, step = test.unwrapped(), step.unwrapped()
         counter = step.children[0].unwrapped().target if step.children else None
-        first = self.variables.get(counter)
+        first = _scalar(self.variables.get(counter))
         if first is None or test.operator not in _TESTS:
             return None, None
         gaps = []
         for _ in range(2):
-            gaps.append(self._binary("-", *map(self.evaluate, test.children)))
-            second = self.variables.get(counter)
+            gaps.append(self._binary("-", *(_scalar(self.evaluate(n)) for n in test.children)))
+            second = _scalar(self.variables.get(counter))
             self.evaluate(step)
         self.variables[counter] = first
         gap, closing = gaps[0], self._binary("-", gaps[0], gaps[1])
@@ -252,7 +293,7 @@ class _Run:
         last = first.plus(second.plus(first, -1), max(count - 1, 0))
         return counter, (Linear(count), first, last)
 
-    def _call(self, callee: Node, values: list[Linear | None]) -> Linear | None:
+    def _call(self, node: Node, callee: Node, values: list[Value]) -> Value:
         name, helper = callee.name, callee.target
         if helper in self._results:
             self.long_loops += 1
@@ -261,9 +302,16 @@ class _Run:
             self._results[helper] = []
             self.evaluate(helper.body or helper)
             return next(iter(self._results.pop(helper)), None)
-        self.size += self._image_size * name.startswith("read_image")
+        if cost := self._calls.get(node):
+            self.size += cost.size
+            self.long_loops += cost.stays_scalar
+        return None if helper or not values else self._operate(name, node, values)
+
+    def _of_scalars(self, name: str, values: list[Integer]) -> Integer:
+        if not name.isidentifier():
+            return self._binary(name, *values)
         known = [value for value in values if value is not None]
-        if helper or not known or len(known) < len(values):
+        if len(known) < len(values):
             return None
         a = known[0]
         if name.startswith("get_global_") and 0 <= a.value < 3:
@@ -282,7 +330,7 @@ class _Run:
             return self._binary("+", self._binary("*", *known[:2]), (*known, _ZERO)[2])
         return a if name.startswith("convert_") else None
 
-    def _extreme(self, name: str, a: Linear | None, b: Linear | None) -> Linear | None:
+    def _extreme(self, name: str, a: Integer, b: Integer) -> Integer:
         if a is None or b is None:
             return None
         low, high = sorted((a, b))

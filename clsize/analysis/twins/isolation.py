@@ -7,19 +7,18 @@ macro that it touches is restored after it.
 import re
 from typing import NamedTuple
 
-from clsize.analysis.builtins import observed_by
+from clsize.analysis.builtins import is_reserved
 from clsize.analysis.kinds import HARMLESS_ATTRIBUTES
 from clsize.analysis.lexing import code_only, without_comments
 from clsize.analysis.twins.outlines import ParsedKernel
+
+QUIET = "-w"
+"""Else Clang counts its warnings on standard error, whatever pragmas say."""
 
 _TOUCHED = re.compile(r"\b(?:define|undef)\s+([\w$]+)")
 # Any other pragma, such as FP_CONTRACT, could change the code after it.
 _LASTING_PRAGMA = re.compile(
     r'(?:\bpragma\b|_Pragma\W*?")(?!\s*(?:once|(?:no)?unroll|OPENCL\s+EXTENSION[\s\w]+:\s*enable))'
-)
-_DRIVERS_NAME = re.compile(
-    r"_.*|(cl|CL|CLK|M|FLT|DBL|HALF)_.*|(size|ptrdiff|u?intptr)_t"
-    r"|u?(char|short|int|long|half|float|double)\d*"
 )
 _COMPONENT = re.compile(r"[xyzw]{1,4}|[rgba]{1,4}|[sS][\da-fA-F]+|lo|hi|even|odd")
 
@@ -45,18 +44,19 @@ def isolation(kernel: ParsedKernel) -> Isolation | None:
     syntax, options = kernel.reach.syntax, kernel.reach.syntax.options
     # The twin's own macros rename the kernel and these helpers.
     declared = (syntax.names | syntax.type_names) - {syntax.kernel, *kernel.item_readers}
-    defined = {each.partition("=")[0].partition("(")[0] for each in options.values("-D")}
+    defined = options.macro_names
     text = "\n".join(map(without_comments, [*syntax.texts, options.definitions]))
     if (
         not kernel.editor.writes_headers_in
         or not options.can_be_directives
         or _LASTING_PRAGMA.search(text)
-        or declared & (kernel.macros | kernel.tested_macros | HARMLESS_ATTRIBUTES)
+        or declared & (kernel.editor.macros | kernel.tested_macros | HARMLESS_ATTRIBUTES)
         or any(map(_COMPONENT.fullmatch, declared))
-        or any(_DRIVERS_NAME.fullmatch(n) or observed_by(n) is not None for n in declared | defined)
+        or any(map(is_reserved, declared | defined))
     ):
         return None
     # A driver may have other macros of its own. Then the program fails, and twins are built alone.
     checks = (f"#ifdef {name}\n#error\n#endif\n" for name in sorted(declared | defined))
     renames = (f"#define {name} clsize_own_{name}\n" for name in sorted(declared))
-    return Isolation(" ".join(options.others), "".join([*checks, options.definitions, *renames]))
+    definitions = "".join([*checks, options.definitions, *renames])
+    return Isolation(" ".join([*options.others, QUIET]), definitions)

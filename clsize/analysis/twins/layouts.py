@@ -33,10 +33,9 @@ class Blocks:
     """The longest row of a block."""
     vector_items: int = 0
     """How many work-items to vectorise together; 0 leaves it to the compiler."""
-    unrolled_size: int = 10_000
+    unrolled_size: int = 6500
     """The most operations that a loop of the kernel is unrolled into."""
 
-    image_size = 200  # A CPU's compiler writes the sampler out at each read.
     wrapper = "twin_blocks.h"
 
     @property
@@ -105,7 +104,6 @@ class Guarded:
     groups: Groups
 
     unrolled_size = 2000
-    image_size = 0
     wrapper = "twin_guarded.h"
 
     @property
@@ -133,7 +131,6 @@ class Lanes:
     """How far apart those are along X; 0 if they are in consecutive rows."""
 
     unrolled_size = 2000
-    image_size = 0
     wrapper = "twin_lanes.h"
 
     @property

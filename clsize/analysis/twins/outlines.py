@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from clsize.analysis.builtins import RANGE_QUERIES
 from clsize.analysis.lexing import code_only
-from clsize.analysis.observation import calls_approximations, observation
+from clsize.analysis.observation import observation
 from clsize.analysis.parameters import Use, parameter_uses
 from clsize.analysis.reach import Reach
 from clsize.analysis.syntax import Node, Type
 from clsize.analysis.twins.edits import Edit, Editor
+from clsize.analysis.twins.expansion import expanded
 from clsize.model import Observes, Shape
 
 Constants = tuple[tuple[int, int], ...]
@@ -20,7 +22,6 @@ ITEM_QUERIES = RANGE_QUERIES | {"get_global_id"}
 
 _INTEGERS = {1: ("char", "b"), 2: ("short", "h"), 4: ("int", "i"), 8: ("long", "q")}
 _FLOATS = {2: "half", 4: "float", 8: "double"}
-_DEFINED = re.compile(r"\bdefine\s+([\w$]+)")
 _TESTED = re.compile(r"\b(?:undef|(?:el)?ifn?def|defined)[\s(]+([\w$]+)")
 _UNREPEATABLE = re.compile(r"\b__(?:TIME|DATE|TIMESTAMP|COUNTER|INCLUDE_LEVEL)__\b|\bp\w+_macro\b")
 _OWN_NAME = re.compile(r"\b(?:clsize|CLSIZE)_\w*")
@@ -61,7 +62,6 @@ class Outline:
     """The indices of its pointers to global and constant memory, and of its images."""
     written: frozenset[int] = frozenset()
     """Those of `buffers` that it may write."""
-    calls_approximations: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +73,6 @@ class ParsedKernel:
     editor: Editor
     item_readers: frozenset[str] = frozenset()
     """The helpers that need the work-item as a hidden parameter."""
-    macros: frozenset[str] = frozenset()
-    """Every name that its program may define as a macro."""
     tested_macros: frozenset[str] = frozenset()
     """Every name that it may undefine, or test for a definition."""
 
@@ -83,14 +81,20 @@ class ParsedKernel:
         syntax = self.reach.syntax
         return syntax.definitions(syntax.kernel)[0]
 
+    @cached_property
+    def loops_with_pragmas(self) -> set[Node]:
+        nodes = (node for nodes in self.reach.nodes.values() for node in nodes)
+        return {each for node in nodes if node.kind == "UNEXPOSED_STMT" for each in node.children}
+
 
 def parsed_kernel(reach: Reach) -> ParsedKernel:
-    syntax, editor, uses = reach.syntax, Editor(reach.syntax), parameter_uses(reach)
-    observes, evidence = observation(reach)
+    uses, (observes, evidence) = parameter_uses(reach), observation(reach)
     if observes >= Observes.GROUPS:
         refused = Outline(refusal=evidence, general_refusal=evidence, uses=uses)
-        return ParsedKernel(refused, reach, editor)
+        return ParsedKernel(refused, reach, Editor(reach.syntax))
 
+    reach = expanded(reach)
+    syntax, editor = reach.syntax, Editor(reach.syntax)
     code = "\n".join(map(code_only, [*syntax.texts, syntax.options.definitions]))
     readers = _item_readers(reach)
     general_refusal = next(_why_no_rebuild(reach, editor, code, readers), "")
@@ -113,10 +117,8 @@ def parsed_kernel(reach: Reach) -> ParsedKernel:
         },
         buffers=buffers,
         written=frozenset(i for i in buffers if uses[i].may_write and not uses[i].is_constant),
-        calls_approximations=calls_approximations(reach),
     )
-    macros, tested = (frozenset(each.findall(code)) for each in (_DEFINED, _TESTED))
-    return ParsedKernel(outline, reach, editor, readers, macros, tested)
+    return ParsedKernel(outline, reach, editor, readers, frozenset(_TESTED.findall(code)))
 
 
 def type_name(type_: Type) -> str:
@@ -185,7 +187,7 @@ def _why_no_rebuild(
         yield f"its program uses {word[0]}, which a rebuild would change"
     if word := _OWN_NAME.search(code):
         yield f"its program uses the name {word[0]}, and a rebuild needs that prefix"
-    as_macros = {*_DEFINED.findall(code), *_TESTED.findall(code), *syntax.options.values("-U")}
+    as_macros = {*editor.macros, *_TESTED.findall(code), *syntax.options.values("-U")}
     for name in sorted(as_macros & {*ITEM_QUERIES, "get_work_dim", *readers, syntax.kernel}):
         yield f"its program also uses {name} as a macro"
     for name in sorted(readers):

@@ -6,14 +6,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from clsize.analysis.lexing import WORD, code_only
-from clsize.analysis.syntax import Type
-from clsize.analysis.twins.edits import Edit
 from clsize.analysis.twins.layouts import Blocks, Lanes, Layout
 from clsize.analysis.twins.outlines import ParsedKernel, item_parameter_edits, type_name
+from clsize.analysis.twins.rewriting import Rewrite
 from clsize.model import Shape
-
-_CLAMPS = {"min", "max", "clamp"}
-_BITS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
 class Known(NamedTuple):
@@ -26,22 +22,15 @@ class Known(NamedTuple):
     is_unaliased: bool
     flattens: bool
     """Whether to inline the built-ins too. PoCL then folds their samplers and vectorises some."""
+    compiles_once: bool
+    """Whether to keep the code in a function, as PoCL compiles a kernel's own three times."""
     hides_range: bool
-    edits: tuple[Edit, ...]
-    hidden_types: tuple[Type, ...]
-    """Those for which the edits call `hiding_function`."""
 
 
-def hiding_function(type_: Type) -> str:
-    """The name of a function that returns its argument, unknown to the compiler; or ""."""
-    name = type_name(type_) if type_.kind in ("float", "signed", "unsigned", "vector") else ""
-    return f"clsize_hide_{name}" if name and not name.startswith("half") else ""
-
-
-def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None) -> str:
+def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None, rewrite: Rewrite) -> str:
     """Without `known`, the wrapper takes the range, the offset and any block as last arguments."""
     edits = [
-        *(known.edits if known else ()),
+        *rewrite.edits(),
         *item_parameter_edits(kernel),
         *kernel.editor.emptied_bodies(kernel.reach.nodes),
     ]
@@ -50,19 +39,15 @@ def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None) -> st
     before = [
         f"#define CLSIZE_AXES {len(layout.order)}u",
         f"#define CLSIZE_KNOWS_RANGE {int(known is not None)}",
+        f"#define CLSIZE_COMPILES_ONCE {int(bool(known and known.compiles_once))}",
         f'#define CLSIZE_UNROLL _Pragma("{unroll}")',
         f"#define CLSIZE_FLATTEN {'__attribute__((flatten))' if known and known.flattens else ''}",
         _shipped("twin_item.h"),
-        *(
-            [_shipped("twin_clamps.h")]
-            if known and isinstance(layout, Blocks) and _clamps(kernel)
-            else []
-        ),
-        *sorted({_hiding_definition(each) for each in (known.hidden_types if known else ())}),
+        *([_shipped("twin_guards.h"), *rewrite.definitions] if rewrite.definitions else []),
         *_renaming_macros(kernel),
     ]
     after = "\n".join([*_wrapper_macros(kernel, layout, known), "", _shipped(layout.wrapper)])
-    in_the_way = (kernel.macros | {kernel.kernel.name}) & set(WORD.findall(code_only(after)))
+    in_the_way = (kernel.editor.macros | {kernel.kernel.name}) & set(WORD.findall(code_only(after)))
     undefined = [f"#undef {name}" for name in sorted(in_the_way)]
     return "\n".join([*before, "#line 1", kernel.editor.edited(edits), "", *undefined, after])
 
@@ -70,25 +55,6 @@ def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None) -> st
 @functools.cache
 def _shipped(name: str) -> str:
     return files("clsize.kernels").joinpath(name).read_text("utf-8")
-
-
-def _clamps(kernel: ParsedKernel) -> bool:
-    """Whether it calls `min`, `max` or `clamp`, and its program leaves those names alone."""
-    called = {call.name for calls in kernel.reach.calls.values() for call in calls}
-    if not called & _CLAMPS or (kernel.macros | kernel.reach.syntax.names) & _CLAMPS:
-        return False
-    # kernels/twin_clamps.h has no overloads for `half`.
-    types = {node.type for nodes in kernel.reach.nodes.values() for node in nodes}
-    return not any(type_name(each).startswith("half") for each in types)
-
-
-def _hiding_definition(type_: Type) -> str:
-    name, bits = type_name(type_), _BITS[(type_.element or type_).size]
-    vector = f"{bits}{type_.length or ''}"
-    return (
-        f"static inline CLSIZE_INLINE {name} {hiding_function(type_)}({name} clsize_value)\n"
-        f"{{ return as_{name}(({vector})(as_{vector}(clsize_value) ^ ({bits})CLSIZE_ZERO)); }}"
-    )
 
 
 def _renaming_macros(kernel: ParsedKernel) -> Iterable[str]:

@@ -27,6 +27,10 @@ class TwinText:
     is_general: bool = False
     operations: int = 0
     """About how many the compiler is given, which tells how long it will take."""
+    promise: float = 1.0
+    """A rough guess at its speed-up."""
+    branches_on_data: bool = True
+    """Whether its speed may change with the contents of memory, or with an argument."""
     layout: Layout
 
     name = "clsize_twin"

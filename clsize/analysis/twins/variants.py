@@ -1,27 +1,33 @@
 """Chooses what each twin of a kernel is told, and how it covers the range."""
 
+import logging
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
 
 from clsize.analysis.access import Walk, contiguous_axes
+from clsize.analysis.flow import Flow, TooTangled
+from clsize.analysis.knowledge import FORWARDING, INTERIOR, RANGE, Cause
+from clsize.analysis.parsing import errors_in
 from clsize.analysis.syntax import Node
-from clsize.analysis.twins.edits import Edit
-from clsize.analysis.twins.folding import INTERIOR, RANGE, Cause, TooTangled, foldable_operands
-from clsize.analysis.twins.guesses import general_layout, specialised_layouts
+from clsize.analysis.twins.guesses import call_costs, general_layouts, specialised_layouts, speed_up
+from clsize.analysis.twins.hazards import Hazards, hazards
 from clsize.analysis.twins.interior import find_interior
-from clsize.analysis.twins.isolation import isolation
+from clsize.analysis.twins.isolation import QUIET, isolation
 from clsize.analysis.twins.layouts import Blocks, Guarded, Lanes, Layout
 from clsize.analysis.twins.outlines import Constants, Facts, ParsedKernel
-from clsize.analysis.twins.source import Known, hiding_function, twin_source
+from clsize.analysis.twins.rewriting import Rewrite, coordinate_operations, uniform_calls
+from clsize.analysis.twins.source import Known, twin_source
 from clsize.analysis.twins.texts import TwinText
-from clsize.model import DeviceDescription, power_of_two_below
+from clsize.model import DeviceDescription, Quirk, power_of_two_below
 
 # A specialised twin counts in `int`, padding included.
 _LONGEST_AXIS = 2**31 - 2**16
-_MOST_IDS_WRITTEN_OUT = 64
 _MOST_TURNS_UNROLLED = 32
-_MOST_INLINED = 20_000
+_MOST_INLINED = 8000
+# Every compiler unrolls a loop of fixed length into this many operations.
+_SURELY_UNROLLED = 100
 
+logger = logging.getLogger("clsize")
 
 Axes = tuple[tuple[int, ...], tuple[int, ...]]
 
@@ -34,134 +40,139 @@ def axes_with_arguments(kernel: ParsedKernel, constants: Constants) -> Axes:
         return (), ()
 
 
-def general_twin(
-    kernel: ParsedKernel, axes: int, device: DeviceDescription, constants: Constants = ()
-) -> TwinText | None:
-    """The twin for every range with this many axes; None after a `general_refusal`.
-
-    `constants` only steer the order of the work-items. The twin does not rely on them.
-    """
+def general_twin(kernel: ParsedKernel, axes: int, device: DeviceDescription) -> TwinText | None:
+    """The twin for every range with this many axes; None after a `general_refusal`."""
     if kernel.outline.general_refusal:
         return None
-    layout = general_layout(kernel, axes, constants, device)
-    return TwinText(
-        source=twin_source(kernel, layout, None),
-        options=kernel.reach.syntax.options.text,
+    # The last layout gives the compiler no freedom that the driver's own launch does not.
+    first, layout = general_layouts(kernel, axes, device)
+    rewrite = Rewrite(kernel)
+    with suppress(TooTangled):
+        found, converted = hazards(Flow(kernel.reach.syntax, {}), device), Rewrite(kernel)
+        if isinstance(first, Blocks) and converted.convert_as_scalars(found):
+            layout, rewrite = first, converted
+    text = TwinText(
+        source=twin_source(kernel, layout, None, rewrite),
+        options=f"{kernel.reach.syntax.options.text} {QUIET}",
         isolation=isolation(kernel),
         key=f"general-{_name(layout)}",
         summary=f"the range is passed as arguments; {layout.summary}",
         is_general=True,
         layout=layout,
     )
+    return text if _compiles(kernel, text) else None
 
 
 def twin_variants(kernel: ParsedKernel, facts: Facts, device: DeviceDescription) -> list[TwinText]:
     """One or two specialised twins, the best guess first.
 
-    There are none after a `refusal`, for an axis near 2**31 or longer, and where constants cannot
-    be kept out of floating-point arithmetic.
+    There are none after a `refusal`, for an axis near 2**31 or longer, and where nothing keeps a
+    twin from giving other bits.
     """
     outline = kernel.outline
     if outline.refusal or not 0 < min(facts.extents) <= max(facts.extents) <= _LONGEST_AXIS:
         return []
     constants = {index: value for index, value in facts.constants if index in outline.integers}
-    long_axes = [axis for axis, n in enumerate(facts.extents) if n > _MOST_IDS_WRITTEN_OUT]
     try:
-        operands = foldable_operands(kernel.reach, constants, long_axes)
+        while True:
+            told = _Specialisation(kernel, facts._replace(constants=(*constants.items(),)), device)
+            if told.withheld.isdisjoint(constants):
+                break
+            constants = {i: value for i, value in constants.items() if i not in told.withheld}
     except TooTangled:
         return []
-    hidden, withheld = _hide(kernel, operands)
-    if INTERIOR in withheld:
-        return []
-    constants = {index: value for index, value in constants.items() if index not in withheld}
+    layouts = specialised_layouts(kernel, told.facts, device) if told.is_safe() else []
+    texts = {each.key: each for each in map(told.variant, layouts) if each}
+    return [text for text in texts.values() if _compiles(kernel, text)]
 
-    def variant(layout: Layout) -> TwinText:
-        sizes = layout.unrolled_size, layout.image_size
-        interior = find_interior(kernel.kernel, constants.items(), *facts[:2], *sizes)
-        loops = [loop for loop in interior.short_loops if loop not in withheld]
-        unrolling = list(_with_pragmas(kernel, dict.fromkeys(loops, "CLSIZE_UNROLL ")))
+
+def _compiles(kernel: ParsedKernel, text: TwinText) -> bool:
+    """A driver's compiler would report a failure on the user's standard error."""
+    syntax = kernel.reach.syntax
+    errors = set(errors_in(text.source, syntax)).difference(*syntax.errors.values())
+    if errors:
+        logger.info("%s: its twin is of no use: %s", syntax.kernel, min(errors))
+    return not errors
+
+
+class _Specialisation:
+    """What these facts would let the compiler do to a kernel."""
+
+    def __init__(self, kernel: ParsedKernel, facts: Facts, device: DeviceDescription) -> None:
+        self._kernel, self.facts, self._device = kernel, facts, device
+        ends = tuple(map(sum, zip(facts.extents, facts.offset, strict=True)))
+        self._flow = Flow(kernel.reach.syntax, dict(facts.constants), ends)
+        self._hazards: Hazards = hazards(self._flow, device)
+        self.withheld: set[Cause] = set(self._hazards.withheld)
+        for (operand, guard), causes in self._hazards.guards.items():
+            if not Rewrite(kernel).guard(operand, guard):
+                self.withheld |= causes
+        # The user's own `#pragma unroll` would write out a loop of any known length.
+        if kernel.loops_with_pragmas:
+            for loop in kernel.loops_with_pragmas - self._short_loops(_MOST_INLINED):
+                causes = self._flow.loop_causes.get(loop, frozenset())
+                self.withheld |= {cause for cause in causes if isinstance(cause, int)}
+
+    def is_safe(self) -> bool:
+        """Unless it is tiny, a loop that is left alone may be unrolled in the twin only."""
+        loops = {cause for cause in self.withheld if isinstance(cause, Node)}
+        if not self.withheld.isdisjoint({INTERIOR, FORWARDING}):
+            return False
+        return not loops or loops <= self._short_loops(_SURELY_UNROLLED)
+
+    def _short_loops(self, size: int) -> set[Node]:
+        return set(find_interior(self._kernel.reach.syntax, self.facts, size).short_loops)
+
+    def variant(self, layout: Layout) -> TwinText | None:
+        kernel, facts, rewrite = self._kernel, self.facts, Rewrite(self._kernel)
+        is_looped = isinstance(layout, Blocks)
+        if is_looped and not rewrite.convert_as_scalars(self._hazards):
+            return None
+        for operand, guard in self._hazards.guards:
+            rewrite.guard(operand, guard)
+        compiles_once = is_looped and Quirk.COMPILES_EACH_LOCAL_SIZE in self._device.quirks
+        for call in uniform_calls(self._flow) if compiles_once else ():
+            rewrite.share(call)
+        for node, name in coordinate_operations(self._flow).items() if is_looped else ():
+            rewrite.write_out(node, name)
+        costs = call_costs(self._flow, layout)
+        interior = find_interior(kernel.reach.syntax, facts, layout.unrolled_size, costs)
+        loops = [loop for loop in interior.short_loops if loop not in self.withheld]
+        unrolled = sum(rewrite.before_loop(loop, "CLSIZE_UNROLL") for loop in loops)
         # Left to itself, NVIDIA's compiler may write out 2,048 turns, and take 40 s over it.
-        partial = {
-            loop: f'_Pragma("unroll {power_of_two_below(min(turns, _MOST_TURNS_UNROLLED))}") '
-            for loop, turns in interior.partial_loops
-            if isinstance(layout, Lanes) and loop not in withheld
-        }
+        for loop, turns in interior.partial_loops if isinstance(layout, Lanes) else ():
+            count = power_of_two_below(min(turns, _MOST_TURNS_UNROLLED))
+            rewrite.before_loop(loop, f'_Pragma("unroll {count}")')
         is_small = interior.size <= _MOST_INLINED
+        if is_small:
+            rewrite.inline_helpers()
         known = Known(
             facts.extents,
             facts.offset,
             interior.bounds,
-            constants,
-            is_unaliased=facts.unaliased and bool(outline.written),
-            flattens=is_small and isinstance(layout, Blocks),
-            hides_range=RANGE in withheld,
-            edits=(
-                *unrolling,
-                *_with_pragmas(kernel, partial),
-                *(_inlining(kernel) if is_small else ()),
-                *chain(*hidden.values()),
-            ),
-            hidden_types=tuple(node.type for node in hidden),
+            dict(facts.constants),
+            is_unaliased=facts.unaliased and bool(kernel.outline.written),
+            flattens=is_small and is_looped,
+            compiles_once=compiles_once,
+            hides_range=RANGE in self.withheld,
         )
         return TwinText(
-            source=twin_source(kernel, layout, known),
-            options=kernel.reach.syntax.options.text,
+            source=twin_source(kernel, layout, known, rewrite),
+            options=f"{kernel.reach.syntax.options.text} {QUIET}",
             isolation=isolation(kernel),
-            key=f"{_name(layout)}-unroll{len(unrolling)}",
-            summary="; ".join([*_told(kernel, known, len(unrolling), layout), layout.summary]),
-            constants=tuple(sorted(constants.items())),
+            key=f"{_name(layout)}-unroll{unrolled}",
+            summary="; ".join([*_told(kernel, known, unrolled, layout), layout.summary]),
+            constants=tuple(sorted(facts.constants)),
             needs_unaliased=known.is_unaliased,
             operations=interior.size * (layout.items if isinstance(layout, Lanes) else 1),
+            promise=speed_up(interior, facts.extents, self._device),
+            branches_on_data=self._flow.branches_on_data,
             layout=layout,
         )
-
-    variants = [variant(layout) for layout in specialised_layouts(kernel, facts, device)]
-    return list({each.key: each for each in variants}.values())
 
 
 def _name(layout: Layout) -> str:
     return f"{layout.key}-axes{''.join(map(str, layout.order))}"
-
-
-def _hide(
-    kernel: ParsedKernel, operands: dict[Node, frozenset[Cause]]
-) -> tuple[dict[Node, list[Edit]], set[Cause]]:
-    """Edits that hide operands from the compiler, and the causes of those that cannot be hidden."""
-    hidden: dict[Node, list[Edit]] = {}
-    withheld: set[Cause] = set()
-    for operand, causes in operands.items():
-        function = hiding_function(operand.type)
-        edits = kernel.editor.around(operand, function) if function else []
-        # A loop of fixed length may be unrolled and folded in the original too. Leave it as it is.
-        if not edits or all(isinstance(cause, Node) for cause in causes):
-            withheld |= causes
-        else:
-            hidden[operand] = edits
-    return hidden, withheld
-
-
-def _with_pragmas(kernel: ParsedKernel, pragmas: dict[Node, str]) -> Iterator[Edit]:
-    nodes = (node for nodes in kernel.reach.nodes.values() for node in nodes)
-    with_pragma = {each for n in nodes if n.kind == "UNEXPOSED_STMT" for each in n.children}
-    edits = (
-        kernel.editor.before_loop(*each) for each in pragmas.items() if each[0] not in with_pragma
-    )
-    return filter(None, dict.fromkeys(edits))
-
-
-def _inlining(kernel: ParsedKernel) -> Iterator[Edit]:
-    """A call that stays would stop vectorisation, and hide the constants from the helper."""
-    reach = kernel.reach
-    done = set()
-    for name in reach.nodes:
-        # Callees come first, so one that is not done yet leads back here.
-        if any(call.name in reach.nodes and call.name not in done for call in reach.calls[name]):
-            continue
-        done.add(name)
-        for function in reach.syntax.definitions(name):
-            place = kernel.editor.parameter_list(function)
-            if place and {"kernel", "noinline", "optnone"}.isdisjoint(function.attributes):
-                yield place._replace(end=place.start, text="CLSIZE_INLINE CLSIZE_FLATTEN ")
 
 
 def _told(kernel: ParsedKernel, known: Known, unrolled: int, layout: Layout) -> Iterator[str]:

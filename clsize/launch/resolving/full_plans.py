@@ -8,19 +8,17 @@ from clsize.device.bounded import BoundedDict
 from clsize.device.routes import Route
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.general import GeneralTwins, GeneralTwinSelector
-from clsize.model import KernelTraits, Observes, Plan, Quirk
-from clsize.planning.cost import CostModel, within_stack
+from clsize.model import KernelTraits, Observes, Plan
+from clsize.planning.cost import CostModel
 from clsize.planning.figures import COMPILE_SECONDS, TWIN_SECONDS
 from clsize.planning.payoff import trusted_saving
 from clsize.planning.planner import make_plan
 from clsize.planning.request import Request
-from clsize.planning.shapes import whole
 from clsize.tuning import budget
 from clsize.tuning.budget import Countdown
 from clsize.tuning.space import Choice, Space
 
 RANGES_A_KERNEL = 512
-_LEAST_SAVING = 0.05
 
 
 class Planner:
@@ -43,9 +41,6 @@ class Planner:
         needs_traits = request.strategy == "auto" or (is_rule and code.may_overflow_stack)
         needs_traits = needs_traits and 0 not in request.extents
         plan = self._plan(code.traits(kernel) if needs_traits else code.declared, request)
-        if self._is_left_to_driver(request, plan):
-            reason = "auto: no gain is expected, and only this driver knows its vectors' axis"
-            return code.direct_route(Plan((whole(request.extents, None),), reason))
         return self.route_by(kernel, request, plan, is_measured=False)
 
     def route_by(
@@ -93,18 +88,6 @@ class Planner:
             code.includes,
             lambda extents: self.space(kernel, request._replace(extents=extents)),
         )
-
-    def _is_left_to_driver(self, request: Request, plan: Plan) -> bool:
-        limits, traits = self._code.limits, self._code.analysed
-        if traits is None or Quirk.CHOOSES_VECTOR_AXIS not in self._code.description.quirks:
-            return False
-        is_plain = request.strategy == "auto" and request.coverage == "exact" and plan.launches
-        is_free = traits.observes < Observes.GROUPS and within_stack(limits, traits) is limits
-        # It turns from axis 0 where a loop's length may vary along that.
-        if not (is_plain and is_free and traits.has_unbounded_work and request.extents[1:]):
-            return False
-        seconds = CostModel(limits, traits, request).seconds(plan.launches)
-        return trusted_saving(limits, traits, request, plan) < _LEAST_SAVING * seconds
 
     def _charge_for_compiling(self, plan: Plan) -> None:
         """The driver does that later on a thread of its own, so an estimate must do."""

@@ -99,7 +99,7 @@ def ask_device(
     )
     report = np.zeros(_REPORT_BYTES, np.uint8)
     try:
-        probe = driver.build_quietly(context, device, source, options, "clsize_copy_report")
+        probe = driver.build_quietly(context, device, source, f"{options} -w", "clsize_copy_report")
         # Not the user's queue, which may be busy or waiting for an event.
         queue = cl.CommandQueue(context, device)
         buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=report)

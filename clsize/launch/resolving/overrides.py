@@ -56,8 +56,8 @@ def overriding_route(
         stake = seconds_at_stake(code.limits, None, request, size)
         countdown = Countdown.to_repay(ANALYSIS_SECONDS, stake)
         return DeferredRoute(code, given("too little is at stake to plan yet"), countdown, analyse)
-    if code.analysed.observes >= Observes.GROUPS:
-        return given(code.analysed.evidence)
+    if code.analysed.observes >= Observes.GROUPS or code.analysed.rounds_by_shape:
+        return given(code.analysed.rounds_by_shape or code.analysed.evidence)
     as_auto = resolver.layouts.revealed(kernel, request._replace(strategy="auto"))
     model = CostModel(code.limits, code.analysed, as_auto)
     best = make_plan(code.limits, code.analysed, as_auto)

@@ -76,7 +76,7 @@ def test_a_missing_library_is_named(fresh_worker, monkeypatch, tmp_path):
 
 def test_a_crash_is_a_reason(fresh_worker, monkeypatch):
     monkeypatch.setattr(process, "_START", "raise SystemExit(9)")
-    assert "crashed (exit code 9)" in self_check()
+    assert "crashed" in self_check()
 
 
 def test_an_interrupt_leaves_no_answer_behind(traits, monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 from clsize.analysis.parsing import parse
-from clsize.model import Observes
+from clsize.model import Limits, Observes, largest_group_on_stack
 
 GROUPS = Observes.GROUPS
 
@@ -58,11 +58,17 @@ BIG = "typedef struct { float t[1000]; } P;\n"
         ("o[0] = (int[1000]){1}[w];", "", 4000),
         ("o[0] = g() + g();", "int f() { P p; return 0; } int g() { return f() + f(); }", 16000),
         ("local float *pointers[500];", "", 4000),
-        ("o[0] = f(1);", "int f(__uint128_t i) { int t[50000]; return t[0]; }", 200000),
     ],
 )
 def test_private_bytes_is_a_bound(traits, body, before, least):
     assert least <= traits(body, BIG + before).private_bytes <= 2 * least + 64
+
+
+@pytest.mark.parametrize(("length", "largest"), [("4", 4096), ("50000", 2), ("1 << 20", 1)])
+def test_an_array_that_an_error_hides_still_fits_the_stack(traits, length, largest):
+    found = traits(f"unknown_t t[{length}]; o[0] = t[w];")
+    limits = Limits(device_type="cpu", max_work_group_size=4096)
+    assert largest_group_on_stack(limits, found.private_bytes) == largest
 
 
 def test_what_is_not_on_the_stack(traits):

@@ -19,10 +19,14 @@ from clsize.model import DeviceDescription, LaunchError, Limits, Quirk, check_la
 
 POCL = DeviceDescription(
     limits=Limits(device_type="cpu", compute_units=4),
-    quirks=frozenset({Quirk.COMPILES_EACH_LOCAL_SIZE}),
+    quirks=frozenset({Quirk.COMPILES_EACH_LOCAL_SIZE, Quirk.ROUNDS_AS_WRITTEN}),
 )
 GPU = DeviceDescription(limits=Limits(vendor="nvidia", compute_units=100))
 FACTS = Facts((640, 480), (0, 0), ((2, 640), (3, 2)), unaliased=True)
+
+
+def code_of(twin):
+    return "".join(twin.source.split())
 
 
 def outlined(body, before="", options=""):
@@ -41,7 +45,6 @@ def outlined(body, before="", options=""):
         ("o[x] = __COUNTER__;", "", "__COUNTER__"),
         ("o[x] = clsize_item;", "constant int clsize_item = 1;", "clsize_item"),
         ("o[x] = 1;", "#undef get_global_id", "as a macro"),
-        ("o[f()] = 1;", "#define F(n) int n(void) { return get_global_id(0); }\nF(f)", "a macro"),
         ("o[x] = undeclared;", "", "did not parse"),
     ],
 )
@@ -100,13 +103,14 @@ def test_a_twin_relies_only_on_what_it_is_told():
         "int2 n = (int2)(r, in[0]); o[x] = DIVIDED(in[x], n.x);",
     ],
 )
-def test_an_argument_that_cannot_be_hidden_from_a_division_stays_a_variable(statement):
+def test_a_constant_is_hidden_from_a_division_however_it_gets_there(statement):
     before = """#define DIVIDED(a, b) a / b
         constant float table[] = {3, 7};
         void put(int *to, int n) { *to = n; }
         float inverse(int n) { return DIVIDED(1.0f, n); }"""
     found = outlined(f"o += y * w; {statement}", before)
-    assert twin_variants(found, FACTS, GPU)[0].constants == ((2, 640),)
+    twin = twin_variants(found, FACTS, GPU)[0]
+    assert twin.constants == FACTS.constants and "/clsize_hide_float(" in code_of(twin)
 
 
 @pytest.mark.parametrize("target", ["a[1]", "*(a + 1)", "(a)[1]", "*++a", "(n ? a : a)[1]"])
@@ -128,16 +132,19 @@ def test_an_argument_is_hidden_only_where_it_could_be_folded():
     assert (
         "o[y*w+x]=in[x]/clsize_hide_float(w)+exp(clsize_hide_float(0.5f*clsize_hide_float(r)))"
         "+(in[x]+r)+in[x]/3;"
-    ) in twin.source.replace(" ", "")
+    ) in code_of(twin)
 
 
 @pytest.mark.parametrize(
     ("term", "hidden"),
-    [("in[x]*in[y]*r", "*clsize_hide_float(r)"), ("(x>0?in[x]*in[y]:0)", "clsize_hide_float(x>0?")],
+    [
+        ("in[x]*in[y]*r", "*clsize_hide_float(r)"),
+        ("(x>0?in[x]*in[y]:0)", "clsize_hide_float((x>0?"),
+    ],
 )
 def test_a_twin_opens_no_new_way_to_fuse_a_product_with_a_sum(term, hidden):
     twin = twin_variants(outlined(f"o[y * w + x] += {term};"), FACTS, GPU)[0]
-    assert hidden in twin.source.replace(" ", "")
+    assert hidden in code_of(twin)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +161,7 @@ def test_a_twin_opens_no_new_way_to_fuse_a_product_with_a_sum(term, hidden):
     ],
 )
 def test_the_interior_is_where_border_tests_agree(body, bounds):
-    found = find_interior(outlined(body).kernel, FACTS.constants, FACTS.extents, FACTS.offset, 999)
+    found = find_interior(outlined(body).reach.syntax, FACTS, 999)
     assert found.bounds == bounds
 
 
