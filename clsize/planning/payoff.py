@@ -7,6 +7,7 @@ from math import ceil
 
 from clsize.model import KernelTraits, Limits, Plan, Shape
 from clsize.planning.cost import CostModel
+from clsize.planning.planner import make_plan
 from clsize.planning.request import Request
 from clsize.planning.shapes import drivers_shape, largest_divisor, whole
 
@@ -15,8 +16,9 @@ NEVER = 2**29
 _NEGLIGIBLE_SECONDS = 3e-6
 # A range that comes back is usually in a loop, so each repeat is taken to stand for this many.
 _LAUNCHES_A_REPEAT = 32
-# With this share, a step is due once the launches have taken twenty times its price.
-_UNSEEN_SAVING = 1 / (20 * _LAUNCHES_A_REPEAT)
+_CLEAR_SAVING = 0.25
+# With this share, a step is due once the launches have taken a hundred times its price.
+_SMALL_SAVING = 1 / (100 * _LAUNCHES_A_REPEAT)
 
 
 def seconds_at_stake(
@@ -40,10 +42,14 @@ def trusted_saving(limits: Limits, traits: KernelTraits, request: Request, plan:
     return max(model.seconds([whole(request.extents, usual)]) - model.seconds(plan.launches), 0) / 2
 
 
-def saving_over_driver(limits: Limits, traits: KernelTraits, request: Request, plan: Plan) -> float:
-    """The whole estimate. Where that is nothing, a little, as the model misses small gains."""
-    seconds = CostModel(limits, traits, request).seconds(plan.launches)
-    return max(2 * trusted_saving(limits, traits, request, plan), _UNSEEN_SAVING * seconds)
+def saving_by_replanning(
+    limits: Limits, traits: KernelTraits, request: Request, in_use: Plan
+) -> float:
+    """On each launch. The model is no guide to small gains, so those all count alike."""
+    model, usual = CostModel(limits, traits, request), drivers_shape(limits, request.extents)
+    now = model.seconds([each._replace(local_size=each[1] or usual) for each in in_use.launches])
+    saving = now - model.seconds(make_plan(limits, traits, request).launches)
+    return saving if saving > _CLEAR_SAVING * now else _SMALL_SAVING * now
 
 
 def launches_to_repay(price: float, saving: float) -> int:

@@ -21,7 +21,7 @@ from clsize.planning.figures import (
     PLANNING_SECONDS,
     RECOMPILE_SECONDS,
 )
-from clsize.planning.payoff import NEVER, saving_over_driver, seconds_at_stake
+from clsize.planning.payoff import NEVER, saving_by_replanning, seconds_at_stake
 from clsize.planning.planner import check_plan, make_plan
 from clsize.planning.request import Request
 from clsize.planning.shapes import whole
@@ -76,8 +76,8 @@ class Deferral:
         self._may_see_groups = False
         """Its text speaks of groups, and the budget did not cover a closer look."""
         self._seconds_lost = 0.0
-        self._compiled_for: BoundedDict[Shape, None] = BoundedDict(RANGES_A_KERNEL)
-        """The ranges for which the driver has compiled its own choice of size."""
+        self._compiled: BoundedDict[Shape, Plan] = BoundedDict(RANGES_A_KERNEL)
+        """By range, an interim plan that has run, on a driver that compiles for each size."""
 
     def route(
         self, kernel: cl.Kernel, request: Request, plan_now: MakeRoute, route_anew: MakeRoute
@@ -87,7 +87,7 @@ class Deferral:
         check_launch(code.limits, Launch(request.extents, None, request.offset))
         if not self._may_defer(kernel, request):
             return None
-        is_analysed = code.analysed is not None
+        was_compiled = request.extents in self._compiled
         plan, countdown = self._interim(kernel, request)
         check_plan(code.limits, code.declared, plan, request.offset)
         interim = code.direct_route(plan)
@@ -96,12 +96,12 @@ class Deferral:
             # A kernel that sees its groups keeps those of its first launch.
             if code.traits(kernel).observes >= Observes.GROUPS and self._may_see_groups:
                 return interim
-            has_run = deferred.has_launched or request.extents in self._compiled_for
-            if has_run and code.limits.compiles_each_local_size:
-                if not is_analysed:
-                    self._compiled_for.put(request.extents, None)
-                    return route_anew(kernel)
+            if was_compiled:
                 budget.process.spend(RECOMPILE_SECONDS)
+            elif deferred.has_launched and code.limits.compiles_each_local_size:
+                # Another plan now costs another compile, which it must be worth.
+                self._compiled.put(request.extents, plan)
+                return route_anew(kernel)
             return plan_now(kernel)
 
         deferred = DeferredRoute(code, interim, countdown, make_next)
@@ -125,9 +125,10 @@ class Deferral:
             return plan, Countdown.to_repay(ANALYSIS_SECONDS + PLANNING_SECONDS + compiling, stake)
         if not limits.compiles_each_local_size:
             return plan, Countdown.to_repay(PLANNING_SECONDS, stake)
-        if request.extents in self._compiled_for:
-            stake = saving_over_driver(limits, traits, request, make_plan(limits, traits, request))
-            return plan, Countdown.to_repay(RECOMPILE_SECONDS, stake)
+        if in_use := self._compiled.get(request.extents):
+            return in_use, Countdown.to_repay(
+                RECOMPILE_SECONDS, saving_by_replanning(limits, traits, request, in_use)
+            )
         # The frugal plan may be all but as good as the best, or far worse than the driver's.
         plan = frugal_plan(limits, traits, request)
         stake = CostModel(limits, traits, request).seconds(plan.launches) / 2
