@@ -1,45 +1,51 @@
-"""The element-wise functions of kernels/ops/functions.h, under the array API standard's names."""
+"""The element-wise functions of kernels/math/functions.h, under the array API standard's names."""
 
 from functools import cache
 
 import numpy as np
 
 from clsize.ops.dtypes import DType
+from clsize.source.files import names_in
 
 _ORDER = "less less_equal greater greater_equal maximum minimum clip floor ceil trunc"
 _BITS = "bitwise_and bitwise_or bitwise_xor bitwise_invert"
 _ANY_TYPE = "identity add multiply axpy abs where equal not_equal isnan isinf isfinite"
 _NUMERIC = "subtract negative positive square conj sign round reciprocal"
 _COMMON_MATHS = "exp log pow sin cos tanh"
-_RARE_MATHS = "expm1 log1p log2 log10 tan asin acos atan sinh cosh asinh acosh atanh"
-_REAL_MATHS = "atan2 hypot logaddexp nextafter floor_divide remainder"
-_INTEGER_GROUPS = (
-    f"{_ANY_TYPE} {_NUMERIC} {_ORDER} {_BITS} bitwise_left_shift bitwise_right_shift",
-    "floor_divide remainder pow",
+
+
+def _groups(common: str, *headers: str) -> tuple[tuple[str, ...], ...]:
+    """The `common` functions, and every other `NAME_of` in these headers that is NumPy's."""
+    defined = {name for header in headers for name in names_in(f"math/functions/{header}")}
+    names = {name.removesuffix("_of") for name in defined if name.endswith("_of")}
+    rare = sorted(name for name in names - {*common.split()} if hasattr(np, name))
+    return tuple(common.split()), tuple(rare)
+
+
+_INTEGER_GROUPS = _groups(
+    f"{_ANY_TYPE} {_NUMERIC} {_ORDER} {_BITS} bitwise_left_shift bitwise_right_shift", "integer.h"
 )
 # By the kind of type computed in. The functions of a group are built together, as one kernel.
 # The first group is all that most scripts need. A second build costs PoCL half a second.
 _GROUPS = {
-    "b": (f"{_ANY_TYPE} {_ORDER} {_BITS} logical_and logical_or logical_xor logical_not",),
+    "b": _groups(f"{_ANY_TYPE} {_ORDER} {_BITS} logical_and logical_or logical_xor logical_not"),
     "i": _INTEGER_GROUPS,
     "u": _INTEGER_GROUPS,
-    "f": (
-        f"{_ANY_TYPE} {_NUMERIC} {_ORDER} divide sqrt copysign signbit {_COMMON_MATHS}",
-        f"{_RARE_MATHS} {_REAL_MATHS}",
+    "f": _groups(
+        f"{_ANY_TYPE} {_NUMERIC} {_ORDER} divide sqrt copysign signbit {_COMMON_MATHS}", "real.h"
     ),
-    "c": (f"{_ANY_TYPE} {_NUMERIC} divide", f"{_COMMON_MATHS} {_RARE_MATHS} sqrt"),
+    "c": _groups(f"{_ANY_TYPE} {_NUMERIC} divide", "complex.h", "complex_maths.h"),
 }
 _TRUTHS = "equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit"
 _WITHOUT_UFUNC = {"identity": 1, "axpy": 3, "where": 3, "clip": 3}
 
-NAMES = frozenset(name for groups in _GROUPS.values() for name in " ".join(groups).split())
+NAMES = frozenset(name for groups in _GROUPS.values() for group in groups for name in group)
 
 
 @cache
 def group_of(name: str, value: DType) -> tuple[str, ...]:
     """The functions that are built with this one; none if it does not take the type."""
-    groups = (tuple(group.split()) for group in _GROUPS[value.kind])
-    return next((group for group in groups if name in group), ())
+    return next((group for group in _GROUPS[value.kind] if name in group), ())
 
 
 def needs_maths(name: str, value: DType) -> bool:

@@ -69,8 +69,8 @@
 #define FOR_EACH_ROUND(pack) \
     long next = (TEAM > 1 ? get_group_id(0) : get_global_id(0)) * rounds * TAKEN; \
     long end = min(next + rounds * TAKEN, count_of(batch)); \
-    NEVER_UNROLL \
-    while (rounds-- && take_doubtful(&pack, &next, end, STACK(doubts, 1, 1), STACK(status, 1, 1)))
+    end = pass_others(next, end, STACK(doubts, 1, 1), STACK(status, 1, 1)); \
+    NEVER_UNROLL while (rounds-- && take_doubtful(&pack, &next, end, STACK(doubts, 1, 1)))
 #else
 #define FOR_EACH_ROUND(pack) \
     NEVER_UNROLL for (; rounds && HAS_WORK(pack); rounds--, pack.first += LANES)
@@ -82,20 +82,28 @@
 // Teams wait at the same barriers, so those of a group search together.
 #define TAKEN (TEAM > 1 ? TEAMS : LANES)
 
-// Takes the next doubtful matrices before `end`, if there are any, and gives those that it passes
-// a status of 0. Spare lanes repeat the first.
-INLINE bool take_doubtful(Pack *pack, long *next, long end, global const int *doubts, Stack given,
-                          global int *status, Stack wanted) {
+// Gives a status of 0 to the matrices from `start` to `end` that are not doubtful. Returns `end`,
+// or `start` if that was all of them, which a CPU thus learns in vectors.
+INLINE long pass_others(long start, long end, global const int *doubts, Stack given,
+                        global int *status, Stack wanted) {
+    int found = 0;
+    for (long index = start; index < end; index++) {
+        int doubt = doubts[offset_of(given, index)];
+        if (!doubt && (TEAM == 1 || !item_in_group())) status[offset_of(wanted, index)] = 0;
+        found |= doubt;
+    }
+    return found ? end : start;
+}
+
+// Takes the next doubtful matrices before `end`, if there are any. Spare lanes repeat the first.
+INLINE bool take_doubtful(Pack *pack, long *next, long end, global const int *doubts, Stack given) {
     int found = 0, own = TEAM > 1 ? item_in_group() / TEAM : 0;
     long index = *next;
     pack->first = count_of(given.batch);
     for (; index < end && found < TAKEN; index++) {
-        if (doubts[offset_of(given, index)]) {
-            if (found == own) pack->first = index;
-            pack->indices[found++ % LANES] = index;
-        } else if (own + pack->member == 0) {
-            status[offset_of(wanted, index)] = 0;
-        }
+        if (!doubts[offset_of(given, index)]) continue;
+        if (found == own) pack->first = index;
+        pack->indices[found++ % LANES] = index;
     }
     *next = index;
     FOR_EACH_LANE(l) pack->indices[l] = l && l < found ? pack->indices[l] : pack->first;

@@ -1,4 +1,4 @@
-// The element-wise functions that clsize/ops/functions.py lists. `name_of` takes and returns a
+// The element-wise functions that clsize/ops/functions.py offers. `name_of` takes and returns a
 // `scalar`, in which a truth is 0 or 1. Products must not fuse with sums: turn FP_CONTRACT off.
 //
 // HAS_MATHS    with the transcendental functions, which take time to compile
