@@ -8,19 +8,16 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from clsize import ops
-from clsize.array.array_object import Array
-from clsize.array.conversion import as_arrays, as_integers, asarray
-from clsize.array.data_types import result_type
+from clsize.array.conversion import as_integers, copied, in_type
 from clsize.array.devices import narrowed
-from clsize.array.elementwise import multiply
-from clsize.array.manipulation import permute_dims, reshape
 from clsize.array.products import factors, matmul
-from clsize.array.views import copied, restrided, with_access
-from clsize.compute.arrays import Access
-from clsize.compute.operation import replayed
+from clsize.array.shapes import permute_dims, reshape
+from clsize.array.ufuncs import multiply
+from clsize.compute.functions import traced
+from clsize.graph.values import Access, Value
+from clsize.graph.views import restrided, with_access
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import one_axis
 
@@ -31,18 +28,18 @@ _Label = str | int
 
 
 class _Term(NamedTuple):
-    x: Array
+    x: Value
     labels: list[_Label]
     """One for each axis, and all different."""
 
-    def lined_up(self, labels: Sequence[_Label]) -> Array:
+    def lined_up(self, labels: Sequence[_Label]) -> Value:
         """A view with these axes, of which those that the term lacks have length 1."""
-        own = dict(zip(self.labels, zip(self.x.shape, self.x._geometry.strides), strict=True))  # noqa: B905
+        own = dict(zip(self.labels, zip(self.x.shape, self.x.strides), strict=True))  # noqa: B905
         axes = [own.get(label, (1, 0)) for label in labels]
         return restrided(self.x, tuple(n for n, _ in axes), tuple(step for _, step in axes))
 
 
-def dot(x1: Any, x2: Any, /) -> Array:
+def dot(x1: Any, x2: Any, /) -> Any:
     """The sum of products over the last axis of `x1` and the last but one, or only, of `x2`."""
     x1, x2 = factors(x1, x2)  # Python's numbers do not give way here, as they do in `*`
     if not (x1.ndim and x2.ndim):
@@ -54,7 +51,7 @@ def dot(x1: Any, x2: Any, /) -> Array:
     )
 
 
-def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
+def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Any:
     """The sum of products over pairs of axes; the other axes of `x1`, then of `x2`, remain.
 
     `axes` is two sequences of axes, or a number n for the last n of `x1` and the first n of `x2`.
@@ -72,38 +69,19 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     lengths = [x1.shape[k] for k in own1], [x2.shape[k] for k in own2]
     if lengths[0] != lengths[1] or len(set(own1)) + len(set(own2)) < 2 * len(own1):
         raise ArgumentError(f"the axes {own1} of {x1.shape} do not pair with {own2} of {x2.shape}")
-    return with_access(_tensordot(x1, x2, own1, own2), Access.WRITABLE)
+    return with_access(_tensordot(own1, own2, x1, x2), Access.WRITABLE)
 
 
-@replayed()
-def _tensordot(x1: Array, x2: Array, own1: tuple[int, ...], own2: tuple[int, ...]) -> Array:
+@traced("array.tensordot", options=2)
+def _tensordot(own1: tuple[int, ...], own2: tuple[int, ...], x1: Value, x2: Value) -> Value:
     first: list[_Label] = list(range(x1.ndim))
     second: list[_Label] = [own1[own2.index(k)] if k in own2 else ~k for k in range(x2.ndim)]
     kept = [label for label in first + second if label not in own1]
     return _contracted(_Term(x1, first), _Term(x2, second), set(kept)).lined_up(kept)
 
 
-def einsum(
-    subscripts: str, /, *operands: Any, dtype: DTypeLike | None = None, optimize: Any = False
-) -> Array:
-    """A sum of products in Einstein's notation, as `numpy.einsum`.
-
-    Args:
-        subscripts: Such as "nij,njk->nik". An ellipsis stands for axes that broadcast.
-        operands: An array for each term.
-        dtype: The type to compute in. The default is the operands' common type.
-        optimize: Ignored. Operands are always joined in pairs, the smallest result first.
-
-    Raises:
-        ValueError: The subscripts are malformed, or do not fit the operands' shapes.
-    """
-    if not isinstance(subscripts, str):
-        raise ArgumentTypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
-    return with_access(_einsum(subscripts, dtype, *as_arrays(operands)), Access.SCALAR)
-
-
-@replayed()
-def _einsum(subscripts: str, dtype: Any, *operands: Array) -> Array:
+@traced("array.einsum", options=2)
+def contract(subscripts: str, dtype: Any, *operands: Value) -> Value:
     inputs, output = _parsed(subscripts, operands)
     extents: dict[_Label, int] = {}
     for x, labels in zip(operands, inputs, strict=True):
@@ -113,11 +91,11 @@ def _einsum(subscripts: str, dtype: Any, *operands: Array) -> Array:
                 shapes = [x.shape for x in operands]
                 raise ArgumentError(f"the shapes {shapes} do not fit {subscripts!r}")
     if dtype is None:
-        dtype = narrowed(result_type(*operands), operands[0].device)
+        dtype = narrowed(np.result_type(*(x.dtype for x in operands)), operands[0]._queue)
     elif not all(np.can_cast(x.dtype, dtype) for x in operands):
         types = ", ".join(str(x.dtype) for x in operands)
         raise ArgumentTypeError(f"{np.dtype(dtype)} cannot hold every value of {types}")
-    terms = [_term(asarray(x, dtype), own) for x, own in zip(operands, inputs, strict=True)]
+    terms = [_term(in_type(x, dtype), own) for x, own in zip(operands, inputs, strict=True)]
 
     def needed(*joined: int) -> set[_Label]:
         return set(output).union(*(x.labels for k, x in enumerate(terms) if k not in joined))
@@ -133,11 +111,11 @@ def _einsum(subscripts: str, dtype: Any, *operands: Array) -> Array:
         del terms[j]
     result = terms[0].lined_up(output)
     # As in NumPy, only axes that are merely rearranged give a view.
-    is_view = result._buffer is operands[0]._buffer
+    is_view = result._memory is operands[0]._memory
     return copied(result) if is_view and not (output and {*inputs[0]} == {*output}) else result
 
 
-def _parsed(subscripts: str, operands: Sequence[Array]) -> tuple[list[list[_Label]], list[_Label]]:
+def _parsed(subscripts: str, operands: Sequence[Value]) -> tuple[list[list[_Label]], list[_Label]]:
     """The labels of each operand's axes, and of the result's."""
     left, arrow, right = subscripts.replace(" ", "").partition("->")
     texts = left.split(",")
@@ -164,10 +142,10 @@ def _labels(text: str, rank: int) -> list[_Label]:
     return [*before, *range(unnamed, 0, -1), *after]
 
 
-def _term(x: Array, labels: list[_Label]) -> _Term:
+def _term(x: Value, labels: list[_Label]) -> _Term:
     """A view without the axes of length 1, which broadcast. A repeated label takes a diagonal."""
     axes: dict[_Label, tuple[int, int]] = {}
-    for label, extent, stride in zip(labels, x.shape, x._geometry.strides, strict=True):
+    for label, extent, stride in zip(labels, x.shape, x.strides, strict=True):
         if extent != 1:
             axes[label] = extent, stride + axes.get(label, (0, 0))[1]
     shape, strides = (tuple(axis[k] for axis in axes.values()) for k in (0, 1))
@@ -191,7 +169,7 @@ def _contracted(a: _Term, b: _Term, needed: set[_Label]) -> _Term:
         return _Term(multiply(a.lined_up(labels), b.lined_up(labels)), labels)
     extents = dict(zip(a.labels + b.labels, a.x.shape + b.x.shape, strict=True))
 
-    def matrices(term: _Term, down: list[_Label], across: list[_Label]) -> Array:
+    def matrices(term: _Term, down: list[_Label], across: list[_Label]) -> Value:
         ordered = permute_dims(term.x, tuple(map(term.labels.index, batch + down + across)))
         sides = [prod(extents[label] for label in side) for side in (down, across)]
         return reshape(ordered, (*ordered.shape[: len(batch)], *sides))

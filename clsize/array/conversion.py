@@ -1,4 +1,7 @@
-"""Where arrays come from: new memory, the host's data, PyOpenCL's arrays and other arrays."""
+"""Where arrays come from: new memory, the host's data, PyOpenCL's arrays and other arrays.
+
+This module and the others below `array_object.py` make arrays of the class that they are given.
+"""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -6,86 +9,103 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import DTypeLike
+from numpy.typing import NDArray
 from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
-from clsize.array import transfers
-from clsize.array.array_object import Array
 from clsize.array.devices import MOST_AXES, Device, chosen_type, queue_for
-from clsize.array.views import copied
-from clsize.compute.arrays import Access, adopted, assemble, geometry_of
-from clsize.compute.call import Call
-from clsize.compute.operands import as_operand
+from clsize.compute import transfers
+from clsize.compute.foreign import adopted, as_operand, is_on_device
 from clsize.compute.targets import target_of
-from clsize.compute.views import c_strides, is_addressable
+from clsize.device.queues import check_not_forked
+from clsize.graph.layouts import dense_strides, layout_of
+from clsize.graph.tracing import active, new
+from clsize.graph.values import Access, V, Value, assemble, byte_bounds
+from clsize.graph.views import view, with_access
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.dtypes import DType, supported
 
 _PYTHON_DATA = (bool, int, float, complex, list, tuple, range)
+_SPARSE_BYTES = 2**16  # gaps of up to this much are fetched too, which saves a kernel
 
 
-def asarray(
-    obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = None
-) -> Array:
-    """An array of the elements of `obj`.
-
-    Args:
-        obj: An array of this namespace or of PyOpenCL, whose memory is kept if it can be; or
-            anything that `numpy.asarray` takes, which is copied.
-        dtype: The default is the type of `obj`, or NumPy's choice for Python numbers.
-        device: A `pyopencl.CommandQueue` or `Device`. The default is the queue of `obj`, or else
-            one that the process shares.
-        copy: True always copies. False never does, and so shares a NumPy array's memory with a CPU
-            device.
-
-    Raises:
-        ValueError: A copy is needed and `copy` is False, or `obj` is ragged.
-        TypeError: The type is not supported, here or on this device.
-    """
+def convert(
+    kind: type[V], obj: Any, dtype: Any = None, device: Device = None, copy: bool | None = None
+) -> V:
+    """`clsize.array.asarray`."""
     if isinstance(obj, PyOpenCLArray):
-        obj = _adopt(obj, device, copy)
-    if isinstance(obj, Array):
-        queue = obj.device if device is None else queue_for(device)
-        if queue is obj.device or target_of(queue).context == target_of(obj.device).context:
+        obj = _adopt(kind, obj, device, copy)
+    if isinstance(obj, kind):
+        queue = obj._queue if device is None else queue_for(device)
+        if queue is obj._queue or target_of(queue).context == target_of(obj._queue).context:
             return _converted(obj, queue, dtype, copy)
         if copy is False:
             raise ArgumentError("an array reaches another context only by a copy")
     if holds_arrays(obj):
         if copy is False:
             raise ArgumentError("a list becomes an array only by a copy")
-        return _stacked(obj, dtype, device)
-    return _from_host(obj, dtype, queue_for(device), copy)
+        return _stacked(kind, obj, dtype, device)
+    return _from_host(kind, obj, dtype, queue_for(device), copy)
 
 
 def holds_arrays(obj: Any) -> bool:
     """Whether it is a list of device arrays. NumPy fetches those of deeper lists one by one."""
-    return isinstance(obj, (list, tuple)) and any(isinstance(each, Array) for each in obj)
+    return isinstance(obj, (list, tuple)) and any(isinstance(each, Value) for each in obj)
 
 
-def as_array(x: Any) -> Array:
-    """As `asarray`, but a scalar stays one."""
-    return x if type(x) is Array else asarray(x)
+def like(x: V, obj: Any, dtype: Any = None) -> V:
+    """`obj` as an array of the class of `x`, on its queue if on none. A scalar may stay one."""
+    if isinstance(obj, type(x)) and (dtype is None or obj.dtype == dtype):
+        return obj
+    return convert(type(x), obj, dtype, None if is_on_device(obj) else x._queue)
 
 
-def as_arrays(values: Iterable[Any]) -> list[Array]:
-    """Those that are not on a device go to the device of the first that is."""
-    values = list(values)
-    on_device = (Array, PyOpenCLArray)
-    queue = next((as_array(x).device for x in values if isinstance(x, on_device)), None)
-    return [as_array(x) if isinstance(x, on_device) else asarray(x, device=queue) for x in values]
+def alike(values: Sequence[Any]) -> list[Any]:
+    """All as arrays like the first of them that is one of ours."""
+    first = next(x for x in values if isinstance(x, Value))
+    return [like(first, x) for x in values]
+
+
+def in_type(x: V, dtype: Any) -> V:
+    return like(x, x, dtype)
+
+
+def copied(x: V, order: str = "K", dtype: Any = None) -> V:
+    """A copy that can be written to, also of a scalar."""
+    result: V = ops.copy(x, order, dtype=dtype)
+    return result
+
+
+def not_scalar(x: V) -> V:
+    """NumPy makes a new array of a scalar before it takes a view of it."""
+    return copied(x) if x._access is Access.SCALAR else x
 
 
 def allocate(
-    queue: cl.CommandQueue, shape: Shape, dtype: DType, order: Sequence[int] | None = None
-) -> Array:
+    kind: type[V], queue: Any, shape: Shape, dtype: DType, order: Sequence[int] | None = None
+) -> V:
     """A new array with any contents. `order` lists its axes in memory, outermost first."""
-    strides = c_strides(shape if order is None else [shape[k] for k in order], dtype.itemsize)
-    if order is not None:
-        strides = tuple(strides[order.index(k)] for k in range(len(shape)))
-    at = geometry_of(shape, strides, dtype, 0)
-    memory = Call(queue).result_memory(at.size * dtype.itemsize)
-    return assemble(Array, queue, *memory, at, Access.WRITABLE)
+    if active.trace is not None:
+        traced: V = new(shape, dtype, order)
+        return with_access(traced, Access.WRITABLE)
+    check_not_forked()
+    layout = layout_of(shape, dense_strides(shape, order, dtype.itemsize), dtype)
+    target, nbytes = target_of(queue), layout.size * dtype.itemsize
+    target.check_size(nbytes)
+    return assemble(kind, queue, target.take_result(nbytes), layout)
+
+
+def allocate_like(x: V, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> V:
+    return allocate(type(x), x._queue, shape, dtype, order)
+
+
+def download(x: Value) -> NDArray[Any]:
+    """Wait for `x`, and return a copy."""
+    first, end = byte_bounds(x._layout) if x.size else (0, 0)
+    if end - first > x.nbytes + _SPARSE_BYTES:
+        x = copied(x)
+    values = transfers.fetch(x._queue, x._memory, x._layout, x._offset)
+    return values if values.flags.forc else values.copy("K")
 
 
 def as_integers(values: Any, name: str) -> Shape:
@@ -104,63 +124,59 @@ def as_shape(shape: Any) -> Shape:
     return extents
 
 
-def _adopt(x: PyOpenCLArray, device: Device, copy: bool | None) -> Array:
-    if x.queue is None:
-        if not isinstance(device, cl.CommandQueue) or device.context != x.context:
-            raise ArgumentError("the PyOpenCL array has no queue; pass one of its context")
-        x = x.with_queue(device)
+def _adopt(kind: type[V], x: PyOpenCLArray, device: Device, copy: bool | None) -> V:
+    queue = x.queue or device
+    if not isinstance(queue, cl.CommandQueue) or queue.context != x.context:
+        raise ArgumentError("the PyOpenCL array has no queue; pass one of its context")
     supported(x.dtype, "the array's type")
-    result = adopted(Array, x)
-    result._access = Access.WRITABLE
+    result = adopted(kind, x, queue)
     if result.size:
-        start, nbytes = transfers.byte_span(result._geometry)
-        if start < 0 or start + nbytes > (result._buffer.size or start + nbytes):
+        first, end = (result._offset + each for each in byte_bounds(result._layout))
+        if first < 0 or end > (result._memory.buffer.size or end):
             raise ArgumentError("the PyOpenCL array's offset and strides reach outside its buffer")
-    if is_addressable(x):
+    if result._layout.is_plain:
         return result
     if copy is False:
         raise ArgumentError("a byte-swapped or misaligned PyOpenCL array needs a copy")
-    return adopted(Array, ops.copy(x))
+    return copied(result)
 
 
-def _converted(x: Array, queue: cl.CommandQueue, dtype: Any, copy: bool | None) -> Array:
+def _converted(x: V, queue: cl.CommandQueue, dtype: Any, copy: bool | None) -> V:
     dtype = x.dtype if dtype is None else chosen_type(dtype, None, queue)
     is_scalar = x._access is Access.SCALAR
     if is_scalar and copy is False:
         raise ArgumentError("a scalar becomes an array only by a copy")
     if dtype != x.dtype and copy is False:
         raise ArgumentError(f"an array of {x.dtype} becomes {dtype} only by a copy")
-    if copy or is_scalar or dtype != x.dtype:
-        return copied(x, dtype=dtype, queue=queue)
-    if queue is x.device:
-        return x
-    return assemble(Array, queue, x._buffer, x._events, x._geometry, x._access)
+    if queue is not x._queue:
+        x = assemble(type(x), queue, x._memory, x._layout, x._offset, x._access)
+    return copied(x, dtype=dtype) if copy or is_scalar or dtype != x.dtype else x
 
 
-def _stacked(items: Any, dtype: Any, device: Device) -> Array:
-    arrays = as_arrays(items if device is None else [asarray(x, device=device) for x in items])
+def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
+    arrays = alike(items if device is None else [convert(kind, x, None, device) for x in items])
     if len({x.shape for x in arrays}) > 1:
         raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     first = arrays[0]
-    dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first.device)
-    result = allocate(first.device, (len(arrays), *first.shape), dtype)
+    dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first._queue)
+    result: V = allocate_like(first, (len(arrays), *first.shape), dtype)
     for index, (item, x) in enumerate(zip(items, arrays, strict=True)):
-        result[index] = item if np.isscalar(item) else x  # a number is checked against the type
+        # A number is checked against the type.
+        ops.fill(view(result, operator.getitem, (index, ...)), item if np.isscalar(item) else x)
     return result
 
 
-def _from_host(obj: Any, dtype: Any, queue: cl.CommandQueue, copy: bool | None) -> Array:
+def _from_host(kind: type[V], obj: Any, dtype: Any, queue: Any, copy: bool | None) -> V:
     is_python = type(obj) in _PYTHON_DATA
     if is_python and dtype is not None:
         obj = np.asarray(obj, chosen_type(dtype, None, queue))  # it checks that each number fits
-    values: Any = np.asarray(obj) if isinstance(obj, Array) else as_operand(obj)
+    values = obj if type(obj) is np.ndarray else np.asarray(as_operand(obj, "the input"))
     if dtype is None and not (is_python or isinstance(obj, np.generic)):
         dtype = values.dtype
     dtype = chosen_type(dtype, values.dtype, queue)
     if copy is not False:
-        uploaded = transfers.upload(queue, values.astype(dtype, copy=False))
-        return assemble(Array, *uploaded, Access.WRITABLE)
-    parts = None if is_python or dtype != values.dtype else transfers.borrow(queue, values)
-    if parts is None:
-        raise ArgumentError("this data reaches the device only by a copy")
-    return assemble(Array, *parts, Access.WRITABLE)
+        return transfers.upload(kind, queue, values.astype(dtype, copy=False))
+    may_share = not (is_python or isinstance(obj, np.generic)) and dtype == values.dtype
+    if may_share and (shared := transfers.borrow(kind, queue, values)) is not None:
+        return shared
+    raise ArgumentError("this data reaches the device only by a copy")

@@ -8,14 +8,24 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize import ops
+from clsize.array import dlpack
 from clsize.array.array_object import Array
-from clsize.array.conversion import allocate, as_array, as_arrays, as_shape, asarray
+from clsize.array.conversion import allocate, as_shape
 from clsize.array.devices import Device, chosen_type, narrowed, queue_for
-from clsize.array.elementwise import floor, greater_equal, less_equal, where
-from clsize.array.manipulation import broadcast_arrays, broadcast_to, expand_dims, reshape
+from clsize.array.elementwise import floor, greater_equal, less_equal
+from clsize.array.manipulation import broadcast_arrays
 from clsize.array.offsets import counted
-from clsize.array.views import writable_diagonal
+from clsize.array.shapes import broadcast_to, expand_dims, reshape
+from clsize.array.ufuncs import where
+from clsize.array.wrapping import as_array, as_arrays, asarray
+from clsize.graph.views import diagonals
 from clsize.model import ArgumentError
+from clsize.ops.memory_order import order_of_copy
+
+__all__ = [
+    "arange", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like", "linspace",
+    "meshgrid", "ones", "ones_like", "tril", "triu", "zeros", "zeros_like",
+]  # fmt: skip
 
 _Type = DTypeLike | None
 
@@ -27,7 +37,7 @@ class StepError(ArgumentError, ZeroDivisionError):
 def empty(shape: Any, dtype: _Type = None, *, device: Device = None) -> Array:
     """A new array with any contents."""
     queue = queue_for(device)
-    return allocate(queue, as_shape(shape), chosen_type(dtype, float, queue))
+    return allocate(Array, queue, as_shape(shape), chosen_type(dtype, float, queue))
 
 
 def full(shape: Any, fill_value: Any, dtype: _Type = None, *, device: Device = None) -> Array:
@@ -57,10 +67,8 @@ def empty_like(
     x = as_array(x)
     dtype = x.dtype if dtype is None else dtype
     queue, shape = queue_for(device or x.device), x.shape if shape is None else as_shape(shape)
-    order = (
-        sorted(range(x.ndim), key=lambda k: -abs(x.strides[k])) if len(shape) == x.ndim else None
-    )
-    return allocate(queue, shape, chosen_type(dtype, None, queue), order)
+    order = order_of_copy(x) if len(shape) == x.ndim else None
+    return allocate(Array, queue, shape, chosen_type(dtype, None, queue), order)
 
 
 def full_like(
@@ -93,7 +101,7 @@ def eye(
 ) -> Array:
     """A matrix of zeros, with ones on the diagonal that is `k` places above the main one."""
     result = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
-    ops.fill(writable_diagonal(result, _within(k, result)), 1)
+    ops.fill(diagonals(result, _within(k, result)), 1)
     return result
 
 
@@ -113,7 +121,7 @@ def arange(
     steps = -((int(start) - int(stop)) // int(step)) if own.kind == "i" else (stop - start) / step
     if not math.isfinite(steps):
         raise ArgumentError(f"there is no end to the steps of {step} from {start} to {stop}")
-    values = asarray(counted(queue, max(math.ceil(steps), 0)), dtype)
+    values = asarray(counted(Array, queue, max(math.ceil(steps), 0)), dtype)
     # As NumPy does, go on by the difference of the first two elements once they are rounded.
     first = np.array([start, start + step][: values.size], dtype)
     if first.tolist() != [0, 1][: values.size]:
@@ -149,11 +157,24 @@ def linspace(
         step = np.where(
             np.isfinite(stop - start), (stop - start) / gaps, stop / gaps - start / gaps
         )
-    counts = reshape(asarray(counted(queue, num), wide), (num, *[1] * step.ndim))
+    counts = reshape(asarray(counted(Array, queue, num), wide), (num, *[1] * step.ndim))
     values = ops.axpy(step[()], counts, start[()])
     if endpoint and num > 1:
         values[-1] = stop[()]
     return asarray(floor(values) if dtype.kind in "iu" else values, dtype)
+
+
+def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
+    """An array of the elements of `x`, which has `__dlpack__`.
+
+    On a CPU device it shares the memory of `x` if that is writable, unless `copy` is True. With
+    `copy=False` it shares any other as a read-only array. Operations are asynchronous, so read the
+    array before `x` is next used directly.
+
+    Raises:
+        BufferError: A copy is needed and `copy` is False, or `x` cannot reach the host.
+    """
+    return dlpack.take_over(Array, x, device, copy)
 
 
 def meshgrid(*arrays: Any, indexing: str = "xy") -> list[Array]:
@@ -193,7 +214,7 @@ def _triangle(x: Array, k: int, keeps: Any) -> Array:
         raise ArgumentError(f"x must be a matrix or a stack of them, but has shape {x.shape}")
     k, (rows, columns) = _within(k, x), x.shape[-2:]
     diagonal = expand_dims(arange(k, k + rows, device=x.device), 1)
-    return where(keeps(counted(x.device, columns), diagonal), x, x.dtype.type(0))
+    return where(keeps(counted(Array, x.device, columns), diagonal), x, x.dtype.type(0))
 
 
 def _within(k: int, matrices: Array) -> int:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize.array.array_object import Array
-from clsize.array.conversion import asarray
 from clsize.array.devices import Device
-from clsize.array.views import with_access
-from clsize.compute.arrays import Access
+from clsize.array.wrapping import asarray
 from clsize.ops.dtypes import DType
+
+__all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: Device = N
 
     Raises TypeError if the imaginary parts would be dropped.
     """
-    result = asarray(x, float if dtype is None else dtype, device=device, copy=copy or None)
-    is_scalar = isinstance(x, Array) and x._access is Access.SCALAR
-    return with_access(result, Access.SCALAR) if is_scalar else result
+    if not isinstance(x, Array):
+        return asarray(x, dtype, device=device, copy=copy or None)
+    return x.astype(dtype, copy=copy, device=device)
 
 
 def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:

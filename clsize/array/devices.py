@@ -8,6 +8,7 @@ import pyopencl as cl
 from clsize.compute.targets import target_of
 from clsize.device.devices import candidate_devices, known_fault
 from clsize.device.queues import default_queue, shared_queue
+from clsize.graph.values import Value
 from clsize.model import ArgumentError
 from clsize.ops.dtypes import DType, supported
 
@@ -35,6 +36,11 @@ def narrowed(dtype: Any, queue: cl.CommandQueue) -> DType:
     """A type that nobody asked for by name: in single precision, if the device has no other."""
     wide: DType = np.dtype(dtype)
     return wide if target_of(queue).device.has_float64 else _NARROWER.get(wide.char, wide)
+
+
+def averaged_type(x: Value, dtype: Any) -> Any:
+    """The `dtype` for the mean, variance or deviation of `x`."""
+    return narrowed(float, x._queue) if dtype is None and x.dtype.kind in "biu" else dtype
 
 
 def chosen_type(dtype: Any, default: Any, queue: cl.CommandQueue) -> DType:

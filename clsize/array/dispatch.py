@@ -1,17 +1,19 @@
 """NumPy's functions and ufuncs on these arrays: ours of the same name, and never the host's."""
 
-import sys
+from collections.abc import Sequence
 from functools import cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from pyopencl.array import Array as PyOpenCLArray
 
-from clsize.array.array_object import OPERANDS, Array
-from clsize.array.conversion import asarray
+from clsize.array.conversion import like
+from clsize.graph.values import Value
 from clsize.model import ArgumentTypeError
 
-_xp: Any = sys.modules["clsize.array"]
+OPERANDS = (Value, float, int, complex, np.generic, np.ndarray, PyOpenCLArray, Sequence)
+"""Any other operand is asked to do the operation itself, as a Dask array will."""
 
 _SYNONYMS = {
     "around": "round",
@@ -39,7 +41,9 @@ _DESCRIPTIONS: dict[str, Any] = {
 _KEYWORDS = {"a_min": "min", "a_max": "max"}
 
 
-def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
+def call_ufunc(
+    namespace: Any, ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]
+) -> Any:
     outs = options.pop("out", ())
     if not all(isinstance(x, OPERANDS) for x in (*inputs, *outs)):
         return NotImplemented
@@ -48,14 +52,14 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any
         name, options = _REDUCTIONS[name], {"axis": 0, **options}
     elif method != "__call__":
         raise _missing(f"{ufunc.__name__}.{method}")
-    function = _ours(_xp, name, ufunc.__name__)
+    function = _ours(namespace, name, ufunc.__name__)
     dtype = options.pop("dtype", None)
     if dtype is not None and method == "reduce":
         options["dtype"] = dtype
     elif dtype is not None:
-        queue = next(x.device for x in (*inputs, *outs) if isinstance(x, Array))
-        inputs = _cast_for(ufunc, inputs, dtype, queue)
-    if outs and not isinstance(outs[0], Array):
+        first = next(x for x in (*inputs, *outs) if isinstance(x, Value))
+        inputs = _cast_for(ufunc, inputs, dtype, first)
+    if outs and not isinstance(outs[0], Value):
         raise ArgumentTypeError(
             "a NumPy array cannot take the result of a device array in place; "
             "write `a = a + x`, or use numpy.asarray(x)"
@@ -63,21 +67,23 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any
     return _call(function, inputs, options | ({"out": outs[0]} if outs else {}))
 
 
-def _cast_for(ufunc: np.ufunc, inputs: Any, dtype: Any, queue: Any) -> list[Array]:
+def _cast_for(ufunc: np.ufunc, inputs: Any, dtype: Any, first: Value) -> list[Value]:
     """The inputs in the types of NumPy's loop for this result, if they may be cast so."""
-    inputs = [x if type(x) in (int, float, complex) else asarray(x, device=queue) for x in inputs]
+    inputs = [x if type(x) in (int, float, complex) else like(first, x) for x in inputs]
     kinds = [getattr(x, "dtype", type(x)) for x in inputs]
     loop = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), np.dtype(dtype)))
-    return [asarray(x, own, device=queue) for x, own in zip(inputs, loop, strict=False)]
+    return [like(first, x, own) for x, own in zip(inputs, loop, strict=False)]
 
 
-def call_function(function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
-    if not all(issubclass(kind, (Array, np.ndarray)) for kind in types):
+def call_function(
+    namespace: Any, function: Any, types: Any, args: Any, options: dict[str, Any]
+) -> Any:
+    if not all(issubclass(kind, (Value, np.ndarray)) for kind in types):
         return NotImplemented
     name, module = function.__name__, function.__module__
     if module == "numpy" and name in _DESCRIPTIONS:
         return _DESCRIPTIONS[name](*args, **options)
-    namespace = {"numpy": _xp, "numpy.linalg": _xp.linalg}.get(module)
+    namespace = {"numpy": namespace, "numpy.linalg": namespace.linalg}.get(module)
     ours = _ours(namespace, name, f"{module}.{name}")
     defaults = _defaults(function)
     args, options = [*args], dict(options)

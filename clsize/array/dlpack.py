@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from clsize.array import transfers
-from clsize.array.array_object import Array
-from clsize.array.conversion import asarray
+from clsize.array.conversion import convert, download
 from clsize.array.devices import Device, chosen_type, queue_for
-from clsize.compute.arrays import Access, assemble
+from clsize.compute import transfers
+from clsize.graph.values import Access, V, Value
 from clsize.model import ArgumentError, Error
 
 # DLPack 1.0 added the flags for a copy and for read-only memory, and requests for a device.
@@ -32,14 +31,14 @@ class SharingError(Error, BufferError):
 HOST = (DeviceType.CPU, 0)
 
 
-def export(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
+def export(x: Value, stream: Any, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
     if stream is not None:
         raise ArgumentError("an array is exported to the host, which has no streams")
     if dl_device is not None and tuple(dl_device) != HOST:
         raise SharingError(f"an array is exported to the host only, not to the device {dl_device}")
     has_flags = _HAS_DLPACK_1 and max_version is not None and max_version[0] >= 1
     is_writable = x._access is Access.WRITABLE
-    can_map = transfers.shares_host_memory(x.device) and isinstance(x._buffer, cl.Buffer)
+    can_map = transfers.shares_host_memory(x._queue) and isinstance(x._memory.buffer, cl.Buffer)
     if copy is False and x.size and not can_map:
         raise SharingError("this device's memory reaches the host only by a copy")
     if copy is False and not (is_writable or has_flags):
@@ -50,7 +49,7 @@ def export(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: bool |
         # PyTorch ends the process when it is given a negative stride, and ignores the flags.
         runs_forward = all(s >= 0 or n < 2 for n, s in zip(x.shape, x.strides, strict=True))
         copy = not (can_map and runs_forward and is_writable)
-    values = transfers.mapped(x) if can_map and x.size else transfers.download(x)
+    values = transfers.mapped_to_host(x) if can_map and x.size else download(x)
     if not has_flags:
         return (values.copy("K") if copy and can_map else values).__dlpack__()
     if not (is_writable or copy):
@@ -58,31 +57,23 @@ def export(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: bool |
     return values.__dlpack__(max_version=max_version, copy=copy)
 
 
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    """An array of the elements of `x`, which has `__dlpack__`.
-
-    On a CPU device it shares the memory of `x` if that is writable, unless `copy` is True. With
-    `copy=False` it shares any other as a read-only array. Operations are asynchronous, so read the
-    array before `x` is next used directly.
-
-    Raises:
-        BufferError: A copy is needed and `copy` is False, or `x` cannot reach the host.
-    """
-    if isinstance(x, Array):
-        queue = x.device if device is None else queue_for(device)
-        if copy is False and queue.context != x.device.context:
+def take_over(kind: type[V], x: Any, device: Device, copy: bool | None) -> V:
+    if isinstance(x, kind):
+        queue = x._queue if device is None else queue_for(device)
+        if copy is False and queue.context != x._queue.context:
             raise SharingError("an array reaches another context only by a copy")
-        return asarray(x, device=queue, copy=copy)
+        return convert(kind, x, None, queue, copy)
     values, queue = _on_host(x, copy), queue_for(device)
     chosen_type(values.dtype, None, queue)
     is_writable = values.flags.writeable
     if copy is False or (copy is None and is_writable):
-        parts = transfers.borrow(queue, values, is_written=is_writable)
-        if parts:
-            return assemble(Array, *parts, Access.WRITABLE if is_writable else Access.READ_ONLY)
+        shared = transfers.borrow(kind, queue, values, is_written=is_writable)
+        if shared is not None:
+            shared._access = Access.WRITABLE if is_writable else Access.READ_ONLY
+            return shared
     if copy is False:
         raise SharingError("this memory reaches the device only by a copy")
-    return asarray(values, device=queue)
+    return convert(kind, values, None, queue)
 
 
 def _on_host(x: Any, copy: bool | None) -> Any:

@@ -6,6 +6,8 @@ import numpy as np
 
 from clsize.model import ArgumentError
 
+__all__ = ["errstate", "geterr", "seterr"]
+
 geterr = np.geterr
 
 

@@ -9,25 +9,22 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
-from clsize.array.array_object import Array
-from clsize.array.conversion import as_array
-from clsize.array.devices import narrowed, queue_for
-from clsize.compute.programs import read_source
+from clsize.compute.foreign import choose_queue, is_on_device
+from clsize.compute.targets import target_of
+from clsize.graph.values import Value
+from clsize.source.files import read_source
 
 _GREATEST = 2**63 - 1
-_DEVICE_ARRAYS = (Array, PyOpenCLArray)
 
 
 def would_lose_digits(pair: Sequence[Any]) -> bool:
     """Whether one is of integers and one of floats, and their common type is not on the device."""
-    arrays = (as_array(x) for x in pair if isinstance(x, _DEVICE_ARRAYS))
-    queue = next((x.device for x in arrays), None) or queue_for(None)
-    if narrowed(float, queue) == np.float64:
+    queue = pair[0]._queue if isinstance(pair[0], Value) else choose_queue(None, pair)
+    if target_of(queue).device.has_float64:
         return False
-    typed = [x if isinstance(x, (*_DEVICE_ARRAYS, int, float)) else np.asarray(x) for x in pair]
+    typed = [x if is_on_device(x) or isinstance(x, (int, float)) else np.asarray(x) for x in pair]
     types = [getattr(x, "dtype", x) for x in typed]
     kinds = sorted(np.result_type(x).kind for x in types)
     return kinds in (["b", "f"], ["f", "i"], ["f", "u"]) and np.result_type(*types) == np.float64
@@ -41,14 +38,14 @@ def comparable(comparison: str, pair: Sequence[Any]) -> list[Any]:
 
 def float64_keys(x: Any, nan: int = _GREATEST) -> Any:
     """The keys of `x`, on the device or the host, wherever it is. `nan` is that of NaN."""
-    if isinstance(x, _DEVICE_ARRAYS):
+    if is_on_device(x):
         expression = f"key_of_float(x, {nan}L)" if x.dtype.kind == "f" else "key_of_integer(x)"
-        return _map_of(expression)(as_array(x))
+        return _map_of(expression)(x)
     values = np.asarray(x, np.float64)
     magnitudes = np.abs(values).view(np.int64)
     return np.where(np.isnan(values), nan, np.where(values < 0, -magnitudes, magnitudes))
 
 
 @cache
-def _map_of(expression: str) -> Callable[[Array], Array]:
+def _map_of(expression: str) -> Callable[[Any], Any]:
     return ops.elementwise(expression, dtype=np.int64, preamble=read_source("array/float64_keys.h"))

@@ -8,71 +8,86 @@ import numpy as np
 from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
-from clsize.array.array_object import Array
-from clsize.array.conversion import allocate, as_array, asarray, holds_arrays
-from clsize.array.elementwise import where
-from clsize.array.manipulation import broadcast_to, reshape
+from clsize.array.conversion import (
+    allocate_like,
+    convert,
+    copied,
+    download,
+    holds_arrays,
+    like,
+    not_scalar,
+)
 from clsize.array.offsets import BadIndexError, gather, located, scatter, where_true
-from clsize.array.views import not_scalar, restrided, view, with_access
-from clsize.compute.arrays import Access, as_pyopencl, check_writable
-from clsize.compute.operands import check_out, overlaps
+from clsize.array.shapes import broadcast_to, reshape
+from clsize.array.ufuncs import truth, where
+from clsize.compute.foreign import is_on_device
+from clsize.graph.layouts import layout_of
+from clsize.graph.values import Access, Overlap, RangeError, V, Value, check_writable, overlap
+from clsize.graph.views import restrided, view, with_access, with_layout
 from clsize.model import ArgumentError, ArgumentTypeError
-from clsize.ops.arguments import RangeError, as_axis, broadcast, one_axis
+from clsize.ops.arguments import as_axis, broadcast, one_axis
 from clsize.ops.dtypes import check_cast
 
-_ARRAYS = (Array, np.ndarray)
+_ARRAYS = (Value, np.ndarray)
 _ALL = (None, None, None)
 
 
-def get_item(x: Array, key: Any) -> Array:
-    entries, is_basic = _entries(key)
-    if not is_basic:
-        return with_access(gather(*_picked(x, entries)), Access.SCALAR)
-    result = view(not_scalar(x) if x._access and entries else x, _index, *entries)
+def get_item(x: V, key: Any) -> V:
+    entries: list[Any]
+    if type(key) is int and x.ndim and -x.shape[0] <= key < x.shape[0]:  # as in a loop over x
+        layout = x._layout
+        moved = key % layout.shape[0] * layout.strides[0]
+        row = layout_of(layout.shape[1:], layout.strides[1:], layout.dtype, layout.phase + moved)
+        result, entries = with_layout(x, row, moved), [key]
+    else:
+        entries, is_basic = _entries(key, x)
+        if not is_basic:
+            return gather(*_picked(x, entries))
+        result = view(not_scalar(x) if x._access and entries else x, _index, *entries)
+    if result.shape or ... in entries:
+        return result
     # NumPy gives one element as a scalar, which later writes to `x` do not change.
-    return result if result.shape or ... in entries else ops.copy(result)
+    return with_access(copied(result), Access.SCALAR)
 
 
-def set_item(x: Array, key: Any, value: Any) -> None:
+def set_item(x: Value, key: Any, value: Any) -> None:
     if x._access:
         check_writable(x)
-    entries, is_basic = _entries(key)
+    entries, is_basic = _entries(key, x)
     if is_basic:
         part = view(x, _index, *entries)
-        is_same = type(value) is Array and value._geometry is part._geometry
-        if not (is_same and value._buffer is part._buffer):  # as it is after `x[key] += y`
+        is_view = isinstance(value, Value) and value._memory is part._memory
+        if not (is_view and overlap(value, part) is Overlap.SAME):  # as after `x[key] += y`
             ops.fill(part, _stored(value, part, is_element=not (part.shape or ... in entries)))
         return
-    if not isinstance(value, (Array, PyOpenCLArray, np.ndarray)):
+    if not isinstance(value, (*_ARRAYS, PyOpenCLArray)):
         value = _converted(value, x)
     mask = entries[0]
     is_mask = len(entries) == 1 and mask.dtype.kind == "b"
     if is_mask and not value.ndim:
         _check_mask(mask, x, 0, 0)
-        mask = reshape(asarray(mask, device=x.device), mask.shape + (1,) * (x.ndim - mask.ndim))
+        mask = reshape(like(x, mask), mask.shape + (1,) * (x.ndim - mask.ndim))
         if mask.size:  # it need not wait
-            where(mask, ops.fill(allocate(x.device, (), x.dtype), value), x, x)
+            where(mask, ops.fill(allocate_like(x, (), x.dtype), value), x, x)
         return
     if is_mask and mask.ndim == x.ndim and value.ndim > 1:
         raise ArgumentTypeError(f"the values for a mask must have one axis, not {value.shape}")
-    check_out(as_pyopencl(x), x.shape)
     places, offsets = _picked(x, entries)
-    is_ready = type(value) is Array and value.dtype == x.dtype
-    if not is_ready or overlaps(as_pyopencl(value), as_pyopencl(x)):
-        value = ops.fill(allocate(x.device, value.shape, x.dtype), value)
+    if not isinstance(value, Value) or value.dtype != x.dtype:
+        value = ops.fill(allocate_like(x, value.shape, x.dtype), value)
     while value.ndim > places.ndim and value.shape[0] == 1:
         value = reshape(value, value.shape[1:])
     may_repeat = any(isinstance(each, _ARRAYS) and each.dtype.kind != "b" for each in entries)
-    scatter(places, offsets, broadcast_to(value, places.shape), may_repeat)
+    scatter(x, places, offsets, broadcast_to(value, places.shape), may_repeat)
 
 
-def _stored(value: Any, part: Array, is_element: bool) -> Any:
+def _stored(value: Any, part: Value, is_element: bool) -> Any:
     """The value for a slice or an element. NumPy refuses numbers that an array would wrap."""
-    if isinstance(value, Array) and value._access is Access.SCALAR:
+    if isinstance(value, Value) and value._access is Access.SCALAR:
         if part.dtype.kind not in "iu" or np.can_cast(value.dtype, part.dtype):
             return value
-        value = value.item()
-    is_array = isinstance(value, (Array, PyOpenCLArray, np.ndarray))
+        value = download(value).item()
+    is_array = isinstance(value, (*_ARRAYS, PyOpenCLArray))
     if not is_array:
         value = _converted(value.item() if isinstance(value, np.number) else value, part)
     if value.ndim > part.ndim and (is_element or not is_array):
@@ -80,9 +95,9 @@ def _stored(value: Any, part: Array, is_element: bool) -> Any:
     return value
 
 
-def _converted(value: Any, x: Array) -> Any:
+def _converted(value: Any, x: Value) -> Any:
     if holds_arrays(value):
-        return asarray(value, x.dtype, device=x.device)
+        return convert(type(x), value, x.dtype, x._queue)
     if isinstance(value, (complex, np.complexfloating)):
         check_cast(np.dtype(complex), x.dtype, "the array's type")
     try:
@@ -91,35 +106,44 @@ def _converted(value: Any, x: Array) -> Any:
         raise RangeError(str(error)) from None
 
 
-def take(x: Any, indices: Any, /, axis: int | None = None) -> Array:
+def take(x: V, indices: Any, /, axis: int | None = None) -> V:
     """The elements at these integer `indices` along `axis`, or of the flattened array.
 
     Raises IndexError for an index out of range, and so waits for indices that are on the device.
     """
-    x = as_array(x) if axis is not None else reshape(x, -1)
+    x = x if axis is not None else reshape(x, -1)
     before = [slice(None)] * one_axis(as_axis(axis or 0), x.ndim)
-    return get_item(x, (*before, _integers(indices)))
+    return get_item(x, (*before, _integers(indices, x)))
 
 
-def take_along_axis(x: Any, indices: Any, /, axis: int | None = -1) -> Array:
+def take_along_axis(x: V, indices: Any, /, axis: int | None = -1) -> V:
     """For each line along `axis`, its elements at that line's `indices`. The other axes broadcast.
 
     Raises IndexError for an index out of range, and so waits for indices that are on the device.
     """
-    x, indices = as_array(x) if axis is not None else reshape(x, -1), _integers(indices)
+    x, indices = x if axis is not None else reshape(x, -1), _integers(indices, x)
     axis = one_axis(as_axis(axis or 0), x.ndim)
     if indices.ndim != x.ndim:
         raise ArgumentError(f"indices {indices.shape} must have as many axes as x {x.shape}")
     return along_axis(x, located(indices, x, axis, axis), axis)
 
 
-def along_axis(x: Array, offsets: Array, axis: int) -> Array:
-    lines = restrided(x, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), x._geometry.strides)
+def along_axis(x: V, offsets: V, axis: int) -> V:
+    lines = restrided(x, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), x.strides)
     shape = _index_shape(lines.shape, offsets.shape)
-    return gather(broadcast_to(lines, shape), broadcast_to(offsets, shape))
+    result: V = gather(broadcast_to(lines, shape), broadcast_to(offsets, shape))
+    return result
 
 
-def _entries(key: Any) -> tuple[list[Any], bool]:
+def nonzero(x: V, /) -> tuple[V, ...]:
+    """For each axis, the indices of the elements that are not zero, in C order."""
+    if not x.ndim:
+        raise ArgumentError("an array with no axes has no indices")
+    units = [tuple(int(k == axis) for k in range(x.ndim)) for axis in range(x.ndim)]
+    return tuple(where_true(truth(x), *units))
+
+
+def _entries(key: Any, x: Value) -> tuple[list[Any], bool]:
     """The parts of a key, with each slice as a tuple so that it can be hashed; and whether it is
     free of arrays."""
     entries: list[Any] = []
@@ -130,15 +154,15 @@ def _entries(key: Any) -> tuple[list[Any], bool]:
             if entry != _ALL:
                 entry = tuple([None if each is None else operator.index(each) for each in entry])
         elif not (type(entry) is int or entry is None or entry is ...):
-            entry = _array_or_integer(entry)
+            entry = _array_or_integer(entry, x)
             is_basic &= type(entry) is int
         entries.append(entry)
     return entries, is_basic
 
 
-def _array_or_integer(entry: Any) -> Any:
-    if isinstance(entry, (Array, PyOpenCLArray)):
-        entry = as_array(entry)
+def _array_or_integer(entry: Any, x: Value) -> Any:
+    if is_on_device(entry):
+        entry = like(x, entry)
         if entry._access is Access.SCALAR and entry.dtype.kind in "iu":
             return operator.index(entry)
     elif hasattr(entry, "__index__") and not isinstance(entry, (bool, np.bool_, np.ndarray)):
@@ -154,8 +178,8 @@ def _array_or_integer(entry: Any) -> Any:
     return entry
 
 
-def _integers(indices: Any) -> Any:
-    indices = _array_or_integer(indices)
+def _integers(indices: Any, x: Value) -> Any:
+    indices = _array_or_integer(indices, x)
     indices = np.asarray(indices) if type(indices) is int else indices
     if indices.dtype.kind == "b":
         raise BadIndexError("indices must be integers, not booleans")
@@ -167,7 +191,7 @@ def _index(model: Any, *entries: Any) -> Any:
     return model[tuple(key) if ... in key else (*key, ...)]
 
 
-def _picked(x: Array, entries: list[Any]) -> tuple[Array, Array]:
+def _picked(x: V, entries: list[Any]) -> tuple[V, V]:
     """A view and offsets from its elements, both in the shape of the result."""
     used = sum(_axes_used(entry) for entry in entries)
     basic: list[Any] = []
@@ -180,7 +204,7 @@ def _picked(x: Array, entries: list[Any]) -> tuple[Array, Array]:
             first = axis
         if isinstance(entry, _ARRAYS):
             # A single truth adds an axis, and picks all or nothing from it.
-            picks.append((entry if taken else entry.reshape(1), axis, own_axis))
+            picks.append((entry if taken else restrided(entry, (1,), (0,)), axis, own_axis))
             basic += [_ALL] * taken or [None]
             kept = taken or 1
         else:
@@ -196,7 +220,7 @@ def _picked(x: Array, entries: list[Any]) -> tuple[Array, Array]:
     marks = [k for k, entry in enumerate(entries) if isinstance(entry, (int, *_ARRAYS))]
     at = first if first and marks[-1] - marks[0] < len(marks) else 0
     gone = {axis + k for entry, axis, _ in picks for k in range(_axes_used(entry))}
-    rest = [(x.shape[k], x._geometry.strides[k]) for k in range(x.ndim) if k not in gone]
+    rest = [(x.shape[k], x.strides[k]) for k in range(x.ndim) if k not in gone]
     axes = [*rest[:at], *[(extent, 0) for extent in picked_shape], *rest[at:]]
     shape = tuple(extent for extent, _ in axes)
     offsets = reshape(offsets, picked_shape + (1,) * (len(rest) - at))
@@ -209,17 +233,15 @@ def _axes_used(entry: Any) -> int:
     return int(entry is not None and entry is not ...)
 
 
-def _offsets(entry: Any, x: Array, axis: int, own_axis: int) -> Array:
+def _offsets(entry: Any, x: V, axis: int, own_axis: int) -> V:
     if entry.dtype.kind != "b":
         return located(entry, x, axis, own_axis)
     _check_mask(entry, x, axis, own_axis)
-    strides = tuple(s // x.itemsize for s in x._geometry.strides[axis : axis + entry.ndim])
-    return where_true(entry if type(entry) is Array else asarray(entry, device=x.device), strides)[
-        0
-    ]
+    strides = tuple(s // x.itemsize for s in x.strides[axis : axis + entry.ndim])
+    return where_true(like(x, entry), strides)[0]
 
 
-def _check_mask(mask: Any, x: Array, axis: int, own_axis: int) -> None:
+def _check_mask(mask: Any, x: Value, axis: int, own_axis: int) -> None:
     covered = x.shape[axis : axis + mask.ndim]
     fits = all(own in (0, extent) for own, extent in zip(mask.shape, covered, strict=False))
     if len(covered) < mask.ndim or not fits:

@@ -14,13 +14,13 @@ from numpy.typing import DTypeLike
 from clsize import linalg, ops
 from clsize.array import numpy_names
 from clsize.array.array_object import Array
-from clsize.array.contraction import tensordot
-from clsize.array.conversion import allocate, as_array, as_arrays, as_integers, asarray
+from clsize.array.conversion import allocate_like, as_integers
 from clsize.array.devices import narrowed
 from clsize.array.elementwise import multiply, subtract
 from clsize.array.manipulation import matrix_transpose, moveaxis, reshape
-from clsize.array.products import matmul, vecdot
-from clsize.compute.operation import replayed
+from clsize.array.numpy_names import matmul, tensordot, vecdot
+from clsize.array.wrapping import as_array, as_arrays, asarray
+from clsize.compute.functions import traced
 from clsize.linalg import LinAlgError
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axis, broadcast, many_axes
@@ -63,7 +63,7 @@ def _on_arrays(routine: Any, operands: int = 1) -> Callable[..., Any]:
     @wraps(routine, assigned=("__name__", "__qualname__", "__doc__"))
     def function(*args: Any, **options: Any) -> Any:
         for x in args[:operands]:
-            if type(x) is not Array or x._geometry.dtype.kind not in "fc":
+            if type(x) is not Array or x._layout.dtype.kind not in "fc":
                 args = (*map(_floating, as_arrays(args[:operands])), *args[operands:])
                 break
         return routine(*args, **options)
@@ -113,7 +113,7 @@ def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: fl
 
 def diagonal(x: Any, /, *, offset: int = 0) -> Array:
     """A view of each matrix's diagonal, or of the one `offset` places above it."""
-    return numpy_names.diagonal(x, offset, -2, -1)
+    return as_array(x).diagonal(offset, -2, -1)
 
 
 def trace(x: Any, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
@@ -132,16 +132,16 @@ def outer(x1: Any, x2: Any, /) -> Array:
 def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
     """The cross products of vectors of three elements along `axis`. The other axes broadcast."""
     x1, x2 = as_arrays((x1, x2))
-    return _cross(x1, x2, as_axis(axis))
+    return _cross(as_axis(axis), x1, x2)
 
 
-@replayed()
-def _cross(x1: Array, x2: Array, axis: int) -> Array:
+@traced("array.cross", options=1)
+def _cross(axis: int, x1: Array, x2: Array) -> Array:
     a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
     if (a.shape[-1], b.shape[-1]) != (3, 3):
         raise ArgumentError(f"x1 {x1.shape} and x2 {x2.shape} must have length 3 on axis {axis}")
     dtype = narrowed(np.result_type(a.dtype, b.dtype), a.device)
-    result = allocate(a.device, broadcast(a.shape, b.shape), dtype)
+    result = allocate_like(a, broadcast(a.shape, b.shape), dtype)
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         subtract(multiply(a[..., j], b[..., k]), multiply(a[..., k], b[..., j]), result[..., i])
     return moveaxis(result, -1, axis)

@@ -8,17 +8,31 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize import ops
-from clsize.array import elementwise
+from clsize.array import contraction, elementwise, products
 from clsize.array.array_object import Array
-from clsize.array.conversion import as_array, as_arrays, as_integers, asarray
+from clsize.array.conversion import as_integers, copied
 from clsize.array.creation import eye, zeros
 from clsize.array.devices import Device
-from clsize.array.manipulation import concat, reshape
-from clsize.array.views import copied, dense, sliced, view, writable_diagonal
-from clsize.model import ArgumentError
+from clsize.array.manipulation import concat
+from clsize.array.shapes import dense, diagonal, reshape
+from clsize.array.wrapping import as_array, as_arrays, asarray, on_pair
+from clsize.graph.values import Access
+from clsize.graph.views import diagonals, sliced, with_access
+from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import as_axis, one_axis
 
+__all__ = [
+    "allclose", "angle", "array", "array_equal", "ascontiguousarray", "column_stack", "copy",
+    "diag", "dot", "einsum", "hstack", "identity", "isclose", "matmul", "outer", "split",
+    "tensordot", "trace", "vecdot", "vstack",
+]  # fmt: skip
+
 _NUMBERS = (int, float, complex)
+
+dot = on_pair(contraction.dot)
+matmul = on_pair(products.matmul)
+tensordot = on_pair(contraction.tensordot)
+vecdot = on_pair(products.vecdot)
 
 
 def array(
@@ -39,21 +53,6 @@ def ascontiguousarray(x: Any, /, dtype: DTypeLike | None = None) -> Array:
     return dense(x) if x.ndim else reshape(x, 1)
 
 
-def ravel(x: Any, /) -> Array:
-    """The elements in C order along one axis; a view if they already lie so."""
-    return reshape(dense(as_array(x)), -1)
-
-
-def swapaxes(x: Any, /, axis1: int, axis2: int) -> Array:
-    """A view with two axes exchanged."""
-    return view(as_array(x), np.swapaxes, as_axis(axis1), as_axis(axis2))
-
-
-def diagonal(x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    """A read-only view of the diagonals of two axes, as a new last axis."""
-    return view(as_array(x), np.diagonal, *map(as_axis, (offset, axis1, axis2)))
-
-
 def diag(x: Any, /, k: int = 0) -> Array:
     """A view of a matrix's diagonal `k`, or a new matrix that has a vector there."""
     x = as_array(x)
@@ -62,7 +61,7 @@ def diag(x: Any, /, k: int = 0) -> Array:
     if x.ndim != 1:
         raise ArgumentError(f"x must be a vector or a matrix, but has shape {x.shape}")
     result = zeros((x.size + abs(k),) * 2, x.dtype, device=x.device)
-    ops.fill(writable_diagonal(result, as_axis(k)), x)
+    ops.fill(diagonals(result, as_axis(k)), x)
     return result
 
 
@@ -75,7 +74,7 @@ def trace(
     x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Array:
     """The sums of the diagonals that `diagonal` gives."""
-    return ops.sum(diagonal(x, offset, axis1, axis2), -1, dtype)
+    return as_array(x).trace(offset, axis1, axis2, dtype)
 
 
 def hstack(arrays: Iterable[Any], /) -> Array:
@@ -104,6 +103,28 @@ def split(x: Any, indices_or_sections: Any, /, axis: int = 0) -> list[Array]:
             raise ArgumentError(f"an axis of length {length} has no {count} equal parts")
         cuts = tuple(k * length // count for k in range(1, count))
     return [sliced(x, axis, *ends) for ends in pairwise((None, *cuts, None))]
+
+
+def einsum(
+    subscripts: str, /, *operands: Any, dtype: DTypeLike | None = None, optimize: Any = False
+) -> Array:
+    """A sum of products in Einstein's notation, as `numpy.einsum`.
+
+    Args:
+        subscripts: Such as "nij,njk->nik". An ellipsis stands for axes that broadcast.
+        operands: An array for each term.
+        dtype: The type to compute in. The default is the operands' common type.
+        optimize: Ignored. Operands are always joined in pairs, the smallest result first.
+
+    Raises:
+        ValueError: The subscripts are malformed, or do not fit the operands' shapes.
+    """
+    if not isinstance(subscripts, str):
+        raise ArgumentTypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
+    if not operands:
+        raise ArgumentError("einsum needs at least one operand")
+    result: Array = contraction.contract(subscripts, dtype, *as_arrays(operands))
+    return with_access(result, Access.SCALAR)
 
 
 def outer(x1: Any, x2: Any, /) -> Array:

@@ -2,22 +2,25 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from clsize import ops
-from clsize.array import elementwise
+from clsize.array import indexing, ufuncs
 from clsize.array.array_object import Array
-from clsize.array.conversion import allocate, as_array, as_shape, asarray
+from clsize.array.conversion import allocate_like
 from clsize.array.creation import full, ones
 from clsize.array.indexing import along_axis
-from clsize.array.manipulation import broadcast_to, concat, expand_dims, reshape
-from clsize.array.offsets import INDEX, counted, scaled, scatter, where_true
-from clsize.array.sorting import searchsorted, sort_lines
+from clsize.array.manipulation import concat
+from clsize.array.offsets import INDEX, scatter
+from clsize.array.shapes import ravel
+from clsize.array.sorting import sort_lines
 from clsize.array.statistics import diff
-from clsize.array.views import dense, restrided, with_access
-from clsize.compute.arrays import Access
-from clsize.model import ArgumentError, ArgumentTypeError
-from clsize.ops.arguments import as_axis, one_axis
+from clsize.array.wrapping import as_array
+from clsize.graph.values import Access
+from clsize.graph.views import restrided, with_access
+from clsize.model import ArgumentError
+
+__all__ = [
+    "nonzero", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values", "where",
+]  # fmt: skip
 
 
 class UniqueAllResult(NamedTuple):
@@ -39,11 +42,7 @@ class UniqueInverseResult(NamedTuple):
 
 def nonzero(x: Any, /) -> tuple[Array, ...]:
     """For each axis, the indices of the elements that are not zero, in C order."""
-    x = as_array(x)
-    if not x.ndim:
-        raise ArgumentError("an array with no axes has no indices")
-    units = [tuple(int(k == axis) for k in range(x.ndim)) for axis in range(x.ndim)]
-    return tuple(where_true(x if x.dtype.kind == "b" else elementwise.not_equal(x, 0), *units))
+    return indexing.nonzero(as_array(x))
 
 
 def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
@@ -55,31 +54,9 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
         raise ArgumentError("give both x1 and x2, or neither")
     if x1 is None:
         return nonzero(condition)
-    return with_access(elementwise.where(condition, x1, x2), Access.WRITABLE)
-
-
-def repeat(x: Any, repeats: Any, /, axis: int | None = None) -> Array:
-    """Each element along `axis`, or of the flattened array, `repeats` times over.
-
-    `repeats` is one number, which needs no wait, or an integer array with one for each element.
-    """
-    x = reshape(x, -1) if axis is None else as_array(x)
-    axis = one_axis(as_axis(axis or 0), x.ndim)
-    before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    if isinstance(repeats, (int, np.integer)):
-        (count,) = as_shape(repeats)
-        spread = broadcast_to(expand_dims(x, axis + 1), (*before, length, count, *after))
-        return reshape(spread, (*before, length * count, *after), copy=True)
-    counts = asarray(repeats, device=x.device)
-    if counts.dtype.kind not in "biu" and counts.size:
-        raise ArgumentTypeError(f"repeats must be integers, not {counts.dtype}")
-    counts = broadcast_to(asarray(counts, INDEX), (length,))
-    ends = ops.cumsum(counts)
-    if length and min(int(ops.min(counts)), int(ops.min(ends))) < 0:
-        raise ArgumentError("repeats must not be negative, and their sum must fit 64 bits")
-    sources = searchsorted(ends, counted(x.device, int(ends[-1]) if length else 0), side="right")
-    offsets = reshape(scaled(sources, x, axis), (sources.size, *[1] * len(after)))
-    return along_axis(x, offsets, axis)
+    if Array not in (type(x1), type(x2)):
+        condition = as_array(condition)
+    return with_access(ufuncs.where(condition, x1, x2), Access.WRITABLE)
 
 
 class _Runs:
@@ -88,11 +65,11 @@ class _Runs:
     def __init__(self, x: Any, with_order: bool, equal_nan: bool = False) -> None:
         """`first` and `inverse` need `with_order`."""
         self.x = x = as_array(x)
-        ordered, *order = sort_lines(dense(reshape(x, -1)), False, with_order)
+        ordered, *order = sort_lines(False, with_order, ravel(x))
         if with_order:
             (self.order,) = order
         self.is_first = ones(x.size, bool, device=x.device)
-        elementwise.not_equal(ordered[1:], ordered[:-1], self.is_first[1:])
+        ufuncs.compare("not_equal", ordered[1:], ordered[:-1], self.is_first[1:])
         if equal_nan and x.dtype.kind in "fc":
             is_number = ordered == ordered
             self.is_first[1:] &= is_number[1:] | is_number[:-1]
@@ -106,10 +83,9 @@ class _Runs:
         return diff(concat((self.starts, full(1, self.x.size, device=self.x.device))))
 
     def inverse(self) -> Array:
-        inverse = allocate(self.x.device, self.x.shape, INDEX)
-        scatter(
-            restrided(inverse, self.order.shape, (0,)), self.order, ops.cumsum(self.is_first) - 1
-        )
+        inverse = allocate_like(self.x, self.x.shape, INDEX)
+        places = restrided(inverse, self.order.shape, (0,))
+        scatter(inverse, places, self.order, ops.cumsum(self.is_first) - 1)
         return inverse
 
 

@@ -1,25 +1,28 @@
 """The standard's sorting functions, and the search of a sorted array."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from clsize import ops
-from clsize.array.array_object import Array
-from clsize.array.conversion import allocate, as_array, as_arrays, asarray
-from clsize.array.creation import empty_like
+from clsize.array.conversion import alike, in_type
 from clsize.array.devices import narrowed
 from clsize.array.float64_keys import float64_keys, would_lose_digits
 from clsize.array.indexing import take
-from clsize.array.launching import ArrayCall
-from clsize.array.manipulation import moveaxis, reshape
 from clsize.array.offsets import INDEX
-from clsize.array.views import dense
-from clsize.compute.operation import replayed
+from clsize.array.shapes import dense, moveaxis, reshape
+from clsize.array.walks import add_tasks, has_few_items
+from clsize.compute.functions import traced
+from clsize.compute.plans import Planner, Start
 from clsize.compute.programs import KernelSource
+from clsize.graph.nodes import Node
+from clsize.graph.tracing import add_node, new
+from clsize.graph.values import V, Value
 from clsize.model import ArgumentError, ceil_div
 from clsize.ops.arguments import as_axis, one_axis
 from clsize.ops.dtypes import DType, c_name, part_of
+from clsize.ops.memory_order import order_of_copy
 
 _RUN = 16
 _CPU_CHUNK, _GPU_CHUNK = 4096, 8
@@ -40,77 +43,78 @@ def _source(kernel: str, dtype: DType, descending: bool = False) -> KernelSource
 
 
 def argsort(
-    x: Any, /, axis: int | None = -1, *, descending: bool = False, stable: bool | None = True
-) -> Array:
+    x: V, /, axis: int | None = -1, *, descending: bool = False, stable: bool | None = True
+) -> Any:
     """The indices that sort each line along `axis`, or the flattened array.
 
     Equal elements keep their order whatever `stable` says. Complex numbers go by their real parts
     first. A NaN, or a complex number that has one, counts as greater than all others.
     """
-    x = as_array(x)
-    return _argsort(*_with_axis(x if x.ndim else reshape(x, 1), axis), bool(descending))
+    return _argsort(bool(descending), *_with_axis(x if x.ndim else reshape(x, 1), axis))
 
 
 def sort(
-    x: Any, /, axis: int | None = -1, *, descending: bool = False, stable: bool | None = True
-) -> Array:
+    x: V, /, axis: int | None = -1, *, descending: bool = False, stable: bool | None = True
+) -> Any:
     """A copy in the order that `argsort` gives."""
-    return _sort(*_with_axis(x, axis), bool(descending))
+    return _sort(bool(descending), *_with_axis(x, axis))
 
 
-def _with_axis(x: Any, axis: int | None) -> tuple[Array, int]:
-    x = reshape(x, -1) if axis is None else as_array(x)
-    return x, one_axis(as_axis(axis or 0), x.ndim)
+def _with_axis(x: V, axis: int | None) -> tuple[int, V]:
+    x = reshape(x, -1) if axis is None else x
+    return one_axis(as_axis(axis or 0), x.ndim), x
 
 
-@replayed()
-def _sort(x: Array, axis: int, descending: bool) -> Array:
+@traced("array.sort", options=2)
+def _sort(descending: bool, axis: int, x: Value) -> Any:
     moved = moveaxis(x, axis, -1)
     lines = dense(moved)
-    result = moveaxis(sort_lines(lines, descending, with_indices=False)[0], -1, axis)
+    result = moveaxis(sort_lines(descending, False, lines)[0], -1, axis)
     # The result lies in memory as `x` does.
-    return result if lines is moved else ops.fill(empty_like(x), result)
+    return result if lines is moved else ops.fill(new(x.shape, x.dtype, order_of_copy(x)), result)
 
 
-@replayed()
-def _argsort(x: Array, axis: int, descending: bool) -> Array:
-    _, indices = sort_lines(dense(moveaxis(x, axis, -1)), descending, with_indices=True)
+@traced("array.argsort", options=2)
+def _argsort(descending: bool, axis: int, x: Value) -> Any:
+    _, indices = sort_lines(descending, True, dense(moveaxis(x, axis, -1)))
     return dense(moveaxis(indices, -1, axis))
 
 
-@replayed()
-def sort_lines(lines: Array, descending: bool, with_indices: bool) -> tuple[Array, ...]:
+@traced("array.sort", options=2)
+def sort_lines(descending: bool, with_indices: bool, lines: Value) -> tuple[Any, ...]:
     """A dense array sorted along its last axis, and if wanted the index of each element in it."""
     types = (lines.dtype, INDEX) if with_indices else (lines.dtype,)
-    current = [allocate(lines.device, lines.shape, dtype) for dtype in types]
-    if not lines.size:
-        return tuple(current)
-    length = lines.shape[-1]
-    rows = lines.size // length
-    spare = [allocate(lines.device, lines.shape, dtype) for dtype in types if length > _RUN]
-    sort_runs, merge_runs = (
-        _source(k, lines.dtype, descending) for k in ("sort_runs", "merge_runs")
+    results = [new(lines.shape, dtype) for dtype in types]
+    if lines.size:
+        add_node("opaque", descending, [lines], results, _plan_sort)
+    return tuple(results)
+
+
+def _plan_sort(node: Node, planner: Planner) -> None:
+    """Runs are sorted, then merged to and fro so that the last merge writes the results."""
+    lines, *results = node.views
+    length, size = lines.shape[-1], prod(lines.shape)
+    rows, widths = (
+        size // length,
+        [_RUN << k for k in range((ceil_div(length, _RUN) - 1).bit_length())],
     )
-    with ArrayCall(lines, *current, *spare) as call:
-        own = call.views[0]
-        launch = call.grid_for(sort_runs, rows * ceil_div(length, _RUN), _RUN * lines.size)
-        call.run(sort_runs, launch, (own.buffer, own.offset, *_buffers(current), rows, length))
-        width = _RUN
-        while width < length:
-            chunk = min(2 * width, _CPU_CHUNK if call.has_few_items else _GPU_CHUNK)
-            launch = call.grid_for(merge_runs, rows * ceil_div(length, chunk), lines.size)
-            buffers = (*_buffers(current), *_buffers(spare))
-            call.run(merge_runs, launch, (*buffers, rows, length, width, chunk))
-            current, spare, width = spare, current, 2 * width
-    return tuple(current)
+    spares = [planner.temporary(size * x.dtype.itemsize) for x in results]
+    current, spare = ([*each, None][:2] for each in (results, spares))
+    if len(widths) % 2:
+        current, spare = spare, current
+    sort_runs, merge_runs = (
+        _source(name, lines.dtype, node.operation) for name in ("sort_runs", "merge_runs")
+    )
+    args: Any = lines, Start(lines), *current, rows, length
+    add_tasks(planner, sort_runs, rows * ceil_div(length, _RUN), _RUN * size, args)
+    for width in widths:
+        chunk = min(2 * width, _CPU_CHUNK if has_few_items(planner.target) else _GPU_CHUNK)
+        args = *current, *spare, rows, length, width, chunk
+        add_tasks(planner, merge_runs, rows * ceil_div(length, chunk), size, args)
+        current, spare = spare, current
 
 
-def _buffers(arrays: list[Array]) -> tuple[Any, Any]:
-    """Those of the elements and of the indices, which may be missing."""
-    return arrays[0]._buffer, arrays[1]._buffer if len(arrays) > 1 else None
-
-
-def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
+def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Any:
     """Where each element of `x2` would go in the ascending vector `x1`.
 
     Args:
@@ -119,7 +123,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     """
     if would_lose_digits((x1, x2)):
         x1, x2 = map(float64_keys, (x1, x2))
-    x1, x2 = as_arrays((x1, x2))
+    x1, x2 = alike((x1, x2))
     if side not in ("left", "right"):
         raise ArgumentError(f"side must be 'left' or 'right', not {side!r}")
     if x1.ndim != 1:
@@ -128,21 +132,24 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         if np.shape(sorter) != x1.shape:
             raise ArgumentError(f"sorter has shape {np.shape(sorter)}, but x1 has {x1.shape}")
         x1 = take(x1, sorter)
-    return _searchsorted(x1, x2, side == "right")
+    return _searchsorted(side == "right", x1, x2)
 
 
-@replayed()
-def _searchsorted(x1: Array, x2: Array, goes_right: bool) -> Array:
+@traced("array.searchsorted", options=1)
+def _searchsorted(goes_right: bool, x1: Value, x2: Value) -> Any:
     common = np.result_type(x1.dtype, x2.dtype)
-    dtype = narrowed(common, x1.device)
+    dtype = narrowed(common, x1._queue)
     if dtype != common and dtype.kind == "f":  # uint64 with signed integers, and no float64
         x1, x2, dtype = float64_keys(x1), float64_keys(x2), INDEX
-    search = _source("search", dtype)
-    places = allocate(x1.device, x2.shape, INDEX)
-    with ArrayCall(dense(asarray(x1, dtype)), dense(asarray(x2, dtype)), places) as call:
-        if places.size:
-            line, wanted, _ = call.views
-            launch = call.grid_for(search, x2.size, x2.size * x1.size.bit_length())
-            args = (line.buffer, line.offset, x1.size, wanted.buffer, wanted.offset, x2.size)
-            call.run(search, launch, (*args, places._buffer, goes_right))
+    places = new(x2.shape, INDEX)
+    if places.size:
+        inputs = [dense(in_type(x, dtype)) for x in (x1, x2)]
+        add_node("opaque", goes_right, inputs, [places], _plan_search)
     return places
+
+
+def _plan_search(node: Node, planner: Planner) -> None:
+    line, wanted, places = node.views
+    (length,), count = line.shape, prod(wanted.shape)
+    args = line, Start(line), length, wanted, Start(wanted), count, places, node.operation
+    add_tasks(planner, _source("search", line.dtype), count, count * length.bit_length(), args)

@@ -2,40 +2,45 @@
 
 from collections.abc import Callable
 from functools import wraps
-from inspect import signature
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 from clsize import ops
 from clsize.array.array_object import Array
-from clsize.array.conversion import as_array, as_arrays
 from clsize.array.creation import full_like
-from clsize.array.devices import narrowed
+from clsize.array.devices import averaged_type
 from clsize.array.elementwise import not_equal, subtract
-from clsize.array.manipulation import broadcast_to, concat, reshape
-from clsize.array.views import sliced
+from clsize.array.manipulation import concat
+from clsize.array.shapes import broadcast_to, reshape
+from clsize.array.wrapping import as_array, as_arrays, on_array
+from clsize.graph.views import sliced
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axis, one_axis
 
+__all__ = [
+    "all", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum", "cumulative_prod",
+    "cumulative_sum", "diff", "max", "mean", "min", "prod", "std", "sum", "var",
+]  # fmt: skip
 
-def _on_arrays(operation: Any) -> Callable[..., Array]:
-    is_average = operation in (ops.mean, ops.var, ops.std)
 
-    @wraps(operation, assigned=("__name__", "__qualname__", "__doc__"))
-    def function(x: Any, /, *args: Any, **options: Any) -> Array:
+def _averaging(operation: Callable[..., Any]) -> Callable[..., Array]:
+    @wraps(operation)
+    def function(
+        x: Any, /, axis: Axes = None, dtype: Any = None, *args: Any, **options: Any
+    ) -> Any:
         x = as_array(x)
-        if is_average and x.dtype.kind in "biu" and len(args) < 2 and not options.get("dtype"):
-            options["dtype"] = narrowed(float, x.device)
-        return operation(x, *args, **options)
+        return operation(x, axis, averaged_type(x, dtype), *args, **options)
 
-    vars(function)["__signature__"] = signature(operation)
     return function
 
 
-sum, prod, mean, var, std = map(_on_arrays, (ops.sum, ops.prod, ops.mean, ops.var, ops.std))
-min, max, argmin, argmax = map(_on_arrays, (ops.min, ops.max, ops.argmin, ops.argmax))
-any, all, cumsum, cumprod = map(_on_arrays, (ops.any, ops.all, ops.cumsum, ops.cumprod))
+sum, prod = on_array(ops.sum), on_array(ops.prod)
+mean, var, std = _averaging(ops.mean), _averaging(ops.var), _averaging(ops.std)
+min, max = on_array(ops.min), on_array(ops.max)
+argmin, argmax = on_array(ops.argmin), on_array(ops.argmax)
+any, all = on_array(ops.any), on_array(ops.all)
+cumsum, cumprod = on_array(ops.cumsum), on_array(ops.cumprod)
 
 
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:

@@ -15,7 +15,7 @@ from clsize.linalg.blueprints import Problem
 from clsize.linalg.cholesky import CHOLESKY
 from clsize.linalg.eig import EIG
 from clsize.linalg.eigh import EIGH
-from clsize.linalg.layouts import Kind, Layout
+from clsize.linalg.layouts import Kind, Stack
 from clsize.linalg.lu import INV, SOLVE
 from clsize.linalg.matmul import MATMUL
 from clsize.linalg.powers import EXPM
@@ -54,7 +54,7 @@ def subjects(queue: cl.CommandQueue, elements: int) -> Iterator[Subject]:
 
     for order in _ORDERS:
         count = max(elements // order**2, 1)
-        dense = (Layout(Kind.DENSE, 0, order, 1, (order**2,)),) * 3
+        dense = (Stack(Kind.DENSE, 0, order, 1, (order**2,)),) * 3
         families: dict[tuple[str, bool], list[str]] = {}
         for routine, k in (
             *((CHOLESKY, 0), (SOLVE, 1), (INV, order), (MATMUL, order)),

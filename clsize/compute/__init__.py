@@ -1,1 +1,1 @@
-"""The executor of built-in kernels: operands, memory, builds and replays."""
+"""Runs graphs on a device: plans, builds, allocates and launches."""

@@ -1,84 +1,143 @@
 """Memory that is used again, because a fresh buffer can cost more than the kernel that fills it."""
 
+import threading
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from clsize.device.buffers import BufferState
+from clsize.compute.backlog import Backlog
+from clsize.compute.memory import Finalised, Memory, memory_of
+from clsize.device.events import is_over
 from clsize.model import round_up
 
 _SMALLEST_BLOCK = 256
 _SIZE_BITS = 4  # leading bits kept of a block's size: at most an eighth of a block is slack
-_UNCOUNTED_BLOCK = 1 << 16  # smaller blocks are bounded by their number, which is cheaper
-_BLOCKS_PER_SIZE = 32
+_MOST_BLOCKS = 4096
 _CACHE_LINE = 64
-_MAP_COUNT = cl.mem_info.MAP_COUNT
-_another_handle = cl.Buffer.from_int_ptr
+
+
+class _Block:
+    __slots__ = ("content", "events", "give_back", "location", "was_shared")
+    content: Any
+    """None once the pool has let go of it."""
+    give_back: Callable[[], object]
+    events: list[cl.Event]
+    location: tuple[int, int]
+    was_shared: bool
 
 
 class Pool:
-    """Idle blocks by size. Blocks come back from finalisers, on any thread and at any moment, so
-    no lock may be taken here: each step is one atomic list or dictionary operation."""
+    """Lends blocks, which come back when their borrower is dropped, on any thread.
+
+    It holds on to the latest blocks that it made, lent or idle, up to its capacity. An older one is
+    freed as soon as it is not in use.
+    """
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._most_idle = 0  # a bound on the large blocks' bytes, since a count takes microseconds
-        self.idle: defaultdict[int, list[Any]] = defaultdict(list)
+        self._idle: defaultdict[int, list[_Block]] = defaultdict(list)
+        self._sizes: dict[_Block, int] = {}
+        self._total = 0
+        self._lock = threading.RLock()
 
     def idle_bytes(self) -> int:
-        return sum(size * len(blocks) for size, blocks in self.idle.copy().items())
+        idle = self._idle.copy().items()
+        return sum(size * sum(x.content is not None for x in blocks) for size, blocks in idle)
 
     def clear(self) -> None:
-        self.idle = defaultdict(list)
+        """Free the idle blocks."""
+        for blocks in self._idle.copy().values():
+            for block in blocks[:]:
+                self._let_go(block)
 
-    def give_back(self, size: int, block: Any) -> None:
-        if size > self._capacity:
-            return
-        if size > _UNCOUNTED_BLOCK:
-            self._most_idle += size
-            if self._most_idle > self._capacity:
-                if size + self.idle_bytes() > self._capacity:
-                    self.clear()
-                self._most_idle = size + self.idle_bytes()
-        blocks = self.idle[size]
-        if len(blocks) < _BLOCKS_PER_SIZE:
-            blocks.append(block)
+    def _new_block(self, size: int, content: Any) -> _Block:
+        block = _Block()
+        block.content, block.give_back = content, partial(self._idle[size].append, block)
+        with self._lock:
+            self._sizes[block] = size
+            self._total += size
+            if size > self._capacity:
+                self._let_go(block)
+            while self._total > self._capacity or len(self._sizes) > _MOST_BLOCKS:
+                self._let_go(next(iter(self._sizes)))
+        return block
+
+    def _let_go(self, block: _Block) -> None:
+        with self._lock:
+            self._total -= self._sizes.pop(block, 0)
+            block.content, block.give_back = None, int
 
 
 class BufferPool(Pool):
-    """One queue's buffers. Each travels with its last users' events, for the next to wait on."""
+    """One queue's buffers."""
 
-    def __init__(self, context: cl.Context, largest_block: int, capacity: int) -> None:
+    def __init__(
+        self, context: cl.Context, backlog: Backlog, largest_block: int, capacity: int, home: Any
+    ) -> None:
+        """`home` stands for the queue if it is in order, and else is None."""
         super().__init__(capacity)
-        self._context = context
-        self._largest_block = largest_block
+        self._context, self._backlog = context, backlog
+        self._largest_block, self.home = largest_block, home
 
-    def take(self, nbytes: int) -> tuple[Any, list[cl.Event]]:
-        """A buffer that returns to the pool when dropped, and the list of its users' events.
-
-        There is no buffer of 0 bytes, so that is None.
-        """
+    def take(self, nbytes: int) -> Memory:
+        """Memory with any contents."""
         if not nbytes:
-            return None, []
+            return memory_of(None, [], self.home)
         size = _block_size(nbytes)
         if size > self._largest_block:
             size = self._largest_block
-        try:
-            block = self.idle[size].pop()
-        except IndexError:
-            buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
-            block = buffer, [], (buffer.int_ptr, 0)
-        handle: Any = _another_handle(block[2][0])
-        owner = handle._clsize = _BufferOwner()
-        owner.pool, owner.size, owner.block, owner.location = self, size, block, block[2]
-        return handle, block[1]
+        idle, home, buffer = self._idle[size], self.home, None
+        while buffer is None:
+            try:
+                block = idle.pop()
+                buffer = block.content
+            except IndexError:
+                buffer = self.create(size)
+                block = self._new_block(size, buffer)
+                block.events, block.location = [], (buffer.int_ptr, 0)
+                block.was_shared = home is None
+            if block.was_shared and buffer is not None:
+                # What Array.map_to_host returns holds the buffer, but not its borrower.
+                if buffer.get_info(cl.mem_info.MAP_COUNT):
+                    self._let_go(block)
+                    buffer = None
+                elif all(map(is_over, block.events)):
+                    block.events, block.was_shared = [], home is None
+                else:
+                    home = None
+        memory = Memory()
+        memory.on_drop = block.give_back
+        memory.buffer = buffer
+        memory.block = block
+        memory.location = block.location
+        memory.events = block.events
+        memory.event = self._backlog.latest  # which follows the block's last use
+        memory.home = home
+        return memory
 
-    def take_unpooled(self, nbytes: int) -> tuple[Any, list[cl.Event]]:
-        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes) if nbytes else None, []
+    def take_unpooled(self, nbytes: int) -> Memory:
+        return memory_of(self.create(nbytes) if nbytes else None, [], self.home)
+
+    def create(self, nbytes: int, contents: NDArray[Any] | None = None) -> cl.Buffer:
+        """A buffer of its own. Idle blocks give way to it if the device is full."""
+        flags = cl.mem_flags.READ_WRITE | (0 if contents is None else cl.mem_flags.COPY_HOST_PTR)
+        self._backlog.add_bytes(nbytes)
+        try:
+            return cl.Buffer(self._context, flags, nbytes, contents)
+        except (cl.MemoryError, cl.RuntimeError):  # drivers differ in which they raise
+            self.clear()
+            return cl.Buffer(self._context, flags, nbytes, contents)
+
+
+class _HostBytes(Finalised):
+    __slots__ = ("__array_interface__", "content")
+    __array_interface__: dict[str, Any]
+    content: NDArray[np.uint8]
 
 
 class HostPool(Pool):
@@ -86,61 +145,18 @@ class HostPool(Pool):
 
     def take(self, nbytes: int) -> NDArray[np.uint8]:
         """Aligned bytes that return to the pool with the last view of them."""
-        size = _block_size(nbytes)
-        try:
-            block = self.idle[size].pop()
-        except IndexError:
-            block = np.empty(size + _CACHE_LINE, np.uint8)
-        owner = _BlockOwner()
-        owner.pool, owner.size, owner.block = self, size, block
-        start = -block.ctypes.data % _CACHE_LINE
-        owner.__array_interface__ = block[start : start + nbytes].__array_interface__
+        size, content = _block_size(nbytes), None
+        while content is None:
+            try:
+                block = self._idle[size].pop()
+                content = block.content
+            except IndexError:
+                content = np.empty(size + _CACHE_LINE, np.uint8)
+                block = self._new_block(size, content)
+        owner, start = _HostBytes(), -content.ctypes.data % _CACHE_LINE
+        owner.on_drop, owner.content = block.give_back, content
+        owner.__array_interface__ = content[start : start + nbytes].__array_interface__
         return np.asarray(owner)
-
-
-class _BlockOwner(BufferState):
-    """Held by the buffer or array that uses a block. The block returns to its pool with it."""
-
-    __slots__ = ("__array_interface__", "block", "pool", "size")
-    __array_interface__: dict[str, Any]
-    pool: Pool
-    size: int
-    block: Any
-
-    def __del__(self) -> None:
-        self.pool.give_back(self.size, self.block)
-
-
-class _BufferOwner(_BlockOwner):
-    __slots__ = ()
-
-    def __del__(self) -> None:
-        # What Array.map_to_host returns holds the buffer, but not its owner.
-        if not self.block[0].get_info(_MAP_COUNT):
-            self.pool.give_back(self.size, self.block)
-
-
-class FailureFlags:
-    """One-word buffers that a kernel sets to 1 if it fails. Reusing those left at 0 saves fills."""
-
-    def __init__(self, context: cl.Context) -> None:
-        self._context = context
-        self._unset: list[cl.Buffer] = []
-
-    def take(self) -> cl.Buffer:
-        try:
-            return self._unset.pop()
-        except IndexError:
-            how = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-            return cl.Buffer(self._context, how, hostbuf=np.zeros(1, np.int32))
-
-    def is_set(self, queue: cl.CommandQueue, flag: cl.Buffer, wait_for: list[cl.Event]) -> bool:
-        """Wait for the kernel and read its flag, which the caller then gives up."""
-        word = np.empty(1, np.int32)
-        cl.enqueue_copy(queue, word, flag, wait_for=wait_for)
-        if not word[0]:
-            self._unset.append(flag)
-        return bool(word[0])
 
 
 @lru_cache(1024)

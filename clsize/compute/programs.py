@@ -1,7 +1,8 @@
 """Build the files of kernels/ for a device, once, and launch their kernels."""
 
+import struct
 import threading
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -13,18 +14,13 @@ from clsize.device import private
 from clsize.device.bounded import BoundedDict
 from clsize.device.buffers import SVM_POINTERS
 from clsize.device.description import limits_of
-from clsize.device.observing import enqueue_built_in
 from clsize.device.pocl_wheel import repair
-from clsize.model import DeviceError, Launch, check_launch
-from clsize.source.files import read_source as read_source
+from clsize.model import DeviceError
+from clsize.source.files import read_source
 
 _CACHED_KERNELS = 512
-_CHECKED_LAUNCHES = 256
 _RECENT_CONTEXTS = 2
 _ROUNDS_CORRECTLY = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-
-FixedArguments = tuple[tuple[Any, ...], tuple[Any, ...]]
-"""Null buffers, and values as bytes. Each alternates a slot and what goes in it."""
 
 
 class BuildError(DeviceError):
@@ -32,78 +28,33 @@ class BuildError(DeviceError):
 
 
 class Kernel:
-    """A built kernel that any thread may launch, on any queue of its context and device."""
+    """A built kernel, for any queue of its context and device."""
 
     def __init__(self, program: Any, device: cl.Device, name: str, signature: str) -> None:
         self._make_another = partial(Kernel, program, device, name, signature)
-        self._by_svm_slots: dict[tuple[int, ...], Kernel] = {}
-        self._kernel = cl.Kernel(program, name)
-        self._types = [None if x == "*" else np.dtype(x) for x in signature.replace(" ", "")]
-        self._kernel.set_scalar_arg_dtypes(self._types)
-        self._lock = threading.Lock()  # a kernel's arguments are shared state until it is enqueued
-        self._checked: set[Launch] = set()
-        self._fixed: FixedArguments | None = None
-        self.limits = limits_of(device, self._kernel)
+        self._by_svm_places: dict[tuple[int, ...], Kernel] = {}
+        self._types = signature.replace(" ", "")
+        self.own = cl.Kernel(program, name)
+        self.limits = limits_of(device, self.own)
 
-    def suited_to(self, args: Sequence[Any]) -> "Kernel":
-        """This kernel, or its copy for SVM pointers in these slots.
+    def packed(self, index: int, value: Any) -> bytes:
+        """The bytes of this value as the argument with this number."""
+        code = self._types[index]
+        if code != "V":
+            return struct.pack(code, value)
+        return value if isinstance(value, bytes) else np.asarray(value).tobytes()
 
-        NVIDIA refuses a buffer in a slot that has once held such a pointer.
+    def suited_to(self, objects: Sequence[Any]) -> "Kernel":
+        """This kernel, or its copy for SVM pointers in these places among its memory arguments.
+
+        NVIDIA refuses a buffer for an argument that has once held such a pointer.
         """
-        slots = tuple([slot for slot, x in enumerate(args) if isinstance(x, SVM_POINTERS)])
-        if slots and slots not in self._by_svm_slots:
-            self._by_svm_slots[slots] = self._make_another()
-        return self._by_svm_slots[slots] if slots else self
-
-    def enqueue(
-        self,
-        queue: cl.CommandQueue,
-        launch: Launch,
-        args: Sequence[Any],
-        wait_for: Sequence[cl.Event],
-        operation: str,
-    ) -> cl.Event:
-        if launch not in self._checked:
-            check_launch(self.limits, launch)
-            if len(self._checked) >= _CHECKED_LAUNCHES:
-                self._checked.clear()
-            self._checked.add(launch)
-        with self._lock:
-            self._fixed = None
-            self._kernel.set_args(*args)
-            return enqueue_built_in(queue, self._kernel, launch, wait_for, operation)
-
-    def packed(self, args: Sequence[Any], changing: Container[int]) -> FixedArguments:
-        """The arguments of an earlier launch, less the buffers in `changing`, for `repeat`."""
-        nulls: list[Any] = []
-        values: list[Any] = []
-        for slot, (arg, dtype) in enumerate(zip(args, self._types, strict=True)):
-            if dtype is not None:
-                values += slot, arg if dtype.kind == "V" else np.array(arg, dtype).tobytes()
-            elif slot not in changing:
-                nulls += slot, arg
-        return tuple(nulls), tuple(values)
-
-    def repeat(
-        self,
-        queue: cl.CommandQueue,
-        launch: Launch,
-        fixed: FixedArguments,
-        buffers: tuple[Any, ...],
-        values: tuple[Any, ...],
-        wait_for: Sequence[cl.Event],
-        operation: str,
-    ) -> cl.Event:
-        """Launch again. `buffers` and `values` alternate a slot and what now goes in it."""
-        kernel = self._kernel
-        with self._lock:
-            if self._fixed is not fixed:
-                buffers, values, self._fixed = fixed[0] + buffers, fixed[1] + values, None
-            private.set_objects(kernel, buffers)
-            if values:
-                private.set_bytes(kernel, values)
-            self._fixed = fixed
-            return enqueue_built_in(queue, kernel, launch, wait_for, operation)
+        places = tuple(
+            [objects[k - 1] for k, x in enumerate(objects) if isinstance(x, SVM_POINTERS)]
+        )
+        if places and places not in self._by_svm_places:
+            self._by_svm_places[places] = self._make_another()
+        return self._by_svm_places[places] if places else self
 
 
 class KernelSource(NamedTuple):
@@ -112,7 +63,7 @@ class KernelSource(NamedTuple):
     file: str
     name: str
     signature: str
-    """A character for each argument: `*` for a buffer, else NumPy's type code (`i` int, `q` long,
+    """A character for each argument: `*` for a buffer, else a code of `struct` (`i` int, `q` long,
     `V` raw bytes). Spaces are ignored."""
     defines: Mapping[str, object] = {}
     headers: Mapping[str, str] = {}

@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 import pyopencl as cl
 
-from clsize.compute.pool import BufferPool, FailureFlags
+from clsize.compute.backlog import Backlog
+from clsize.compute.flags import FailureFlags
+from clsize.compute.pool import BufferPool
 from clsize.compute.programs import Kernel, KernelSource, programs_of
 from clsize.compute.tuned import TunedDevice, with_figures
 from clsize.device.bounded import BoundedDict
@@ -18,14 +20,18 @@ from clsize.device.store_keys import built_in_key
 from clsize.model import DeviceError, Launch
 from clsize.tuning import location
 
-_POOL_SHARE = 8  # idle blocks hold at most one part in this many of the device's memory
-_CACHED_CALLS = 512
+_POOL_SHARE = 8  # the pool holds at most one part in this many of the device's memory
+_CACHED_CALLS = 2048
 
 _Planned = TypeVar("_Planned")
 
 
 class NoFloat64Error(DeviceError, TypeError):
     """The device has no double precision."""
+
+
+class AllocationError(DeviceError, MemoryError):
+    """An array is larger than the device can hold in one buffer."""
 
 
 class Target:
@@ -43,19 +49,21 @@ class Target:
             queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
         )
         capacity = device.global_mem_size // _POOL_SHARE
-        self.pool = BufferPool(self.context, self.max_allocation, capacity)
+        self.home = object()
+        """Stands for the queue in the memory that only it has used, if it is in order."""
+        self.backlog, home = Backlog(), self.home if self.in_order else None
+        self.pool = BufferPool(self.context, self.backlog, self.max_allocation, capacity, home)
         # PyOpenCL records no event for a read, so only a queue's order can protect a pooled result
         # that is dropped while a kernel still reads it.
         self.take_result = self.pool.take if self.in_order else self.pool.take_unpooled
-        """Memory for a new array. Its first writer must wait for the events."""
         self.flags = FailureFlags(self.context)
         self.programs = programs_of(self.context, device)
 
     def plan_for(self, device: TunedDevice) -> None:
-        """Drop all plans and replays, and make later ones for `device`."""
+        """Drop all plans, and make later ones for `device`."""
         self.device = device
         self.plans: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
-        self.replays: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
+        self.batch_classes: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
 
     def build_to_fit(
         self, plan: Callable[[TunedDevice], tuple[KernelSource, Launch, _Planned]]
@@ -73,6 +81,13 @@ class Target:
             if prod(launch.local_size or ()) <= allowed:
                 return kernel, planned
             device = replace(device, limits=replace(device.limits, max_work_group_size=allowed))
+
+    def check_size(self, nbytes: int) -> None:
+        if nbytes > self.max_allocation:
+            raise AllocationError(
+                f"an array of {nbytes:,} bytes is over the {self.max_allocation:,} that "
+                f"{self.device.name!r} allows in one buffer"
+            )
 
     def check_dtype(self, dtype: np.dtype[Any]) -> None:
         """Raise unless the device can compute in `dtype`."""

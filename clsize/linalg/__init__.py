@@ -1,4 +1,14 @@
-"""numpy.linalg for stacks of small matrices, on any OpenCL device. See docs/linalg.md."""
+"""numpy.linalg for stacks of small matrices, on any OpenCL device. See docs/linalg.md.
+
+Operands, results, `queue`, `strategy` and errors are as in `clsize.ops`. Leading axes broadcast.
+
+Args:
+    a: Square matrices (..., n, n) of order 256 or less, unless the function says otherwise.
+    b: The right-hand sides: one vector (n,), or a stack of matrices (..., n, k).
+    UPLO: The triangle that is read: "L" or "U".
+    return_status: Return (result, status) and neither wait nor raise for a matrix that fails. The
+        status is an int32 for each matrix, 0 where all went well.
+"""
 
 from clsize.linalg.cholesky import cholesky
 from clsize.linalg.conditioning import cond, matrix_rank

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from clsize.compute.tuned import TunedDevice
-from clsize.linalg.layouts import Layout
+from clsize.linalg.layouts import Stack
 from clsize.model import KernelType, Launch, Shape, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy, group_size
 from clsize.tables.records import Figures
@@ -15,6 +15,12 @@ from clsize.tables.records import Figures
 WORKSPACE_BUDGET = 256 << 20
 
 _RUNS_PER_CORE = 8  # enough that a core which is held up delays the rest little
+
+
+Options = tuple[tuple[str, object], ...]
+"""Macros that choose what a kernel computes, as opposed to how."""
+
+UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +38,10 @@ class Routine:
     redoes_without_waiting: bool = False
     """A call with `return_status` makes both launches. Otherwise it makes one, with no doubts."""
 
+    def work(self, sizes: Shape) -> float:
+        """The multiplications for one matrix, roughly, beyond one for each entry."""
+        return 0
+
 
 class Problem(NamedTuple):
     """One launch's work: `count` matrices, whose `sizes` mean what the plan function says."""
@@ -40,7 +50,7 @@ class Problem(NamedTuple):
     sizes: tuple[int, ...]
     itemsize: int
     count: int  # type: ignore[assignment]
-    layouts: tuple[Layout, ...] = ()
+    layouts: tuple[Stack, ...] = ()
     strategy: Strategy = "auto"
     kind: str = "f"
     """NumPy's letter for the kind of the entries."""
@@ -56,6 +66,17 @@ class Problem(NamedTuple):
 
     def lanes(self, device: TunedDevice, figures: Figures) -> int:
         return device.lanes(self.itemsize // self.parts, figures.registers)
+
+
+class Sharing(NamedTuple):
+    """How a batch becomes jobs, so that one blueprint can serve a smaller batch too."""
+
+    team: int = 1
+    """The work-items of a worker."""
+    together: int = 1
+    """The matrices of a job."""
+    jobs_each: int = 1
+    """The jobs of a matrix."""
 
 
 class Blueprint(NamedTuple):
@@ -75,6 +96,7 @@ class Blueprint(NamedTuple):
     """A generous bound on one work-item's loop turns, where llvmpipe's limit could be in reach."""
     reads_unroll: bool = False
     """Whether tuning the family's `unroll` can change the kernel."""
+    sharing: Sharing | None = None
 
     @property
     def knows_shape(self) -> bool:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
 from clsize.compute.tuned import TunedDevice
+from clsize.graph.values import Value
 from clsize.linalg.blueprints import Blueprint, Problem, grid, planned_group, worker_count
 from clsize.linalg.factor_plans import Factorisation, plan_factorisation
-from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import transposed
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import square_matrices
 from clsize.model import KernelType, ceil_div, round_up
 from clsize.planning.strategies import Strategy
@@ -69,7 +70,6 @@ CHOLESKY = Factorisation(
 )
 
 
-@built_in()
 def cholesky(
     a: Any,
     /,
@@ -88,10 +88,14 @@ def cholesky(
         LinAlgError: A matrix is not positive definite. A status of k > 0 says that its leading k x
             k block is not.
     """
-    a = square_matrices(a)
-    n, form = a.shape[-1], transposed if upper else None
-    with BatchCall(CHOLESKY, queue, strategy, return_status, a=a) as call:
-        call.take("a", a, form)
-        factor = call.make("factor", n, n, form=form)
-        call.run(n, n, 0)
-    return call.outcome(factor)
+    return _cholesky(upper, return_status, a, queue=queue, strategy=strategy)
+
+
+@traced("linalg.cholesky", options=2)
+def _cholesky(upper: bool, return_status: bool, a: Value) -> Any:
+    n, form = square_matrices(a).shape[-1], transposed if upper else None
+    batch = Batch(CHOLESKY, return_status, a=a)
+    batch.take("a", a, form)
+    factor = batch.make("factor", n, n, form=form)
+    batch.run(n, n, 0)
+    return batch.outcome(factor)

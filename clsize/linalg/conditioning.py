@@ -2,23 +2,27 @@
 
 from dataclasses import replace
 from functools import cache
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, as_operand, rearranged, restrided
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Number, Value
+from clsize.graph.views import rearranged, restrided, view
 from clsize.linalg.errors import LinAlgError
 from clsize.linalg.lu import INV, inverses
 from clsize.linalg.norms import check_matrix_order, norm
 from clsize.linalg.operands import (
+    common_batch,
     factorisable,
-    per_matrix,
     square_matrices,
+    tolerance,
     working_type,
 )
-from clsize.linalg.svd import SVDVALS_FOR_RANK, matrices_for_svd, singular_values
+from clsize.linalg.svd import SVDVALS_FOR_RANK, singular_values, svd_options
 from clsize.model import ArgumentError
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.ops.dtypes import part_of
@@ -27,7 +31,6 @@ from clsize.planning.strategies import Strategy
 _INV = replace(INV, redoes_without_waiting=True)
 
 
-@built_in()
 def matrix_rank(
     A: Any,
     tol: Any = None,
@@ -52,25 +55,13 @@ def matrix_rank(
     """
     if tol is not None and rtol is not None:
         raise ArgumentError("give tol or rtol, but not both")
-    a = as_operand(A, "A")
-    if len(a.shape) < 2:  # as in NumPy, only a vector of zeros has rank 0
-        a, tol, hermitian = _largest_entry(a, queue, strategy), 0, False
-    a, options = matrices_for_svd(a, "A", hermitian)
-    real = part_of(working_type(A=a))
-    if tol is None and rtol is None:
-        rtol = max(a.shape[-2:]) * np.finfo(real).eps
-    bound, _ = per_matrix(rtol, "rtol", a) if tol is None else per_matrix(tol, "tol", a)
-    if not isinstance(bound, float):
-        bound = rearranged(bound, [*range(len(bound.shape)), None])
-        bound = bound.astype(real) if isinstance(bound, np.ndarray) else bound
-    found = singular_values(SVDVALS_FOR_RANK, a, options, return_status, queue, strategy, "A")
-    s, status = found if return_status else (found, None)
-    largest = restrided(s, s.shape, (*s.strides[:-1], 0)) if tol is None else 1
-    rank = _count_above()(s, bound, largest, axis=-1, queue=queue, strategy=strategy)
-    return (rank, status) if return_status else rank
+    name, given = ("rtol", rtol) if tol is None else ("tol", tol)
+    bound, bounds = (None, ()) if given is None else tolerance(given, name)
+    return _matrix_rank(
+        name, bound, hermitian, return_status, A, *bounds, queue=queue, strategy=strategy
+    )
 
 
-@built_in()
 def cond(x: Any, p: Any = None, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """The condition number of each matrix, which is infinite if it is singular.
 
@@ -83,22 +74,45 @@ def cond(x: Any, p: Any = None, *, queue: Queue = None, strategy: Strategy | Non
     """
     p = 2 if p is None else p
     check_matrix_order(p)
-    x = factorisable(x, "x") if p in (2, -2) else square_matrices(x, "x")
-    how: dict[str, Any] = {"queue": queue, "strategy": strategy}
+    return _cond(p, x, queue=queue, strategy=strategy)
+
+
+@traced("linalg.matrix_rank", options=4)
+def _matrix_rank(
+    name: str, bound: Any, hermitian: bool, return_status: bool, a: Value, bounds: Any = None
+) -> Any:
+    if a.ndim < 2:  # as in NumPy, only a vector of zeros has rank 0
+        a, name, bound, bounds, hermitian = _largest_entry(a), "tol", 0, None, False
+    options, real = svd_options(a, "A", hermitian), part_of(working_type(A=a))
+    if bounds is not None:
+        common_batch(**{"a": a.shape[:-2], name: bounds.shape})
+        bound = rearranged(bounds, [*range(bounds.ndim), None])
+    elif bound is None:
+        bound = max(a.shape[-2:]) * float(np.finfo(real).eps)
+    found = singular_values(SVDVALS_FOR_RANK, a, options, return_status, "A")
+    s, status = found if return_status else (found, None)
+    largest = restrided(s, s.shape, (*s.strides[:-1], 0)) if name == "rtol" else 1
+    rank = _count_above()(s, bound, largest, axis=-1)
+    return (rank, status) if return_status else rank
+
+
+@traced("linalg.cond", options=1)
+def _cond(p: Any, x: Value) -> Any:
+    (factorisable if p in (2, -2) else square_matrices)(x, "x")
     if 0 in x.shape[-2:]:
         raise LinAlgError(f"x {x.shape} has no entries, and so no condition number")
     if p in (2, -2):
-        s = singular_values(SVDVALS_FOR_RANK, x, (), False, queue, strategy, "x")
-        ends = s[..., 0], s[..., -1]
-        return _ratio()(*(ends if p == 2 else ends[::-1]), **how)
-    inverse = inverses(_INV, x, True, queue, strategy)[0]
-    return _product()(norm(x, p, (-2, -1), **how), norm(inverse, p, (-2, -1), **how), **how)
+        s = singular_values(SVDVALS_FOR_RANK, x, (), False, "x")
+        ends = [view(s, getitem, (..., k)) for k in (0, -1)]
+        return _ratio()(*(ends if p == 2 else ends[::-1]))
+    inverse = inverses(_INV, True, x)[0]
+    return _product()(norm(x, p, (-2, -1)), norm(inverse, p, (-2, -1)))
 
 
-def _largest_entry(vector: Operand, queue: Queue, strategy: Strategy | None) -> Any:
+def _largest_entry(vector: Any) -> Any:
     """As a 1 x 1 matrix."""
-    row = rearranged(vector, [None, 0 if vector.shape else None])
-    return norm(row, np.inf, -1, True, queue=queue, strategy=strategy)
+    vector = ops.copy(vector) if isinstance(vector, Number) else vector
+    return norm(rearranged(vector, [None, 0 if vector.shape else None]), np.inf, -1, True)
 
 
 @cache

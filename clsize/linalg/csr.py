@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pyopencl.array import to_device
 
-from clsize.compute.operands import Operand, Queue, choose_queue
+from clsize.compute.foreign import Queue, choose_queue
 from clsize.compute.targets import target_of
+from clsize.compute.transfers import upload
+from clsize.graph.values import Value
 from clsize.linalg.operands import INT32, working_type
 from clsize.model import ArgumentError, ArgumentTypeError
 
@@ -27,11 +28,11 @@ class CsrMatrix:
     def __init__(self, matrix: Any, *, queue: Queue = None) -> None:
         shape, (starts, indices, values) = _checked_parts(matrix)
         self.shape: tuple[int, int] = shape
-        self.dtype = working_type(a=values)
+        self.dtype = working_type(a=values)  # type: ignore[arg-type]
         self.queue = choose_queue(queue, ())
         target_of(self.queue).check_dtype(self.dtype)
         self._parts = tuple(
-            to_device(self.queue, np.ascontiguousarray(part))
+            upload(Value, self.queue, part)
             for part in (starts, indices, values.astype(self.dtype, copy=False))
         )
 
@@ -40,7 +41,7 @@ class CsrMatrix:
         return f"<CsrMatrix of {rows} x {columns} {self.dtype}, {self._parts[2].size} stored>"
 
 
-def csr_parts(matrix: Any) -> tuple[tuple[int, int], tuple[Operand, ...]]:
+def csr_parts(matrix: Any) -> tuple[tuple[int, int], tuple[Any, ...]]:
     """The shape, and the row starts, columns and values, of a CsrMatrix or one of SciPy's."""
     if isinstance(matrix, CsrMatrix):
         return matrix.shape, matrix._parts

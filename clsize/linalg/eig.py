@@ -1,14 +1,16 @@
 """Eigenvalues and eigenvectors of general matrices."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
 from clsize.linalg.blueprints import Routine
 from clsize.linalg.errors import unconverged
 from clsize.linalg.factor_plans import Factorisation, spare_matrix
-from clsize.linalg.launching import BatchCall
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import complex_type, square_matrices
 from clsize.planning.strategies import Strategy
 
@@ -31,7 +33,6 @@ class EigResult(NamedTuple):
     eigenvectors: Any
 
 
-@built_in()
 def eig(
     a: Any, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -44,10 +45,9 @@ def eig(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    return _decompose(EIG, a, return_status, queue, strategy)
+    return _eig(return_status, a, queue=queue, strategy=strategy)
 
 
-@built_in()
 def eigvals(
     a: Any, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -56,18 +56,18 @@ def eigvals(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    return _decompose(EIGVALS, a, return_status, queue, strategy)
+    return _eigvals(return_status, a, queue=queue, strategy=strategy)
 
 
-def _decompose(
-    routine: Routine, a: Any, return_status: bool, queue: Queue, strategy: Strategy | None
-) -> Any:
-    a = square_matrices(a)
-    n = a.shape[-1]
-    with BatchCall(routine, queue, strategy, return_status, a=a) as call:
-        call.take("a", a)
-        result = call.make("values", n, dtype=complex_type(call.dtype))
-        if routine is EIG:
-            result = EigResult(result, call.make("vectors", n, n, dtype=result.dtype))
-        call.run(n, n, 0)
-    return call.outcome(result)
+def _decompose(routine: Routine, return_status: bool, a: Value) -> Any:
+    n, batch = square_matrices(a).shape[-1], Batch(routine, return_status, a=a)
+    batch.take("a", a)
+    result = batch.make("values", n, dtype=complex_type(batch.dtype))
+    if routine is EIG:
+        result = EigResult(result, batch.make("vectors", n, n, dtype=result.dtype))
+    batch.run(n, n, 0)
+    return batch.outcome(result)
+
+
+_eig = traced("linalg.eig", options=1)(partial(_decompose, EIG))
+_eigvals = traced("linalg.eigvals", options=1)(partial(_decompose, EIGVALS))

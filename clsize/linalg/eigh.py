@@ -1,15 +1,17 @@
 """Eigenvalues and eigenvectors of symmetric or Hermitian matrices."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
 from clsize.linalg.blueprints import Routine
 from clsize.linalg.errors import unconverged
 from clsize.linalg.factor_plans import Factorisation
-from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import transposed
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import square_matrices
 from clsize.model import ArgumentError
 from clsize.planning.strategies import Strategy
@@ -33,7 +35,6 @@ class EighResult(NamedTuple):
     eigenvectors: Any
 
 
-@built_in()
 def eigh(
     a: Any,
     UPLO: str = "L",
@@ -50,10 +51,9 @@ def eigh(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    return _decompose(EIGH, a, UPLO, return_status, queue, strategy)
+    return _eigh(UPLO, return_status, a, queue=queue, strategy=strategy)
 
 
-@built_in()
 def eigvalsh(
     a: Any,
     UPLO: str = "L",
@@ -67,20 +67,20 @@ def eigvalsh(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    return _decompose(EIGVALSH, a, UPLO, return_status, queue, strategy)
+    return _eigvalsh(UPLO, return_status, a, queue=queue, strategy=strategy)
 
 
-def _decompose(
-    routine: Routine, a: Any, triangle: str, return_status: bool, queue: Queue, strategy: Any
-) -> Any:
+def _decompose(routine: Routine, triangle: str, return_status: bool, a: Value) -> Any:
     if triangle not in ("L", "U", "l", "u"):
         raise ArgumentError(f"UPLO must be 'L' or 'U', not {triangle!r}")
-    a = square_matrices(a)
-    n = a.shape[-1]
-    with BatchCall(routine, queue, strategy, return_status, a=a) as call:
-        call.take("a", a, None if triangle in "Ll" else transposed)
-        result = call.make("values", n, dtype=call.real)
-        if routine is EIGH:
-            result = EighResult(result, call.make("vectors", n, n))
-        call.run(n, n, 0, options=call.conjugating(triangle in "Uu"))
-    return call.outcome(result)
+    n, batch = square_matrices(a).shape[-1], Batch(routine, return_status, a=a)
+    batch.take("a", a, None if triangle in "Ll" else transposed)
+    result = batch.make("values", n, dtype=batch.real)
+    if routine is EIGH:
+        result = EighResult(result, batch.make("vectors", n, n))
+    batch.run(n, n, 0, options=batch.conjugating(triangle in "Uu"))
+    return batch.outcome(result)
+
+
+_eigh = traced("linalg.eigh", options=2)(partial(_decompose, EIGH))
+_eigvalsh = traced("linalg.eigvalsh", options=2)(partial(_decompose, EIGVALSH))

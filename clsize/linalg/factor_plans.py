@@ -13,13 +13,14 @@ from clsize.linalg.blueprints import (
     Blueprint,
     Problem,
     Routine,
+    Sharing,
     grid,
     planned_group,
     planned_teams,
     staged_words,
     worker_count,
 )
-from clsize.model import KernelType, Quirk, ceil_div, power_of_two_over
+from clsize.model import KernelType, Quirk, Shape, ceil_div, power_of_two_over
 from clsize.tables.records import Figures
 
 _WARP = 32
@@ -77,6 +78,10 @@ class Factorisation(Routine):
     sweeps: int = 0
     """This and the last estimate the loop turns, for each multiplication and for each entry."""
 
+    def work(self, sizes: Shape) -> float:
+        m, n, k = sizes[:3]
+        return m * n * max(min(m, n), k) * (1 + 2 * self.sweeps)
+
 
 def _kernel_type(order: int) -> KernelType:
     return KernelType.SMALL_MATRIX if order <= _LARGEST_SMALL else KernelType.COMPUTE_BOUND
@@ -110,7 +115,7 @@ def _plan_rows(device: TunedDevice, problem: Problem) -> Blueprint | None:
         "UNROLLED": figures.unrolled,
     }
     launch = grid(problem.count, group, team)
-    return Blueprint(f"{routine.file}_rows", family, defines, launch)
+    return Blueprint(f"{routine.file}_rows", family, defines, launch, sharing=Sharing(team))
 
 
 def _plan_pack(
@@ -159,6 +164,7 @@ def _plan_pack(
         * (1 + problem.redoes)
         * (shared_turns + order * (routine.sweeps * order + 100)),
         reads_unroll=routine.is_blocked and not figures.unrolled,
+        sharing=Sharing(team, lanes),
     )
 
 

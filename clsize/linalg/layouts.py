@@ -5,7 +5,8 @@ from enum import IntEnum
 from itertools import product
 from typing import NamedTuple
 
-from clsize.compute.views import Axis, View, merge_axes
+from clsize.graph.layouts import Axis, merge_axes
+from clsize.graph.nodes import View
 from clsize.model import Shape, ceil_div
 
 MOST_AXES = 4
@@ -20,7 +21,7 @@ class Kind(IntEnum):
     TRANSPOSED = 2
 
 
-class Layout(NamedTuple):
+class Stack(NamedTuple):
     """One stack in one launch. Strides count elements; those of the batch go fastest first."""
 
     kind: Kind
@@ -30,26 +31,31 @@ class Layout(NamedTuple):
     batch: Shape
 
 
-def lay_out(batch: Shape, views: Sequence[View]) -> tuple[Shape, list[tuple[Layout, ...]]]:
+def lay_out(
+    batch: Shape, views: Sequence[View], is_open: bool = False
+) -> tuple[Shape, list[tuple[Stack, ...]]]:
     """The extents of a launch's batch axes, fastest first, and the layouts of each launch.
 
     Every view ends in two matrix axes, and its other axes broadcast to `batch`. Axes are merged
     where all views allow; if too many remain, the shortest are walked by launching again.
+    With `is_open`, the layouts also hold for other lengths of the batch's first axis.
     """
-    unmerged = (_batch_axis(views, n, back) for back, n in enumerate(reversed(batch), start=3))
+    unmerged = [_batch_axis(views, n, back) for back, n in enumerate(reversed(batch), start=3)]
+    if is_open:
+        unmerged[-1] = unmerged[-1]._replace(is_batch=True)
     axes = merge_axes(unmerged) or [Axis(1, (0,) * len(views))]
     longest = sorted(range(len(axes)), key=lambda axis: -axes[axis][0])
     inner = [axes[axis] for axis in sorted(longest[:MOST_AXES])]
     outer = [axes[axis] for axis in longest[MOST_AXES:]]
-    extents = tuple(extent for extent, _ in inner)
+    extents = tuple(extent for extent, _, _ in inner)
     launches = []
-    for index in product(*(range(extent) for extent, _ in outer)):
+    for index in product(*(range(extent) for extent, _, _ in outer)):
         layouts = []
         for place, view in enumerate(views):
-            shift = sum(i * strides[place] for i, (_, strides) in zip(index, outer, strict=True))
-            own = tuple(strides[place] for _, strides in inner)
+            shift = sum(i * strides[place] for i, (_, strides, _) in zip(index, outer, strict=True))
+            own = tuple(strides[place] for _, strides, _ in inner)
             row, column = view.strides[-2:]
-            layouts.append(Layout(_kind(view, extents, own), view.offset + shift, row, column, own))
+            layouts.append(Stack(_kind(view, extents, own), view.offset + shift, row, column, own))
         launches.append(tuple(layouts))
     return extents, launches
 
@@ -75,16 +81,16 @@ def _kind(view: View, extents: Shape, strides: Shape) -> Kind:
 
 
 def transposed(view: View) -> View:
-    buffer, offset, (*batch, rows, columns), (*strides, row, column), dtype = view
-    return View(buffer, offset, (*batch, columns, rows), (*strides, column, row), dtype)
+    slot, offset, (*batch, rows, columns), (*strides, row, column), dtype = view
+    return View(slot, offset, (*batch, columns, rows), (*strides, column, row), dtype)
 
 
 def with_unit_axis(view: View, followed_by: int) -> View:
     """With a new axis of length 1, in front of that many of the last axes."""
-    buffer, offset, shape, strides, dtype = view
+    slot, offset, shape, strides, dtype = view
     at = len(shape) - followed_by
     shape, strides = (*shape[:at], 1, *shape[at:]), (*strides[:at], 0, *strides[at:])
-    return View(buffer, offset, shape, strides, dtype)
+    return View(slot, offset, shape, strides, dtype)
 
 
 def as_column(vectors: View) -> View:
@@ -107,10 +113,10 @@ class Slices(NamedTuple):
     width: int
 
     def cut(self, view: View) -> View:
-        buffer, offset, (*batch, rows, _), (*strides, row, column), dtype = view
+        slot, offset, (*batch, rows, _), (*strides, row, column), dtype = view
         shape, steps = (self.pieces, rows, self.width), (self.width * column, row, column)
         offset += self.start * column
-        return View(buffer, offset, (*batch, *shape), (*strides, *steps), dtype)
+        return View(slot, offset, (*batch, *shape), (*strides, *steps), dtype)
 
 
 def slice_columns(columns: int, widest: int) -> Iterator[Slices]:

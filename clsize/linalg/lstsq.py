@@ -5,23 +5,27 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from pyopencl.array import Array
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, rearranged
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue, is_on_device
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
+from clsize.graph.views import rearranged
 from clsize.linalg.errors import LinAlgError, unconverged
 from clsize.linalg.factor_plans import Factorisation, spare_matrix, square_order
-from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_single, transposed
+from clsize.linalg.nodes import Batch
 from clsize.linalg.norms import norm
 from clsize.linalg.operands import (
     INT32,
+    common_batch,
     factorisable,
-    per_matrix,
-    right_sides,
-    working_type,
+    solution_batch,
+    tolerance,
 )
-from clsize.linalg.svd import decomposition_words, matrices_for_svd
+from clsize.linalg.planning import Slicing
+from clsize.linalg.svd import decomposition_words, svd_options
 from clsize.linalg.systems import widest_right_side
 from clsize.model import ArgumentError, Shape
 from clsize.planning.strategies import Strategy
@@ -71,7 +75,6 @@ class LstsqResult(NamedTuple):
     singular_values: Any
 
 
-@built_in()
 def lstsq(
     a: Any,
     b: Any,
@@ -98,33 +101,18 @@ def lstsq(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its rank is given as 0.
     """
-    a = factorisable(a)
-    (rows, columns), (n, m) = a.shape[-2:], sorted(a.shape[-2:])
-    try:
-        b, batch = right_sides(b, a)
-    except ArgumentError as error:
-        raise LinAlgError(str(error)) from None
-    cutoff = _bits(_lstsq_cutoff(rcond, m))
-    form, k = (as_column, 1) if len(b.shape) == 1 else (None, b.shape[-1])
-    is_wide, x_shape = rows < columns, (columns, *b.shape[-2:][1:])
-    routine = WIDE_LSTSQ if is_wide else LSTSQ
-    with BatchCall(routine, queue, strategy, return_status, batch=batch, a=a, b=b) as call:
-        if not n:
-            return call.without_failure(_fit_of_nothing(call, b, x_shape))
-        call.take("a", a, transposed if is_wide else None)
-        call.take("b", b, form)
-        x = call.make("x", *x_shape, form=form)
-        residuals = call.make("residuals", k if rows > columns else 0, dtype=call.real)
-        rank, s = call.make("ranks", dtype=INT32), call.make("values", n, dtype=call.real)
-        sliced, options = ("b", "x", "residuals"), (("IS_WIDE", is_wide),)
-        call.run_in_slices(lambda k: (m, n, k, *cutoff), sliced, widest_right_side(n), options)
-        may_lack_residuals = residuals.size and not (batch or (return_status and call.on_device))
-        if may_lack_residuals and call.fetch(call.stacks["ranks"].buffer, 1, INT32)[0] < n:
-            residuals = call.filled(0, 0, dtype=call.real)  # as NumPy has it
-    return call.outcome(LstsqResult(x, residuals, unwrapped(rank), s))
+    if rcond is not None and (not isinstance(rcond, Real) or not float(rcond) < 1):
+        raise ArgumentError(f"rcond must be a number below 1 or None, not {rcond!r}")
+    found = _lstsq(rcond, return_status, a, b, queue=queue, strategy=strategy)
+    fit: LstsqResult = found[0] if return_status else found
+    may_wait = not (return_status and is_on_device(fit.rank))
+    if may_wait and fit.residuals.size and not fit.rank.ndim:
+        rank = fit.rank.get() if isinstance(fit.rank, Array) else fit.rank
+        if int(rank) < fit.singular_values.size:
+            fit = fit._replace(residuals=fit.residuals[:0])  # as NumPy has it
+    return (fit, found[1]) if return_status else fit
 
 
-@built_in()
 def pinv(
     a: Any,
     rcond: Any = None,
@@ -147,47 +135,78 @@ def pinv(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    a, options = matrices_for_svd(a, "a", hermitian)
-    (rows, columns), (n, m), dtype = a.shape[-2:], sorted(a.shape[-2:]), working_type(a=a)
     if rcond is not None and rtol is not _UNSET:
         raise ArgumentError("give rcond or rtol, but not both")
-    if rtol is not _UNSET:
-        rcond = m * np.finfo(dtype).eps if rtol is None else rtol
-    elif rcond is None:
-        rcond = _NUMPYS_PINV_CUTOFF
-    rcond, batch = per_matrix(rcond, "rcond" if rtol is _UNSET else "rtol", a)
-    is_common = isinstance(rcond, float)
-    with BatchCall(
-        PINV, queue, strategy, return_status, batch=batch, dtype=dtype, a=a, rcond=rcond
-    ) as call:
-        # The kernel takes a tall matrix, and gives the pseudo-inverse of its transpose.
-        call.take("a", a, transposed if rows < columns else None)
-        if not is_common:
-            call.take("cutoffs", rcond, as_single, call.real)
-        x = call.make("x", columns, rows, form=None if rows < columns else transposed)
-        options += ("IS_WIDE", True), ("HAS_CUTOFFS", not is_common)
-        call.run(m, n, n, *_bits(rcond if is_common else 0), options=options)
-    return call.outcome(x)
+    name, given = ("rcond", rcond) if rtol is _UNSET else ("rtol", rtol)
+    if given is None:
+        cutoff, cutoffs = _NUMPYS_PINV_CUTOFF if rtol is _UNSET else None, ()
+    else:
+        cutoff, cutoffs = tolerance(given, name)
+    return _pinv(
+        name, cutoff, hermitian, return_status, a, *cutoffs, queue=queue, strategy=strategy
+    )
 
 
-def _fit_of_nothing(call: BatchCall, b: Operand, x_shape: Shape) -> LstsqResult:
-    """With no columns, all of b is residual. With no rows there is none."""
-    b = b if len(b.shape) > 1 else rearranged(b, [0, None])
-    residuals = call.filled(0, b.shape[-1] if b.shape[-2] else 0, dtype=call.real)
-    if residuals.size:
-        lengths = norm(b, axis=-2, queue=call.queue)
-        ops.multiply(lengths, lengths, out=residuals, queue=call.queue)
-    rank, values = call.filled(0, dtype=INT32), call.filled(0, 0, dtype=call.real)
-    return LstsqResult(call.filled(0, *x_shape), residuals, unwrapped(rank), values)
-
-
-def _lstsq_cutoff(rcond: Any, longer_side: int) -> float:
+@traced("linalg.lstsq", options=2)
+def _lstsq(rcond: float | None, return_status: bool, a: Value, b: Value) -> Any:
+    (rows, columns), (n, m) = factorisable(a).shape[-2:], sorted(a.shape[-2:])
+    try:
+        shape = solution_batch(a, b)
+    except ArgumentError as error:
+        raise LinAlgError(str(error)) from None
+    form, k = (as_column, 1) if b.ndim == 1 else (None, b.shape[-1])
+    is_wide, x_shape = rows < columns, (columns, *b.shape[-2:][1:])
+    batch = Batch(WIDE_LSTSQ if is_wide else LSTSQ, return_status, shape=shape, a=a, b=b)
+    if not n:
+        return batch.outcome(_fit_of_nothing(batch, b, x_shape))
+    batch.take("a", a, transposed if is_wide else None)
+    batch.take("b", b, form)
+    x = batch.make("x", *x_shape, form=form)
+    residuals = batch.make("residuals", k if rows > columns else 0, dtype=batch.real)
+    rank, s = batch.make("ranks", dtype=INT32), batch.make("values", n, dtype=batch.real)
     epsilon = float(np.finfo(np.float64).eps)
-    if rcond is None:
-        return longer_side * epsilon
-    if not isinstance(rcond, Real) or not float(rcond) < 1:
-        raise ArgumentError(f"rcond must be a number below 1 or None, not {rcond!r}")
-    return epsilon if rcond < 0 else float(rcond)  # LAPACK's meaning, which NumPy keeps
+    # A negative one has LAPACK's meaning, which NumPy keeps.
+    cutoff = m * epsilon if rcond is None else epsilon if rcond < 0 else float(rcond)
+    slicing = Slicing(("b", "x", "residuals"), widest_right_side(n), 2)
+    batch.run(m, n, k, *_bits(cutoff), options=(("IS_WIDE", is_wide),), slicing=slicing)
+    return batch.outcome(LstsqResult(x, residuals, rank, s))
+
+
+@traced("linalg.pinv", options=4)
+def _pinv(
+    name: str,
+    cutoff: float | None,
+    hermitian: bool,
+    return_status: bool,
+    a: Value,
+    cutoffs: Value | None = None,
+) -> Any:
+    """With neither cutoff, it is that of `rtol=None`."""
+    options = svd_options(a, "a", hermitian)
+    (rows, columns), (n, m), shape = a.shape[-2:], sorted(a.shape[-2:]), a.shape[:-2]
+    if cutoffs is not None:
+        cutoff, shape = 0, common_batch(**{"a": shape, name: cutoffs.shape})
+    batch = Batch(PINV, return_status, shape=shape, a=a)
+    # The kernel takes a tall matrix, and gives the pseudo-inverse of its transpose.
+    batch.take("a", a, transposed if rows < columns else None)
+    if cutoffs is not None:
+        batch.take("cutoffs", cutoffs, as_single, batch.real)
+    x = batch.make("x", columns, rows, form=None if rows < columns else transposed)
+    options += ("IS_WIDE", True), ("HAS_CUTOFFS", cutoffs is not None)
+    cutoff = m * float(np.finfo(batch.dtype).eps) if cutoff is None else cutoff
+    batch.run(m, n, n, *_bits(cutoff), options=options)
+    return batch.outcome(x)
+
+
+def _fit_of_nothing(batch: Batch, b: Value, x_shape: Shape) -> LstsqResult:
+    """With no columns, all of b is residual. With no rows there is none."""
+    b = b if b.ndim > 1 else rearranged(b, [0, None])
+    residuals = batch.filled(0, b.shape[-1] if b.shape[-2] else 0, dtype=batch.real)
+    if residuals.size:
+        lengths = norm(b, axis=-2)
+        ops.multiply(lengths, lengths, out=residuals)
+    rank, values = batch.filled(0, dtype=INT32), batch.filled(0, 0, dtype=batch.real)
+    return LstsqResult(batch.filled(0, *x_shape), residuals, rank, values)
 
 
 def _bits(cutoff: float) -> Shape:

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clsize.compute.operands import Operand, Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
 from clsize.linalg.blueprints import Routine
 from clsize.linalg.errors import singular
 from clsize.linalg.factor_plans import Factorisation
-from clsize.linalg.launching import BatchCall, unwrapped
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import INT32, square_matrices
 from clsize.linalg.systems import solve_systems
 from clsize.planning.strategies import Strategy
@@ -39,7 +40,6 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-@built_in()
 def lu_factor(
     a: Any, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -51,16 +51,9 @@ def lu_factor(
     Raises:
         LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
-    a = square_matrices(a)
-    n = a.shape[-1]
-    with BatchCall(LU_FACTOR, queue, strategy, return_status, a=a) as call:
-        call.take("a", a)
-        lu, piv = call.make("lu", n, n), call.make("pivots", n, dtype=INT32)
-        call.run(n, n, 0)
-    return call.outcome(LUResult(lu, piv))
+    return _lu_factor(return_status, a, queue=queue, strategy=strategy)
 
 
-@built_in()
 def solve(
     a: Any,
     b: Any,
@@ -74,10 +67,9 @@ def solve(
     Raises:
         LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
-    return solve_systems(SOLVE, square_matrices(a), b, return_status, queue, strategy)
+    return _solve(return_status, a, b, queue=queue, strategy=strategy)
 
 
-@built_in()
 def inv(
     a: Any, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -86,47 +78,63 @@ def inv(
     Raises:
         LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
-    return inverses(INV, square_matrices(a), return_status, queue, strategy)
+    return inverses(INV, return_status, a, queue=queue, strategy=strategy)
 
 
-def inverses(
-    routine: Routine, a: Operand, return_status: bool, queue: Queue, strategy: Strategy | None
-) -> Any:
-    n = a.shape[-1]
-    with BatchCall(routine, queue, strategy, return_status, a=a) as call:
-        call.take("a", a)
-        x = call.make("x", n, n)
-        call.run(n, n, n)
-    return call.outcome(x)
-
-
-@built_in()
 def det(a: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """The determinant of each matrix: 0 for a singular one, which is no error."""
-    return _determinant(DET, a, {"value": 1}, queue, strategy)[0]
+    return _det(a, queue=queue, strategy=strategy)
 
 
-@built_in()
 def slogdet(a: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> SlogdetResult:
     """The sign and the logarithm of the size of each determinant: (0, -inf) if it is 0.
 
     A complex sign has modulus 1.
     """
-    parts = _determinant(SLOGDET, a, {"signs": 1, "logarithms": 0}, queue, strategy)
-    return SlogdetResult(*parts)
+    result: SlogdetResult = _slogdet(a, queue=queue, strategy=strategy)
+    return result
 
 
-def _determinant(
-    routine: Routine, a: Any, of_empty: dict[str, int], queue: Queue, strategy: Strategy | None
-) -> list[Any]:
+@traced("linalg.lu_factor", options=1)
+def _lu_factor(return_status: bool, a: Value) -> Any:
+    n, batch = square_matrices(a).shape[-1], Batch(LU_FACTOR, return_status, a=a)
+    batch.take("a", a)
+    lu, piv = batch.make("lu", n, n), batch.make("pivots", n, dtype=INT32)
+    batch.run(n, n, 0)
+    return batch.outcome(LUResult(lu, piv))
+
+
+@traced("linalg.solve", options=1)
+def _solve(return_status: bool, a: Value, b: Value) -> Any:
+    return solve_systems(SOLVE, square_matrices(a), b, return_status)
+
+
+@traced("linalg.inv", options=2)
+def inverses(routine: Routine, return_status: bool, a: Value) -> Any:
+    n, batch = square_matrices(a).shape[-1], Batch(routine, return_status, a=a)
+    batch.take("a", a)
+    x = batch.make("x", n, n)
+    batch.run(n, n, n)
+    return batch.outcome(x)
+
+
+@traced("linalg.det")
+def _det(a: Value) -> Any:
+    return _determinant(DET, a, {"value": 1})[0]
+
+
+@traced("linalg.slogdet")
+def _slogdet(a: Value) -> SlogdetResult:
+    return SlogdetResult(*_determinant(SLOGDET, a, {"signs": 1, "logarithms": 0}))
+
+
+def _determinant(routine: Routine, a: Value, of_empty: dict[str, int]) -> list[Any]:
     """`of_empty` names the kernel's outputs, and gives their values for a 0 x 0 matrix."""
-    a = square_matrices(a)
-    n = a.shape[-1]
-    with BatchCall(routine, queue, strategy, a=a) as call:
-        types = {name: call.real if name == "logarithms" else call.dtype for name in of_empty}
-        if not a.size:
-            return [unwrapped(call.filled(x, dtype=types[name])) for name, x in of_empty.items()]
-        call.take("a", a)
-        results = [call.make(name, dtype=types[name]) for name in of_empty]
-        call.run(n, n, 0)
-    return [unwrapped(result) for result in results]
+    n, batch = square_matrices(a).shape[-1], Batch(routine, a=a)
+    types = {name: batch.real if name == "logarithms" else batch.dtype for name in of_empty}
+    if not a.size:
+        return [batch.filled(x, dtype=types[name]) for name, x in of_empty.items()]
+    batch.take("a", a)
+    results = [batch.make(name, dtype=types[name]) for name in of_empty]
+    batch.run(n, n, 0)
+    return results

@@ -7,23 +7,34 @@ from typing import Any
 import numpy as np
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, check_out, overlaps, rearranged, restrided
-from clsize.compute.operation import built_in
-from clsize.compute.views import is_addressable
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.compute.plans import Planner
+from clsize.graph.nodes import Node
+from clsize.graph.tracing import new, view_of
+from clsize.graph.values import Value, check_out, overlap
+from clsize.graph.views import rearranged, restrided, sliced
 from clsize.linalg.blueprints import Problem, Routine
-from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_column, as_row
+from clsize.linalg.nodes import add_batched_node, in_type
 from clsize.linalg.operands import check_numeric, common_batch, matrices, vectors
+from clsize.linalg.planning import RoutineCall, Slicing, add_launches
 from clsize.linalg.product_plans import plan_matmul, plan_product
-from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.custom import Reduction
 from clsize.ops.dtypes import supported
+from clsize.ops.nodes import plain
 from clsize.planning.strategies import Strategy
 
-MATMUL = Routine("matmul", plan_matmul)
+
+class _Product(Routine):
+    def work(self, sizes: Shape) -> float:
+        return prod(sizes)
 
 
-@built_in()
+MATMUL = _Product("matmul", plan_matmul)
+
+
 def matmul(
     x1: Any, x2: Any, /, out: Any = None, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -35,11 +46,9 @@ def matmul(
         x1: Matrices (..., m, k), or one vector (k,).
         x2: Matrices (..., k, n), or one vector (k,).
     """
-    a, b = vectors(x1, "x1"), vectors(x2, "x2")
-    return _multiply(a, b, len(a.shape) == 1, len(b.shape) == 1, out, queue, strategy)
+    return product(x1, x2, out=out, queue=queue, strategy=strategy)
 
 
-@built_in()
 def matvec(
     x1: Any, x2: Any, /, out: Any = None, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -49,12 +58,20 @@ def matvec(
         x1: Matrices (..., m, n).
         x2: Vectors (..., n).
     """
-    return _multiply(matrices(x1, "x1"), vectors(x2, "x2"), False, True, out, queue, strategy)
+    return _matvec(x1, x2, out=out, queue=queue, strategy=strategy)
 
 
-def _multiply(
-    a: Operand, b: Operand, a_is_row: bool, b_is_column: bool, out: Any, queue: Queue, strategy: Any
-) -> Any:
+@traced("linalg.matmul")
+def product(a: Value, b: Value, out: Value | None = None) -> Any:
+    return _multiply(vectors(a, "x1"), vectors(b, "x2"), a.ndim == 1, b.ndim == 1, out)
+
+
+@traced("linalg.matvec")
+def _matvec(a: Value, b: Value, out: Value | None = None) -> Any:
+    return _multiply(matrices(a, "x1"), vectors(b, "x2"), False, True, out)
+
+
+def _multiply(a: Value, b: Value, a_is_row: bool, b_is_column: bool, out: Value | None) -> Any:
     m, k = (1, a.shape[-1]) if a_is_row else a.shape[-2:]
     inner, n = (b.shape[-1], 1) if b_is_column else b.shape[-2:]
     if inner != k:
@@ -69,66 +86,63 @@ def _multiply(
         check_out(out, (*batch, *shape))
         if not np.can_cast(dtype, supported(out.dtype, "the type of out"), "same_kind"):
             raise ArgumentTypeError(f"out has type {out.dtype}, which cannot hold {dtype} products")
-    call = BatchCall(MATMUL, queue, strategy, batch=batch, dtype=dtype, a=a, b=b, out=out)
+        if out.dtype != dtype or not out._layout.is_plain or overlap(a, out) or overlap(b, out):
+            return ops.copy(_multiply(a, b, a_is_row, b_is_column, None), out=out)
+    result = new((*batch, *shape), dtype) if out is None else out
+    if result.size:
+        left, right, c = view_of(plain(a)), view_of(plain(b)), view_of(result)
+        left, right = as_row(left) if a_is_row else left, as_column(right) if b_is_column else right
+        c = as_column(c) if b_is_column else c
+        add_batched_node("contract", dtype, [left, right], [as_row(c) if a_is_row else c], _plan)
+    return result
+
+
+def _plan(node: Node, planner: Planner) -> None:
+    """The operation is the type to compute in."""
+    dtype, (a, b, c) = node.operation, map(planner.value, node.views)
+    (*batch, m, n), k = c.shape, a.shape[-1]
     problem = Problem(MATMUL, (m, n, k), dtype.itemsize, prod(batch), kind=dtype.kind)
-    room = min(2 * (a.size + b.size), call.target.max_allocation // dtype.itemsize)
-    split = plan_product(call.target.device, problem, room)
-    how: dict[str, Any] = {"queue": call.queue, "strategy": strategy}
+    room = min(2 * (a.size + b.size), planner.target.max_allocation // dtype.itemsize)
+    split = plan_product(planner.device, problem, room)
     if split is None:
-        rows, columns = _lined_up(a, b, a_is_row, b_is_column)
-        if a.dtype.kind == "c":
-            return _complex_dot()(rows, columns, axis=-1, out=out, **how)
-        return ops.vecdot(rows, columns, dtype=dtype, out=out, **how)
-    if split.terms < k:
-        return _sum_of_pieces(a, b, split.terms, out, how)
-    if out is not None and not _is_writable_in_place(out, dtype, a, b):
-        product = _multiply(a, b, a_is_row, b_is_column, None, call.queue, strategy)
-        return ops.copy(product, out=out, queue=call.queue)
-    with call:
-        call.take("a", a, as_row if a_is_row else None)
-        call.take("b", b, as_column if b_is_column else None)
-        form = as_column if b_is_column and not a_is_row else None
-        result = call.make("c", *shape, form=form, out=out)
+        _as_reduction(a, b, c)
+    elif split.terms < k:
+        _as_sum_of_pieces(a, b, c, split.terms)
+    else:
+        views = view_of(in_type(a, dtype)), view_of(in_type(b, dtype)), view_of(c)
+        slicing = Slicing(("b", "c"), split.columns, 1)
         if split.rows < m:
-            call.run_in_slices(lambda height: (height, n, k), ("a", "c"), split.rows, by_rows=True)
-        else:
-            call.run_in_slices(lambda width: (m, width, k), ("b", "c"), split.columns)
-    return unwrapped(result) if out is None else out
+            slicing = Slicing(("a", "c"), split.rows, 0, by_rows=True)
+        call = RoutineCall(MATMUL, ("a", "b", "c"), dtype, (m, n, k), slicing=slicing)
+        add_launches(call, dict(zip(call.names, views, strict=True)), planner)
 
 
-def _sum_of_pieces(a: Operand, b: Operand, length: int, out: Any, how: dict[str, Any]) -> Any:
-    """The product of two stacks of matrices, from those of runs of `length` terms of each sum."""
+def _as_reduction(a: Value, b: Value, c: Value) -> None:
+    *a_batch, row, term = range(a.ndim)
+    rows = rearranged(a, [*a_batch, row, None, term])
+    *b_batch, term, column = range(b.ndim)
+    columns = rearranged(b, [*b_batch, None, column, term])
+    if a.dtype.kind == "c":
+        _complex_dot()(rows, columns, axis=-1, out=c)
+    else:
+        ops.vecdot(rows, columns, dtype=c.dtype, out=c)
+
+
+def _as_sum_of_pieces(a: Value, b: Value, c: Value, length: int) -> None:
+    """From the products of runs of `length` terms of each sum."""
     pieces, rest = divmod(a.shape[-1], length)
 
-    def cut(x: Operand, axis: int) -> Operand:
+    def cut(x: Value, axis: int) -> Value:
         sides = (x.shape[-2], length) if axis == -1 else (length, x.shape[-1])
         strides = (*x.strides[:-2], length * x.strides[axis], *x.strides[-2:])
         return restrided(x, (*x.shape[:-2], pieces, *sides), strides)
 
-    parts = matmul(cut(a, -1), cut(b, -2), **how)
-    total = ops.sum(parts, -3, parts.dtype, **how)
+    ops.sum(product(cut(a, -1), cut(b, -2)), -3, c.dtype, out=c)
     if rest:
-        return ops.add(total, matmul(a[..., -rest:], b[..., -rest:, :], **how), out=out, **how)
-    return total if out is None else ops.copy(total, out=out, **how)
+        ops.add(c, product(sliced(a, -1, -rest, None), sliced(b, -2, -rest, None)), out=c)
 
 
-def _lined_up(a: Operand, b: Operand, a_is_row: bool, b_is_column: bool) -> tuple[Operand, Operand]:
-    """Views whose dot products along the last axis are the product, as a reduction takes them."""
-    a_axes: list[int | None] = list(range(len(a.shape)))
-    b_axes: list[int | None] = list(range(len(b.shape)))
-    if not b_is_column:
-        b_axes[-2:] = b_axes[-1], b_axes[-2]
-        a_axes.insert(-1, None)
-    if not a_is_row:
-        b_axes.insert(-1 if b_is_column else -2, None)
-    return rearranged(a, a_axes), rearranged(b, b_axes)
-
-
-def _is_writable_in_place(out: Operand, dtype: np.dtype[Any], a: Operand, b: Operand) -> bool:
-    return out.dtype == dtype and is_addressable(out) and not (overlaps(out, a) or overlaps(out, b))
-
-
-def _product_type(a: Operand, b: Operand) -> np.dtype[Any]:
+def _product_type(a: Value, b: Value) -> np.dtype[Any]:
     check_numeric(a, "x1")
     check_numeric(b, "x2")
     return supported(np.result_type(a.dtype, b.dtype))

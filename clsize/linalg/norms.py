@@ -10,21 +10,25 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clsize import ops
-from clsize.compute.operands import Operand, Queue, as_operand, choose_queue, rearranged, restrided
-from clsize.compute.operation import built_in
-from clsize.compute.programs import read_source
-from clsize.compute.targets import target_of
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.compute.plans import Planner
 from clsize.compute.tuned import TunedDevice
+from clsize.graph.nodes import Node
+from clsize.graph.tracing import add_node, new
+from clsize.graph.values import Number, Value
+from clsize.graph.views import diagonals, is_dense, rearranged, restrided
 from clsize.linalg.blueprints import Blueprint, Problem, Routine, grid, planned_group, worker_count
-from clsize.linalg.launching import BatchCall, unwrapped
 from clsize.linalg.layouts import as_single
-from clsize.linalg.operands import FLOAT64, diagonals, matrices, working_type
+from clsize.linalg.nodes import Batch
+from clsize.linalg.operands import FLOAT64, matrices, working_type
 from clsize.linalg.svd import svdvals
 from clsize.model import ArgumentError, ArgumentTypeError, KernelType, Shape, ceil_div
-from clsize.ops.arguments import as_axes, many_axes
+from clsize.ops.arguments import Axes, as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.ops.dtypes import DType, part_of
 from clsize.planning.strategies import Strategy
+from clsize.source.files import read_source
 
 # The functions of kernels/linalg/norms.h: combination, its identity, term and finish.
 _REDUCTIONS: dict[float | str, tuple[str, float, str, str]] = {
@@ -38,7 +42,6 @@ _REDUCTIONS: dict[float | str, tuple[str, float, str, str]] = {
 _SPECTRAL_NORMS: dict[Any, float] = {2: inf, -2: -inf, "nuc": 1}  # of the singular values
 
 
-@built_in()
 def trace(
     x: Any,
     /,
@@ -57,10 +60,15 @@ def trace(
         offset = operator.index(offset)
     except TypeError:
         raise ArgumentTypeError(f"offset must be a whole number, not {offset!r}") from None
-    return ops.sum(diagonals(matrices(x, "x"), offset), -1, dtype, queue=queue, strategy=strategy)
+    return _trace(offset, dtype, x, queue=queue, strategy=strategy)
 
 
-@built_in()
+@traced("linalg.trace", options=2)
+def _trace(offset: int, dtype: Any, x: Value) -> Any:
+    rows, columns = matrices(x, "x").shape[-2:]
+    return ops.sum(diagonals(x, min(max(offset, -rows), columns)), -1, dtype)
+
+
 def norm(
     x: Any,
     ord: float | str | None = None,
@@ -79,9 +87,12 @@ def norm(
             None is the root of the sum of squares.
         axis: One axis for vectors, or those of rows and columns for matrices. None takes them all.
     """
-    x = as_operand(x, "x")
-    dtype, rank = working_type(x=x), len(x.shape)
-    axis = as_axes(axis)
+    return _norm(ord, as_axes(axis), keepdims, x, queue=queue, strategy=strategy)
+
+
+@traced("linalg.norm", options=3)
+def _norm(ord: Any, axis: Axes, keepdims: bool, x: Any) -> Any:
+    dtype, rank = working_type(x=x), x.ndim
     axes = many_axes(axis, rank)
     if isinstance(axis, tuple):
         axes = tuple(each % rank for each in axis)  # rows, then columns
@@ -91,26 +102,25 @@ def norm(
             "for a stack of matrices, pass axis=(-2, -1)"
         )
     _check_order(ord, len(axes))
-    how: dict[str, Any] = {"queue": queue, "strategy": strategy}
-    if x.dtype.kind not in "fc":
-        x = ops.copy(x, dtype=dtype, **how)
+    if x.dtype != dtype or isinstance(x, Number) or not x._layout.is_plain:
+        x = ops.copy(x, dtype=dtype)
     if ord is None or ord in ("fro", "f"):
-        return _vector_norm(x, 2, axes, keepdims, how)
+        return _vector_norm(x, 2, axes, keepdims)
     if len(axes) == 1:
-        return _vector_norm(x, float(ord), axes, keepdims, how)
+        return _vector_norm(x, float(ord), axes, keepdims)
 
     others = [each for each in range(rank) if each not in axes]
     x = rearranged(x, [*others, *axes])
     if ord in _SPECTRAL_NORMS:
-        lines, order = svdvals(x, **how), _SPECTRAL_NORMS[ord]
+        lines, order = svdvals(x), _SPECTRAL_NORMS[ord]
     else:
-        lines = _vector_norm(x, 1, (-2 if ord in (1, -1) else -1,), False, how)
+        lines = _vector_norm(x, 1, (-2 if ord in (1, -1) else -1,), False)
         order = inf if float(ord) > 0 else -inf
     if not keepdims:
-        return _vector_norm(lines, order, (-1,), False, how)
+        return _vector_norm(lines, order, (-1,), False)
     places = [others.index(each) if each in others else None for each in range(rank)]
     places[axes[0]] = len(others)
-    return _vector_norm(rearranged(lines, places), order, axes[:1], True, how)
+    return _vector_norm(rearranged(lines, places), order, axes[:1], True)
 
 
 def _check_order(order: Any, axes: int) -> None:
@@ -130,24 +140,27 @@ def check_matrix_order(order: Any) -> None:
         )
 
 
-def _vector_norm(x: Operand, order: float, axes: Shape, keepdims: bool, how: dict[str, Any]) -> Any:
+def _vector_norm(x: Value, order: float, axes: Shape, keepdims: bool) -> Any:
     if order == -inf and any(x.shape[axis] == 0 for axis in axes):
         raise ArgumentError("a norm of negative order has no value for an empty vector or matrix")
     real, is_complex = part_of(working_type(x=x)), x.dtype.kind == "c"
-    over: dict[str, Any] = {"axis": axes, "keepdims": keepdims, **how}
-    if order == 2 and axes and target_of(choose_queue(how["queue"], (x,))).device.is_vector_cpu:
-        # A root for each element, as in length_of, is cheap only on a GPU.
-        return _rescaled(_reduction("squares", real, is_complex)(x, **over), x, axes, how)
+    over: dict[str, Any] = {"axis": axes, "keepdims": keepdims}
+    if order == 2 and axes and x.size:
+        reduced = [axis % x.ndim for axis in axes]
+        lengths = [None if k in reduced else n for k, n in enumerate(x.shape)]
+        norms = new(tuple(n or 1 for n in lengths if n or keepdims), real)
+        add_node("norm", tuple(reduced), [x], [norms], _plan_lengths)
+        return norms
     if order in _REDUCTIONS:
         return _reduction(order, real, is_complex)(x, **over)
 
     # A first pass finds the entry that weighs most, and a second sums powers relative to that.
     first = _reduction(inf if order > 0 else -inf, real, is_complex)
-    leaders = first(x, axis=axes, keepdims=True, **how)
+    leaders = first(x, axis=axes, keepdims=True)
     kept = [i for i in range(len(x.shape)) if keepdims or i not in [a % len(x.shape) for a in axes]]
     add_powers, take_root = _powers(real, is_complex)
     sums = add_powers(x, leaders, order, **over)
-    return take_root(sums, rearranged(as_operand(leaders), kept), order, **how)
+    return take_root(sums, rearranged(leaders, kept), order)
 
 
 def _plan_rescaling(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -162,26 +175,34 @@ def _plan_rescaling(device: TunedDevice, problem: Problem) -> Blueprint:
 RESCALE_NORMS = Routine("rescale_norms", _plan_rescaling)
 
 
-def _rescaled(plain: Any, x: Operand, axes: Shape, how: dict[str, Any]) -> Any:
-    """`plain` are 2-norms of x whose squares may have overflowed or vanished."""
-    if not x.size:
-        return plain
-    plain, rank = as_operand(plain), len(x.shape)
+def _plan_lengths(node: Node, planner: Planner) -> None:
+    """The 2-norms over the axes that are the node's operation."""
+    (x, norms), axes, rank = (
+        map(planner.value, node.views),
+        node.operation,
+        len(node.views[0].shape),
+    )
+    how: dict[str, Any] = {"axis": axes, "keepdims": norms.ndim == rank}
+    if not planner.device.is_vector_cpu:  # a root for each element is cheap only on a GPU
+        _reduction(2, norms.dtype, x.dtype.kind == "c")(x, out=norms, **how)
+        return
+    # The squares may overflow or vanish. A second kernel mends the norms for which they did.
+    plain = _reduction("squares", norms.dtype, x.dtype.kind == "c")(x, **how)
     if len(axes) > 2:  # so all of them
-        x = x if x.flags.forc else ops.copy(x, "C", **how)
-        x = restrided(x, (1, x.size), (0, x.dtype.itemsize))
+        in_memory = rearranged(x, sorted(range(rank), key=lambda axis: -x.strides[axis]))
+        x = x if is_dense(in_memory._layout) else ops.copy(x, "C")
+        x = restrided(x, (1, x.size), (0, x.itemsize))
     else:
-        lines = sorted((axis % rank for axis in axes), key=lambda axis: -abs(x.strides[axis]))
-        others = [None if i in lines else i for i in range(rank)]
-        if len(plain.shape) < rank:
-            others = [i for i in others if i is not None]
+        lines = sorted(axes, key=lambda axis: -abs(x.strides[axis]))
+        others = [
+            None if i in lines else i for i in range(rank) if how["keepdims"] or i not in lines
+        ]
         x = rearranged(x, [*others, *[None, *lines][-2:]])
-    with BatchCall(RESCALE_NORMS, **how, batch=plain.shape, x=x) as call:
-        call.take("x", x)
-        call.take("plain", plain, as_single, call.real)
-        norms = call.make("norms", dtype=call.real)
-        call.run(*x.shape[-2:])
-    return unwrapped(norms)
+    batch = Batch(RESCALE_NORMS, shape=plain.shape, x=x)
+    batch.take("x", x)
+    batch.take("plain", plain, as_single, batch.real)
+    batch.make("norms", dtype=batch.real, out=norms)
+    batch.run(*x.shape[-2:])
 
 
 def _source(real: DType, is_complex: bool) -> dict[str, Any]:

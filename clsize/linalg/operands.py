@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from pyopencl.array import Array
 
-from clsize.compute.operands import Operand, as_operand, restrided
+from clsize.compute.foreign import as_operand
+from clsize.graph.values import Value
 from clsize.linalg.errors import LinAlgError
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.arguments import broadcast
@@ -20,7 +20,7 @@ FLOAT64 = np.dtype(np.float64)
 INT32 = np.dtype(np.int32)
 
 
-def check_numeric(operand: Operand, name: str) -> None:
+def check_numeric(operand: Value, name: str) -> None:
     dtype = operand.dtype
     if dtype.char not in "fdFD" and dtype.kind not in "biu":
         raise ArgumentTypeError(
@@ -29,7 +29,7 @@ def check_numeric(operand: Operand, name: str) -> None:
         )
 
 
-def working_type(**operands: Operand) -> np.dtype[Any]:
+def working_type(**operands: Value) -> np.dtype[Any]:
     """As in numpy.linalg: single precision if all operands are, and complex if any is."""
     for name, operand in operands.items():
         check_numeric(operand, name)
@@ -42,33 +42,28 @@ def complex_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(dtype.char.upper())
 
 
-def matrices(value: Any, name: str = "a") -> Operand:
-    operand = as_operand(value, name)
-    if len(operand.shape) < 2:
-        found = f"is a {type(value).__name__}" if operand.dtype == object else ""
+def matrices(operand: Value, name: str = "a") -> Value:
+    if operand.ndim < 2:
         raise LinAlgError(
-            f"{name} must be a dense matrix or a stack of them, but "
-            + (found or f"has shape {operand.shape}")
+            f"{name} must be a matrix or a stack of them, but has shape {operand.shape}"
         )
     return operand
 
 
-def factorisable(value: Any, name: str = "a") -> Operand:
-    operand = matrices(value, name)
-    check_size(operand.shape[-2], operand.shape[-1], name)
+def factorisable(operand: Value, name: str = "a") -> Value:
+    rows, columns = matrices(operand, name).shape[-2:]
+    check_size(rows, columns, name)
     return operand
 
 
-def vectors(value: Any, name: str) -> Operand:
-    operand = as_operand(value, name)
+def vectors(operand: Value, name: str) -> Value:
     if not operand.shape:
         raise ArgumentError(f"{name} must have at least one axis, but is a single number")
     return operand
 
 
-def square_matrices(value: Any, name: str = "a", any_size: bool = False) -> Operand:
-    operand = matrices(value, name)
-    rows, columns = operand.shape[-2:]
+def square_matrices(operand: Value, name: str = "a", any_size: bool = False) -> Value:
+    rows, columns = matrices(operand, name).shape[-2:]
     if rows != columns:
         raise LinAlgError(f"the last two axes of {name} must be equal, but it is {operand.shape}")
     if not any_size:
@@ -104,43 +99,30 @@ def common_batch(**batches: Shape) -> Shape:
         raise ArgumentError(f"the batch axes do not broadcast: {shapes}") from None
 
 
-def right_sides(value: Any, a: Operand) -> tuple[Operand, Shape]:
-    """b of a x = b, and the batch. As in NumPy 2, only a 1-D b is a vector."""
-    b = vectors(value, "b")
+def solution_batch(a: Value, b: Value) -> Shape:
+    """The batch of a x = b. As in NumPy 2, only a 1-D b is a vector."""
+    vectors(b, "b")
     rows = b.shape[-2] if len(b.shape) > 1 else b.shape[0]
     try:
         if rows != a.shape[-2]:
             raise ArgumentError(
                 f"b {b.shape} has {rows} rows, but the matrices {a.shape} have {a.shape[-2]}"
             )
-        return b, common_batch(a=a.shape[:-2], b=b.shape[:-2])
+        return common_batch(a=a.shape[:-2], b=b.shape[:-2])
     except ArgumentError as error:
         if b.shape != a.shape[:-1]:
             raise
         raise ArgumentError(f"{error}; pass a stack of vectors as b[..., None]") from None
 
 
-def diagonals(x: Operand, offset: int = 0) -> Operand:
-    """Each matrix's diagonal, or the one `offset` places above it."""
-    (rows, columns), (row, column) = x.shape[-2:], x.strides[-2:]
-    down, across = min(max(-offset, 0), rows), min(max(offset, 0), columns)
-    if not isinstance(x, Array):
-        return np.diagonal(x[..., down:, across:], 0, -2, -1)
-    shape = (*x.shape[:-2], min(rows - down, columns - across))
-    view = restrided(x, shape, (*x.strides[:-2], row + column))
-    assert isinstance(view, Array)
-    view.offset += down * row + across * column
-    return view
-
-
-def per_matrix(value: Any, name: str, a: Operand) -> tuple[Any, Shape]:
-    """A tolerance as a float, or as an array with a number for each matrix; and the batch."""
+def tolerance(value: Any, name: str) -> tuple[float | None, tuple[Any, ...]]:
+    """One number for all matrices; or else None, and an operand with a number for each."""
     operand = as_operand(value, name)
-    if operand.dtype.kind not in "iuf":
+    if np.dtype(getattr(operand, "dtype", type(operand))).kind not in "iuf":
         raise ArgumentTypeError(f"{name} must be a real number or an array of them, not {value!r}")
-    if isinstance(operand, np.ndarray):
+    if isinstance(operand, np.ndarray) or np.isscalar(operand):
         if np.isnan(operand).any():
             raise ArgumentError(f"{name} must not be NaN")
-        if not operand.shape:
-            return float(operand), a.shape[:-2]
-    return operand, common_batch(**{"a": a.shape[:-2], name: operand.shape})
+        if not np.ndim(operand):
+            return float(operand), ()  # type: ignore[arg-type]
+    return None, (operand,)

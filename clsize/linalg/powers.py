@@ -4,12 +4,13 @@ import operator
 from typing import Any
 
 from clsize import ops
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
 from clsize.linalg.factor_plans import Factorisation, spare_matrix
-from clsize.linalg.launching import BatchCall
 from clsize.linalg.lu import inv
 from clsize.linalg.matmul import MATMUL, matmul
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import check_numeric, square_matrices
 from clsize.model import ArgumentTypeError
 from clsize.ops.dtypes import supported
@@ -24,23 +25,15 @@ EXPM = Factorisation(
 )
 
 
-@built_in()
 def expm(A: Any, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """The exponential of each matrix. It is NaN for one that is not finite.
 
     Args:
         A: Square matrices (..., n, n) of order 256 or less, as a PyOpenCL or NumPy array.
     """
-    a = square_matrices(A, "A")
-    n = a.shape[-1]
-    with BatchCall(EXPM, queue, strategy, batch=a.shape[:-2], A=a) as call:
-        call.take("a", a)
-        result = call.make("result", n, n)
-        call.run(n, n, 0)
-    return result
+    return _expm(A, queue=queue, strategy=strategy)
 
 
-@built_in()
 def matrix_power(
     a: Any,
     n: int,
@@ -58,28 +51,38 @@ def matrix_power(
     Raises:
         LinAlgError: n is negative and a matrix is singular. The status is that of `inv`.
     """
-    a = square_matrices(a, any_size=True)
-    check_numeric(a, "a")
     try:
         n = operator.index(n)
     except TypeError:
         raise ArgumentTypeError(f"the exponent must be a whole number, not {n!r}") from None
-    how: dict[str, Any] = {"queue": queue, "strategy": strategy}
+    return _matrix_power(n, return_status, a, queue=queue, strategy=strategy)
+
+
+@traced("linalg.expm")
+def _expm(a: Value) -> Any:
+    n, batch = square_matrices(a, "A").shape[-1], Batch(EXPM, A=a)
+    batch.take("a", a)
+    result = batch.make("result", n, n)
+    batch.run(n, n, 0)
+    return result
+
+
+@traced("linalg.matrix_power", options=2)
+def _matrix_power(n: int, return_status: bool, a: Value) -> Any:
+    check_numeric(square_matrices(a, any_size=True), "a")
     if n < 0:
-        inverse = inv(a, return_status=return_status, **how)
-        if return_status:
-            return _power(inverse[0], -n, how), inverse[1]
-        return _power(inverse, -n, how)
-    with BatchCall(MATMUL, queue, strategy, return_status, dtype=supported(a.dtype), a=a) as call:
-        if n == 0:
-            return call.without_failure(call.identities(a.shape[-1]))
-        return call.without_failure(ops.copy(a, **how) if n == 1 else _power(a, n, how))
+        inverse = inv(a, return_status=return_status)
+        return (_power(inverse[0], -n), inverse[1]) if return_status else _power(inverse, -n)
+    batch = Batch(MATMUL, return_status, dtype=supported(a.dtype), a=a)
+    if n == 0:
+        return batch.outcome(batch.identities(a.shape[-1]))
+    return batch.outcome(ops.copy(a) if n == 1 else _power(a, n))
 
 
-def _power(a: Any, n: int, how: dict[str, Any]) -> Any:
+def _power(a: Value, n: int) -> Value:
     result = a
     for bit in f"{n:b}"[1:]:
-        result = matmul(result, result, **how)
+        result = matmul(result, result)
         if bit == "1":
-            result = matmul(result, a, **how)
+            result = matmul(result, a)
     return result

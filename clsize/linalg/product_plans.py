@@ -7,12 +7,13 @@ from clsize.compute.tuned import TunedDevice
 from clsize.linalg.blueprints import (
     Blueprint,
     Problem,
+    Sharing,
     grid,
     planned_group,
     staged_words,
     worker_count,
 )
-from clsize.linalg.layouts import Layout
+from clsize.linalg.layouts import Stack
 from clsize.model import KernelType, Quirk, ceil_div, power_of_two_below, round_up
 from clsize.tables.records import Figures
 
@@ -114,7 +115,9 @@ def _plan_vectors(device: TunedDevice, problem: Problem, family: str) -> Bluepri
         "C_IN_ROWS": c.column == 1,
     }
     rounds = ceil_div(problem.count, workers)
-    return Blueprint("matmul_vectors", family, defines, grid(workers, group), rounds)
+    return Blueprint(
+        "matmul_vectors", family, defines, grid(workers, group), rounds, sharing=Sharing()
+    )
 
 
 def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
@@ -145,6 +148,7 @@ def _plan_panels(device: TunedDevice, problem: Problem) -> Blueprint:
     return Blueprint(
         *("matmul_panels", "matmul_large", defines, launch, rounds, workspace_bytes, (m, n, k)),
         reads_unroll=True,
+        sharing=Sharing(jobs_each=jobs // problem.count),
     )
 
 
@@ -172,7 +176,7 @@ def _plan_staged(device: TunedDevice, problem: Problem, family: str) -> Blueprin
         "UNROLLED": figures.unrolled,
     }
     launch = grid(problem.count, group, team)
-    return Blueprint("matmul_staged", family, defines, launch)
+    return Blueprint("matmul_staged", family, defines, launch, sharing=Sharing(team))
 
 
 def _team_shape(m: int, n: int, tile: tuple[int, int], least: float) -> tuple[int, int]:
@@ -276,20 +280,22 @@ def _in_slices(
         "B_RUN": _run(device, b, k, n, run, block),
         "C_RUN": _run(device, c, m, n, run, block) if _in_rows(c) else 0,
     }
-    launch = grid(problem.count * ceil_div(m, block) * ceil_div(n, block), group, group)
+    blocks_each = ceil_div(m, block) * ceil_div(n, block)
+    launch = grid(problem.count * blocks_each, group, group)
     return Blueprint(
         *(file, family, defines, launch),
         arguments=(m, n, k),
         loop_turns=k / figures.unroll + 256,
         reads_unroll=not figures.unrolled,
+        sharing=Sharing(group, jobs_each=blocks_each),
     )
 
 
-def _in_rows(layout: Layout) -> bool:
+def _in_rows(layout: Stack) -> bool:
     return abs(layout.column) <= abs(layout.row)
 
 
-def _run(device: TunedDevice, layout: Layout, rows: int, columns: int, run: int, block: int) -> int:
+def _run(device: TunedDevice, layout: Stack, rows: int, columns: int, run: int, block: int) -> int:
     """`run` if the faster axis can be moved in aligned vectors, else 1 if it is dense, else 0."""
     if _in_rows(layout):
         step, length, other = layout.column, columns, layout.row

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
 from clsize.linalg.factor_plans import Factorisation, square_order
-from clsize.linalg.launching import BatchCall
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import check_size, factorisable
 from clsize.model import ArgumentError, Shape
 from clsize.planning.strategies import Strategy
@@ -33,7 +34,6 @@ class QRResult(NamedTuple):
     R: Any
 
 
-@built_in()
 def qr(
     a: Any, mode: str = "reduced", *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -48,8 +48,12 @@ def qr(
     """
     if not isinstance(mode, str) or mode not in _MODES:
         raise ArgumentError(f"unknown mode {mode!r}; choose from {', '.join(_MODES)}")
-    a = factorisable(a)
-    m, n = a.shape[-2:]
+    return _qr(mode, a, queue=queue, strategy=strategy)
+
+
+@traced("linalg.qr", options=1)
+def _qr(mode: str, a: Value) -> Any:
+    m, n = factorisable(a).shape[-2:]
     k = m if mode == "complete" else min(m, n)
     check_size(m, k, "Q", whole=True)
     shapes: dict[str, Shape] = {"q": (m, k), "r": (k, n)}
@@ -57,8 +61,8 @@ def qr(
         del shapes["q"]
     elif mode == "raw":
         shapes = {"reflectors": (n, m), "taus": (k,)}
-    with BatchCall(_MODES[mode], queue, strategy, a=a) as call:
-        call.take("a", a)
-        results = [call.make(name, *shape) for name, shape in shapes.items()]
-        call.run(m, n, k)
+    batch = Batch(_MODES[mode], a=a)
+    batch.take("a", a)
+    results = [batch.make(name, *shape) for name, shape in shapes.items()]
+    batch.run(m, n, k)
     return results[0] if mode == "r" else tuple(results) if mode == "raw" else QRResult(*results)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from clsize.compute.operands import Queue, choose_queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue, choose_queue, is_on_device
+from clsize.compute.functions import traced
 from clsize.compute.tuned import TunedDevice
+from clsize.graph.values import Value
 from clsize.linalg.blueprints import (
     Blueprint,
     Problem,
@@ -15,9 +16,9 @@ from clsize.linalg.blueprints import (
     worker_count,
 )
 from clsize.linalg.csr import CsrMatrix, csr_parts
-from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
-from clsize.linalg.operands import vectors, working_type
+from clsize.linalg.nodes import Batch
+from clsize.linalg.operands import vectors
 from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
 from clsize.tables.records import Figures
@@ -74,7 +75,6 @@ def _plan_rows(device: TunedDevice, problem: Problem, figures: Figures) -> Bluep
 SPARSE_MATVEC = Routine("sparse_matvec", plan_sparse)
 
 
-@built_in()
 def sparse_matvec(
     a: Any, x: Any, /, *, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -84,25 +84,32 @@ def sparse_matvec(
         a: A `CsrMatrix`, or any SciPy sparse matrix or array with two axes.
         x: Vectors (..., n). The result is on the device if they are.
     """
-    (rows, columns), (starts, indices, values) = csr_parts(a)
-    x = vectors(x, "x")
+    shape, parts = csr_parts(a)
+    if isinstance(a, CsrMatrix):
+        has_queue = queue is not None or is_on_device(x)
+        queue = choose_queue(queue, (x,)) if has_queue else a.queue
+        if queue.context != a.queue.context:
+            raise ArgumentError("the CsrMatrix belongs to another context than the queue")
+    return _sparse_matvec(*shape, *parts, x, queue=queue, strategy=strategy)
+
+
+@traced("linalg.sparse_matvec", options=2)
+def _sparse_matvec(
+    rows: int, columns: int, starts: Value, indices: Value, values: Value, x: Value
+) -> Any:
+    vectors(x, "x")
     if x.shape[-1] != columns:
         raise ArgumentError(
             f"a has {columns} columns, but the vectors along the last axis of x {x.shape} have "
             f"{x.shape[-1]} entries"
         )
-    if isinstance(a, CsrMatrix):
-        queue = choose_queue(queue or getattr(x, "queue", None) or a.queue, ())
-        if queue.context != a.queue.context:
-            raise ArgumentError("the CsrMatrix belongs to another context than the queue")
-    dtype = working_type(a=values, x=x)
-    with BatchCall(SPARSE_MATVEC, queue, strategy, batch=x.shape[:-1], dtype=dtype, x=x) as call:
-        if not (x.size and values.size):
-            return call.filled(0, rows)
-        call.take("starts", starts, as_row, starts.dtype)
-        call.take("indices", indices, as_row, indices.dtype)
-        call.take("values", values, as_row)
-        call.take("x", x, as_row)
-        y = call.make("y", rows)
-        call.run(rows, columns, values.size, indices.dtype.itemsize)
+    batch = Batch(SPARSE_MATVEC, shape=x.shape[:-1], a=values, x=x)
+    if not (x.size and values.size):
+        return batch.filled(0, rows)
+    batch.take("starts", starts, as_row, starts.dtype)
+    batch.take("indices", indices, as_row, indices.dtype)
+    batch.take("values", values, as_row)
+    batch.take("x", x, as_row)
+    y = batch.make("y", rows)
+    batch.run(rows, columns, values.size, indices.dtype.itemsize)
     return y

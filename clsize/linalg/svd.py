@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clsize.compute.operands import Operand, Queue
-from clsize.compute.operation import built_in
-from clsize.linalg.blueprints import Routine
-from clsize.linalg.building import Options
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
+from clsize.linalg.blueprints import Options, Routine
 from clsize.linalg.errors import unconverged
 from clsize.linalg.factor_plans import Factorisation, spare_matrix, square_order
-from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import transposed
-from clsize.linalg.operands import check_size, factorisable, square_matrices
+from clsize.linalg.nodes import Batch
+from clsize.linalg.operands import check_size, factorisable, square_matrices, working_type
 from clsize.planning.strategies import Strategy
 
 
@@ -43,7 +43,6 @@ class SVDResult(NamedTuple):
     Vh: Any
 
 
-@built_in()
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -68,30 +67,11 @@ def svd(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    a, options = matrices_for_svd(a, "a", hermitian)
-    if not compute_uv:
-        return singular_values(SVDVALS, a, options, return_status, queue, strategy)
-    (rows, columns), (n, m) = a.shape[-2:], sorted(a.shape[-2:])
-    k = m if full_matrices else n
-    check_size(m, k, "U" if rows == m else "Vh", whole=True)
-    with BatchCall(SVD, queue, strategy, return_status, a=a) as call:
-        if not n:
-            u, vh = (
-                call.identities(side) if side == k else call.filled(0, *shape)
-                for side, shape in ((rows, (rows, 0)), (columns, (0, columns)))
-            )
-            return call.without_failure(SVDResult(u, call.filled(0, 0, dtype=call.real), vh))
-        # The kernel takes tall matrices. Transposing a wide one swaps and transposes its factors.
-        form = None if rows == m else transposed
-        call.take("a", a, form)
-        long = call.make("u", *((k, m) if form else (m, k)), form=form)
-        s = call.make("values", n, dtype=call.real)
-        short = call.make("vh", n, n, form=form)
-        call.run(m, n, k, options=options)
-    return call.outcome(SVDResult(short, s, long) if form else SVDResult(long, s, short))
+    return _svd(
+        full_matrices, compute_uv, hermitian, return_status, a, queue=queue, strategy=strategy
+    )
 
 
-@built_in()
 def svdvals(
     x: Any, /, *, return_status: bool = False, queue: Queue = None, strategy: Strategy | None = None
 ) -> Any:
@@ -103,29 +83,52 @@ def svdvals(
     Raises:
         LinAlgError: A matrix is not finite, or the iteration gave up. Its status is 1.
     """
-    return singular_values(SVDVALS, factorisable(x, "x"), (), return_status, queue, strategy, "x")
+    return _svdvals(return_status, x, queue=queue, strategy=strategy)
 
 
-def matrices_for_svd(value: Any, name: str, hermitian: bool) -> tuple[Operand, Options]:
-    if hermitian:
-        return square_matrices(value, name), (("IS_HERMITIAN", True),)
-    return factorisable(value, name), ()
+@traced("linalg.svd", options=4)
+def _svd(is_full: bool, compute_uv: bool, hermitian: bool, return_status: bool, a: Value) -> Any:
+    options = svd_options(a, "a", hermitian)
+    if not compute_uv:
+        return singular_values(SVDVALS, a, options, return_status)
+    (rows, columns), (n, m) = a.shape[-2:], sorted(a.shape[-2:])
+    k = m if is_full else n
+    check_size(m, k, "U" if rows == m else "Vh", whole=True)
+    batch = Batch(SVD, return_status, a=a)
+    if not n:
+        u, vh = (
+            batch.identities(side) if side == k else batch.filled(0, *shape)
+            for side, shape in ((rows, (rows, 0)), (columns, (0, columns)))
+        )
+        return batch.outcome(SVDResult(u, batch.filled(0, 0, dtype=batch.real), vh))
+    # The kernel takes tall matrices. Transposing a wide one swaps and transposes its factors.
+    form = None if rows == m else transposed
+    batch.take("a", a, form)
+    long = batch.make("u", *((k, m) if form else (m, k)), form=form)
+    s = batch.make("values", n, dtype=batch.real)
+    short = batch.make("vh", n, n, form=form)
+    batch.run(m, n, k, options=options)
+    return batch.outcome(SVDResult(short, s, long) if form else SVDResult(long, s, short))
+
+
+@traced("linalg.svdvals", options=1)
+def _svdvals(return_status: bool, x: Value) -> Any:
+    return singular_values(SVDVALS, x, svd_options(x, "x"), return_status, "x")
+
+
+def svd_options(x: Value, name: str, hermitian: bool = False) -> Options:
+    """After a check of the matrices' shape."""
+    (square_matrices if hermitian else factorisable)(x, name)
+    return (("IS_HERMITIAN", True),) if hermitian else ()
 
 
 def singular_values(
-    routine: Routine,
-    x: Operand,
-    options: Options,
-    return_status: bool,
-    queue: Queue,
-    strategy: Strategy | None,
-    name: str = "a",
+    routine: Routine, x: Value, options: Options, return_status: bool, name: str = "a"
 ) -> Any:
     """`name` is what errors call the matrices."""
     n, m = sorted(x.shape[-2:])
-    operands: dict[str, Any] = {name: x}
-    with BatchCall(routine, queue, strategy, return_status, batch=x.shape[:-2], **operands) as call:
-        call.take("a", x, None if x.shape[-1] == n else transposed)
-        s = call.make("values", n, dtype=call.real)
-        call.run(m, n, n, options=options)
-    return call.outcome(s)
+    batch = Batch(routine, return_status, shape=x.shape[:-2], dtype=working_type(**{name: x}))
+    batch.take("a", x, None if x.shape[-1] == n else transposed)
+    s = batch.make("values", n, dtype=batch.real)
+    batch.run(m, n, n, options=options)
+    return batch.outcome(s)

@@ -1,16 +1,15 @@
-"""The launcher that all solvers of square systems share."""
+"""The node that all solvers of square systems share."""
 
 from numbers import Integral
 from typing import Any
 
-from clsize.compute.operands import Operand, Queue
-from clsize.linalg.blueprints import Routine
-from clsize.linalg.building import Options
-from clsize.linalg.launching import BatchCall
+from clsize.graph.values import Value
+from clsize.linalg.blueprints import Options, Routine
 from clsize.linalg.layouts import as_column, as_row, transposed
-from clsize.linalg.operands import common_batch, right_sides, working_type
+from clsize.linalg.nodes import Batch
+from clsize.linalg.operands import common_batch, solution_batch
+from clsize.linalg.planning import Slicing
 from clsize.model import ArgumentError
-from clsize.planning.strategies import Strategy
 
 _FEWEST_COLUMNS = 4
 
@@ -33,29 +32,25 @@ def is_conjugating(trans: Any) -> bool:
 
 def solve_systems(
     routine: Routine,
-    a: Operand,
-    b: Any,
+    a: Value,
+    b: Value,
     return_status: bool,
-    queue: Queue,
-    strategy: Strategy | None,
     *,
-    pivots: Operand | None = None,
+    pivots: Value | None = None,
     transpose: bool = False,
     conjugate: bool = False,
     options: Options = (),
 ) -> Any:
-    b, batch = right_sides(b, a)
+    shape = solution_batch(a, b)
     if pivots is not None:
-        batch = common_batch(lu=a.shape[:-2], pivots=pivots.shape[:-1], b=b.shape[:-2])
-    n, dtype, form = a.shape[-1], working_type(a=a, b=b), as_column if len(b.shape) == 1 else None
-    with BatchCall(
-        routine, queue, strategy, return_status, batch=batch, dtype=dtype, a=a, b=b, pivots=pivots
-    ) as call:
-        call.take("a", a, transposed if transpose else None)
-        if pivots is not None:
-            call.take("pivots", pivots, as_row, pivots.dtype.newbyteorder("="))
-        call.take("b", b, form)
-        x = call.make("x", *b.shape[-2:], form=form)
-        options += call.conjugating(conjugate)
-        call.run_in_slices(lambda width: (n, n, width), ("b", "x"), widest_right_side(n), options)
-    return call.outcome(x)
+        shape = common_batch(lu=a.shape[:-2], pivots=pivots.shape[:-1], b=b.shape[:-2])
+    n, (form, k) = a.shape[-1], (as_column, 1) if b.ndim == 1 else (None, b.shape[-1])
+    batch = Batch(routine, return_status, shape=shape, a=a, b=b)
+    batch.take("a", a, transposed if transpose else None)
+    if pivots is not None:
+        batch.take("pivots", pivots, as_row, pivots.dtype.newbyteorder("="))
+    batch.take("b", b, form)
+    x = batch.make("x", *b.shape[-2:], form=form)
+    options += batch.conjugating(conjugate)
+    batch.run(n, n, k, options=options, slicing=Slicing(("b", "x"), widest_right_side(n), 2))
+    return batch.outcome(x)

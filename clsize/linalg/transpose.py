@@ -2,12 +2,20 @@
 
 from typing import Any
 
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
 from clsize.compute.tuned import TunedDevice
-from clsize.linalg.blueprints import Blueprint, Problem, Routine, grid, planned_group, worker_count
-from clsize.linalg.building import UNSIGNED
-from clsize.linalg.launching import BatchCall
+from clsize.graph.values import Value
+from clsize.linalg.blueprints import (
+    UNSIGNED,
+    Blueprint,
+    Problem,
+    Routine,
+    grid,
+    planned_group,
+    worker_count,
+)
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import FLOAT32, matrices
 from clsize.model import ArgumentTypeError, KernelType, ceil_div
 from clsize.planning.strategies import Strategy
@@ -40,16 +48,19 @@ def plan_transpose(device: TunedDevice, problem: Problem) -> Blueprint:
 TRANSPOSE = Routine("transpose", plan_transpose)
 
 
-@built_in()
 def matrix_transpose(x: Any, /, *, queue: Queue = None, strategy: Strategy | None = None) -> Any:
     """Each matrix transposed, in a new C-ordered array of any numeric type."""
-    x = matrices(x, "x")
-    dtype = x.dtype.newbyteorder("=")
+    return _transpose(x, queue=queue, strategy=strategy)
+
+
+@traced("linalg.matrix_transpose")
+def _transpose(x: Value) -> Any:
+    dtype = matrices(x, "x").dtype.newbyteorder("=")
     if dtype.kind not in "biufc" or dtype.char in "gG":
         raise ArgumentTypeError(f"x has type {x.dtype}, which OpenCL has no match for")
     m, n = x.shape[-2:]
-    with BatchCall(TRANSPOSE, queue, strategy, dtype=FLOAT32, a=x) as call:
-        call.take("a", x, dtype=dtype)
-        result = call.make("b", n, m, dtype=dtype)
-        call.run(m, n, dtype.itemsize)
+    batch = Batch(TRANSPOSE, dtype=FLOAT32, a=x)
+    batch.take("a", x, dtype=dtype)
+    result = batch.make("b", n, m, dtype=dtype)
+    batch.run(m, n, dtype.itemsize)
     return result

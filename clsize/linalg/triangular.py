@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pyopencl.array import Array
 
-from clsize.compute.operands import Queue, as_operand
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue, is_on_device
+from clsize.compute.functions import traced
+from clsize.graph.values import Value
 from clsize.linalg.errors import singular
 from clsize.linalg.factor_plans import Factorisation
 from clsize.linalg.operands import square_matrices, vectors
@@ -27,7 +27,6 @@ CHO_SOLVE = replace(SOLVE_TRIANGULAR, kernel="cho_solve")
 LU_SOLVE = replace(SOLVE_TRIANGULAR, kernel="lu_solve")
 
 
-@built_in()
 def solve_triangular(
     a: Any,
     b: Any,
@@ -50,17 +49,22 @@ def solve_triangular(
         LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
     transpose = is_transposing(trans)
-    options = (("IS_LOWER", bool(lower) != transpose), ("IS_UNIT", bool(unit_diagonal)))
-    a = square_matrices(a)
+    how = transpose, is_conjugating(trans), bool(lower) != transpose, bool(unit_diagonal)
+    return _solve_triangular(*how, return_status, a, b, queue=queue, strategy=strategy)
+
+
+@traced("linalg.solve_triangular", options=5)
+def _solve_triangular(
+    transpose: bool, conjugate: bool, lower: bool, unit: bool, return_status: bool, a: Any, b: Any
+) -> Any:
     return solve_systems(
-        *(SOLVE_TRIANGULAR, a, b, return_status, queue, strategy),
+        *(SOLVE_TRIANGULAR, square_matrices(a), b, return_status),
         transpose=transpose,
-        conjugate=is_conjugating(trans),
-        options=options,
+        conjugate=conjugate,
+        options=(("IS_LOWER", lower), ("IS_UNIT", unit)),
     )
 
 
-@built_in()
 def cho_solve(
     factor: Any,
     b: Any,
@@ -82,10 +86,13 @@ def cho_solve(
     if _is_pair(factor):
         factor, lower = factor
         upper = not _all_lower(lower)
-    factor = square_matrices(factor, "the factor")
-    return solve_systems(
-        CHO_SOLVE, factor, b, return_status, queue, strategy, transpose=upper, conjugate=upper
-    )
+    return _cho_solve(upper, return_status, factor, b, queue=queue, strategy=strategy)
+
+
+@traced("linalg.cho_solve", options=2)
+def _cho_solve(upper: bool, return_status: bool, factor: Value, b: Value) -> Any:
+    square_matrices(factor, "the factor")
+    return solve_systems(CHO_SOLVE, factor, b, return_status, transpose=upper, conjugate=upper)
 
 
 def _is_pair(factor: Any) -> bool:
@@ -95,19 +102,18 @@ def _is_pair(factor: Any) -> bool:
     """
     if not isinstance(factor, tuple | list) or len(factor) != 2:
         return False
-    first, second = (as_operand(part, "the factor") for part in factor)
+    first, second = (part if is_on_device(part) else np.asarray(part) for part in factor)
     return second.dtype.kind in "biu" and len(second.shape) <= len(first.shape) - 2
 
 
 def _all_lower(flags: Any) -> bool:
-    if isinstance(flags, Array):
+    if is_on_device(flags):
         raise ArgumentTypeError("the pair's `lower` must be a bool or a NumPy array of them")
     if np.any(flags) and not np.all(flags):
         raise ArgumentError("the factors must be all lower or all upper")
     return bool(np.all(flags))
 
 
-@built_in()
 def lu_solve(
     lu_and_piv: tuple[Any, Any],
     b: Any,
@@ -128,17 +134,22 @@ def lu_solve(
     """
     if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
         raise ArgumentTypeError("lu_solve takes the pair (lu, piv) that lu_factor returns")
-    lu, pivots = square_matrices(lu_and_piv[0], "lu"), vectors(lu_and_piv[1], "piv")
+    how = is_transposing(trans), is_conjugating(trans), return_status
+    return _lu_solve(*how, *lu_and_piv, b, queue=queue, strategy=strategy)
+
+
+@traced("linalg.lu_solve", options=3)
+def _lu_solve(
+    transpose: bool, conjugate: bool, return_status: bool, lu: Value, pivots: Value, b: Value
+) -> Any:
+    lu, pivots = square_matrices(lu, "lu"), vectors(pivots, "piv")
     if pivots.dtype.kind not in "iu":
         raise ArgumentTypeError(f"piv must hold integers, not {pivots.dtype}")
     if pivots.shape[-1] != lu.shape[-1]:
         raise ArgumentError(f"piv {pivots.shape} must have an entry for each row of lu {lu.shape}")
     # Narrowing the pivots could wrap one that is out of range into a row.
     pivot_type = c_name(pivots.dtype.newbyteorder("="))
-    options = (("IS_TRANSPOSED", is_transposing(trans)), ("PIVOT", pivot_type))
+    options = (("IS_TRANSPOSED", transpose), ("PIVOT", pivot_type))
     return solve_systems(
-        *(LU_SOLVE, lu, b, return_status, queue, strategy),
-        pivots=pivots,
-        conjugate=is_conjugating(trans),
-        options=options,
+        LU_SOLVE, lu, b, return_status, pivots=pivots, conjugate=conjugate, options=options
     )

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from clsize.compute.operands import Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Queue
+from clsize.compute.functions import traced
 from clsize.compute.tuned import TunedDevice
+from clsize.graph.values import Value
 from clsize.linalg.blueprints import (
     Blueprint,
     Problem,
@@ -14,8 +15,8 @@ from clsize.linalg.blueprints import (
     worker_count,
 )
 from clsize.linalg.errors import singular
-from clsize.linalg.launching import BatchCall
 from clsize.linalg.layouts import as_row
+from clsize.linalg.nodes import Batch
 from clsize.linalg.operands import common_batch, vectors, working_type
 from clsize.model import ArgumentError, KernelType, ceil_div, power_of_two_below
 from clsize.planning.strategies import Strategy
@@ -50,7 +51,6 @@ def plan_tridiagonal(device: TunedDevice, problem: Problem) -> Blueprint:
 SOLVE_TRIDIAGONAL = Routine("solve_tridiagonal", plan_tridiagonal, singular)
 
 
-@built_in()
 def solve_tridiagonal(
     lower: Any,
     diagonal: Any,
@@ -72,8 +72,15 @@ def solve_tridiagonal(
     Raises:
         LinAlgError: A matrix is singular. A status of k > 0 says that pivot k - 1 is zero.
     """
-    given = {"lower": lower, "diagonal": diagonal, "upper": upper, "b": b}
-    lines = {name: vectors(value, name) for name, value in given.items()}
+    return _solve_tridiagonal(
+        return_status, lower, diagonal, upper, b, queue=queue, strategy=strategy
+    )
+
+
+@traced("linalg.solve_tridiagonal", options=1)
+def _solve_tridiagonal(return_status: bool, *operands: Value) -> Any:
+    names = "lower", "diagonal", "upper", "b"
+    lines = {name: vectors(x, name) for name, x in zip(names, operands, strict=True)}
     n = lines["diagonal"].shape[-1]
     if n > _LARGEST_ORDER:
         raise ArgumentError(f"a system has {n:,} rows, but the limit is {_LARGEST_ORDER:,}")
@@ -83,13 +90,11 @@ def solve_tridiagonal(
                 f"beside a diagonal of {n}, the last axis of {name} must be {length}, "
                 f"but its shape is {lines[name].shape}"
             )
-    batch = common_batch(**{name: line.shape[:-1] for name, line in lines.items()})
+    shape = common_batch(**{name: line.shape[:-1] for name, line in lines.items()})
     dtype = working_type(**{name: line for name, line in lines.items() if line.size or n != 1})
-    with BatchCall(
-        SOLVE_TRIDIAGONAL, queue, strategy, return_status, batch=batch, dtype=dtype, **lines
-    ) as call:
-        for name, line in lines.items():
-            call.take(name, line, as_row)
-        x = call.make("x", n)
-        call.run(n)
-    return call.outcome(x)
+    batch = Batch(SOLVE_TRIDIAGONAL, return_status, shape=shape, dtype=dtype)
+    for name, line in lines.items():
+        batch.take(name, line, as_row)
+    x = batch.make("x", n)
+    batch.run(n)
+    return batch.outcome(x)

@@ -1,47 +1,20 @@
 """Checks of the arguments that the operations share, with NumPy's meanings."""
 
 import operator
-from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import lru_cache, wraps
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from clsize.compute.operands import as_operand, check_out_type
 from clsize.model import ArgumentError, ArgumentTypeError, Error, Shape
-from clsize.ops.dtypes import DType
+from clsize.ops.dtypes import DType, supported
 
 Axes = int | tuple[int, ...] | None
-
-_CACHED_JOBS = 1024
-
-_Checked = TypeVar("_Checked")
 
 
 class AxisError(Error, np.exceptions.AxisError):
     """An axis that the array does not have."""
-
-
-class RangeError(ArgumentError, OverflowError):
-    """A Python number that does not fit the type it must take."""
-
-
-def cached_check(check: Callable[..., _Checked]) -> Callable[..., _Checked]:
-    """Cache a check. An argument that cannot be hashed goes through to be refused by name."""
-    cached = lru_cache(_CACHED_JOBS, typed=True)(check)
-
-    @wraps(check)
-    def checked(*args: Hashable) -> _Checked:
-        try:
-            return cached(*args)
-        except TypeError as error:
-            if isinstance(error, Error):
-                raise
-        return check(*args)
-
-    return checked
 
 
 def as_axis(axis: Any, allowed: str = "a whole number") -> int:
@@ -98,23 +71,9 @@ def broadcast(*shapes: Shape) -> Shape:
 
 
 def dtype_of_out(out: Any) -> DType | None:
-    if out is None:
-        return None
-    check_out_type(out)
-    return out.dtype  # type: ignore[no-any-return]
-
-
-def shape_of_out(out: Any) -> Shape:
-    return () if out is None else as_operand(out).shape
+    return None if out is None else supported(out.dtype, "out's type")
 
 
 def check_same_kind(result: DType, out: DType) -> None:
     if not np.can_cast(result, out, "same_kind"):
         raise ArgumentTypeError(f"out is {out}, which cannot hold a result of {result}")
-
-
-def constant(value: Any, dtype: DType) -> np.generic:
-    try:
-        return dtype.type(value)  # type: ignore[no-any-return]
-    except (OverflowError, ValueError):
-        raise RangeError(f"{value!r} does not fit {dtype}") from None

@@ -1,7 +1,7 @@
 """Plans for kernels/ops/map_cpu.cl."""
 
 from clsize.compute.tuned import TunedCpu
-from clsize.compute.views import Axis
+from clsize.graph.layouts import Axis
 from clsize.model import ceil_div, round_up
 from clsize.ops.cpu_tasks import (
     MOST_LANES,
@@ -11,21 +11,21 @@ from clsize.ops.cpu_tasks import (
     streams_output,
     unroll_for,
 )
-from clsize.ops.problems import Problem, extent_of, first_of, longest, without
-from clsize.ops.stages import Layout, Stage, is_small, known_steps, layout_defines
+from clsize.ops.index_spaces import IndexSpace, extent_of, first_of, longest, without
+from clsize.ops.stages import Stage, Tiling, is_small, known_steps, tiling_defines
 
 _STREAMED_ROW_VECTORS = 256  # shorter unaligned rows would mix streamed and plain stores in a line
 
 
-def plan_map(problem: Problem, device: TunedCpu) -> Stage:
-    tuning, small = device.ops.map, is_small(problem, device)
-    lanes = 1 if small else lanes_for(problem, tuning)
-    along = first_of(problem.kept, max(lanes, 2)) or longest(problem.kept, problem)
-    others = without(problem.kept, along)
+def plan_map(space: IndexSpace, device: TunedCpu) -> Stage:
+    tuning, small = device.ops.map, is_small(space, device)
+    lanes = 1 if small else lanes_for(space, tuning)
+    along = first_of(space.kept, max(lanes, 2)) or longest(space.kept, space)
+    others = without(space.kept, along)
     # If some operand is contiguous on another axis, tiles keep its lines in the cache.
     crossing = next((axis for axis in others if is_closer(axis, along)), None)
-    across = crossing or (others[0] if others else problem.unit_axis)
-    task_elements = device.ops.chunk_bytes // max(problem.item_sizes)
+    across = crossing or (others[0] if others else space.unit_axis)
+    task_elements = device.ops.chunk_bytes // max(space.item_sizes)
     if crossing:
         tile = min(across.extent, device.ops.transpose_tile)
         chunk = round_up(device.ops.transpose_tile**2 // tile, MOST_LANES)
@@ -35,20 +35,20 @@ def plan_map(problem: Problem, device: TunedCpu) -> Stage:
     kept = without(others, across)
     chunks, tiles = ceil_div(along.extent, chunk), ceil_div(across.extent, tile)
     tasks = extent_of(kept) * chunks * tiles
-    layout = Layout(along, across, kept, (), chunk, chunks, tile, tiles, 1, tasks, tasks)
+    tiling = Tiling(along, across, kept, (), chunk, chunks, tile, tiles, 1, tasks, tasks)
     streaming = (
         not crossing
-        and streams_output(problem, device, along, lanes, problem.elements)
-        and (along.extent >= _STREAMED_ROW_VECTORS * lanes or is_tidy(problem, along, lanes))
+        and streams_output(space, device, along, lanes, space.elements)
+        and (along.extent >= _STREAMED_ROW_VECTORS * lanes or is_tidy(space, along, lanes))
     )
     defines = {
-        **layout_defines(layout, small=small),
+        **tiling_defines(tiling, small=small),
         "LANES": lanes,
         "UNROLL": 1 if small else unroll_for(tuning),
         "STREAMING": streaming,
     }
-    launch = launch_for(problem, device, tasks)
-    return Stage("ops/map_cpu.cl", defines, known_steps(along, small), layout, ((launch, ()),))
+    launch = launch_for(space, device, tasks)
+    return Stage("ops/map_cpu.cl", defines, known_steps(along, small), tiling, ((launch, ()),))
 
 
 def is_closer(axis: Axis, than: Axis) -> bool:

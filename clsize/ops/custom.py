@@ -8,24 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Output, Queue
-from clsize.compute.operation import ALL_POSITIONAL, built_in
-from clsize.model import ArgumentError, ArgumentTypeError, Shape
-from clsize.ops.arguments import (
-    Axes,
-    as_axes,
-    broadcast,
-    cached_check,
-    check_same_kind,
-    dtype_of_out,
-    many_axes,
-    shape_of_out,
-)
+from clsize.compute.foreign import Output, Queue
+from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.ops.arguments import Axes, as_axes, broadcast, check_same_kind, many_axes
 from clsize.ops.dtypes import DType, supported
-from clsize.ops.maps import Form, common_type, map_job, take_inputs, with_constants
+from clsize.ops.maps import common_type, kind_of, map_job
+from clsize.ops.nodes import running
 from clsize.ops.operations import Job, Operation
 from clsize.ops.reduction_jobs import reduction_job
-from clsize.ops.running import execute
 from clsize.ops.user_source import UserSource
 from clsize.planning.strategies import Strategy
 
@@ -39,29 +29,35 @@ class _Custom:
     source: UserSource
     dtype: DType | None
 
-    @cached_check
-    def _job(
-        self, forms: Sequence[Form], out: DType | None, out_shape: Shape, axis: Axes, keepdims: Any
-    ) -> Job:
+    def _check(
+        self, axis: Axes, keepdims: Any, *inputs: Any, out: Any
+    ) -> tuple[Job, Sequence[Any]]:
         *names, position = self.source.parameters
-        if len(forms) != len(names):
-            raise ArgumentTypeError(f"expected inputs for {', '.join(names)}, but got {len(forms)}")
-        value, positions = common_type(forms), position != _UNUSED_POSITION
+        if len(inputs) != len(names):
+            raise ArgumentTypeError(
+                f"expected inputs for {', '.join(names)}, but got {len(inputs)}"
+            )
+        value, positions = common_type(*map(kind_of, inputs)), position != _UNUSED_POSITION
         result = value if self.dtype is None else self.dtype
         reducer = "custom" if self.source.combine else None
         operation = Operation("custom", value, result, result, reducer, custom=self.source)
         if reducer is None:
-            return map_job(operation, forms, out, out_shape, positions)
+            return map_job(operation, inputs, out, positions)
         if out is not None:
-            check_same_kind(result, supported(out, "out's type"))
-        shape = broadcast(*(shape for _, shape in forms))
-        return reduction_job(operation, shape, many_axes(axis, len(shape)), keepdims, positions)
+            check_same_kind(result, supported(out.dtype, "out's type"))
+        shape = broadcast(*(x.shape for x in inputs))
+        return reduction_job(
+            operation, shape, many_axes(axis, len(shape)), keepdims, positions
+        ), inputs
+
+
+_map = running("ops.Elementwise", _Custom._check, options=3)
+_reduce = running("ops.Reduction", _Custom._check, options=3)
 
 
 class Elementwise(_Custom):
     """What `elementwise` returns. Call it with one array or number for each argument."""
 
-    @built_in(inputs=ALL_POSITIONAL)
     def __call__(
         self,
         *inputs: Any,
@@ -70,15 +66,12 @@ class Elementwise(_Custom):
         strategy: Strategy | None = None,
     ) -> Any:
         """Compute the expression for each element."""
-        operands, forms = take_inputs(inputs)
-        job = self._job(forms, dtype_of_out(out), shape_of_out(out), None, False)
-        return execute(job, with_constants(operands, job.operation.value), out, queue, strategy)
+        return _map(self, None, False, *inputs, out=out, queue=queue, strategy=strategy)
 
 
 class Reduction(_Custom):
     """What `reduction` returns. Call it with one array or number for each argument."""
 
-    @built_in(inputs=ALL_POSITIONAL)
     def __call__(
         self,
         *inputs: Any,
@@ -89,9 +82,9 @@ class Reduction(_Custom):
         strategy: Strategy | None = None,
     ) -> Any:
         """Combine the elements' terms over `axis`."""
-        axis, (operands, forms) = as_axes(axis), take_inputs(inputs)
-        job = self._job(forms, dtype_of_out(out), (), axis, keepdims)
-        return execute(job, with_constants(operands, job.operation.value), out, queue, strategy)
+        return _reduce(
+            self, as_axes(axis), keepdims, *inputs, out=out, queue=queue, strategy=strategy
+        )
 
 
 def elementwise(

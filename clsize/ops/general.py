@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from math import gcd
 
 from clsize.compute.tuned import TunedCpu, TunedDevice
-from clsize.compute.views import Axis
+from clsize.graph.layouts import Axis
 from clsize.model import ceil_div, power_of_two_below
 from clsize.ops import functions
 from clsize.ops.cpu_maps import is_closer
 from clsize.ops.cpu_tasks import MOST_LANES, group_for, launch_for
 from clsize.ops.dtypes import DType, c_kind, c_name, part_of, worst_value
+from clsize.ops.index_spaces import OUTPUT, IndexSpace, extent_of, first_of, longest, without
 from clsize.ops.operations import Operation
-from clsize.ops.problems import OUTPUT, Problem, extent_of, first_of, longest, without
-from clsize.ops.stages import GeneralStage, Layout
+from clsize.ops.stages import GeneralStage, Tiling
 from clsize.tables.records import CpuOps
 
 _MAP_INPUTS, _REDUCE_INPUTS = 3, 2
@@ -37,22 +37,22 @@ _REAL_REDUCERS = (*_REDUCERS, "mean", "variance", "deviation")
 
 
 def plan_general(
-    operation: Operation, problem: Problem, dtypes: Sequence[DType], device: TunedDevice
+    operation: Operation, space: IndexSpace, dtypes: Sequence[DType], device: TunedDevice
 ) -> GeneralStage | None:
-    """None if the problem should have a kernel of its own. `dtypes` ends with the output's."""
+    """None if the space should have a kernel of its own. `dtypes` ends with the output's."""
     is_vector_cpu = isinstance(device.ops, CpuOps) and device.vector_bytes >= 16
-    if not is_vector_cpu or operation.custom or group_for(problem, device, problem.elements) > 1:
+    if not is_vector_cpu or operation.custom or group_for(space, device, space.elements) > 1:
         return None
-    plan = {"map": _plan_map, "reduce": _plan_reduce}.get(problem.family)
-    return plan(operation, problem, dtypes, device) if plan else None
+    plan = {"map": _plan_map, "reduce": _plan_reduce}.get(space.family)
+    return plan(operation, space, dtypes, device) if plan else None
 
 
 def _plan_map(
-    operation: Operation, problem: Problem, dtypes: Sequence[DType], device: TunedCpu
+    operation: Operation, space: IndexSpace, dtypes: Sequence[DType], device: TunedCpu
 ) -> GeneralStage | None:
     value, name, small = operation.value, operation.expression, device.ops.small_elements
     lanes = _lanes(value, device)
-    padded = [_with_inputs(axis, _MAP_INPUTS) for axis in problem.kept or (problem.unit_axis,)]
+    padded = [_with_inputs(axis, _MAP_INPUTS) for axis in space.kept or (space.unit_axis,)]
     inner: list[Axis] = []
     while len(padded) > 1 and extent_of([*inner, padded[0]]) <= _BLOCK:
         inner.append(padded.pop(0))
@@ -66,7 +66,7 @@ def _plan_map(
     has_short_rows = inner and inner[0].extent < 4 * lanes
     is_better = (has_short_rows or value.kind == "c") and not is_transposing
     if (
-        (problem.elements >= largest and not (is_better and small))
+        (space.elements >= largest and not (is_better and small))
         or len(inner) > _BLOCK_AXES
         or len(outer) > _OUTER_AXES
         or dtypes[-1] != operation.result
@@ -75,12 +75,12 @@ def _plan_map(
 
     chunks = ceil_div(along.extent, chunk)
     tasks = extent_of(outer) * chunks
-    layout = Layout(along, along, tuple(outer), tuple(inner), chunk, chunks, tasks=tasks)
+    tiling = Tiling(along, along, tuple(outer), tuple(inner), chunk, chunks, tasks=tasks)
     group = functions.group_of(name, value)
     block = [*inner, along._replace(extent=chunk)]
     types = [*dtypes[:-1], *[value] * (_MAP_INPUTS + 1 - len(dtypes)), dtypes[-1]]
     spacings = [_spacing(block, k, dtype.itemsize) for k, dtype in enumerate(types)]
-    inputs = zip(problem.item_sizes[:OUTPUT], types, spacings, strict=False)
+    inputs = zip(space.item_sizes[:OUTPUT], types, spacings, strict=False)
     is_in_place = spacings[-1] == _DENSE and all(
         not is_array or (dtype, spacing) == (value, _DENSE) for is_array, dtype, spacing in inputs
     )
@@ -96,27 +96,27 @@ def _plan_map(
             for code, each in enumerate(group)
         ),
     }
-    request = layout.packed(_OUTER_AXES, _BLOCK_AXES) + struct.pack(f"{len(numbers)}q", *numbers)
-    launch = launch_for(problem, device, tasks)
-    return GeneralStage("ops/map_general.cl", defines, request, launch, _MAP_INPUTS)
+    request = struct.pack(f"{len(numbers)}q", *numbers)
+    launch = launch_for(space, device, tasks)
+    return GeneralStage("ops/map_general.cl", defines, tiling, request, launch, _MAP_INPUTS)
 
 
 def _plan_reduce(
-    operation: Operation, problem: Problem, dtypes: Sequence[DType], device: TunedCpu
+    operation: Operation, space: IndexSpace, dtypes: Sequence[DType], device: TunedCpu
 ) -> GeneralStage | None:
     value, end = operation.value, "greatest" if operation.greatest else "least"
     name = {"extreme": end, "position": f"{end}_position"}.get(operation.reducer or "")
     name = name or operation.reducer
     reducers, lanes = _REAL_REDUCERS if value.kind == "f" else _REDUCERS, _lanes(value, device)
-    along = first_of(problem.reduced, 4 * lanes) or longest(problem.reduced, problem)
-    across = first_of(problem.kept, lanes) or longest(problem.kept, problem)
+    along = first_of(space.reduced, 4 * lanes) or longest(space.reduced, space)
+    across = first_of(space.kept, lanes) or longest(space.kept, space)
     is_across = across.extent >= min(lanes, along.extent) and (
-        along.extent < 4 * lanes or problem.gap(across) < problem.gap(along)
+        along.extent < 4 * lanes or space.gap(across) < space.gap(along)
     )
-    kept, reduced = without(problem.kept, across), without(problem.reduced, along)
+    kept, reduced = without(space.kept, across), without(space.reduced, along)
     if (
-        problem.elements >= device.ops.small_elements * _REDUCTIONS
-        or problem.outputs >= device.ops.small_elements * _OUTPUTS
+        space.elements >= device.ops.small_elements * _REDUCTIONS
+        or space.outputs >= device.ops.small_elements * _OUTPUTS
         or max(len(kept), len(reduced)) > _OUTER_AXES
         or name not in reducers
         or (operation.reducer == "position" and operation.position.itemsize > 4)
@@ -125,14 +125,15 @@ def _plan_reduce(
     ):
         return None
 
-    tiles = ceil_div(across.extent, lanes if is_across else 1)
+    tile = lanes if is_across else 1
+    tiles = ceil_div(across.extent, tile)
     tasks = extent_of(kept) * tiles
     along, across = (_with_inputs(axis, _REDUCE_INPUTS) for axis in (along, across))
     kept, reduced = (
         tuple(_with_inputs(axis, _REDUCE_INPUTS) for axis in axes) for axes in (kept, reduced)
     )
     chunk = _BLOCK // lanes if is_across else _BLOCK
-    layout = Layout(along, across, kept, reduced, chunk, tiles=tiles, tasks=tasks)
+    tiling = Tiling(along, across, kept, reduced, chunk, tile=tile, tiles=tiles, tasks=tasks)
     types = _type_code(dtypes[0]), _type_code(dtypes[-2])
     numbers = reducers.index(name), len(dtypes) - 1, is_across, *types
     defines = {
@@ -146,9 +147,9 @@ def _plan_reduce(
         "HIGHEST_VALUE": worst_value(value, greatest=False),
         "REDUCERS(F)": " ".join(f"F({code}, {each})" for code, each in enumerate(reducers)),
     }
-    request = layout.packed(_OUTER_AXES, _OUTER_AXES) + struct.pack("5q", *numbers)
-    launch = launch_for(problem, device, tasks)
-    return GeneralStage("ops/reduce_general.cl", defines, request, launch, _REDUCE_INPUTS)
+    request = struct.pack("5q", *numbers)
+    launch = launch_for(space, device, tasks)
+    return GeneralStage("ops/reduce_general.cl", defines, tiling, request, launch, _REDUCE_INPUTS)
 
 
 def _lanes(value: DType, device: TunedCpu) -> int:
@@ -176,7 +177,7 @@ def _general_defines(
 
 def _with_inputs(axis: Axis, count: int) -> Axis:
     inputs = axis.strides[:OUTPUT]
-    return Axis(axis.extent, (*inputs, *[0] * (count - len(inputs)), *axis.strides[OUTPUT:]))
+    return axis._replace(strides=(*inputs, *[0] * (count - len(inputs)), *axis.strides[OUTPUT:]))
 
 
 def _type_code(dtype: DType) -> int:

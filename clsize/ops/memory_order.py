@@ -6,46 +6,38 @@ It decides whether a later `reshape` or `ravel` of the result is a view or a cop
 from collections.abc import Sequence
 from typing import Any
 
-from pyopencl.array import Array
-
-from clsize.compute.arrays import is_stand_in
-from clsize.compute.views import c_strides
 from clsize.model import Shape
 from clsize.ops.operations import Job
 
 
-def result_strides(job: Job, inputs: Sequence[Any]) -> Shape:
-    """Dense strides, in elements."""
+def result_order(
+    job: Job, inputs: Sequence[Any], is_c_or_fortran: bool = False
+) -> list[int] | None:
+    """The axes, outermost first; or None for C order."""
     shape = job.result_shape
-    c_order = c_strides(shape)
     if len(shape) < 2 or job.order == "C":
-        return c_order
-    fortran_order = c_strides(shape[::-1])[::-1]
+        return None
+    fortran_order = [*reversed(range(len(shape)))]
     if job.order == "F":
         return fortran_order
     is_copy = job.family == "map" and job.operation.expression == "identity"
-    order = _order_of_copy(inputs[0]) if is_copy else _order_of_ufunc(job.shape, inputs)
+    order = order_of_copy(inputs[0]) if is_copy else order_of_ufunc(job.shape, inputs)
     if len(shape) < len(job.shape):
         kept = [axis for axis in range(len(job.shape)) if axis not in job.axes]
         order = [kept.index(axis) for axis in order if axis in kept]
-    by_axis = dict(zip(order, c_strides([shape[axis] for axis in order]), strict=True))
-    strides = tuple(by_axis[axis] for axis in range(len(shape)))
-
-    device_arrays = [x for x in inputs if isinstance(x, Array)]
-    if device_arrays and not any(map(is_stand_in, device_arrays)):
-        # PyOpenCL computes only with arrays in C or Fortran order.
+    if is_c_or_fortran:
         long_axes = [axis for axis in order if shape[axis] > 1]
         is_fortran = len(long_axes) > 1 and long_axes == sorted(long_axes, reverse=True)
-        return fortran_order if is_fortran else c_order
-    return strides
+        return fortran_order if is_fortran else None
+    return order
 
 
-def _order_of_copy(x: Any) -> list[int]:
+def order_of_copy(x: Any) -> list[int]:
     """Outermost first. A broadcast axis, whose stride is 0, comes last."""
     return sorted(range(x.ndim), key=lambda axis: -abs(x.strides[axis]))
 
 
-def _order_of_ufunc(shape: Shape, inputs: Sequence[Any]) -> list[int]:
+def order_of_ufunc(shape: Shape, inputs: Sequence[Any]) -> list[int]:
     """Outermost first. An axis leaves C order only if all inputs that move along it agree."""
     steps = [
         [0] * (len(shape) - x.ndim)

@@ -116,9 +116,17 @@ class Job(NamedTuple):
     """All 0 unless the operation looks at positions."""
     term_count: int = 1
     """How many elements a reduction makes one result of."""
-    divisor: float = 1
+    ddof: float | None = None
+    """What an average subtracts from that count to make its divisor."""
     order: str = "K"
     """Of a new result: "C", "F", or "K" to follow the inputs."""
+    first_position: int = 0
+    """That of the first element, in a piece of a larger job."""
+
+    def divisor(self, term_count: int) -> float:
+        if self.ddof is None:
+            return 1
+        return max(term_count - self.ddof, self.operation.value.kind not in "fc")
 
 
 def copy_job(dtype: DType, shape: Shape) -> Job:

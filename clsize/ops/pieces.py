@@ -8,16 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsize.compute.targets import Target
-from clsize.compute.views import is_addressable, reach
+from clsize.compute.transfers import is_addressable
+from clsize.graph.layouts import reach
 from clsize.model import Shape, ceil_div
 from clsize.ops.operations import Job, copy_job
 
-RunPiece = Callable[[Job, Sequence[Any], NDArray[Any], int], None]
-"""Runs a job, given its inputs, its output and the position of its first element."""
+RunPiece = Callable[..., Any]
+"""Runs a job, given its inputs and `out`."""
 
 _CONVERTED_BYTES = 2**24  # of an array that must be rearranged on the host
 _UPLOADED_BYTES = 2**28  # larger copies to a device are no faster, and take more of its memory
+_WIDEST_TYPE = 16
 _THINNEST_PIECE = 256  # thinner pieces of a reduction would leave states as large as the input
+
+
+def may_be_needed(target: Target, operands: Sequence[Any]) -> bool:
+    """A quick bound, which needs no job."""
+    arrays = [x for x in operands if isinstance(x, np.ndarray)]
+    largest = _WIDEST_TYPE * prod(x.size for x in arrays)
+    return largest > min(_limit(target), _CONVERTED_BYTES)
 
 
 def are_needed(target: Target, job: Job, inputs: Sequence[Any], out: Any) -> bool:
@@ -54,9 +63,10 @@ def run_in_pieces(
         if job.family == "scan" and axis in job.axes:
             carry = _continue_scan(piece, parts[0], part, carry, run)
         else:
-            run(piece, parts, part, start * job.position_strides[axis])
+            position = job.first_position + start * job.position_strides[axis]
+            run(piece._replace(first_position=position), *parts, out=part)
     if merges:
-        run(job._replace(shape=written.shape, position_strides=(0,) * rank), [written], out, 0)
+        run(job._replace(shape=written.shape, position_strides=(0,) * rank), written, out=out)
 
 
 def _choose_cut(
@@ -91,14 +101,14 @@ def _continue_scan(
     staged = out if out.dtype == value else np.empty_like(out, value)
     copying = copy_job(value, piece.shape)
     if carry is not None:
-        run(copying, [x], staged, 0)
+        run(copying, x, out=staged)
         x, first = staged, _slice(staged, axis, 0, 1)
         expression = "add" if piece.operation.reducer == "sum" else "multiply"
         folding = copying.operation._replace(expression=expression)
-        run(copy_job(value, first.shape)._replace(operation=folding), [carry, first], first, 0)
-    run(piece, [x], staged, 0)
+        run(copy_job(value, first.shape)._replace(operation=folding), carry, first, out=first)
+    run(piece, x, out=staged)
     if staged is not out:
-        run(copying, [staged], out, 0)
+        run(copying, staged, out=out)
     return np.array(_slice(staged, axis, -1, None))
 
 
@@ -112,6 +122,8 @@ def _limit(target: Target) -> int:
 
 def _excess(target: Target, array: Any, written: bool = False) -> int:
     """The number of pieces that an array needs."""
+    if not isinstance(array, np.ndarray):
+        return 1
     limit = _limit(target)
     converted = ceil_div(array.nbytes, min(limit, _CONVERTED_BYTES))
     if converted <= 1:  # if its elements lie too far apart, it is packed

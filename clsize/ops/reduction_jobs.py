@@ -2,28 +2,21 @@
 
 import math
 import numbers
-import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from clsize.compute.operands import Operand, Queue, as_operand, rearranged
-from clsize.compute.replay import active
-from clsize.compute.views import c_strides
+from clsize.compute.foreign import Queue
+from clsize.graph.layouts import c_strides
+from clsize.graph.tracing import current
+from clsize.graph.views import rearranged
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
-from clsize.ops.arguments import (
-    Axes,
-    broadcast,
-    cached_check,
-    check_same_kind,
-    dtype_of_out,
-    many_axes,
-    one_axis,
-)
+from clsize.ops.arguments import Axes, broadcast, check_same_kind, dtype_of_out, many_axes, one_axis
 from clsize.ops.dtypes import DType, check_cast, part_of, supported
+from clsize.ops.nodes import running
 from clsize.ops.operations import Job, Operation
-from clsize.ops.running import execute
 
 _BOOL, _INT32, _INT64, _FLOAT64 = map(np.dtype, ("?", "i4", "i8", "f8"))
 _REDUCERS = {
@@ -77,26 +70,21 @@ def reduce(
     strategy: Any,
     ddof: Any = 0,
 ) -> Any:
-    x = as_operand(x)
-    job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
-    if not job.divisor and 0 not in job.result_shape:
-        active.trace.abandon()  # a replay would not warn
-        cause = f"{job.term_count} elements" + (f" with ddof={ddof}" if ddof else "")
-        warnings.warn(f"the {name} of {cause} divides by zero", RuntimeWarning, stacklevel=6)
-    return execute(job, (x,), out, queue, strategy)
-
-
-def check_vecdot(
-    x1: Any, x2: Any, out: Any, axis: int, keepdims: Any, dtype: Any
-) -> tuple[Job, Sequence[Any]]:
-    x1, x2 = as_operand(x1, "x1"), as_operand(x2, "x2")
-    job, axis1, axis2 = _vecdot_job(
-        x1.dtype, x1.shape, x2.dtype, x2.shape, axis, keepdims, dtype, dtype_of_out(out)
+    return _REDUCTIONS[name](
+        axis, dtype, keepdims, ddof, x, out=out, queue=queue, strategy=strategy
     )
-    return job, (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
 
 
-@cached_check
+def _check(
+    name: str, axis: Axes, dtype: Any, keepdims: Any, ddof: Any, x: Any, out: Any
+) -> tuple[Job, Sequence[Any]]:
+    job = _job(name, x.dtype, x.shape, axis, dtype, dtype_of_out(out), keepdims, ddof)
+    if not job.divisor(job.term_count) and 0 not in job.result_shape:
+        cause = f"{job.term_count} elements" + (f" with ddof={ddof}" if ddof else "")
+        current().warning = f"the {name} of {cause} divides by zero"
+    return job, (x,)
+
+
 def _job(
     name: str,
     source: DType,
@@ -108,7 +96,6 @@ def _job(
     ddof: Any,
 ) -> Job:
     source = supported(source, "the input's type")
-    out = None if out is None else supported(out, "out's type")
     reducer = _REDUCERS[name]
     axes = many_axes(axis, len(shape))
     count = math.prod(shape[axis] for axis in axes)
@@ -132,7 +119,7 @@ def _job(
     operation = Operation("identity", value, value, result, reducer, name.endswith("max"), position)
     job = reduction_job(operation, shape, axes, keepdims, positions=reducer == "position")
     if name in ("mean", "var", "std"):
-        return job._replace(divisor=max(count - float(ddof), value.kind not in "fc"))
+        return job._replace(ddof=float(ddof))
     return job._replace(order="C") if reducer == "position" else job
 
 
@@ -158,25 +145,17 @@ def _value_type(name: str, source: DType, dtype: Any, out: DType | None) -> DTyp
     return value
 
 
-@cached_check
-def _vecdot_job(
-    dtype1: DType,
-    shape1: Shape,
-    dtype2: DType,
-    shape2: Shape,
-    axis: int,
-    keepdims: Any,
-    dtype: Any,
-    out: DType | None,
-) -> tuple[Job, int, int]:
-    """The job, and each input's own summed axis."""
+def _check_vecdot(
+    axis: int, keepdims: Any, dtype: Any, x1: Any, x2: Any, out: Any
+) -> tuple[Job, Sequence[Any]]:
+    (dtype1, shape1), (dtype2, shape2) = ((x.dtype, x.shape) for x in (x1, x2))
     common = np.result_type(supported(dtype1, "x1's type"), supported(dtype2, "x2's type"))
     value = common if dtype is None else supported(dtype)
     for source in (dtype1, dtype2):
         if not np.can_cast(source, value, "same_kind"):
             raise ArgumentTypeError(f"dtype is {value}, which cannot hold inputs of {source}")
     if out is not None:
-        check_same_kind(value, supported(out, "out's type"))
+        check_same_kind(value, supported(out.dtype, "out's type"))
     axis1, axis2 = one_axis(axis, len(shape1)), one_axis(axis, len(shape2))
     if shape1[axis1] != shape2[axis2]:
         raise ArgumentError(f"the shapes {shape1} and {shape2} differ on axis {axis}")
@@ -184,10 +163,11 @@ def _vecdot_job(
     summed = one_axis(axis, len(batch) + 1)
     shape = (*batch[:summed], shape1[axis1], *batch[summed:])
     operation = Operation("dot", value, value, value, "sum")
-    return reduction_job(operation, shape, (summed,), keepdims), axis1, axis2
+    job = reduction_job(operation, shape, (summed,), keepdims)
+    return job, (_lined_up(x1, axis1, job), _lined_up(x2, axis2, job))
 
 
-def _lined_up(x: Operand, axis: int, job: Job) -> Operand:
+def _lined_up(x: Any, axis: int, job: Job) -> Any:
     """A view in which the summed axis is the job's. Each input counts `axis` by its own rank."""
     missing = len(job.shape) - x.ndim
     if axis + missing == job.axes[0]:
@@ -195,3 +175,7 @@ def _lined_up(x: Operand, axis: int, job: Job) -> Operand:
     axes: list[int | None] = [*[None] * missing, *range(x.ndim)]
     axes.insert(job.axes[0], axes.pop(axis + missing))
     return rearranged(x, axes)
+
+
+_REDUCTIONS = {name: running(f"ops.{name}", partial(_check, name), options=4) for name in _REDUCERS}
+dot_product = running("ops.vecdot", _check_vecdot, options=3)

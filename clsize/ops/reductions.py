@@ -4,16 +4,13 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Output, Queue
-from clsize.compute.operation import built_in
+from clsize.compute.foreign import Output, Queue
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, as_axes, as_axis, as_optional_axis
-from clsize.ops.reduction_jobs import check_vecdot, reduce
-from clsize.ops.running import execute
+from clsize.ops.reduction_jobs import dot_product, reduce
 from clsize.planning.strategies import Strategy
 
 
-@built_in()
 def sum(
     x: Any,
     axis: Axes = None,
@@ -28,7 +25,6 @@ def sum(
     return reduce("sum", x, as_axes(axis), dtype, out, keepdims, queue, strategy)
 
 
-@built_in()
 def prod(
     x: Any,
     axis: Axes = None,
@@ -43,7 +39,6 @@ def prod(
     return reduce("prod", x, as_axes(axis), dtype, out, keepdims, queue, strategy)
 
 
-@built_in()
 def mean(
     x: Any,
     axis: Axes = None,
@@ -58,7 +53,6 @@ def mean(
     return reduce("mean", x, as_axes(axis), dtype, out, keepdims, queue, strategy)
 
 
-@built_in()
 def var(
     x: Any,
     axis: Axes = None,
@@ -77,7 +71,6 @@ def var(
     )
 
 
-@built_in()
 def std(
     x: Any,
     axis: Axes = None,
@@ -96,7 +89,6 @@ def std(
     )
 
 
-@built_in()
 def min(
     x: Any,
     axis: Axes = None,
@@ -110,7 +102,6 @@ def min(
     return reduce("min", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in()
 def max(
     x: Any,
     axis: Axes = None,
@@ -124,7 +115,6 @@ def max(
     return reduce("max", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in()
 def argmin(
     x: Any,
     axis: int | None = None,
@@ -142,7 +132,6 @@ def argmin(
     return reduce("argmin", x, as_optional_axis(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in()
 def argmax(
     x: Any,
     axis: int | None = None,
@@ -160,7 +149,6 @@ def argmax(
     return reduce("argmax", x, as_optional_axis(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in()
 def any(
     x: Any,
     axis: Axes = None,
@@ -174,7 +162,6 @@ def any(
     return reduce("any", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in()
 def all(
     x: Any,
     axis: Axes = None,
@@ -188,7 +175,6 @@ def all(
     return reduce("all", x, as_axes(axis), None, out, keepdims, queue, strategy)
 
 
-@built_in()
 def vecdot(
     x1: Any,
     x2: Any,
@@ -205,7 +191,9 @@ def vecdot(
     Args:
         axis: The one axis to sum over, on which the lengths must be equal.
     """
-    return execute(*check_vecdot(x1, x2, out, as_axis(axis), keepdims, dtype), out, queue, strategy)
+    return dot_product(
+        as_axis(axis), keepdims, dtype, x1, x2, out=out, queue=queue, strategy=strategy
+    )
 
 
 def _ddof(ddof: float, correction: float | None) -> float:

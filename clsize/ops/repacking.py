@@ -1,38 +1,42 @@
 """Device arrays that kernels cannot index: swapped bytes, or fields of packed records."""
 
-from typing import Any
+import struct
+from math import prod
 
 import numpy as np
-import pyopencl as cl
-from pyopencl.array import Array
 
-from clsize.compute.call import Call
+from clsize.compute.plans import Planner, Start
 from clsize.compute.programs import KernelSource
+from clsize.graph.layouts import Axis, merge_axes
+from clsize.graph.nodes import Node, View
+from clsize.graph.tracing import add_node
+from clsize.graph.values import Value
 from clsize.model import KernelType, ceil_div
-from clsize.ops.dtypes import part_of, supported
+from clsize.ops.dtypes import part_of
 from clsize.ops.stages import grid
 from clsize.planning.strategies import group_size
 
-_REPACK = KernelSource("ops/repack.cl", "repack", "*q *q *i q i i")
+
+def repack(source: Value, target: Value) -> Value:
+    """Copy `source` to `target`, whose type differs at most in its byte order."""
+    if source.size:
+        swaps = source.dtype.isnative != target.dtype.isnative
+        how = source.itemsize, part_of(source.dtype).itemsize - 1 if swaps else 0
+        add_node("opaque", how, [_first_bytes(source)], [_first_bytes(target)], _plan)
+    return target
 
 
-def repack(queue: cl.CommandQueue, source: Array, target: Any = None) -> Array:
-    """Copy `source` to `target`, by default a new dense array in the host's byte order."""
-    dtype = supported(source.dtype)
-    with Call(queue, source) as call:
-        if target is None:
-            target = call.result(source.shape, dtype)[0]
-        if source.size:
-            kernel = call.target.programs.kernel(_REPACK)
-            limits = kernel.limits
-            group = group_size(limits, KernelType.MEMORY_BOUND, source.size, preferred=128)
-            axes = [*zip(source.shape, source.strides, target.strides, strict=True)][::-1]
-            table = call.read(np.array(axes or [(1, 0, 0)], np.int64))
-            swaps = source.dtype.isnative != target.dtype.isnative
-            args = (
-                *(call.bytes_of(source), source.offset, call.bytes_of(target), target.offset),
-                *(table.buffer, len(axes), source.size, dtype.itemsize),
-                part_of(dtype).itemsize - 1 if swaps else 0,
-            )
-            call.launch(kernel, grid(limits, ceil_div(source.size, group), group), args)
-    return target  # type: ignore[no-any-return]
+def _first_bytes(x: Value) -> View:
+    return View(x._memory.number, x._offset, x.shape, x.strides, np.dtype(np.uint8))
+
+
+def _plan(node: Node, planner: Planner) -> None:
+    source, target = node.views
+    strides = zip(source.strides[::-1], target.strides[::-1], strict=True)
+    axes = merge_axes(map(Axis, source.shape[::-1], strides)) or [Axis(1, (0, 0))]
+    table = struct.pack(f"{3 * len(axes)}q", *(n for x in axes for n in (x.extent, *x.strides)))
+    text = KernelSource("ops/repack.cl", "repack", "*q *q V q i i", {"AXES": len(axes)})
+    kernel, size = planner.target.programs.kernel(text), prod(source.shape)
+    group = group_size(kernel.limits, KernelType.MEMORY_BOUND, size, preferred=128)
+    args = source, Start(source), target, Start(target), table, size, *node.operation
+    planner.launch(kernel, grid(kernel.limits, ceil_div(size, group), group), args, 8 * size)

@@ -4,10 +4,9 @@ from importlib.resources import files
 
 import pyopencl as cl
 
-from clsize.compute.call import host_pool
-from clsize.compute.operands import choose_queue
-from clsize.compute.programs import read_source
+from clsize.compute.foreign import choose_queue, host_pool
 from clsize.compute.targets import target_of
+from clsize.source.files import read_source
 
 
 def header() -> str:
@@ -27,4 +26,4 @@ def release_memory(queue: cl.CommandQueue | None = None) -> None:
         queue: The queue whose idle buffers to free. The default is the one that the process shares.
     """
     host_pool.clear()
-    target_of(choose_queue(queue, ())).pool.clear()
+    target_of(choose_queue(queue)).pool.clear()

@@ -1,23 +1,24 @@
 """Running sums and products with NumPy's names and meanings."""
 
+from collections.abc import Sequence
+from functools import partial
 from math import prod
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clsize.compute.operands import Output, Queue, as_operand, restrided
-from clsize.compute.operation import built_in
-from clsize.compute.views import Axis, merge_axes
-from clsize.model import Shape
-from clsize.ops.arguments import as_optional_axis, cached_check, dtype_of_out, one_axis
-from clsize.ops.dtypes import DType, check_cast, supported
+from clsize.compute.foreign import Output, Queue
+from clsize.graph.layouts import Axis, merge_axes
+from clsize.graph.values import Number
+from clsize.graph.views import restrided
+from clsize.ops.arguments import as_optional_axis, dtype_of_out, one_axis
+from clsize.ops.dtypes import check_cast, supported
+from clsize.ops.nodes import running
 from clsize.ops.operations import Job, Operation
 from clsize.ops.reduction_jobs import accumulator
-from clsize.ops.running import execute
 from clsize.planning.strategies import Strategy
 
 
-@built_in()
 def cumsum(
     x: Any,
     axis: int | None = None,
@@ -32,10 +33,9 @@ def cumsum(
     Args:
         axis: The one axis to run along. None flattens the array in C order.
     """
-    return _scan("sum", x, axis, dtype, out, queue, strategy)
+    return _cumsum(as_optional_axis(axis), dtype, x, out=out, queue=queue, strategy=strategy)
 
 
-@built_in()
 def cumprod(
     x: Any,
     axis: int | None = None,
@@ -50,32 +50,26 @@ def cumprod(
     Args:
         axis: The one axis to run along. None flattens the array in C order.
     """
-    return _scan("product", x, axis, dtype, out, queue, strategy)
+    return _cumprod(as_optional_axis(axis), dtype, x, out=out, queue=queue, strategy=strategy)
 
 
-def _scan(
-    reducer: str, x: Any, axis: Any, dtype: Any, out: Any, queue: Queue, strategy: Strategy | None
-) -> Any:
-    axis, x = as_optional_axis(axis), as_operand(x)
-    job = _job(reducer, x.dtype, x.shape, axis, dtype, dtype_of_out(out))
-    if x.shape != job.shape:  # it is scanned in C order, as a view if one stride can do that
-        axes = merge_axes(map(Axis, x.shape[::-1], zip(x.strides[::-1]))) if x.size else []
-        if len(axes) < 2:
-            x = restrided(x, job.shape, axes[0].strides if axes else (0,))
-    return execute(job, (x,), out, queue, strategy)
-
-
-@cached_check
-def _job(
-    reducer: str, source: DType, shape: Shape, axis: int | None, dtype: Any, out: DType | None
-) -> Job:
-    source = supported(source, "the input's type")
-    out = None if out is None else supported(out, "out's type")
-    value = accumulator(source, dtype, out)
+def _check(
+    reducer: str, axis: int | None, dtype: Any, x: Any, out: Any
+) -> tuple[Job, Sequence[Any]]:
+    source, out_type = supported(x.dtype, "the input's type"), dtype_of_out(out)
+    value = accumulator(source, dtype, out_type)
     check_cast(source, value, "dtype")
-    check_cast(value, value if out is None else out, "out")
-    if axis is None or not shape:
-        shape = (prod(shape),)
-    axes = (one_axis(0 if axis is None else axis, len(shape)),)
+    check_cast(value, value if out_type is None else out_type, "out")
+    shape = x.shape if x.ndim and axis is not None else (prod(x.shape),)
+    axes = (one_axis(axis or 0, len(shape)),)
+    if x.shape != shape and not isinstance(x, Number):
+        # It is scanned in C order, as a view if one stride can do that.
+        runs = merge_axes(map(Axis, x.shape[::-1], zip(x.strides[::-1]))) if x.size else []
+        if len(runs) < 2:
+            x = restrided(x, shape, runs[0].strides if runs else (0,))
     operation = Operation("identity", value, value, value, reducer)
-    return Job("scan", operation, shape, axes, shape, (0,) * len(shape))
+    return Job("scan", operation, shape, axes, shape, (0,) * len(shape)), (x,)
+
+
+_cumsum = running("ops.cumsum", partial(_check, "sum"), options=2)
+_cumprod = running("ops.cumprod", partial(_check, "product"), options=2)

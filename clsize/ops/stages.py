@@ -1,14 +1,16 @@
 """What a plan consists of, and the steps that the CPU's and the GPU's plans share."""
 
 import struct
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from clsize.compute.tuned import TunedDevice
-from clsize.compute.views import Axis
+from clsize.graph.layouts import Axis
 from clsize.heuristics import batchlas, cubek
 from clsize.model import KernelType, Launch, Limits, ceil_div, round_up
-from clsize.ops.problems import Problem, extent_of
+from clsize.ops.index_spaces import IndexSpace, extent_of
+from clsize.ops.operations import Family
 from clsize.planning.strategies import group_size
 
 MOST_UNROLL = 16  # merge_all in kernels/ops/states.h takes no more
@@ -20,7 +22,7 @@ _GENERAL_AXES = 3  # small problems are padded to this many, so that they share 
 _LONGEST_CHAIN = 2**22  # float32 counts of elements stay exact in a running total
 
 
-class Layout(NamedTuple):
+class Tiling(NamedTuple):
     """The kernel argument that kernels/ops/layout.h describes."""
 
     along: Axis
@@ -36,14 +38,45 @@ class Layout(NamedTuple):
     tasks: int = 1
     split_stride: int = 0
 
-    def packed(self, kept_axes: int, reduced_axes: int) -> bytes:
+    def packer(
+        self, kept_axes: int, reduced_axes: int, family: Family, capacity: int = 1
+    ) -> Callable[[int], bytes]:
+        """From a batch size to the argument's bytes, for a kernel built for so many axes.
+
+        `capacity` is the size that this tiling is for. It must not be split if any other is asked.
+        """
         unit = Axis(1, (0,) * len(self.along.strides))
         kept = (*self.kept, *[unit] * kept_axes)[:kept_axes]
         reduced = (*self.reduced, *[unit] * reduced_axes)[:reduced_axes]
-        axes = (self.along, self.across, *kept, *reduced)
-        numbers = [number for extent, strides in axes for number in (extent, *strides)]
+        axes, width = (self.along, self.across, *kept, *reduced), 1 + len(unit.strides)
+        numbers = [number for axis in axes for number in (axis.extent, *axis.strides)]
+        outputs, passes, chunk, _, tile, _, _, tasks_per_split, tasks = range(
+            len(numbers), len(numbers) + 9
+        )
         numbers += (extent_of(kept), extent_of(reduced), *self[4:])
-        return struct.pack(f"{len(numbers)}q", *numbers)
+        scaled = [k * width for k, axis in enumerate(axes) if axis.is_batch]
+        cut = None  # the places of a batch axis's extent and of the length of its parts
+        if any(axis.is_batch for axis in kept):
+            scaled += outputs, tasks_per_split, tasks
+        elif any(axis.is_batch for axis in reduced):
+            scaled.append(passes)
+        elif self.along.is_batch:
+            cut = (0, chunk) if family == "map" else None
+        elif self.across.is_batch:
+            cut = width, tile
+        pack = struct.Struct(f"{len(numbers)}q").pack
+
+        def packed(batch: int) -> bytes:
+            own = numbers[:]
+            for k in scaled:
+                own[k] = -(-own[k] * batch // capacity)
+            if cut:  # the count of parts follows their length
+                parts = -(-own[cut[0]] // own[cut[1]])
+                own[tasks] = own[tasks_per_split] = own[tasks] // own[cut[1] + 1] * parts
+                own[cut[1] + 1] = parts
+            return pack(*own)
+
+        return packed
 
 
 class Cuts(NamedTuple):
@@ -62,7 +95,7 @@ class Stage(NamedTuple):
     defines: dict[str, object]
     steps: tuple[int | None, ...]
     """Each operand's stride between lanes, where it is compiled in."""
-    layout: Layout
+    tiling: Tiling
     launches: tuple[tuple[Launch, tuple[int, ...]], ...]
     """Each with the arguments that differ between them."""
     splits: int = 1
@@ -75,30 +108,30 @@ class GeneralStage(NamedTuple):
 
     file: str
     defines: dict[str, object]
+    tiling: Tiling
     request: bytes
+    """What follows the tiling in its argument."""
     launch: Launch
     inputs: int
     """How many the kernel takes, each as both an array and a constant."""
 
 
-def planned_group(problem: Problem, device: TunedDevice, work_items: int) -> int:
-    preferred = getattr(device.ops, problem.family).group_size
-    return group_size(
-        device.limits, _KINDS[problem.family], work_items, problem.strategy, preferred
-    )
+def planned_group(space: IndexSpace, device: TunedDevice, work_items: int) -> int:
+    preferred = getattr(device.ops, space.family).group_size
+    return group_size(device.limits, _KINDS[space.family], work_items, space.strategy, preferred)
 
 
-def is_small(problem: Problem, device: TunedDevice) -> bool:
-    return max(problem.elements, problem.outputs) < int(device.ops.small_elements)
+def is_small(space: IndexSpace, device: TunedDevice) -> bool:
+    return max(space.elements, space.outputs) < int(device.ops.small_elements)
 
 
-def layout_defines(layout: Layout, *, small: bool, narrow: bool = False) -> dict[str, object]:
+def tiling_defines(tiling: Tiling, *, small: bool, narrow: bool = False) -> dict[str, object]:
     least = _GENERAL_AXES if small else 1
     return {
-        "KEPT_AXES": max(least, len(layout.kept)),
-        "REDUCED_AXES": max(least, len(layout.reduced)),
-        "HAS_PASSES": small or bool(layout.reduced),
-        "IS_SPLIT": layout.tasks > layout.tasks_per_split,
+        "KEPT_AXES": max(least, len(tiling.kept)),
+        "REDUCED_AXES": max(least, len(tiling.reduced)),
+        "HAS_PASSES": small or bool(tiling.reduced),
+        "IS_SPLIT": tiling.tasks > tiling.tasks_per_split,
         "INDEX_TYPE": "int" if narrow else "long",
         "UNSIGNED_INDEX_TYPE": "uint" if narrow else "ulong",
     }
@@ -108,12 +141,12 @@ def known_steps(axis: Axis, small: bool, largest: int = 1) -> tuple[int | None, 
     return tuple(s if not small and 0 <= s <= largest else None for s in axis.strides)
 
 
-def is_aligned(problem: Problem, operand: int, lane_axis: Axis, lanes: int) -> bool:
+def is_aligned(space: IndexSpace, operand: int, lane_axis: Axis, lanes: int) -> bool:
     """Whether every vector of an operand is contiguous and starts at a multiple of `lanes`."""
-    others = (axis for axis in problem.kept + problem.reduced if axis is not lane_axis)
+    others = (axis for axis in space.kept + space.reduced if axis is not lane_axis)
     return (
         lane_axis.strides[operand] == 1
-        and problem.starts[operand] % lanes == 0
+        and space.starts[operand] % lanes == 0
         and all(axis.strides[operand] % lanes == 0 for axis in others)
     )
 
@@ -137,8 +170,8 @@ def cut(length: int, passes: int, splits: int, multiple: int, longest: int | Non
     return Cuts(chunk, chunks, pass_chunk, chunks * ceil_div(passes, pass_chunk))
 
 
-def with_cuts(layout: Layout, cuts: Cuts, tasks_per_split: int, split_stride: int = 0) -> Layout:
-    return layout._replace(
+def with_cuts(tiling: Tiling, cuts: Cuts, tasks_per_split: int, split_stride: int = 0) -> Tiling:
+    return tiling._replace(
         chunk=cuts.chunk,
         chunks=cuts.chunks,
         pass_chunk=cuts.pass_chunk,

@@ -4,9 +4,9 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-// As clsize.array.launching.Walk packs it. Axes go innermost first, and strides count elements.
+// As clsize.array.walks.add_walk packs it. Axes go innermost first, and strides count elements.
 typedef struct {
-    long count, start[3];
+    long count;
     struct {
         long extent, stride[3];
     } axes[AXES];
@@ -23,13 +23,16 @@ INLINE void move(cursor *at, const walk *space, const int d, long steps) {
     at->c += steps * space->axes[d].stride[2];
 }
 
-INLINE cursor first_place(const walk *space) {
+// The first parameters of each kernel: the space, and where the operands start.
+#define SPACE const walk space, long a0, long b0, long c0
+
+INLINE cursor first_place(const walk *space, long a0, long b0, long c0) {
     // A GPU has a work-item for each element, and is slow to divide 64-bit numbers.
     const long item = clsize_item_id(), count = space->count;
     const bool is_single = count <= clsize_item_count(), is_narrow = count <= UINT_MAX;
     long rest = is_single ? item : clsize_block_start(count, item);
     const long left = is_single ? item < count : clsize_block_start(count, item + 1) - rest;
-    cursor at = {left, {0}, space->start[0], space->start[1], space->start[2]};
+    cursor at = {left, {0}, a0, b0, c0};
 #pragma unroll
     for (int d = 0; d < AXES; d++) {
         if (!rest) continue;
@@ -58,7 +61,7 @@ INLINE void advance(cursor *at, const walk *space) {
 
 // Its body has each element's places a, b and c.
 #define WALK                                                                                     \
-    for (cursor at = first_place(&space); at.left > 0; advance(&at, &space))                     \
+    for (cursor at = first_place(&space, a0, b0, c0); at.left > 0; advance(&at, &space))         \
         _Pragma("clang loop vectorize(disable) unroll(disable)")                                 \
         for (long a = at.a, b = at.b, c = at.c,                                                  \
                   left = at.left < space.axes[0].extent - at.index[0]                            \
@@ -76,12 +79,12 @@ INLINE void advance(cursor *at, const walk *space) {
     else if (size == 2) COPY(ushort, i, j)   \
     else COPY(uchar, i, j)
 
-kernel void count_up(const walk space, global long *out) {
+kernel void count_up(SPACE, global long *out) {
     WALK out[a] = a;
 }
 
 // Turns indices into an axis of this extent and stride into offsets.
-kernel void locate(const walk space, global const long *indices, global long *offsets,
+kernel void locate(SPACE, global const long *indices, global long *offsets,
                    global int *failed, long lowest, long extent, long stride) {
     bool has_failed = false;
     WALK {
@@ -93,12 +96,12 @@ kernel void locate(const walk space, global const long *indices, global long *of
     if (has_failed) atomic_or(failed, 1);
 }
 
-kernel void gather(const walk space, global const uchar *from, global const long *offsets,
+kernel void gather(SPACE, global const uchar *from, global const long *offsets,
                    global uchar *to, int size) {
     COPY_BY_SIZE(a + offsets[b], c);
 }
 
-kernel void scatter(const walk space, global uchar *to, global const long *offsets,
+kernel void scatter(SPACE, global uchar *to, global const long *offsets,
                     global const uchar *from, int size) {
     COPY_BY_SIZE(c, a + offsets[b]);
 }
@@ -113,20 +116,20 @@ INLINE global int *slot_for(global const long *offsets, int place, global int *t
     }
 }
 
-kernel void find_last(const walk space, global const long *offsets, global long *kept,
+kernel void find_last(SPACE, global const long *offsets, global long *kept,
                       global int *table) {
-    WALK atomic_max(slot_for(offsets + space.start[0], b, table, space.count), (int)b);
+    WALK atomic_max(slot_for(offsets + a0, b, table, space.count), (int)b);
 }
 
-kernel void keep_last(const walk space, global const long *offsets, global long *kept,
+kernel void keep_last(SPACE, global const long *offsets, global long *kept,
                       global int *table) {
     WALK {
-        const int last = *slot_for(offsets + space.start[0], b, table, space.count);
+        const int last = *slot_for(offsets + a0, b, table, space.count);
         kept[b] = last == b ? offsets[a] : SKIPPED;
     }
 }
 
-kernel void count_true(const walk space, global const uchar *mask, global long *counts) {
+kernel void count_true(SPACE, global const uchar *mask, global long *counts) {
     long count = 0;
     WALK count += mask[a] != 0;
     counts[clsize_item_id()] = count;
@@ -134,7 +137,7 @@ kernel void count_true(const walk space, global const uchar *mask, global long *
 
 // Lists the second operand's place for each true element. A work-item fills its own part of the
 // list, as count_true measured it, and no more even if the mask has changed since.
-kernel void list_true(const walk space, global const uchar *mask, global const long *bounds,
+kernel void list_true(SPACE, global const uchar *mask, global const long *bounds,
                       global long *places) {
     long next = bounds[clsize_item_id()];
     const long end = bounds[clsize_item_id() + 1];

@@ -1,4 +1,4 @@
-// How a kernel finds its elements. `layout` mirrors clsize.ops.stages.Layout.
+// How a kernel finds its elements. `layout` mirrors clsize.ops.stages.Tiling.
 
 // The operands are the inputs, the output, and the element's position, which has no memory.
 #define OUTPUT INPUT_COUNT

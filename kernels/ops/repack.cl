@@ -3,15 +3,20 @@
 // `flip` is 0, or one less than the size of the numbers whose bytes are to be reversed.
 #include "include/clsize.h"
 
+typedef struct {
+    struct {
+        long extent, from_stride, to_stride;
+    } axes[AXES];
+} axis_table;
+
 kernel void repack(global const uchar *from, long from_start, global uchar *to, long to_start,
-                   global const long *axes, int axis_count, long elements, int item_size,
-                   int flip) {
+                   const axis_table table, long elements, int item_size, int flip) {
     CLSIZE_GRID_STRIDE(element, elements) {
         long rest = element, source = from_start, target = to_start;
-        for (global const long *axis = axes; axis < axes + 3 * axis_count; axis += 3) {
-            source += rest % axis[0] * axis[1];
-            target += rest % axis[0] * axis[2];
-            rest /= axis[0];
+        for (int d = 0; d < AXES; d++) {
+            source += rest % table.axes[d].extent * table.axes[d].from_stride;
+            target += rest % table.axes[d].extent * table.axes[d].to_stride;
+            rest /= table.axes[d].extent;
         }
         for (int byte = 0; byte < item_size; byte++)
             to[target + byte] = from[source + (byte ^ flip)];

@@ -19,7 +19,7 @@ LAYERS = (
     ("diagnostics", "linalg", "ops"),
     ("compute", "launch"),
     ("device",),
-    ("analysis", "planning", "source", "tuning"),
+    ("analysis", "graph", "planning", "source", "tuning"),
     ("heuristics",),
     ("tables",),
     ("model",),

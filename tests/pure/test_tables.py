@@ -8,12 +8,13 @@ import pytest
 
 from clsize import tables
 from clsize.compute.tuned import with_figures
+from clsize.graph.nodes import View
 from clsize.linalg.blueprints import Problem
 from clsize.linalg.cholesky import CHOLESKY
 from clsize.model import DeviceDescription, KernelTraits, Limits, Observes, Quirk
-from clsize.ops.launching import plan_stage
+from clsize.ops.index_spaces import index_space_of
 from clsize.ops.operations import copy_job
-from clsize.ops.problems import problem_of
+from clsize.ops.planning import plan_stage
 from clsize.planning.planner import make_plan
 from clsize.planning.request import checked_request
 from clsize.tables import cpu, gpu
@@ -25,7 +26,8 @@ def group_sizes(vendor):
     limits = Limits(vendor=vendor, compute_units=60)
     device, single = with_figures(DeviceDescription(limits=limits)), np.dtype(np.float32)
     traits = KernelTraits(observes=Observes.GLOBAL_IDS)
-    copy = problem_of(copy_job(single, (2**24,)), [(0, (2**24,), (1,), single)] * 2, True)[0]
+    views = [View(slot, 0, (2**24,), (1,), single) for slot in (0, 1)]
+    copy = index_space_of(copy_job(single, (2**24,)), views)[0]
     launches = (
         make_plan(limits, traits, checked_request((2**24,), None, "auto")).launches[0],
         plan_stage(copy, device).launches[0][0],

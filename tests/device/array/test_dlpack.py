@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import clsize.array as xp
-from clsize.array.transfers import shares_host_memory
+from clsize.compute.transfers import shares_host_memory
 
 READ_ONLY, IS_COPIED = 1, 2
 
@@ -89,7 +89,7 @@ def test_read_only_memory_is_never_written(sharing):
 @needs_flags
 def test_a_device_with_memory_of_its_own_exports_a_copy_to_the_device_that_it_names(rig):
     x = rig.put(rig.data(3))
-    with mock.patch("clsize.array.transfers.shares_host_memory", return_value=False):
+    with mock.patch("clsize.compute.transfers.shares_host_memory", return_value=False):
         assert flags_of(x, dl_device=x.__dlpack_device__()) == IS_COPIED
         for options in ({"copy": False}, {"dl_device": (2, 0)}):
             with pytest.raises(BufferError):

@@ -9,7 +9,7 @@ import scipy.sparse
 
 import clsize
 from clsize import linalg
-from clsize.compute.call import Call
+from clsize.compute import functions
 
 
 def ones(*shape, dtype=np.float32):
@@ -81,7 +81,7 @@ REFUSED = [
 
 @pytest.mark.parametrize(("call", "kind", "message"), REFUSED, ids=[row[2] for row in REFUSED])
 def test_bad_input_is_named_before_any_launch(call, kind, message, monkeypatch):
-    monkeypatch.setattr(Call, "launch", lambda *args: pytest.fail("a kernel was launched"))
+    monkeypatch.setattr(functions, "launch", lambda *args: pytest.fail("a kernel was launched"))
     with pytest.raises(kind, match=message) as caught:
         call()
     assert isinstance(caught.value, clsize.Error)

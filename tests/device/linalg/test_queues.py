@@ -11,9 +11,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from clsize import linalg
+from clsize.compute import functions
 from clsize.compute.targets import target_of
-from clsize.linalg.launching import BatchCall
-from clsize.ops import running
 
 
 def dominant(seed, n=3, count=11):
@@ -48,7 +47,7 @@ def test_a_repeated_call_skips_planning_and_sees_new_data(queue, n, monkeypatch)
         return linalg.lu_solve(factors, on_b), np.linalg.solve(a, b)
 
     first = run(1)
-    monkeypatch.setattr(BatchCall, "__init__", lambda *args: pytest.fail("planned again"))
+    monkeypatch.setattr(functions, "find_plan", lambda *args: pytest.fail("planned again"))
     for x, expected in (first, run(3), run(5)):
         assert_allclose(x.get(), expected, atol=1e-5)
 
@@ -68,7 +67,7 @@ def test_a_repeated_reduction_skips_planning_too(queue, ours, numpys, monkeypatc
         a, b = dominant(seed, 32), dominant(seed + 9, 32)
         result = ours(cl_array.to_device(queue, a), cl_array.to_device(queue, b))
         assert_allclose(result.get(), numpys(a, b), 1e-5, 1e-3)
-        monkeypatch.setattr(running, "launch_job", lambda *args: pytest.fail("checked again"))
+        monkeypatch.setattr(functions, "find_plan", lambda *args: pytest.fail("checked again"))
 
 
 def test_calls_that_differ_in_an_option_are_not_confused(queue):
@@ -108,8 +107,8 @@ def test_arrays_on_one_buffer_each_have_their_events_honoured(queue):
 def test_plans_go_with_their_queue(queue):
     own = cl.CommandQueue(queue.context)
     linalg.inv(cl_array.to_device(own, dominant(0)))
-    caches = [weakref.ref(cache) for cache in (target_of(own).plans, target_of(own).replays)]
-    assert [len(cache()) for cache in caches] == [1, 1]
+    caches = [weakref.ref(cache) for cache in (target_of(own).plans, target_of(own).batch_classes)]
+    assert len(caches[0]()) == 1
     del own
     gc.collect()
     assert [cache() for cache in caches] == [None, None]

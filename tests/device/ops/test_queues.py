@@ -10,8 +10,8 @@ import pytest
 
 import clsize
 from clsize import ops
+from clsize.compute import functions
 from clsize.device import driver
-from clsize.ops import running
 
 COMPLETE = cl.command_execution_status.COMPLETE
 
@@ -159,13 +159,13 @@ def test_built_in_operations_leave_pyopencl_unpatched():
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
 
-def test_a_replay_takes_new_numbers_however_they_are_passed(rig, monkeypatch):
+def test_a_plan_takes_new_numbers_however_they_are_passed(rig, monkeypatch):
     x = rig.put(np.arange(8, dtype=np.float32))
     for a, y in [(2.0, 2.0), (3.0, -1.0), (-0.0, -0.0), (0.0, -0.0)]:
         expected = a * x.get() + y
         for result in (ops.axpy(a, x, y), ops.axpy(y=y, x=x, a=a), ops.axpy(a, y=y, x=x)):
             assert result.get().tobytes() == expected.tobytes()
-        monkeypatch.setattr(running, "launch_job", lambda *_: pytest.fail("planned again"))
+        monkeypatch.setattr(functions, "find_plan", lambda *_: pytest.fail("planned again"))
 
 
 def test_a_repeated_call_warns_again(rig):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
-from clsize.compute.views import View
+from clsize.graph.nodes import View
 from clsize.linalg.layouts import MOST_AXES, Kind, lay_out, slice_columns
 
 

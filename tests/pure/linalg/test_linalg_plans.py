@@ -10,14 +10,14 @@ from clsize import KernelType, Limits
 from clsize.compute.tuned import with_figures
 from clsize.linalg import blueprints
 from clsize.linalg.blueprints import WORKSPACE_BUDGET, Problem
-from clsize.linalg.building import check_loops
 from clsize.linalg.cholesky import CHOLESKY
 from clsize.linalg.eig import EIG
 from clsize.linalg.eigh import EIGH
-from clsize.linalg.layouts import Kind, Layout
+from clsize.linalg.layouts import Kind, Stack
 from clsize.linalg.lstsq import LSTSQ, PINV
 from clsize.linalg.lu import DET, INV, LU_FACTOR, SOLVE
 from clsize.linalg.matmul import MATMUL
+from clsize.linalg.planning import check_loops
 from clsize.linalg.powers import EXPM
 from clsize.linalg.qr import QR
 from clsize.linalg.sparse import SPARSE_MATVEC
@@ -37,7 +37,7 @@ def tuned(limits, vector_bytes=4, is_nvidia=False):
 
 H100 = tuned(Limits(compute_units=132, local_mem_size=48 << 10), is_nvidia=True)
 AVX2 = tuned(Limits(max_work_group_size=4096, compute_units=2, device_type="cpu"), 32)
-LAYOUTS = (Layout(Kind.DENSE, 0, 4, 1, (16,)),) * 5
+LAYOUTS = (Stack(Kind.DENSE, 0, 4, 1, (16,)),) * 5
 
 devices = st.builds(
     tuned,

@@ -1,4 +1,4 @@
-"""Plans for any layout on any device are legal and cover the work, with little extra memory."""
+"""Plans for any tiling on any device are legal and cover the work, with little extra memory."""
 
 import itertools
 from dataclasses import replace
@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsize.compute.tuned import with_figures
-from clsize.compute.views import Axis, c_strides
+from clsize.graph.layouts import Axis, c_strides
+from clsize.graph.nodes import View
 from clsize.model import DeviceDescription, Limits, Quirk, check_launch
-from clsize.ops.launching import plan_stage
+from clsize.ops.index_spaces import arrange, index_space_of, split_space
 from clsize.ops.operations import Job, Operation
-from clsize.ops.problems import arrange, problem_of, split_problem
+from clsize.ops.planning import plan_stage
 from clsize.tables.records import Tuning
 
 FLOAT = np.dtype(np.float32)
@@ -22,13 +23,13 @@ H100 = Limits(max_work_group_size=1024, compute_units=132, local_mem_size=49152)
 CPU = Limits(max_work_group_size=4096, compute_units=16, device_type="cpu")
 
 
-def problem(family, shape, axes, reducer="sum"):
+def space(family, shape, axes, reducer="sum"):
     axes = () if family == "map" else axes
     result = tuple(n for k, n in enumerate(shape) if family != "reduce" or k not in axes)
     operation = Operation("identity", FLOAT, FLOAT, FLOAT, None if family == "map" else reducer)
     job = Job(family, operation, shape, axes, result, (0,) * len(shape))
     forms = [(0, each, c_strides(each), FLOAT) for each in (shape, result)]
-    return problem_of(job, forms, True)[0]
+    return index_space_of(job, [View(slot, *form) for slot, form in enumerate(forms)])[0]
 
 
 def tuned(limits, vector_bytes=16, nvidia=False, **tunings):
@@ -90,20 +91,18 @@ tunings = st.builds(Tuning, st.integers(1, 2048), st.integers(1, 128), st.intege
 )
 def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning, strategy, nvidia):
     device = tuned(limits, nvidia=nvidia, **({family: tuning} if tuning else {}))
-    planned = problem(family, tuple(shape), (axis % len(shape),))
+    planned = space(family, tuple(shape), (axis % len(shape),))
     stage = plan(planned, device, strategy)
     for launch, _ in stage.launches:
         check_launch(limits, launch)
-    layout = stage.layout
-    if layout.chunks > 1:
-        assert 0 < layout.along.extent - layout.chunk * (layout.chunks - 1) <= layout.chunk
+    tiling = stage.tiling
+    if tiling.chunks > 1:
+        assert 0 < tiling.along.extent - tiling.chunk * (tiling.chunks - 1) <= tiling.chunk
     if "TEAM" in stage.defines:
         teams = prod(stage.launches[0][0].global_size) // stage.defines["TEAM"]
-        assert teams * stage.defines["ROWS"] >= layout.tasks
+        assert teams * stage.defines["ROWS"] >= tiling.tasks
     if family == "reduce" and stage.splits > 1:
-        assert (
-            plan(split_problem(planned, stage.splits)[0], device, strategy).splits == stage.splits
-        )
+        assert plan(split_space(planned, stage.splits)[0], device, strategy).splits == stage.splits
 
 
 @pytest.mark.parametrize("limits", [CPU, H100])
@@ -114,10 +113,10 @@ def test_plans_are_legal_and_cover_the_work(family, shape, axis, limits, tuning,
 def test_temporaries_are_a_small_fraction_of_the_input(limits, shape):
     device = tuned(limits, 64, nvidia=True)
     for axis in range(len(shape)):
-        variance = problem("reduce", shape, (axis,), "variance")
+        variance = space("reduce", shape, (axis,), "variance")
         splits = plan(variance, device).splits
         states = splits * variance.outputs * variance.state_bytes * (splits > 1)
-        carries = plan(problem("scan", shape, (axis,)), device).shared_bytes
+        carries = plan(space("scan", shape, (axis,)), device).shared_bytes
         assert max(states, carries) <= variance.input_bytes / 32
 
 
@@ -125,7 +124,7 @@ def test_few_long_rows_are_split_and_short_rows_share_a_group():
     device = tuned(H100)
 
     def rows(*shape):
-        return plan(problem("reduce", shape, (1,)), device)
+        return plan(space("reduce", shape, (1,)), device)
 
     assert 8 * rows(8, 2**24).splits >= H100.compute_units
     assert rows(2**24, 3).defines["TEAM"] == 1
@@ -136,13 +135,13 @@ def test_few_long_rows_are_split_and_short_rows_share_a_group():
 def test_indices_widen_near_two_to_the_31():
     device = tuned(H100)
     for size, index in [(2**30, "int"), (2**31 - 1, "long")]:
-        assert plan(problem("map", (size,), ()), device).defines["INDEX_TYPE"] == index
+        assert plan(space("map", (size,), ()), device).defines["INDEX_TYPE"] == index
 
 
 @pytest.mark.parametrize("family", ["map", "reduce", "scan"])
 @pytest.mark.parametrize("limits", [CPU, H100])
 def test_a_tuning_reaches_the_kernel(limits, family):
     device = tuned(limits, **{family: Tuning(64, 8, 2)})
-    stage = plan(problem(family, (2**12, 2**14), (1,)), device)
+    stage = plan(space(family, (2**12, 2**14), (1,)), device)
     chosen = stage.launches[0][0].local_size, stage.defines["LANES"], stage.defines["UNROLL"]
     assert chosen == ((64,), 2, 2)

@@ -4,23 +4,18 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from clsize.compute.views import Axis, merge_axes
+from clsize.graph.layouts import Axis, merge_axes
+from clsize.graph.nodes import View
+from clsize.graph.values import Number
 from clsize.model import Shape
-from clsize.ops.dtypes import DType
 from clsize.ops.operations import Family, Job
 from clsize.planning.strategies import Strategy
 
 OUTPUT, POSITION = -2, -1
 """The operands are the inputs, then the output, then the element's position."""
 
-ALIGNMENT = 16
-"""Plans know each operand's offset modulo this many elements."""
 
-Form = DType | tuple[int, Shape, Shape, DType]
-"""A constant's type, or an array's offset modulo ALIGNMENT, shape, strides and type."""
-
-
-class Problem(NamedTuple):
+class IndexSpace(NamedTuple):
     family: Family
     strategy: Strategy
     kept: tuple[Axis, ...]
@@ -78,8 +73,8 @@ def first_of(axes: Sequence[Axis], least_extent: int) -> Axis | None:
     return next((axis for axis in axes if axis.extent >= least_extent), None)
 
 
-def longest(axes: Sequence[Axis], problem: Problem) -> Axis:
-    return max(axes, key=lambda axis: axis.extent, default=problem.unit_axis)
+def longest(axes: Sequence[Axis], space: IndexSpace) -> Axis:
+    return max(axes, key=lambda axis: axis.extent, default=space.unit_axis)
 
 
 def arrange(
@@ -92,13 +87,13 @@ def arrange(
     """
     shifts = [0] * len(item_sizes)
     turned = []
-    for extent, strides in axes:
+    for extent, strides, is_batch in axes:
         leading = strides[OUTPUT] if by_output else sum(strides[:OUTPUT])
         if may_flip and leading < 0 and extent:
             shifts = [shift + (extent - 1) * s for shift, s in zip(shifts, strides, strict=True)]
             strides = tuple(-stride for stride in strides)
         if extent != 1:
-            turned.append(Axis(extent, strides))
+            turned.append(Axis(extent, strides, is_batch))
     if any(axis.extent == 0 for axis in turned):
         return (Axis(0, (0,) * len(item_sizes)),), (0,) * len(item_sizes)
     turned.reverse()  # so that ties fall in C order
@@ -106,23 +101,28 @@ def arrange(
     return tuple(merge_axes(turned)), tuple(shifts)
 
 
-def problem_of(
-    job: Job, forms: Sequence[Form], may_stream: bool, strategy: Strategy = "auto"
-) -> tuple[Problem, Shape]:
-    """The job's index space, and how far each operand's start must move to suit it."""
+def index_space_of(
+    job: Job, operands: Sequence[View | Number], strategy: Strategy = "auto", is_batch: bool = False
+) -> tuple[IndexSpace, Shape]:
+    """The job's index space, and how far each operand's start must move to suit it.
+
+    The last operand is the output. With `is_batch`, the job's first axis is marked as the batch.
+    """
     rank = len(job.shape)
     columns, item_sizes, starts = [], [], []
-    for number, form in enumerate(forms):
-        start, shape, strides, dtype = form if isinstance(form, tuple) else (0, (), (), None)
-        spread = [stride if n > 1 else 0 for n, stride in zip(shape, strides, strict=True)]
-        if number == len(forms) - 1 and len(shape) < rank:
+    for number, x in enumerate(operands):
+        spread = [stride if n > 1 else 0 for n, stride in zip(x.shape, x.strides, strict=True)]
+        if number == len(operands) - 1 and len(x.shape) < rank:
             for axis in job.axes:
                 spread.insert(axis, 0)
         columns.append([0] * (rank - len(spread)) + spread)
-        item_sizes.append(0 if dtype is None else dtype.itemsize)
-        starts.append(start)
+        item_sizes.append(x.dtype.itemsize if isinstance(x, View) else 0)
+        starts.append(x.offset if isinstance(x, View) else 0)
+    *read, written = (x.slot if isinstance(x, View) else None for x in operands)
     sizes = (*item_sizes, 0)
     axes = list(map(Axis, job.shape, zip(*columns, job.position_strides, strict=True)))
+    if is_batch:
+        axes[0] = axes[0]._replace(is_batch=True)
     kept, kept_shifts = arrange(
         (axis for number, axis in enumerate(axes) if number not in job.axes),
         sizes,
@@ -132,36 +132,36 @@ def problem_of(
     may_flip = job.family == "reduce" and not any(job.position_strides)
     reduced, reduced_shifts = arrange((axes[n] for n in job.axes), sizes, may_flip=may_flip)
     shifts = tuple(map(sum, zip(kept_shifts, reduced_shifts, strict=True)))
-    problem = Problem(
+    space = IndexSpace(
         job.family,
         strategy,
         kept,
         reduced,
         sizes,
         tuple(map(sum, zip((*starts, 0), shifts, strict=True))),
-        job.operation.lane_bytes([form[3] if isinstance(form, tuple) else form for form in forms]),
+        job.operation.lane_bytes([x.dtype for x in operands]),
         job.operation.state.itemsize,
-        may_stream,
+        written not in read,
         job.operation.custom is not None and any(job.position_strides),
     )
-    return problem, shifts
+    return space, shifts
 
 
-def split_problem(problem: Problem, splits: int) -> tuple[Problem, Problem]:
+def split_space(space: IndexSpace, splits: int) -> tuple[IndexSpace, IndexSpace]:
     """A reduction as two: one that writes a dense array of states a split, one that reads them."""
     writing, reading, dense = [], [], 1
-    for extent, strides in problem.kept:
+    for extent, strides, _ in space.kept:
         writing.append(Axis(extent, (*strides[:OUTPUT], dense, 0)))
         reading.append(Axis(extent, (dense, strides[OUTPUT], 0)))
         dense *= extent
-    sizes, starts, state = problem.item_sizes, problem.starts, problem.state_bytes
-    first = problem._replace(
+    sizes, starts, state = space.item_sizes, space.starts, space.state_bytes
+    first = space._replace(
         kept=tuple(writing),
         item_sizes=(*sizes[:OUTPUT], state, 0),
         starts=(*starts[:OUTPUT], 0, 0),
         may_stream=False,
     )
-    second = problem._replace(
+    second = space._replace(
         kept=tuple(reading),
         reduced=(Axis(splits, (dense, 0, 0)),),
         item_sizes=(state, sizes[OUTPUT], 0),

@@ -1,0 +1,56 @@
+"""Bounds the work that a queue has yet to do.
+
+Otherwise a loop that never reads would keep every upload until the device reached it, and Ctrl-C
+would leave minutes of work behind. The work is cut into windows by a rough estimate of its time.
+When one is full, the host waits for the one before it, so the device is never left idle.
+"""
+
+import time
+
+import pyopencl as cl
+
+from clsize.device.events import is_over
+
+_WINDOW_SECONDS = 0.1
+_WINDOW_BYTES = 2**25  # of new buffers
+_LONG_SECONDS = 0.3  # a driver's own wait ignores signals, so a longer one is done by polling
+_PATIENCE_SECONDS, _PATIENCE_FACTOR = 2, 20
+_SHORTEST_SLEEP, _LONGEST_SLEEP = 50e-6, 2e-3
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self.latest: cl.Event | None = None
+        self.room = _WINDOW_SECONDS
+        """What is left of the current window. Call `close_window` once it is below 0."""
+        self._closed: tuple[cl.Event | None, float] = None, 0
+        self._overdue: cl.Event | None = None
+
+    def add_bytes(self, nbytes: int) -> None:
+        self.room -= _WINDOW_SECONDS * min(nbytes / _WINDOW_BYTES, 1)
+
+    def close_window(self) -> None:
+        (event, seconds), self._closed = self._closed, (self.latest, _WINDOW_SECONDS - self.room)
+        self.room = _WINDOW_SECONDS
+        if event is None or (self._overdue is not None and not is_over(self._overdue)):
+            return
+        # The queue may be held by an event that only this thread will set.
+        if not _poll(event, _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds):
+            self._overdue = event
+
+    def before_wait(self) -> None:
+        """Call before a driver's wait for the queue, so that Ctrl-C is not held up."""
+        event, seconds = self._closed
+        if seconds > _LONG_SECONDS and event is not None:
+            _poll(event, _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds)
+            self._closed = None, 0
+
+
+def _poll(event: cl.Event, patience: float) -> bool:
+    started = time.perf_counter()
+    while not is_over(event):
+        waited = time.perf_counter() - started
+        if waited > patience:
+            return False
+        time.sleep(min(max(waited / 32, _SHORTEST_SLEEP), _LONGEST_SLEEP))
+    return True

@@ -1,0 +1,97 @@
+"""A buffer that arrays lie in, and the order of the commands that use it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any
+
+import pyopencl as cl
+
+from clsize.device.buffers import BufferState, location_of
+from clsize.device.events import is_over
+
+_lock = threading.RLock()
+
+
+class Finalised:
+    """Calls `on_drop` when it goes, which must be a function written in C.
+
+    A Python finaliser would swallow a Ctrl-C that arrived while it ran.
+    """
+
+    __slots__ = ("on_drop",)
+    on_drop: Callable[[], object]
+    __del__ = property(attrgetter("on_drop"))
+
+
+class Memory(Finalised):
+    """Most memory only ever meets one in-order queue, its *home*, which needs no events.
+
+    Once another queue or PyOpenCL has seen it, it is *shared*: each command waits for `events`, and
+    takes their place.
+    """
+
+    __slots__ = ("__weakref__", "block", "buffer", "event", "events", "home", "location")
+
+    buffer: Any
+    """None if it has no bytes."""
+    location: tuple[int, int]
+    home: Any
+    event: cl.Event | None
+    """Of the latest command at home."""
+    events: list[cl.Event]
+    block: Any
+    """What a pool lent."""
+
+    def shared_events(self) -> list[cl.Event]:
+        """It leaves its home for good."""
+        with _lock:
+            if self.home is not None:
+                self.home = None
+                if self.event is not None:
+                    self.events.append(self.event)
+                if self.block is not None:
+                    self.block.was_shared = True
+        return self.events
+
+    def handle(self) -> Any:
+        """The buffer, as an object for PyOpenCL's users that keeps this memory from its pool."""
+        if self.on_drop is int:
+            return self.buffer
+        handle: Any = cl.Buffer.from_int_ptr(self.buffer.int_ptr)
+        state = handle._clsize = BufferState()
+        state.location, state.root = self.location, self
+        return handle
+
+
+def memory_of(buffer: Any, events: list[cl.Event], home: Any = None) -> Memory:
+    """For a buffer that is of no pool."""
+    memory = Memory()
+    memory.on_drop = int  # which does nothing
+    memory.buffer, memory.events, memory.home = buffer, events, home
+    memory.location = (-1, 0) if buffer is None else location_of(buffer)
+    memory.event = memory.block = None
+    return memory
+
+
+def record_use(
+    event_lists: Sequence[list[cl.Event]], awaited: Sequence[cl.Event], event: cl.Event
+) -> None:
+    """Put `event` in each array's list of events, in place of those that it waited for.
+
+    Array.add_event would keep the lists short by waiting on the host.
+    """
+    with _lock:
+        for events in event_lists:
+            if len(events) == 1 and type(events[0]) is cl.Event and events[0] in awaited:
+                events[:1] = (event,)
+            elif not events or events[-1] is not event:
+                events.append(event)  # first, so that other threads never see it without either
+                for old in events[:-1]:
+                    # Dropping the event of a copy from or to the host waits for that copy.
+                    if old in awaited and (type(old) is not cl.NannyEvent or is_over(old)):
+                        with suppress(ValueError):  # Array.finish, on another thread
+                            events.remove(old)
