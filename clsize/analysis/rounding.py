@@ -5,7 +5,6 @@ It runs some work-items in vectors and the rest alone, and the two codes differ.
 
 from clsize.analysis.builtins import APPROXIMATION
 from clsize.analysis.flow import Flow, TooTangled
-from clsize.analysis.knowledge import Data
 from clsize.analysis.reach import Reach
 
 
@@ -24,6 +23,6 @@ def why_bits_depend_on_shape(reach: Reach) -> str:
         # Alone, a work-item's loop is vectorised, which reorders a sum or a product.
         if operation.is_in_loop and node.type.is_float and name in ("+", "-", "*", "mad", "fma"):
             return "it does floating-point arithmetic in a loop"
-        if name in ("/", "%") and node.type.is_integer and operands[1][1].data == Data.PER_ITEM:
-            return "it divides by integers from memory, which may be zero"
+        if name in ("/", "%") and node.type.is_integer and not operands[1][1].is_old:
+            return "it divides by an integer that may be zero"
     return reach.doubt

@@ -37,6 +37,8 @@ DATA = ["a[i]", "a[y * w + clamp(x + r, 0, w - 1)]", "AT(x - 1)", "(x < w - 1 ? 
 WINDOW = "for (int d = -r; d <= r; d++)"
 FLOAT_FORMS = [
     "f = {k} * {c} + {f};",
+    "f = gain * {c} + {f}; f = f * {g} + {g} * {f};",
+    f"float t = gain * {{f}}; {WINDOW} f += t + AT(x + d) * table[d + r];",
     "f = {f} - {c} * (float){k} * {c};",
     "f = {f} / {k} + {g} / ({k} + {c});",
     "f = {f} * {g} * {k} + {f};",

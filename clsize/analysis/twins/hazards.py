@@ -60,7 +60,8 @@ def hazards(flow: Flow, device: DeviceDescription) -> Hazards:
         _convert_as_scalars(operation, device, found)
     for operand, values in folded.items():
         causes = frozenset(cause for value in values for cause in value.causes)
-        if any(value.may_be_old for value in values):
+        # Intel's compiler no longer fuses a product that has a hidden factor.
+        if any(value.may_be_old for value in values) or Quirk.CHOOSES_VECTOR_AXIS in device.quirks:
             found.withheld |= causes
         else:
             found.guard(operand, "hide", causes)
