@@ -15,7 +15,7 @@ NEVER = 2**29
 # Less than the host spends on any launch.
 _NEGLIGIBLE_SECONDS = 3e-6
 # A range that comes back is usually in a loop, so each repeat is taken to stand for this many.
-_LAUNCHES_A_REPEAT = 32
+_LAUNCHES_A_REPEAT = 8
 _CLEAR_SAVING = 0.25
 # With this share, a step is due once the launches have taken a hundred times its price.
 _SMALL_SAVING = 1 / (100 * _LAUNCHES_A_REPEAT)

@@ -27,12 +27,15 @@ class ProcessBudget:
         self._lock = threading.RLock()
         self._thread = threading.local()
         self.earlier_seconds = 0.0
-        """How long earlier runs took over the ranges that this one has launched."""
+        """How long the last run took over the ranges that this one has launched."""
+        self.foreseen = 0.0
+        """What twins will have saved by the end, if this is the last run's command again."""
 
     @property
     def earned(self) -> float:
         length = max(self.age(), self.earlier_seconds)
-        return max(figures.LEAST_ALLOWANCE, figures.PROCESS_SHARE * length) + self.saved
+        allowance = max(figures.LEAST_ALLOWANCE, figures.PROCESS_SHARE * length)
+        return allowance + max(self.saved, self.foreseen)
 
     @property
     def balance(self) -> float:

@@ -51,9 +51,8 @@ LONGEST_RUN = 1e9  # a stored time beyond this is not believed
 TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done
-# The share of a range's time that a twin is expected to save, and that a later variant is.
-FIRST_TWIN_SAVING = 0.6
-LATER_TWIN_SAVING = 0.15
+FIRST_TWIN_SAVING = 0.6  # the share of a range's time that is expected, before its analysis
+LATER_TWIN_ODDS = 0.25  # that another variant does what the first was expected to
 TWIN_HORIZON = 2  # a range is expected to run this many times as long again as it has
 MIN_TWIN_GAIN = 1.05
 AMPLE_TWIN_GAIN = 2  # no smaller variant is tried after such a one

@@ -421,16 +421,18 @@ def test_stored_facts_and_verdicts_grant_nothing(queue, smooth, clock, ran, rest
     smooth(radius=2)
 
 
-def test_time_adds_up_over_runs(queue, program, clock, restart, monkeypatch):
-    monkeypatch.setattr(figures, "FIRST_TWIN_SAVING", 0)
-    data, carried = cla.zeros(queue, 2**20, np.int32), []
-    for _ in range(2):
-        for _ in range(15):
-            program.count(queue, data.shape, None, data.data).wait()
-            time.sleep(0.002)
-        restart()
-        carried += [entry.choice["seconds_at_stake"] for entry in location.user_store().read()]
-    assert carried == [0.45, 0.9]
+@pytest.mark.parametrize("command", ["the same", "another"])
+def test_only_a_rerun_may_spend_what_its_twins_have_yet_to_save(
+    smooth, clock, ran, restart, monkeypatch, command
+):
+    smooth.plan()
+    for _ in range(20):
+        smooth()
+    restart()
+    monkeypatch.setattr(sys, "argv", sys.argv if command == "the same" else ["other.py"])
+    until(lambda: ran[-1][0], lambda _: smooth())
+    assert budget.process.earlier_seconds == pytest.approx(20 * 0.03, rel=0.01)
+    assert (0 < budget.process.foreseen < 20 * 0.02) == (command == "the same")
 
 
 def test_another_context_builds_the_same_twin(queue, smooth, clock, trials, monkeypatch):

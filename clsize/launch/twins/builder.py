@@ -26,7 +26,7 @@ class Prospect(NamedTuple):
     """What is left to do before a range gains from a twin. Without a `case` that is everything."""
 
     gain: float
-    """The seconds that it would have saved so far."""
+    """The seconds that it would have saved so far, or in the last run."""
     price: float
     next_price: float
     """Of the next step alone."""
@@ -60,7 +60,9 @@ def _of_case(specialiser: Specialiser, case: Case, twins: ContextTwins) -> Prosp
     if adopted and adopted not in twins.routes:
         return Prospect(stake - left, LOAD_SECONDS, LOAD_SECONDS, specialiser, case, adopted)
     for twin in case.untried[:1]:
-        gain = left * (figures.LATER_TWIN_SAVING if outcome else figures.FIRST_TWIN_SAVING)
+        # Squared, as a guess at a small speed-up mostly comes to nothing.
+        share = (1 - 1 / twin.text.promise) ** 2
+        gain = left * share * (figures.LATER_TWIN_ODDS if outcome else 1)
         trial = price_of_trial(twin, time.seconds)
         if twin in twins.routes:
             return Prospect(gain, trial, trial, specialiser, case, twin)
@@ -76,6 +78,8 @@ class Builder:
         self.twins = twins
         self._asking: dict[Specialiser, tuple[cl.Kernel, float]] = {}
         """Each with a Kernel of its code, and the time at which it counts as having stopped."""
+        self._has_seen_repeat = False
+        """Until then the program is building its own kernels, and some ranges have yet to ask."""
 
     def ask(self, specialiser: Specialiser, kernel: cl.Kernel) -> None:
         """Call now and then, for as long as the range is launched and has prospects."""
@@ -83,6 +87,7 @@ class Builder:
         # Not the user's own, which may hold buffers.
         own = held[0] if held else cl.Kernel(kernel.program, kernel.function_name)
         self._asking[specialiser] = own, time.perf_counter() + figures.ASKING_SECONDS
+        self._has_seen_repeat |= specialiser.time.launches > 1
         if not background.is_busy() and self._next_task():
             background.start(self._work)
 
@@ -102,6 +107,8 @@ class Builder:
         balance, batch = budget.process.balance, []
         within_reach = balance + figures.TWIN_HORIZON * budget.process.earned
         for prospect, kernel in (pair for pair in found if pair[0].price <= within_reach):
+            if not self._has_seen_repeat and prospect.price > LOAD_SECONDS:
+                continue
             # The next step's whole time must be at hand, as a script that ends now waits for it.
             if prospect.next_price > balance:
                 break

@@ -6,8 +6,10 @@ When each of those steps is taken is decided in schedule.py and builder.py.
 import atexit
 import logging
 import struct
+import sys
 import threading
 import weakref
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -81,6 +83,7 @@ class Specialiser:
         """It will make no more cases."""
         self.stored_cases: list[Any] = []
         """The facts that an earlier run built on, until they have been made cases again."""
+        self._is_rerun = False
         self._lock = threading.RLock()
         self._recall_time()
         _specialisers.add(self)
@@ -193,16 +196,15 @@ class Specialiser:
     def time_entry(self) -> Entry | None:
         """The record that tells the next run how long this range takes, and its cases."""
         time = self.time
-        seconds = time.launches * time.seconds
-        if seconds < figures.HOT_SECONDS / 4:
+        if time.so_far < figures.HOT_SECONDS / 4:
             return None
         cases = [case for case in self.cases if case.launches and (case.twin or case.untried)]
-        if not cases and (self.cases or self.is_closed):
-            seconds = 0
-        elif not any(case.outcome for case in cases):  # Short runs add up until one is a trial.
-            seconds = time.total
-        listed = [case.facts[1:] for case in cases] or self.stored_cases
-        details = {"seconds_at_stake": round(seconds, 3), "cases": listed}
+        is_hopeless = not cases and (self.cases or self.is_closed)
+        details = {
+            "seconds_at_stake": 0 if is_hopeless else round(time.so_far, 3),
+            "cases": [case.facts[1:] for case in cases] or self.stored_cases,
+            "command": _command(),
+        }
         times = time.seconds, time.seconds
         return self.code.stored.record(self.request.extents, _TIME, details, *times, AUTOMATIC)
 
@@ -213,6 +215,7 @@ class Specialiser:
             self.time.earlier = seconds
             self.time.note(entry.seconds)
             budget.process.earlier_seconds += seconds
+            self._is_rerun = entry.choice.get("command") == _command()
             cases = entry.choice.get("cases")
             self.stored_cases = list(cases) if isinstance(cases, list) else []
 
@@ -285,11 +288,21 @@ class Specialiser:
         speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"
         reason = f"{self.request.strategy}: a specialised twin, {speed}: {twin.text.summary}"
         twin.plan = Plan(self.general.plan.launches, reason, needs_twin=True)
+        if self._is_rerun:
+            cases = max(len(self.cases), len(self.stored_cases), 1)
+            to_come = max(self.time.earlier - self.time.so_far, 0) / cases
+            gained = max(outcome.saving - case.saving, 0) / outcome.general_seconds
+            budget.process.foreseen += to_come * gained
         case.twin, case.outcome, case.saving = twin, outcome, outcome.saving
         if outcome.is_timed:
-            case.retiming = Retiming(outcome, case.launches, True)
+            case.retiming = Retiming(outcome, case.launches, twin.text.branches_on_data)
         self.status = "its arguments are not those that its twin was built for"
         logger.info("%s over %s: %s", self.code.name, self.request.extents, reason)
+
+
+def _command() -> str:
+    """A run of the same command line is taken to last as long as the one before."""
+    return f"{zlib.crc32(ascii(sys.argv).encode()):08x}"
 
 
 def _kind(twin: Twin) -> str:

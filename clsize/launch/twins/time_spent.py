@@ -1,4 +1,4 @@
-"""How long a range keeps the device busy, in this run and in earlier ones."""
+"""How long a range keeps the device busy, in this run and in the last."""
 
 import time
 from statistics import median_low
@@ -12,7 +12,7 @@ class TimeSpent:
     def __init__(self) -> None:
         self.launches = 0
         self.earlier = 0.0
-        """The seconds that earlier runs left at stake."""
+        """The seconds that the last run took over it, or would have without twins."""
         self.failures = 0
         """Of timings, as when the driver does not profile."""
         self._samples: list[float] = []
@@ -33,8 +33,12 @@ class TimeSpent:
         return median_low(self._samples or [0.0])
 
     @property
+    def so_far(self) -> float:
+        return self.launches * self.seconds
+
+    @property
     def total(self) -> float:
-        return self.earlier + self.launches * self.seconds
+        return max(self.earlier, self.so_far)
 
     @property
     def backlog(self) -> float:
