@@ -69,6 +69,12 @@ def binary(draft):
     how, symbol = _rounding_of(draft, name, operands), (_OPERATORS | _COMPARISONS).get(name)
     if symbol and draft.chance(0.6):
         draft.bind(f" {symbol} ".join(operands), operands, how)
+    elif name in ("add", "multiply") and draft.chance(0.3):  # NumPy's ufunc, on either's arrays
+        dtype = draft.dtype()
+        how = COMPLEX_FUNCTION if np.dtype(dtype).kind == "c" else how
+        draft.bind(
+            f"np.{name}({', '.join(operands)}, dtype='{dtype}')", operands, how, has_any_layout=True
+        )
     else:
         _call(draft, name, operands, how)
 
@@ -136,6 +142,7 @@ def product(draft):
         "{} @ {}": draft.pick([(terms,), (terms, columns), (*shape[:-2], terms, columns)]),
         "xp.dot({}, {})": draft.pick([(terms,), (terms, columns)]),
         "xp.vecdot({}, {})": draft.pick([(terms,), (*shape[:-1], terms)]),
+        "xp.outer({}, {})": (columns,),
         "xp.tensordot({}, {}, 1)": (terms, columns),
         "xp.einsum('...i,ij->j...', {}, {})": (shape[-1], columns),
     }
@@ -158,20 +165,20 @@ def norm(draft):
 
 def factorise(draft):
     """On matrices of its own, which are well conditioned: elsewhere rounding decides too much."""
-    name = draft.favourite("solve inv det cholesky eigvalsh svdvals pinv matrix_rank", 2)
+    name = draft.favourite("solve inv det cholesky eigvalsh svdvals pinv matrix_rank lstsq", 2)
     order, dtype = int(draft.favourite("1 2 3 4", 1)), draft.dtype("fc")
     random = np.random.default_rng(draft.data.getrandbits(32))
-    stack = draft.pick([(), (min(draft.batch, 6),)])
+    stack = () if name == "lstsq" else draft.pick([(), (min(draft.batch, 6),)])
     matrices = random.uniform(-1, 1, (*stack, order, order)) + 2 * order * np.eye(order)
     if draft.plants_fault():
         matrices[(-1,) * len(stack)] = 0
     a = draft.bind(f"xp.asarray({literal(matrices.round(3).tolist())}, '{dtype}')")
     operands = [a + draft.pick(["", "", ".mT", "[..., ::-1, ::-1]"])]
-    if name == "solve":
+    if name in ("solve", "lstsq"):
         sides = random.normal(size=draft.pick([(order,), (*stack, order, 2)])).round(3)
         operands.append(f"xp.asarray({literal(sides.tolist())}, '{dtype}')")
-    call = f"xp.linalg.{name}({', '.join(operands)})"
-    draft.bind(call, operands, Rounding(64, lambda *_: 1))
+    call = f"xp.linalg.{name}({', '.join(operands)})" + "[0]" * (name == "lstsq")
+    draft.bind(call, operands, Rounding(64, lambda *_: 1), has_any_layout=True)
 
 
 def _kinds_for(draft, name):

@@ -17,6 +17,7 @@ from .rounding import UNCHECKED
 
 # The first that NumPy's error is an instance of is what clsize must raise.
 _ERRORS = (np.exceptions.AxisError, np.linalg.LinAlgError, OverflowError, IndexError, ValueError)
+_VARIABLE = re.compile(r"\bv\d+\b")
 _SINGLE = {np.dtype(float): np.dtype(np.float32), np.dtype(complex): np.dtype(np.complex64)}
 
 
@@ -61,7 +62,7 @@ def first_failure(case, traits):
 
 
 def _check_step(step, theirs, ours, traits):
-    if not set(re.findall(r"\bv\d+\b", step.source.removeprefix(f"{step.target} = "))) <= {*theirs}:
+    if not set(_VARIABLE.findall(step.source.removeprefix(f"{step.target} = "))) <= {*theirs}:
         return  # shrinking has removed an operand
     try:
         operands = [eval(each, theirs) for each in step.operands]
@@ -72,7 +73,7 @@ def _check_step(step, theirs, ours, traits):
     _check_errors(expected_error, error)
     if error is None:
         _check_result(step, operands, scale, theirs, ours, traits)
-    for name in theirs.keys() - {*GLOBALS, "xp", "__builtins__"}:
+    for name in filter(_VARIABLE.fullmatch, theirs):
         expected, found = theirs[name], np.asarray(ours[name])
         _report("another array's values", name, expected, found, ~_have_same_bits(expected, found))
 

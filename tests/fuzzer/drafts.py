@@ -209,6 +209,9 @@ class Draft:
         if self.chance(0.3) and "i" in kinds:
             start = self.data.randrange(9)
             return f"range({start}, {start + length})"
+        scalar = self.existing(lambda x: not x.ndim and x.dtype.kind in kinds)
+        if scalar and self.chance(0.3):
+            return f"[{', '.join([scalar, *'1' * (length - 1)])}]"
         dtype = self.dtype(kinds)
         values = sample(self.data.getrandbits(32), (length,), dtype, self.theme.has_subnormals)
         return literal((values % 99 if values.dtype.kind in "iu" else values).tolist())

@@ -19,6 +19,8 @@ WRITERS = {
     structure.take: 1,
     structure.assign: 10,
     structure.shift: 2,
+    structure.rebind: 3,
+    structure.change_whole: 1,
     structure.order: 2,
     arithmetic.unary: 4,
     arithmetic.maths: 1,

@@ -116,6 +116,21 @@ def shift(draft):
     draft.write(f"{x}[{lead}{keys[0]}] {draft.pick(['=', '+='])} {x}[{lead}{keys[1]}]", x)
 
 
+def rebind(draft):
+    """Of two names for a result with no axes, `+=` changes both only if it is not a scalar."""
+    x = draft.existing(lambda value: not value.ndim) or draft.bind(f"{draft.array()}.ravel()[-1]")
+    other = draft.bind(x)
+    draft.write(f"{other} += {draft.number(draft.kinds(x))}", other)
+
+
+def change_whole(draft):
+    x = draft.writable(least_rank=1)
+    number = draft.number(_assignable(draft.value(x).dtype))
+    draft.write(
+        x + draft.pick([f".fill({number})", f".real[:] = {number}", ".sort()"]), x, (), EQUAL
+    )
+
+
 def order(draft):
     x = draft.array(least_rank=1)
     axis = draft.axis(draft.value(x).ndim)
@@ -123,6 +138,7 @@ def order(draft):
         f"xp.sort({x}, {axis})",
         f"xp.argsort({x}, {axis}, stable=True)",
         f"xp.nonzero({x})[-1]",
+        f"xp.diff({x}, axis={axis})",
         f"xp.unique({x}, True, True, True)[{draft.pick([1, 2, 3])}]",
     ]
     if draft.chance(0.2):
