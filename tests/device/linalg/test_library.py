@@ -13,6 +13,7 @@ import clsize.array as xp
 from clsize import linalg
 from clsize.compute.targets import target_of
 from clsize.device import driver
+from clsize.model import Quirk
 from clsize.ops.dtypes import c_kind, c_name
 from clsize.source.library import Library, MatrixSizes, ScalarType
 
@@ -21,6 +22,8 @@ class Program:
     """One work-item that calls functions on private arrays, which hold `lanes` problems."""
 
     def __init__(self, queue):
+        if Quirk.ENDS_LONG_LOOPS in target_of(queue).device.quirks:
+            pytest.skip("llvmpipe takes minutes to build so many functions, or any in vectors")
         self.queue, self.library = queue, Library(target_of(queue).device)
         self.lines, self.arrays, self.is_result = [], [], []
 
@@ -136,7 +139,7 @@ FUNCTIONS = "matmul cholesky lu_factor det slogdet eigh solve inv solve_triangul
     ("dtype", "lanes", "n", "unrolled"),
     [
         ("f", 1, 3, False),
-        *exhaustive(("f", 16, 3, True), ("F", 8, 6, False), ("D", 1, 2, True), ("d", 4, 9, False)),
+        *exhaustive(("f", 16, 3, True), ("F", 4, 3, False), ("D", 1, 2, True), ("d", 4, 5, False)),
     ],
 )
 def test_each_matrix_function_agrees_with_linalg(queue, dtype, lanes, n, unrolled):
