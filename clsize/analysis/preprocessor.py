@@ -26,10 +26,13 @@ _CALLED = re.compile(r"\b(\w+)\s*\(")
 _BRACE = re.compile(r"[{}]")
 
 
-def mentions_groups(source: str, kernel: str, options: str = "") -> bool:
-    """Whether `kernel`, or a helper, macro or header of its program, may speak of work-groups."""
+def mentions_groups(source: str, kernel: str, options: str = "", pasted: bool = True) -> bool:
+    """Whether `kernel`, or a helper, macro or header of its program, may speak of work-groups.
+
+    Unless `pasted`, names that macros could paste together do not count.
+    """
     code = _whole_code(source, options)
-    if code is None or "##" in code:
+    if code is None or (pasted and "##" in code):
         return True
     return bool(_GROUP_WORD.search(code) and _GROUP_WORD.search(_without_others(code, kernel)))
 

@@ -23,13 +23,13 @@ class ProcessBudget:
         self.age = age
         self.saved = 0.0
         """Each launch adds to this without the lock, as a lost update errs on the safe side."""
-        self._spent = 0.0
+        self._spent = self._reserved = self._reserved_until = 0.0
         self._lock = threading.RLock()
         self._thread = threading.local()
         self.earlier_seconds = 0.0
         """How long the last run took over the ranges that this one has launched."""
         self.foreseen = 0.0
-        """What twins will have saved by the end, if this is the last run's command again."""
+        """What twins should have saved by the end, if this is the last run's command again."""
 
     @property
     def earned(self) -> float:
@@ -40,6 +40,15 @@ class ProcessBudget:
     @property
     def balance(self) -> float:
         return self.earned - self._spent
+
+    @property
+    def unreserved(self) -> float:
+        is_standing = time.perf_counter() < self._reserved_until
+        return self.balance - self._reserved * is_standing
+
+    def reserve(self, seconds: float) -> None:
+        """Saves up for a twin, whose stake is measured, ahead of steps whose stake is a guess."""
+        self._reserved, self._reserved_until = seconds, time.perf_counter() + figures.ASKING_SECONDS
 
     def spend(self, seconds: float) -> None:
         with self._lock:
@@ -83,7 +92,7 @@ class Countdown:
     def is_due(self) -> bool:
         """Counts one launch."""
         self.launches -= 1
-        return self.launches <= 0 and self.price - self.saving <= max(process.balance, 0)
+        return self.launches <= 0 and self.price - self.saving <= max(process.unreserved, 0)
 
     def is_worth_waiting(self) -> bool:
         """Counts one launch that would go without the step, which another thread is taking.

@@ -52,6 +52,7 @@ TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done
 FIRST_TWIN_SAVING = 0.6  # the share of a range's time that is expected, before its analysis
+UNTRIED_SAVING = 0.3  # the share that a rerun may spend before a trial has shown it
 LATER_TWIN_ODDS = 0.25  # that another variant does what the first was expected to
 TWIN_HORIZON = 2  # a range is expected to run this many times as long again as it has
 MIN_TWIN_GAIN = 1.05

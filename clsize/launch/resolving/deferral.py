@@ -1,5 +1,6 @@
 """Putting off a kernel's analysis and planning until its launches stand to repay them."""
 
+import functools
 from collections.abc import Callable
 
 import pyopencl as cl
@@ -74,7 +75,7 @@ class Deferral:
         self._code = code
         self._is_screened = False
         self._may_see_groups = False
-        """Its text speaks of groups, and the budget did not cover a closer look."""
+        """By a quick look at its text."""
         self._seconds_lost = 0.0
         self._compiled: BoundedDict[Shape, Plan] = BoundedDict(RANGES_A_KERNEL)
         """By range, an interim plan that has run, on a driver that compiles for each size."""
@@ -161,11 +162,11 @@ class Deferral:
         is_due = is_due or min(self._seconds_lost, budget.process.balance) >= ANALYSIS_SECONDS
         if not is_due and not self._is_screened:
             self._is_screened = True
-            if mentions_groups(text.text, code.name, text.options):
-                self._may_see_groups = budget.process.balance < ANALYSIS_SECONDS
-                is_due = not self._may_see_groups and (
-                    code.findings.analysis(None).traits.observes >= Observes.GROUPS
-                )
+            mentions = functools.partial(mentions_groups, text.text, code.name, text.options)
+            self._may_see_groups = mentions()
+            is_affordable = budget.process.balance >= ANALYSIS_SECONDS
+            if self._may_see_groups and is_affordable and mentions(pasted=False):
+                is_due = code.findings.analysis(None).traits.observes >= Observes.GROUPS
         if not is_due:
             return True
         traits = code.traits(kernel)

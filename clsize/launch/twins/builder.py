@@ -21,6 +21,8 @@ from clsize.launch.twins.specialiser import Case, Specialiser
 from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS
 from clsize.tuning import budget, figures
 
+_SETTLING_SECONDS = 0.3
+
 
 class Prospect(NamedTuple):
     """What is left to do before a range gains from a twin. Without a `case` that is everything."""
@@ -78,7 +80,7 @@ class Builder:
         self.twins = twins
         self._asking: dict[Specialiser, tuple[cl.Kernel, float]] = {}
         """Each with a Kernel of its code, and the time at which it counts as having stopped."""
-        self._has_seen_repeat = False
+        self._settled_at = 0.0
         """Until then the program is building its own kernels, and some ranges have yet to ask."""
 
     def ask(self, specialiser: Specialiser, kernel: cl.Kernel) -> None:
@@ -87,7 +89,10 @@ class Builder:
         # Not the user's own, which may hold buffers.
         own = held[0] if held else cl.Kernel(kernel.program, kernel.function_name)
         self._asking[specialiser] = own, time.perf_counter() + figures.ASKING_SECONDS
-        self._has_seen_repeat |= specialiser.time.launches > 1
+        if specialiser.time.launches == 1:
+            self._settled_at = time.perf_counter() + _SETTLING_SECONDS
+        elif specialiser.time.backlog:
+            self._settled_at = 0
         if not background.is_busy() and self._next_task():
             background.start(self._work)
 
@@ -105,10 +110,13 @@ class Builder:
                 self._asking.pop(specialiser, None)
         found.sort(key=lambda pair: pair[0].gain / pair[0].price, reverse=True)
         balance, batch = budget.process.balance, []
-        within_reach = balance + figures.TWIN_HORIZON * budget.process.earned
-        for prospect, kernel in (pair for pair in found if pair[0].price <= within_reach):
-            if not self._has_seen_repeat and prospect.price > LOAD_SECONDS:
-                continue
+        # What is too dear to be reached must not hold up the rest.
+        dearest = balance + figures.TWIN_HORIZON * budget.process.earned
+        if time.perf_counter() < self._settled_at:
+            dearest = LOAD_SECONDS
+        found = [pair for pair in found if pair[0].price <= dearest]
+        budget.process.reserve(found[0][0].price if found else 0)
+        for prospect, kernel in found:
             # The next step's whole time must be at hand, as a script that ends now waits for it.
             if prospect.next_price > balance:
                 break

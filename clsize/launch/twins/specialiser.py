@@ -12,6 +12,7 @@ import weakref
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import pyopencl as cl
@@ -83,7 +84,7 @@ class Specialiser:
         """It will make no more cases."""
         self.stored_cases: list[Any] = []
         """The facts that an earlier run built on, until they have been made cases again."""
-        self._is_rerun = False
+        self._is_rerun, self._foreseen = False, 0.0
         self._lock = threading.RLock()
         self._recall_time()
         _specialisers.add(self)
@@ -169,6 +170,7 @@ class Specialiser:
         except Unfit as error:
             return self.give_up(case, twin, str(error))
         self._conclude(case, twin, outcome)
+        self._foresee()
         route.plan = twin.plan
         if timed:
             self.time.note(outcome.general_seconds)
@@ -218,6 +220,18 @@ class Specialiser:
             self._is_rerun = entry.choice.get("command") == _command()
             cases = entry.choice.get("cases")
             self.stored_cases = list(cases) if isinstance(cases, list) else []
+            self._foresee()
+
+    def _foresee(self) -> None:
+        """A rerun may spend what this range's twins should save in the rest of it."""
+        shares = [
+            case.saving / case.outcome.general_seconds if case.outcome else figures.UNTRIED_SAVING
+            for case in self.cases
+        ]
+        to_come = max(self.time.earlier - self.time.so_far, 0) * self._is_rerun
+        foreseen = to_come * fmean(shares or [figures.UNTRIED_SAVING])
+        budget.process.foreseen += foreseen - self._foreseen
+        self._foreseen = foreseen
 
     def _facts_in(self, fields: Any, outline: "Outline") -> "Facts | None":
         """Stored facts are only a guess at what launches will show, so any that fit are safe."""
@@ -266,6 +280,7 @@ class Specialiser:
                 self._conclude(case, twin, outcome)
         # Other threads may be reading the old list.
         self.cases = [*self.cases, case]
+        self._foresee()
         return case
 
     def _conclude(self, case: Case, twin: Twin, outcome: Outcome) -> None:
@@ -288,11 +303,6 @@ class Specialiser:
         speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"
         reason = f"{self.request.strategy}: a specialised twin, {speed}: {twin.text.summary}"
         twin.plan = Plan(self.general.plan.launches, reason, needs_twin=True)
-        if self._is_rerun:
-            cases = max(len(self.cases), len(self.stored_cases), 1)
-            to_come = max(self.time.earlier - self.time.so_far, 0) / cases
-            gained = max(outcome.saving - case.saving, 0) / outcome.general_seconds
-            budget.process.foreseen += to_come * gained
         case.twin, case.outcome, case.saving = twin, outcome, outcome.saving
         if outcome.is_timed:
             case.retiming = Retiming(outcome, case.launches, twin.text.branches_on_data)
