@@ -65,7 +65,7 @@ class _Contender(NamedTuple):
 def price_of_trial(twin: Twin, seconds: float, known: Arguments | None = None) -> float:
     """`seconds` is the time of one launch. The kernel and its twin each run at least once."""
     copied = _copied_bytes(known, twin.code.uses) if known else 0
-    return twin.first_launch_price + 1.5 * seconds + copied / figures.COPY_BYTES_A_SECOND
+    return twin.first_launch_price + 1.25 * seconds + copied / figures.COPY_BYTES_A_SECOND
 
 
 def try_twin(

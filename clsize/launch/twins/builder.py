@@ -22,6 +22,8 @@ from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS
 from clsize.tuning import budget, figures
 
 _SETTLING_SECONDS = 0.3
+# A trial needs a launch that finds the builder idle, so lesser work waits this long for one.
+_TRIAL_SECONDS = 1.5
 
 
 class Prospect(NamedTuple):
@@ -82,6 +84,7 @@ class Builder:
         """Each with a Kernel of its code, and the time at which it counts as having stopped."""
         self._settled_at = 0.0
         """Until then the program is building its own kernels, and some ranges have yet to ask."""
+        self._built_at = 0.0
 
     def ask(self, specialiser: Specialiser, kernel: cl.Kernel) -> None:
         """Call now and then, for as long as the range is launched and has prospects."""
@@ -127,6 +130,8 @@ class Builder:
                 return functools.partial(self._load, prospect)
             if prospect.twin not in self.twins.routes:
                 batch.append(prospect)
+            elif time.perf_counter() < self._built_at + _TRIAL_SECONDS:
+                break
         return functools.partial(self._build, batch) if batch else None
 
     def _load(self, prospect: Prospect) -> None:
@@ -149,6 +154,7 @@ class Builder:
                 finally:
                     if twin not in self.twins.routes:
                         specialiser.give_up(case, twin, "its twin could not be built")
+        self._built_at = time.perf_counter()
 
 
 def _analyse(specialiser: Specialiser, kernel: cl.Kernel) -> None:

@@ -17,7 +17,7 @@ from clsize.launch.twins.builder import context_builder, first_prospect, prospec
 from clsize.launch.twins.building import context_twins
 from clsize.launch.twins.history import SeenLaunch
 from clsize.launch.twins.specialiser import Case, Specialiser
-from clsize.planning.figures import LOAD_SECONDS, TWIN_SECONDS, figures_for
+from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS, figures_for
 from clsize.planning.payoff import NEVER
 from clsize.tuning import budget, figures
 
@@ -140,19 +140,25 @@ def _wait_while(condition: Callable[[], bool], seconds: float) -> None:
 
 
 def _hold_trial(specialiser: Specialiser, case: Case, launch: PendingLaunch) -> None:
-    """Not while the builder is at work, which would disturb the timings."""
+    """Once earlier commands are over, and no work of clsize's would disturb the timings."""
     queue, kernel, wait_for, _ = launch
     known, time = specialiser.arguments_of(kernel), specialiser.time
     price = price_of_trial(case.untried[0], time.seconds, known)
     spare = budget.process.balance - price
-    if spare < time.backlog or spare < 0 or background.is_busy():
+    if spare < time.backlog:
         return
+    # A wait that is given up is wasted, so without the time for a long one this only looks.
+    patience = price + time.backlog
+    can_wait = spare >= min(patience, 2 * time.seconds)
     with budget.process.charging():
-        if waiting.drain(queue, wait_for, min(spare, price + time.backlog)):
+        background.wait(min(spare, ANALYSIS_SECONDS) * can_wait)
+        if background.is_busy():
+            return
+        if waiting.drain(queue, wait_for, min(spare, patience) if can_wait else _POLL_SECONDS):
             case.postponements = 0
             specialiser.try_next(queue, kernel, case, allowance=spare + price)
         else:
-            case.postponements += 1
+            case.postponements += can_wait
 
 
 def _launches_in(seconds: float, each: float) -> int:
