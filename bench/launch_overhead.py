@@ -124,27 +124,58 @@ def sweep():
     print_table(("Cold sweep, a kernel that sees", "Driver, s", "clsize, s", "Speed-up"), rows)
 
 
+STREAMING = "x[get_global_size(0) - 1 - get_global_id(0)] += %d;"
+PRIMES = [10**6 + n for n in (3, 33, 37, 39, 81, 99, 117, 121, 133, 151)]
+
+
+def wait_for_each(queue, launch, sizes):
+    for size in sizes:
+        launch(size).wait()
+
+
+def overlap_with_host(queue, launch, sizes):
+    """Enqueues everything, then sleeps for about as long as the device needs."""
+    for size in sizes:
+        launch(size)
+    queue.flush()
+    time.sleep(2)
+    queue.finish()
+
+
+def hold_behind_events(queue, launch, sizes):
+    for batch in np.split(sizes, 20):
+        gate = cl.UserEvent(queue.context)
+        cl.enqueue_marker(queue, wait_for=[gate])
+        for size in batch:
+            launch(size)
+        gate.set_status(cl.command_execution_status.COMPLETE)
+        queue.finish()
+
+
+def cold_script(kernels, ranges, launches, body=STREAMING, loop=wait_for_each):
+    def run():
+        queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+        source = "".join(
+            f"kernel void k{n}(global uint *x) {{ {body % (n + 1)} }}" for n in range(kernels)
+        )
+        data = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(2**22, "u4"))
+        for kernel in cl.Program(queue.context, source).build().all_kernels():
+            loop(queue, lambda n, k=kernel: k(queue, (n,), None, data), np.repeat(ranges, launches))
+
+    return run
+
+
 COLD_SCRIPTS = {
-    "ten prime ranges, 12 launches each": (
-        1,
-        [10**6 + n for n in (3, 33, 37, 39, 81, 99, 117, 121, 133, 151)],
-        12,
+    "ten prime ranges, 12 launches each": cold_script(1, PRIMES, 12),
+    "20 kernels, a prime range, 3 launches each": cold_script(20, PRIMES[:1], 3),
+    "20 kernels that get hot and gain nothing": cold_script(20, [2**22], 150),
+    "one kernel that stops as it gets hot": cold_script(1, [2**22], 600),
+    "50 kernels that read group ids, once each": cold_script(
+        50, [2**16], 1, body="x[get_global_id(0)] += get_group_id(0) * %d;"
     ),
-    "20 kernels, a prime range, 3 launches each": (20, [1_000_003], 3),
-    "20 kernels that get hot and gain nothing": (20, [2**22], 150),
-    "one kernel that stops as it gets hot": (1, [2**22], 150),
+    "host work that overlaps the device": cold_script(1, [2**22], 3000, loop=overlap_with_host),
+    "a queue held by user events": cold_script(1, [2**22], 3000, loop=hold_behind_events),
 }
-
-
-def one_cold_script(title):
-    kernels, ranges, launches = COLD_SCRIPTS[title]
-    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
-    body = "(global uint *x) { x[get_global_size(0) - 1 - get_global_id(0)] += %d; }"
-    source = "".join(f"kernel void k{n}{body % (n + 1)}" for n in range(kernels))
-    buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(2**22, "u4"))
-    for kernel in cl.Program(queue.context, source).build().all_kernels():
-        for size in np.repeat(ranges, launches):
-            kernel(queue, (size,), None, buffer).wait()
 
 
 def cold():
@@ -159,7 +190,7 @@ def cold():
 
     rows = []
     for title in COLD_SCRIPTS:
-        pairs = [(seconds(title, []), seconds(title, ["-m", "clsize", "run"])) for _ in range(5)]
+        pairs = [(seconds(title, []), seconds(title, ["-m", "clsize", "run"])) for _ in range(3)]
         plain, ours = np.median(pairs, axis=0)
         rows.append((title, f"{plain:.2f}", f"{ours:.2f}", f"{ours - plain:+.2f}"))
     print_table(("Cold script", "PyOpenCL, s", "clsize run, s", "Difference"), rows)
@@ -169,7 +200,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["child"]:
         one_sweep(sys.argv[2], sys.argv[3] == "clsize")
     elif sys.argv[1:2] == ["script"]:
-        one_cold_script(sys.argv[2])
+        COLD_SCRIPTS[sys.argv[2]]()
     else:
         for part in sys.argv[1:] or ("repeat", "sweep", "cold"):
             {"repeat": repeat, "sweep": sweep, "cold": cold}[part]()

@@ -77,8 +77,10 @@ def enqueue_auto(
     choices: Any = strategy_for(queue, strategy)
     if kernel_type is not None or coverage != "exact":
         choices = (choices, kernel_type, coverage)
-    launch = global_work_size, global_work_offset, wait_for, allow_empty_ndrange
-    return enqueue_resolved(queue, kernel, *launch, choices, None, args is not None)
+    extents, offset, is_supplied = global_work_size, global_work_offset, args is not None
+    return enqueue_resolved(
+        queue, kernel, extents, offset, wait_for, allow_empty_ndrange, choices, None, is_supplied
+    )
 
 
 def plan(

@@ -9,9 +9,9 @@ import pyopencl as cl
 from clsize.device.routes import Route, as_launched
 from clsize.launch.capture.arguments import last_arguments
 from clsize.launch.measuring.adaptive import adaptive_route, best_so_far
-from clsize.launch.resolving.layouts import LayoutSelector
 from clsize.launch.resolving.overrides import overriding_route
 from clsize.launch.resolving.resolver import Resolver
+from clsize.launch.resolving.strides import StrideSelector
 from clsize.launch.twins.general import GeneralTwinSelector
 from clsize.launch.twins.selector import SpecialisingRoute
 from clsize.launch.twins.specialiser import Specialiser
@@ -51,7 +51,7 @@ def plan_for(
     route: SpecialisingRoute | None = resolver.specialisers.get((request, None))
     case = None
     if route and len(known := last_arguments(kernel)) == resolver.code.argument_count:
-        case = route.specialiser.case_of(known, None)
+        case = route.specialiser.case_for(known, None)
     if case and case.twin:
         return replace(case.twin.plan, launches=plan.launches)
     return with_status(plan, resolver, request, None)
@@ -84,21 +84,21 @@ def _planned_route(
     plan_now = best_so_far if request.strategy == "adaptive" else Resolver.planned_route
     route = plan_now(resolver, kernel, request)
     if request.strategy in _OWN_STRATEGIES:
-        route = plan_now(resolver, kernel, resolver.layouts.revealed(kernel, request))
+        route = plan_now(resolver, kernel, resolver.strides.revealed(kernel, request))
     if isinstance(route, GeneralTwinSelector) and not route.prepare(queue, kernel):
         return route.fallback
     return route
 
 
 def _leader(resolver: Resolver, request: Request, kernel: cl.Kernel) -> Route:
-    return best_so_far(resolver, kernel, resolver.layouts.revealed(kernel, request))
+    return best_so_far(resolver, kernel, resolver.strides.revealed(kernel, request))
 
 
 def _route_by_layout(resolver: Resolver, kernel: cl.Kernel, request: Request) -> Route:
     plan_of = adaptive_route if request.strategy == "adaptive" else Resolver.route
-    route, layouts = plan_of(resolver, kernel, request), resolver.layouts
-    if request.strategy in _OWN_STRATEGIES and layouts.depend_on_arguments(kernel, request):
-        return LayoutSelector(layouts, request, route, functools.partial(plan_of, resolver))
+    route, strides = plan_of(resolver, kernel, request), resolver.strides
+    if request.strategy in _OWN_STRATEGIES and strides.depend_on_arguments(kernel, request):
+        return StrideSelector(strides, request, route, functools.partial(plan_of, resolver))
     return route
 
 

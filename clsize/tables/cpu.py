@@ -33,7 +33,7 @@ _LAUNCH = LaunchFigures(
     # A transpose of 2048 x 2048 takes 3.8 ms in 4 x 256, 7.5 in 16 x 256 and 5.4 in 4 x 1024.
     interleaving=0.3,
     open_row=0.0004,
-    compile_us=600,
+    compile_us=200,
     # A second part adds 10 to 15 us to a small launch.
     host_launch_us=3,
     device_launch_us=10,

@@ -41,7 +41,7 @@ class LaunchFigures:
     """For each partly used cache line that must wait for the next group."""
 
     compile_us: float
-    """For each operation of a twin, with its loops unrolled."""
+    """For each operation of a twin, with its loops unrolled. PoCL takes it twice."""
     host_launch_us: float
     device_launch_us: float
 

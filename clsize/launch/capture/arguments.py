@@ -46,15 +46,18 @@ def last_arguments(kernel: cl.Kernel) -> Arguments:
     """Those that were last seen, as a hint. Those that are set from now on will be recorded."""
     state = getattr(kernel, "_clsize", None) or kernel_state(kernel)
     state.calls_to_record = RECORDED_CALLS
-    if not _patches:
-        start_recording()
+    start_recording()
     return state.arguments
 
 
 def certain_arguments(kernel: cl.Kernel, count: int) -> Arguments | None:
     """All `count` of them, if the launching call has supplied them and they can be copied."""
-    known = last_arguments(kernel)
-    return known if len(known) == count and vars(kernel)["_clsize"].are_certain else None
+    state = getattr(kernel, "_clsize", None) or kernel_state(kernel)
+    state.calls_to_record, known = RECORDED_CALLS, state.arguments
+    if len(known) == count and state.are_certain:
+        return known
+    start_recording()
+    return None
 
 
 def supply(kernel: cl.Kernel, args: Sequence[Any]) -> None:

@@ -70,7 +70,7 @@ def tune(
         resolver = resolver_of(queue, kernel)
         if not resolver.code.declared.required_size:
             resolver.code.traits(kernel)
-        request = resolver.layouts.revealed(kernel, request)
+        request = resolver.strides.revealed(kernel, request)
         default = resolver.planner.stored_choice(kernel, request)[0]
         space = resolver.planner.space(kernel, request, default)
     search = Search(space, default)

@@ -164,7 +164,8 @@ class Deferral:
             self._is_screened = True
             mentions = functools.partial(mentions_groups, text.text, code.name, text.options)
             self._may_see_groups = mentions()
-            is_affordable = budget.process.balance >= ANALYSIS_SECONDS
+            # With room to spare, as every later kernel costs a little too.
+            is_affordable = budget.process.balance >= 2 * ANALYSIS_SECONDS
             if self._may_see_groups and is_affordable and mentions(pasted=False):
                 is_due = code.findings.analysis(None).traits.observes >= Observes.GROUPS
         if not is_due:

@@ -58,7 +58,7 @@ def overriding_route(
         return DeferredRoute(code, given("too little is at stake to plan yet"), countdown, analyse)
     if code.analysed.observes >= Observes.GROUPS or code.analysed.rounds_by_shape:
         return given(code.analysed.rounds_by_shape or code.analysed.evidence)
-    as_auto = resolver.layouts.revealed(kernel, request._replace(strategy="auto"))
+    as_auto = resolver.strides.revealed(kernel, request._replace(strategy="auto"))
     model = CostModel(code.limits, code.analysed, as_auto)
     best = make_plan(code.limits, code.analysed, as_auto)
     if model.seconds(launches) < _MIN_SPEEDUP * model.seconds(best.launches):

@@ -20,7 +20,7 @@ from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.resolving.deferral import Deferral, DeferredRoute
 from clsize.launch.resolving.full_plans import RANGES_A_KERNEL, Planner
 from clsize.launch.resolving.inspection import declared_traits
-from clsize.launch.resolving.layouts import Layouts
+from clsize.launch.resolving.strides import Strides
 from clsize.model import Shape
 from clsize.planning.request import Request, needs_own_plan
 
@@ -41,7 +41,7 @@ class Resolver:
         """The ranges whose plan a caller has asked for, and may have sized memory by."""
         self.specialisers: BoundedDict[Hashable, Any] = BoundedDict(RANGES_A_KERNEL)
         """A SpecialisingRoute for each request. They outlive the routes that they stand over."""
-        self.layouts = Layouts(code)
+        self.strides = Strides(code)
         self.planning_seconds = 0.0
         self.lock = threading.RLock()
         self._deferral = Deferral(code)

@@ -23,7 +23,7 @@ from clsize.device.state import state_of
 from clsize.launch.capture.kernel_state import Arguments
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.model import Launch, LaunchError, Plan, Quirk, Shape, check_launch
-from clsize.planning.figures import COMPILE_SECONDS, TWIN_SECONDS, figures_for
+from clsize.planning.figures import RECOMPILE_SECONDS, TWIN_SECONDS, figures_for
 from clsize.tuning import analyses
 
 if TYPE_CHECKING:
@@ -53,14 +53,14 @@ class Twin:
 
     @property
     def build_price(self) -> float:
-        is_lazy = self.code.limits.compiles_each_local_size
-        return TWIN_SECONDS - COMPILE_SECONDS if is_lazy else TWIN_SECONDS + self._code_seconds
+        later = RECOMPILE_SECONDS if self.code.limits.compiles_each_local_size else 0
+        return TWIN_SECONDS - later + self._code_seconds
 
     @property
     def first_launch_price(self) -> float:
         """PoCL generates code only then, and holds up the whole process meanwhile."""
         is_lazy = self.code.limits.compiles_each_local_size
-        return COMPILE_SECONDS + self._code_seconds if is_lazy else 0.0
+        return RECOMPILE_SECONDS + self._code_seconds if is_lazy else 0.0
 
     @property
     def _code_seconds(self) -> float:

@@ -42,7 +42,7 @@ def eager_step(specialiser: Specialiser, case: Case | None, launch: PendingLaunc
     queue, kernel, wait_for, offset = launch
     if case is None and not specialiser.outline(kernel):
         return None, NEVER
-    if case and (case.twin in part_of(queue, context_twins).routes or not case.twin):
+    if case and not case.twin:
         return None, 1
     if specialiser.arguments_of(kernel):
         if not waiting.drain(queue, wait_for, TWIN_SECONDS):
@@ -71,7 +71,7 @@ def watching_step(specialiser: Specialiser, launch: PendingLaunch) -> Step:
     if known:
         specialiser.history.launches.append(SeenLaunch(dict(known), launch.offset))
     if _ask_for_work(specialiser, launch):
-        if specialiser.case_of(known, launch.offset):
+        if specialiser.case_of(launch.kernel, launch.offset):
             return None, 1
         launches = _launches_in(_BUSY_SECONDS, time.seconds)
     elif not time.seconds:

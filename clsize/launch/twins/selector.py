@@ -7,7 +7,6 @@ import pyopencl as cl
 
 from clsize.device.routes import Offset, PendingLaunch, Route, WaitList
 from clsize.device.state import part_of
-from clsize.launch.capture.arguments import certain_arguments
 from clsize.launch.twins import schedule
 from clsize.launch.twins.building import context_twins
 from clsize.launch.twins.specialiser import Case, Specialiser
@@ -36,29 +35,24 @@ class SpecialisingRoute(Route):
     ) -> Route:
         specialiser = self.specialiser
         specialiser.time.launches += 1
-        case = self._case_of(kernel, offset) if specialiser.cases else None
+        case = specialiser.case_of(kernel, offset) if specialiser.cases else None
+        route = case and case.twin and part_of(queue, context_twins).routes.get(case.twin)
         if case is None:
             self._launches_to_step -= 1
             is_due = self._launches_to_step <= 0
         else:
             case.launches += 1
-            is_due = case.launches >= case.next_step
+            is_due = not route if self._is_eager else case.launches >= case.next_step
         if is_due and not self._lock.locked():
             with self._lock:
-                route = self._step(case, PendingLaunch(queue, kernel, wait_for, offset))
-            if route is not None:
-                return route
-            case = case or self._case_of(kernel, offset)
-        if case and case.twin and (route := part_of(queue, context_twins).routes.get(case.twin)):
+                if timed := self._step(case, PendingLaunch(queue, kernel, wait_for, offset)):
+                    return timed
+            case = case or specialiser.case_of(kernel, offset)
+            route = case and case.twin and part_of(queue, context_twins).routes.get(case.twin)
+        if case and route:
             budget.process.saved += case.saving
             return route
         return specialiser.general.select(queue, kernel, wait_for, offset)
-
-    def _case_of(self, kernel: cl.Kernel, offset: Offset) -> Case | None:
-        specialiser = self.specialiser
-        return specialiser.case_of(
-            certain_arguments(kernel, specialiser.code.argument_count), offset
-        )
 
     def _step(self, case: Case | None, launch: PendingLaunch) -> Route | None:
         specialiser = self.specialiser

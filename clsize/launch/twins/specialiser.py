@@ -95,9 +95,14 @@ class Specialiser:
             self.status = "its arguments were not given with the launch, or cannot be copied"
         return known
 
-    def case_of(self, known: Arguments | None, offset: Offset) -> Case | None:
-        for case in self.cases if known else ():
-            if known and case.assumptions.hold(known, offset):
+    def case_of(self, kernel: cl.Kernel, offset: Offset) -> Case | None:
+        """None also if the kernel's arguments are not certain."""
+        known = certain_arguments(kernel, self.code.argument_count)
+        return self.case_for(known, offset) if known else None
+
+    def case_for(self, known: Arguments, offset: Offset) -> Case | None:
+        for case in self.cases:
+            if case.assumptions.hold(known, offset):
                 return case
         return None
 
@@ -113,7 +118,7 @@ class Specialiser:
         """Finds the twin for the kernel's present arguments, at any cost, on an idle queue."""
         with self._lock:
             known = self.arguments_of(kernel)
-            case = self.case_of(known, offset)
+            case = self.case_of(kernel, offset)
             if case is None and (outline := self.outline(kernel)) and known:
                 launch = SeenLaunch(dict(known), offset)
                 case = self._add_case_of(kernel, outline, launch, [launch])
@@ -144,10 +149,10 @@ class Specialiser:
             self.stored_cases = []
             launches = list(self.history.launches)
             for launch in reversed(self.history.telling()):
-                if not self.case_of(*launch) and (outline := self.outline(kernel)):
+                if not self.case_for(*launch) and (outline := self.outline(kernel)):
                     self._add_case_of(kernel, outline, launch, launches)
             self.history.launches.clear()
-            self.history.launches.extend(each for each in launches if not self.case_of(*each))
+            self.history.launches.extend(each for each in launches if not self.case_for(*each))
 
     def try_next(
         self,

@@ -20,10 +20,10 @@ _VALUES = {struct.pack(code, value): value for code in "bhiq" for value in _SMAL
 _MOST_COMBINATIONS = 32
 
 
-class Layouts:
+class Strides:
     def __init__(self, code: CompiledKernel) -> None:
         self._code = code
-        self._strides: tuple[int, ...] | None = None
+        self._indices: tuple[int, ...] | None = None
 
     def depend_on_arguments(self, kernel: cl.Kernel, request: Request) -> bool:
         """False until the kernel has been analysed. Plans that a kernel can see must not vary."""
@@ -32,23 +32,23 @@ class Layouts:
             return False
         if sum(extent > 1 for extent in request.extents) < 2:
             return False
-        if self._strides is None:
+        if self._indices is None:
             outline = self._code.details(kernel).outline
             integers = outline.integers if outline else ()
-            self._strides = tuple(
+            self._indices = tuple(
                 i for i in integers if self._given(kernel, request, {i: 1}).layout
             )
-        return bool(self._strides)
+        return bool(self._indices)
 
     def small_values(self, kernel: cl.Kernel) -> SmallValues:
         known = last_arguments(kernel)
-        return tuple([_VALUES.get(known.get(index, b"")) for index in self._strides or ()])
+        return tuple([_VALUES.get(known.get(index, b"")) for index in self._indices or ()])
 
     def revealed(self, kernel: cl.Kernel, request: Request) -> Request:
         """`request` with the layout that the kernel's present arguments show, if any."""
         if not self.depend_on_arguments(kernel, request):
             return request
-        pairs = zip(self._strides or (), self.small_values(kernel), strict=True)
+        pairs = zip(self._indices or (), self.small_values(kernel), strict=True)
         return self._given(kernel, request, {i: value for i, value in pairs if value is not None})
 
     def _given(self, kernel: cl.Kernel, request: Request, values: dict[int, int]) -> Request:
@@ -57,27 +57,27 @@ class Layouts:
         return request._replace(layout=(reads, writes)) if writes else request
 
 
-class LayoutSelector(Route):
+class StrideSelector(Route):
     """Selects the route for the layout of each launch. Any of them is right for every layout."""
 
     def __init__(
         self,
-        layouts: Layouts,
+        strides: Strides,
         request: Request,
         default: Route,
         route_for: Callable[[cl.Kernel, Request], Route],
     ) -> None:
         self.plan, self._default = default.plan, default
-        self._layouts, self._request, self._route_for = layouts, request, route_for
+        self._strides, self._request, self._route_for = strides, request, route_for
         self._routes: dict[SmallValues, Route] = {}
 
     def select(
         self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
     ) -> Route:
-        values = self._layouts.small_values(kernel)
+        values = self._strides.small_values(kernel)
         route = self._routes.get(values)
         if route is None and len(self._routes) < _MOST_COMBINATIONS:
             with budget.process.charging():
-                route = self._route_for(kernel, self._layouts.revealed(kernel, self._request))
+                route = self._route_for(kernel, self._strides.revealed(kernel, self._request))
             self._routes[values] = route
         return (route or self._default).select(queue, kernel, wait_for, offset)
