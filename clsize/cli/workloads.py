@@ -22,7 +22,7 @@ from clsize.linalg.powers import EXPM
 from clsize.linalg.svd import SVD
 from clsize.tuning.knobs import VALUES, order_class
 
-Call = Callable[[], Any]
+Run = Callable[[], Any]
 
 _ROW = 1000
 _ORDERS = (8, 16, 32, 64)
@@ -34,7 +34,7 @@ class Subject(NamedTuple):
     extents: tuple[int, ...]
     operations: tuple[str, ...]
     options: dict[str, list[int]]
-    make_calls: Callable[[], Sequence[Call]]
+    make_calls: Callable[[], Sequence[Run]]
 
 
 def subjects(queue: cl.CommandQueue, elements: int) -> Iterator[Subject]:
@@ -89,7 +89,7 @@ def _options(
     }
 
 
-def _array_calls(queue: cl.CommandQueue, family: str, rows: int) -> list[Call]:
+def _array_calls(queue: cl.CommandQueue, family: str, rows: int) -> list[Run]:
     host = np.random.default_rng(0).random((rows, _ROW), np.float32)
     x = to_device(queue, host)
     if family == "map":
@@ -100,12 +100,12 @@ def _array_calls(queue: cl.CommandQueue, family: str, rows: int) -> list[Call]:
     return [*(partial(ops.sum, x, axis=axis) for axis in (None, 0, 1)), partial(ops.var, x, axis=1)]
 
 
-def _matrix_calls(queue: cl.CommandQueue, names: list[str], count: int, order: int) -> list[Call]:
+def _matrix_calls(queue: cl.CommandQueue, names: list[str], count: int, order: int) -> list[Run]:
     noise = np.random.default_rng(0).random((count, order, order), np.float32) / order
     # Positive definite, with eigenvalues well apart, so that rounding changes no result much.
     a = to_device(queue, noise + noise.mT + np.diag(4 + 4 * np.arange(order, dtype=np.float32)))
     b, small = to_device(queue, noise[:, :, :1].copy()), to_device(queue, noise)
-    calls: dict[str, Call] = {
+    calls: dict[str, Run] = {
         "cholesky": lambda: linalg.cholesky(a, return_status=True)[0],
         "solve": lambda: linalg.solve(a, b, return_status=True)[0],
         "inv": lambda: linalg.inv(a, return_status=True)[0],

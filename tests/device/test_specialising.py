@@ -306,9 +306,9 @@ def test_a_trial_on_buffers_too_large_to_copy_runs_on_a_slab(queue, smooth, cloc
 
 def test_a_twin_is_dropped_when_new_data_make_it_lose(smooth, clock, ran):
     smooth.plan()
-    for _ in range(60):
+    for _ in range(250):
         smooth()
-    assert 1 <= [is_twin for is_twin, _ in ran[-60:]].count(False) <= 3
+    assert 1 <= [is_twin for is_twin, _ in ran[-250:]].count(False) <= 3
     clock.kernel = 0.002
     until(lambda: not any(is_twin for is_twin, _ in ran[-10:]), lambda _: smooth())
     assert "on later data its twin ran at 0.20 times" in smooth.plan().reason
