@@ -57,7 +57,9 @@ def maths(draft):
 
 def round_off(draft):
     x = draft.array("iuf")
-    draft.bind(f"xp.round({x}, {draft.pick([0, 0, 1, 3, -1])})", [x], rounding.ROUND)
+    draft.bind(
+        f"xp.round({x}, {draft.pick([0, 0, 1, 3, -1])})", [x], rounding.ROUND, has_any_layout=True
+    )
 
 
 def binary(draft):
@@ -96,6 +98,7 @@ def choose(draft):
     else:
         x = draft.array()
         operands = [draft.array_of(draft.value(x).shape), x, draft.partner(x)]
+        draft.value(f"{x} + {operands[2]}")  # NumPy wraps a Python integer that clsize refuses
         draft.bind(f"xp.where({', '.join(operands)})", operands[1:])
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyopencl as cl
 
 import clsize.array as xp
+from clsize.graph.values import Access
 
 from .programs import GLOBALS, Program, quietly, run
 from .rounding import UNCHECKED
@@ -100,6 +101,8 @@ def _check_result(step, operands, scale, theirs, ours, traits):
     if (own.shape, own.dtype) != (expected.shape, expected.dtype):
         wanted = f"{expected.dtype} {expected.shape}"
         raise _MismatchError("shape or type", f"{name} is {own.dtype} {own.shape}, not {wanted}")
+    if expected.size and own._access is not _access_of(expected):
+        raise _MismatchError("access", f"{own._access.name}, not {_access_of(expected).name}")
     found = np.asarray(own)
     is_wrong = ~_is_close(expected, found, step.rounding.ulps, scale, operands, traits)
     _report("values", name, expected, found, is_wrong)
@@ -120,6 +123,12 @@ def _is_in_double(result, operands):
     numbers = (bool, int, float, complex)
     types = [x if type(x) in numbers else np.asarray(x).dtype for x in (result, *operands)]
     return result.dtype.kind in "fc" and np.result_type(*types) in _SINGLE
+
+
+def _access_of(x):
+    if isinstance(x, np.generic):
+        return Access.SCALAR
+    return Access.WRITABLE if x.flags.writeable else Access.READ_ONLY
 
 
 def _memory_order(x):

@@ -13,7 +13,7 @@ ANY_KIND = "biufc"
 
 _LARGEST = 3000
 _EXTENTS = "1 2 2 3 3 3 4 4 5 8 17 33"
-_BATCHES = (1, 2, 3, 5, 6, 16, 37, 130)
+_BATCHES = (1, 2, 3, 5, 6, 16, 19, 37, 70, 130)
 _PLANTED_FAULTS = 0.04
 _FAVOURITES = 3
 
@@ -48,7 +48,9 @@ class Draft:
         self.theme, self.repeat = theme, repeat
         self.form, self.data = Random(seed), Random(f"{seed} {repeat.number}")
         batch = self.form.choice(_BATCHES)
-        self.batch = self.data.choice(_BATCHES) if repeat.has_other_batch else batch
+        # Sizes that are near each other share a plan.
+        others = [*range(max(batch * 3 // 4, 1), batch * 5 // 4 + 2), self.data.choice(_BATCHES)]
+        self.batch = self.data.choice(others) if repeat.has_other_batch else batch
         self.extents = [int(self.favourite(_EXTENTS, 4)) for _ in range(2)]
         self.steps = []
         self.variables = {}

@@ -54,10 +54,10 @@ def theme_of(seed, traits):
 
 
 def case_of(seed, theme, writers=WRITERS):
-    """A program; the same with other values; and the same with more that is different."""
+    """A program, and its repeats. Each has other values."""
     random = Random(f"repeats {seed}")
-    changes = random.choice([{"has_other_batch": True}, {"offset": 1}, {"is_aliased": True}])
-    repeats = Repeat(), Repeat(1), Repeat(2, **changes)
+    changes = random.choice([{"offset": random.randrange(1, 18)}, {"is_aliased": True}])
+    repeats = Repeat(), Repeat(1), Repeat(2, has_other_batch=True), Repeat(3, **changes)
     return [_program(Draft(theme, seed, repeat), seed, writers) for repeat in repeats]
 
 

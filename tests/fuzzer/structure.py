@@ -69,6 +69,8 @@ def rearrange(draft):
     if name in ("concatenate", "stack", "hstack", "vstack"):
         arguments = f"[{x}, {draft.array_of(shape)}]" + f", {axis}" * (name[0] in "cs")
     else:
+        if name == "tile" and 0 in shape:
+            raise NoStepError  # NumPy returns a view, which may be read-only
         count = draft.data.randrange(4)
         arguments = f"{x}, {count}" + f", {axis}" * (name in ("roll", "repeat"))
     _maybe_write(draft, draft.bind(f"xp.{name}({arguments})"))

@@ -30,7 +30,7 @@ def failures(seeds, traits, writers, types=("float32", "int64", "bool")):
     return filter(None, (first_failure(case_of(seed, theme, writers), traits) for seed in seeds))
 
 
-@pytest.mark.parametrize(("writers", "count"), [(CHEAP, 30), (WRITERS, 4)], ids=["cheap", "all"])
+@pytest.mark.parametrize(("writers", "count"), [(CHEAP, 24), (WRITERS, 4)], ids=["cheap", "all"])
 def test_programs_give_numpys_answers(traits, writers, count):
     for failure in failures(range(count), traits, writers):
         failure = shrunk(failure, traits) or failure
