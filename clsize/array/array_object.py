@@ -372,6 +372,8 @@ class Array(Value):
         return _update(UFUNCS["remainder"], self, other)
 
     def __pow__(self, other: Any, /) -> Array:
+        if type(other) is int and other == 2 and self._access is not Access.SCALAR:
+            return UFUNCS["square"](self)  # as in NumPy, where booleans then give int8
         return _operate(ufuncs.power, self, other, other)
 
     def __rpow__(self, other: Any, /) -> Array:
@@ -471,7 +473,7 @@ class Array(Value):
         return other // self, other % self
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self._number(), digits)
+        return round(self._number()) if digits is None else self.round(digits)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -523,6 +525,8 @@ class Array(Value):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A queue cannot leave its process, so the array comes back on the default one."""
+        if self._access is Access.SCALAR:
+            return operator.getitem, (copied(self), ())
         return self.__array_namespace__().asarray, (download(self),)
 
     def __hash__(self) -> int:

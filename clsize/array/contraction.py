@@ -109,10 +109,12 @@ def contract(subscripts: str, dtype: Any, *operands: Value) -> Value:
         i, j = min(combinations(range(len(terms)), 2), key=size)
         terms[i] = _contracted(terms[i], terms[j], needed(i, j))
         del terms[j]
-    result = terms[0].lined_up(output)
+    (last,) = terms
+    if last.x._memory is not operands[0]._memory:  # it may be a scalar, whose views are read-only
+        return _Term(with_access(last.x, Access.WRITABLE), last.labels).lined_up(output)
     # As in NumPy, only axes that are merely rearranged give a view.
-    is_view = result._memory is operands[0]._memory
-    return copied(result) if is_view and not (output and {*inputs[0]} == {*output}) else result
+    result = last.lined_up(output)
+    return result if output and {*inputs[0]} == {*output} else copied(result)
 
 
 def _parsed(subscripts: str, operands: Sequence[Value]) -> tuple[list[list[_Label]], list[_Label]]:

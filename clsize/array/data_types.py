@@ -41,9 +41,11 @@ def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:
 
 
 def finfo(type: Any, /) -> FloatInfo:
-    """The limits of a floating-point type or array, as Python numbers."""
+    """The limits of a floating-point type or array, as instances of `float`."""
     own = np.finfo(_type_of(type))
-    limits = map(float, (own.eps, own.max, own.min, own.smallest_normal, own.tiny))
+    # NumPy's scalars keep their type in promotion, but only its float64 is a `float`.
+    number = np.float64 if own.bits == 64 else float
+    limits = map(number, (own.eps, own.max, own.min, own.smallest_normal, own.tiny))
     return FloatInfo(own.bits, *limits, own.dtype)  # type: ignore[call-arg,arg-type]
 
 

@@ -56,14 +56,13 @@ def call_ufunc(
     dtype = options.pop("dtype", None)
     if dtype is not None and method == "reduce":
         options["dtype"] = dtype
-    elif dtype is not None:
+    elif dtype is not None or name == "rint":  # unlike `round`, it turns integers into floats
         first = next(x for x in (*inputs, *outs) if isinstance(x, Value))
         inputs = _cast_for(ufunc, inputs, dtype, first)
     if outs and not isinstance(outs[0], Value):
-        raise ArgumentTypeError(
-            "a NumPy array cannot take the result of a device array in place; "
-            "write `a = a + x`, or use numpy.asarray(x)"
-        )
+        result = np.asarray(_call(function, inputs, options))
+        np.copyto(outs[0], result, "unsafe" if method == "reduce" else "same_kind")
+        return outs[0]
     return _call(function, inputs, options | ({"out": outs[0]} if outs else {}))
 
 
@@ -71,7 +70,8 @@ def _cast_for(ufunc: np.ufunc, inputs: Any, dtype: Any, first: Value) -> list[Va
     """The inputs in the types of NumPy's loop for this result, if they may be cast so."""
     inputs = [x if type(x) in (int, float, complex) else like(first, x) for x in inputs]
     kinds = [getattr(x, "dtype", type(x)) for x in inputs]
-    loop = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), np.dtype(dtype)))
+    wanted = None if dtype is None else np.dtype(dtype)
+    loop = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), wanted))
     return [like(first, x, own) for x, own in zip(inputs, loop, strict=False)]
 
 

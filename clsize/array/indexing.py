@@ -54,6 +54,8 @@ def set_item(x: Value, key: Any, value: Any) -> None:
     if x._access:
         check_writable(x)
     entries, is_basic = _entries(key, x)
+    if not is_basic and len(entries) == x.ndim and all(map(_is_one_integer, entries)):
+        entries, is_basic = [*map(operator.index, entries)], True
     if is_basic:
         part = view(x, _index, *entries)
         is_view = isinstance(value, Value) and value._memory is part._memory
@@ -81,15 +83,25 @@ def set_item(x: Value, key: Any, value: Any) -> None:
     scatter(x, places, offsets, broadcast_to(value, places.shape), may_repeat)
 
 
+def _is_one_integer(entry: Any) -> bool:
+    if isinstance(entry, _ARRAYS):
+        return not entry.ndim and entry.dtype.kind in "iu"
+    return type(entry) is int
+
+
 def _stored(value: Any, part: Value, is_element: bool) -> Any:
-    """The value for a slice or an element. NumPy refuses numbers that an array would wrap."""
+    """The value for a slice or an element.
+
+    NumPy refuses a Python number that the type cannot hold, and a scalar too if the type is signed.
+    """
     if isinstance(value, Value) and value._access is Access.SCALAR:
-        if part.dtype.kind not in "iu" or np.can_cast(value.dtype, part.dtype):
+        if part.dtype.kind != "i" or np.can_cast(value.dtype, part.dtype):
             return value
         value = download(value).item()
     is_array = isinstance(value, (*_ARRAYS, PyOpenCLArray))
     if not is_array:
-        value = _converted(value.item() if isinstance(value, np.number) else value, part)
+        is_checked = isinstance(value, np.number) and part.dtype.kind == "i"
+        value = _converted(value.item() if is_checked else value, part)
     if value.ndim > part.ndim and (is_element or not is_array):
         raise ArgumentError(f"values of shape {value.shape} do not fit the shape {part.shape}")
     return value

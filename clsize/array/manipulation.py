@@ -15,7 +15,7 @@ from clsize.compute.functions import traced
 from clsize.graph.views import sliced, view
 from clsize.model import ArgumentError, Shape
 from clsize.ops.arguments import as_axis, broadcast, one_axis
-from clsize.ops.memory_order import order_of_ufunc
+from clsize.ops.memory_order import order_of_copy, order_of_ufunc
 
 __all__ = [
     "argsort", "broadcast_arrays", "broadcast_to", "concat", "diagonal", "expand_dims", "flip",
@@ -111,9 +111,16 @@ def roll(x: Any, /, shift: int | Shape, axis: int | Shape | None = None) -> Arra
     result = x
     for steps, each in np.broadcast(shifts, as_integers(axis, "axis")):
         along = one_axis(int(each), x.ndim)
-        cut = -int(steps) % max(x.shape[along], 1)
-        result = concat((sliced(result, along, cut, None), sliced(result, along, 0, cut)), along)
+        result = _rolled(along, int(steps) % max(x.shape[along], 1), result)
     return copied(x) if result is x else result
+
+
+@traced("array.roll", options=2)
+def _rolled(axis: int, steps: int, x: Array) -> Array:
+    result, cut = allocate_like(x, x.shape, x.dtype, order_of_copy(x)), x.shape[axis] - steps
+    ops.fill(sliced(result, axis, 0, steps), sliced(x, axis, cut, None))
+    ops.fill(sliced(result, axis, steps, None), sliced(x, axis, 0, cut))
+    return result
 
 
 def tile(x: Any, repetitions: int | Shape, /) -> Array:
@@ -121,6 +128,8 @@ def tile(x: Any, repetitions: int | Shape, /) -> Array:
     x, counts = as_array(x), as_shape(repetitions)
     rank = max(x.ndim, len(counts))
     shape, counts = ((1,) * (rank - len(each)) + each for each in (x.shape, counts))
+    if set(counts) <= {1}:
+        return copied(reshape(x, shape))
     pairs = [*zip(counts, shape, strict=True)]
     spaced = reshape(x, [n for _, extent in pairs for n in (1, extent)])
     spread = broadcast_to(spaced, [n for pair in pairs for n in pair])

@@ -27,6 +27,7 @@ from clsize.model import ArgumentError, ArgumentTypeError, KernelType, Shape, ce
 from clsize.ops.arguments import Axes, as_axes, many_axes
 from clsize.ops.custom import Elementwise, Reduction
 from clsize.ops.dtypes import DType, part_of
+from clsize.ops.memory_order import order_of_ufunc
 from clsize.planning.strategies import Strategy
 from clsize.source.files import read_source
 
@@ -147,8 +148,9 @@ def _vector_norm(x: Value, order: float, axes: Shape, keepdims: bool) -> Any:
     over: dict[str, Any] = {"axis": axes, "keepdims": keepdims}
     if order == 2 and axes and x.size:
         reduced = [axis % x.ndim for axis in axes]
-        lengths = [None if k in reduced else n for k, n in enumerate(x.shape)]
-        norms = new(tuple(n or 1 for n in lengths if n or keepdims), real)
+        kept = [k for k in range(x.ndim) if keepdims or k not in reduced]
+        in_memory = [kept.index(k) for k in order_of_ufunc(x.shape, [x]) if k in kept]
+        norms = new(tuple(1 if k in reduced else x.shape[k] for k in kept), real, in_memory)
         add_node("norm", tuple(reduced), [x], [norms], _plan_lengths)
         return norms
     if order in _REDUCTIONS:

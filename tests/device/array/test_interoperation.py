@@ -49,12 +49,6 @@ def test_what_is_missing_raises_and_never_runs_on_the_host(rig, call):
         call(rig.put(np.ones(3, np.float32)))
 
 
-def test_a_numpy_array_is_not_updated_in_place(rig):
-    host = np.ones(3, np.float32)
-    with pytest.raises(TypeError, match="in place"):
-        host += rig.put(host)
-
-
 def test_pyopencl_arrays_share_memory_and_events(rig):
     theirs = cla.to_device(rig.queue, np.arange(8, dtype=np.float32))
     x = xp.asarray(theirs[2:])

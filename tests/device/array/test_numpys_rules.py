@@ -21,6 +21,9 @@ SCALARS = [
     "t = np.take(f, 1); u = t; t += 1; r = u",
     "t = f.sum().astype('i'); u = t; t += 1; r = u",
     "t = f.sum(); v = t.reshape(1); w = t[None]; v += 1; w += 2; r = [t, v, w]",
+    "t = np.searchsorted(i, 1); u = t; t += 1; r = u",
+    "import pickle; t = pickle.loads(pickle.dumps(f[0])); u = t; t += 1; r = u",
+    "r = [round(f[0]), round(f[0] * 3, -1), m.sum(i[1])]",
     "t = f.sum(); t[...] = 1",
     "t = f.sum(); np.add(t, t, out=t)",
     "row = m[np.argmax(m[:, 0])]; row /= 4; r = m",
@@ -49,6 +52,10 @@ VIEWS = [
     "a = np.zeros_like(m.T); a.ravel()[1] = 9; r = a",
     "a = np.concatenate([m.T, m.T]); a.ravel()[1] = 9; r = a",
     "a = np.stack([m.T, m.T]); a.ravel()[1] = 9; r = a",
+    "a = np.roll(m.T, 1, 0); a.ravel()[1] = 9; r = a",
+    "a = np.tile(m.T, 1); a.ravel()[1] = 9; r = a",
+    "a = np.linalg.norm(np.stack([m * 0] * 2).T, None, 2); a.ravel()[1] = 9; r = a",
+    "a = np.einsum('i,ij->j', f[:1], m[:1, :1]); a += 1; r = a",
     "z = f[0, ...]; v = np.flip(z); v += 1; r = f",
     "r = np.ascontiguousarray(f[0])",
 ]
@@ -58,6 +65,10 @@ ASSIGNMENTS = [
         for key in ("0", ":", "[0]", "b == 0")
         for value in ("300", "300.5", "-1.5", "np.nan", "np.inf", "np.int64(300)", "i.sum() + 300")
     ),
+    "u = b.astype('B'); u[0] = numpy.int64(-3); u[1:] = f[1]; r = u",
+    "b[numpy.array(0)] = f[0] * 1e3",
+    "h = numpy.zeros(3, 'f'); g = h; h += f; r = g",
+    "h = numpy.zeros(3, 'i'); h += f",
     "b[:] = [1, 2, 300]",
     "b[:] = range(3); r = b",
     "b[:] = [i[2], 5, f[0]]; r = b",
@@ -83,7 +94,7 @@ CONVERSIONS = [
     "r = numpy.less(f, 2, dtype=bool)",
     "r = [np.round(b * 50 + 15, -1), np.round(i + (2**40 + 49), -2), np.round(-5 * i, -1)]",
     "r = [np.isclose(f, 1e30), np.isclose(f, 1.5 + 1e-9, 0, 0), np.isclose(i + 2**26, 2**26, 0)]",
-    "r = np.tril(f)",
+    "r = [np.tril(f), (i > 0) ** 2]",
     "k = i + 2**24; r = [k == 2.0**24, k > 2**24 + 0.5, 2**24 + 1.0 <= k, k < np.nan, k < 1e30]",
     "k = i + 2**24; r = [k == k.astype('f'), k.astype('f') < k, i >= f]",
     "r = [np.arange(250, 260, dtype='B'), np.arange(5, -5, -3), np.arange(0.5, 4, 1.5, 'i')]",
@@ -94,6 +105,7 @@ CONVERSIONS = [
     "r = [np.linspace(f[0], 3, 7), np.linspace(f, f[::-1], 4)]",
 ]
 DOUBLES = [
+    "r = [numpy.rint(i), np.finfo(float).eps * f]",
     "r = [np.arange(1, 2, 0.1), np.arange(1e9, 1e9 + 1, 0.1), np.arange(np.float32(0.1), 1, 0.2)]",
     "r = [np.linspace(0.1, 7, 30), np.linspace(1, 2j, 3, False), np.linspace(-5, 5, 4, dtype=int)]",
 ]
