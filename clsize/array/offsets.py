@@ -20,7 +20,7 @@ from clsize.model import ArgumentError, Error, Launch, Shape
 
 INDEX = np.dtype(np.int64)
 
-_MOST_COUNTS = 2**16
+_MOST_COUNTS = 2**15
 
 
 class BadIndexError(Error, IndexError):

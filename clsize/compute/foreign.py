@@ -54,7 +54,7 @@ def as_operand(x: Any, name: str = "an input") -> Any:
     except ValueError as error:
         raise ArgumentError(f"{name} is not an array: {error}") from None
     if values.dtype == object and not values.ndim:
-        raise NotAnArrayError(f"{name} is a {type(x).__name__}, not a dense array of numbers")
+        raise NotAnArrayError(f"{name} is a {type(x).__name__} object, not a dense array")
     return values[()] if not values.ndim and values.dtype.type in NUMBERS else values
 
 

@@ -51,9 +51,11 @@ def launch(
         shared: Any = ()
         for index, slot in buffers:
             memory = memories[slot]
-            objects += index, memory.buffer
             if memory.home is not home:
-                shared += (memory.shared_events(),)
+                memory.settle("a call cannot be recorded")
+                if memory.home is not home:
+                    shared += (memory.shared_events(),)
+            objects += index, memory.buffer
         for index, slot, itemsize, start, tail in starts:
             if slot < given:
                 start += offsets[slot] // itemsize

@@ -27,6 +27,16 @@ class Finalised:
     __del__ = property(attrgetter("on_drop"))
 
 
+class Deferred:
+    """The home of memory on which recorded calls have yet to run. It may have no buffer so far."""
+
+    __slots__ = ()
+
+    def run(self, cause: str) -> None:
+        """Run them, which gives the memory a buffer and its true home."""
+        raise NotImplementedError
+
+
 class Memory(Finalised):
     """Most memory only ever meets one in-order queue, its *home*, which needs no events.
 
@@ -46,8 +56,14 @@ class Memory(Finalised):
     block: Any
     """What a pool lent."""
 
+    def settle(self, cause: str) -> None:
+        """Call before any use of the buffer that is not a recorded call."""
+        if isinstance(home := self.home, Deferred):
+            home.run(cause)
+
     def shared_events(self) -> list[cl.Event]:
         """It leaves its home for good."""
+        self.settle("an array goes to another queue or library")
         with _lock:
             if self.home is not None:
                 self.home = None

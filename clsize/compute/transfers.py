@@ -35,6 +35,7 @@ def wait_list(event_lists: Sequence[list[cl.Event]], target: Target, queue: Any)
 
 def before_read(queue: Any, memory: Memory) -> list[cl.Event] | None:
     check_not_forked()
+    memory.settle("a value is read")
     target = target_of(queue)
     target.backlog.before_wait()
     return (

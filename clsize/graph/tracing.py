@@ -66,6 +66,8 @@ class Trace:
 
 class _Active(threading.local):
     trace: Any = None
+    tape: Any = None
+    """Set inside a function under `jit`, whose calls are recorded to be run later."""
 
 
 active = _Active()

@@ -60,6 +60,8 @@ def add_job(job: Job, inputs: Sequence[Any], out: Value | None = None) -> Value:
     """Returns the result, which is `out` if there is one."""
     value = job.operation.value
     inputs = [x.astype(value) if isinstance(x, Number) else plain(x) for x in inputs]
+    if job.family != "map" and not job.operation.custom:  # their kernels take only arrays
+        inputs = [add_job(copy_job(value, ()), [x]) if isinstance(x, Number) else x for x in inputs]
     if out is not None:
         check_out(out, job.result_shape)
     if job.family == "scan" and inputs[0].shape != job.shape:
