@@ -1,12 +1,14 @@
 """Analysis and builds on a thread of their own, one task at a time."""
 
 import atexit
+import functools
 import logging
 import os
 import threading
 from collections.abc import Callable
 
 from clsize.tuning import budget
+from clsize.tuning.threads import start_thread
 
 ANALYSIS_SHARE = 0.5
 """Of its time, that the program loses: Python code holds it up, however many cores there are."""
@@ -21,16 +23,13 @@ def is_busy() -> bool:
     return _latest is not None and _latest.is_alive()
 
 
-def start(task: Callable[[], object]) -> bool:
-    """False if another is under way. A task that fails is logged."""
+def start(task: Callable[[], object]) -> None:
+    """Unless another is under way. A task that fails is logged."""
     global _latest
     with _lock:
-        if is_busy():
-            return False
-        # No daemon: a compiler that is still running when the process ends can crash it.
-        _latest = threading.Thread(None, _run, "clsize-build", [task], daemon=False)
-        _latest.start()
-        return True
+        if not is_busy():
+            # No daemon: a compiler that is still running when the process ends can crash it.
+            _latest = start_thread("clsize-build", functools.partial(_run, task), daemon=False)
 
 
 def wait(seconds: float | None = None) -> None:

@@ -8,13 +8,13 @@ the parts' events are kept in a table that Event.get_profiling_info consults.
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import pyopencl as cl
 
 from clsize.device.driver import PROFILING
 from clsize.device.patches import Patches
+from clsize.tuning.threads import start_thread
 
 _OF_FIRST_PART = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, cl.profiling_info.START)
 _SWEEP_SECONDS = 0.25
@@ -75,9 +75,7 @@ def busy_seconds(event: cl.Event) -> float:
 def _start_sweeping() -> None:
     global _sweeper
     if _sweeper is None:
-        _sweeper = threading.Thread(None, _sweep_until_empty, "clsize-events", daemon=True)
-        with suppress(RuntimeError):  # Python starts no thread while it shuts down.
-            _sweeper.start()
+        _sweeper = start_thread("clsize-events", _sweep_until_empty, daemon=True)
 
 
 def _sweep() -> None:

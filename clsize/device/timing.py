@@ -81,23 +81,23 @@ class TimedRoute(Route):
 
     def __init__(self, route: Route, timing: Timing) -> None:
         self.plan, self.saving = route.plan, route.saving
-        self._route, self._timing = route, timing
+        self.route, self._timing = route, timing
 
     def launches(self) -> tuple[Launch, ...]:
-        return self._route.launches()
+        return self.route.launches()
 
     def enqueue(self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList) -> cl.Event:
         if queue.properties & PROFILING:
-            event = self._route.enqueue(queue, kernel, wait_for)
+            event = self.route.enqueue(queue, kernel, wait_for)
             self._timing.read_from(event)
             return event
         wait_for = None if wait_for is None else list(wait_for)
         before = _stamp_when_ready(queue, wait_for)
         if before is None:
-            return self._route.enqueue(queue, kernel, wait_for)
+            return self.route.enqueue(queue, kernel, wait_for)
         # On an out-of-order queue, the stamp may wait for more than the launch does.
         waits = [*(wait_for or ()), before] if is_in_order(queue) else wait_for
-        event = self._route.enqueue(queue, kernel, waits)
+        event = self.route.enqueue(queue, kernel, waits)
         with suppress(cl.Error):
             queue.flush()
             self._timing.read_from(before, part_of(queue, SideQueue).stamp(event))

@@ -7,6 +7,7 @@ from math import prod
 import pyopencl as cl
 
 from clsize.device.observing import Submission
+from clsize.device.timing import TimedRoute
 from clsize.diagnostics import advice
 from clsize.launch.dispatch import request_of
 from clsize.launch.resolving.inspection import declared_traits
@@ -39,10 +40,8 @@ def explain(launch: Submission) -> tuple[Plan, Advise | None]:
         return Plan(ran, "the call gives the local size"), advise
     plan = launch.route.plan
     if plan.needs_twin:
-        is_specialised = (
-            isinstance(launch.route, TwinRoute) and not launch.route.twin.text.is_general
-        )
-        if is_specialised:
+        route = launch.route.route if isinstance(launch.route, TimedRoute) else launch.route
+        if isinstance(route, TwinRoute) and not route.twin.text.is_general:
             return plan, None
     else:
         chooser = (

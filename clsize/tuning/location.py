@@ -4,18 +4,18 @@ import functools
 import logging
 import os
 import threading
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import platformdirs
 
 from clsize.tuning.entries import AUTOMATIC, Entry, Program, StoreError
+from clsize.tuning.threads import start_thread
 
 if TYPE_CHECKING:
     from clsize.tuning.store import Store
 
 # Neither a launch nor the exit waits longer than this for another process's commit.
-_LAUNCH_TIMEOUT_SECONDS = 0.2
+_LAUNCH_TIMEOUT_SECONDS = 0.1
 
 logger = logging.getLogger("clsize")
 
@@ -97,5 +97,4 @@ def _read(path: str, program: Program) -> tuple[Entry, ...]:
 
 def save_in_background(entries: list[Entry]) -> None:
     """For a launch, which must not wait for the disk."""
-    with suppress(RuntimeError):  # Python starts no thread while it shuts down.
-        threading.Thread(None, save, "clsize-store", [entries, True], daemon=False).start()
+    start_thread("clsize-store", functools.partial(save, entries, True), daemon=False)

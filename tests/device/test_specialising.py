@@ -167,6 +167,18 @@ def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
     assert "radius = 1" in smooth.plan(radius=1).reason
 
 
+def test_a_short_launch_is_watched_although_its_steps_are_far_apart(queue, program, clock, ran):
+    clock.kernel, clock.twin = 1e-4, 2e-5
+    data, kernel = cla.zeros(queue, 4096, np.int32), program.count
+
+    def launch(_):
+        for _ in range(500):
+            kernel(queue, data.shape, None, data.data)
+        queue.finish()
+
+    until(lambda: ran[-1][0], launch)
+
+
 def test_a_twin_that_is_long_to_compile_waits_for_the_budget(smooth, clock, ran, monkeypatch):
     monkeypatch.setattr(building.Twin, "build_price", 1e9)
     for _ in range(60):

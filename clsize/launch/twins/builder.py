@@ -6,9 +6,9 @@ twins as the budget covers are built as one program.
 
 import functools
 import threading
-import time
 import weakref
 from collections.abc import Callable, Iterator
+from time import perf_counter
 from typing import NamedTuple
 
 import pyopencl as cl
@@ -21,7 +21,10 @@ from clsize.launch.twins.specialiser import Case, Specialiser
 from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS
 from clsize.tuning import budget, figures
 
+Task = Callable[[], None]
+
 _SETTLING_SECONDS = 0.3
+_LOOKING_SECONDS = 0.05  # between rankings that find nothing affordable
 # A trial needs a launch that finds the builder idle, so lesser work waits this long for one.
 _TRIAL_SECONDS = 1.5
 
@@ -38,17 +41,25 @@ class Prospect(NamedTuple):
     case: Case | None = None
     twin: Twin | None = None
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether it only loads what is known already."""
+        if self.case is None:
+            return bool(self.specialiser.stored_cases)
+        return self.twin is self.case.twin
+
 
 def prospects(specialiser: Specialiser, twins: ContextTwins) -> Iterator[Prospect]:
     """Those that are likely to repay their price."""
-    found = [_of_case(specialiser, case, twins) for case in specialiser.cases]
+    lately = perf_counter() - figures.ASKING_SECONDS
+    found = [_of_case(specialiser, c, twins) for c in specialiser.cases if c.seen_at > lately]
     is_new = specialiser.stored_cases or specialiser.history.telling()
     if is_new and not specialiser.is_closed:
-        found.append(first_prospect(specialiser))
+        found.append(_of_range(specialiser))
     return (each for each in found if each and each.gain * figures.TWIN_HORIZON >= each.price)
 
 
-def first_prospect(specialiser: Specialiser) -> Prospect:
+def _of_range(specialiser: Specialiser) -> Prospect:
     time = specialiser.time
     uncovered = 1 - sum(case.launches for case in specialiser.cases) / max(time.launches, 1)
     gain = figures.FIRST_TWIN_SAVING * max(uncovered, 0) * time.total
@@ -84,60 +95,71 @@ class Builder:
         """Each with a Kernel of its code, and the time at which it counts as having stopped."""
         self._settled_at = 0.0
         """Until then the program is building its own kernels, and some ranges have yet to ask."""
-        self._built_at = 0.0
+        self._built_at = self._next_look = 0.0
 
     def ask(self, specialiser: Specialiser, kernel: cl.Kernel) -> None:
         """Call now and then, for as long as the range is launched and has prospects."""
         held = self._asking.get(specialiser)
         # Not the user's own, which may hold buffers.
         own = held[0] if held else cl.Kernel(kernel.program, kernel.function_name)
-        self._asking[specialiser] = own, time.perf_counter() + figures.ASKING_SECONDS
+        self._asking[specialiser] = own, perf_counter() + figures.ASKING_SECONDS
         if specialiser.time.launches == 1:
-            self._settled_at = time.perf_counter() + _SETTLING_SECONDS
-        elif specialiser.time.backlog:
-            self._settled_at = 0
-        if not background.is_busy() and self._next_task():
-            background.start(self._work)
+            self._settled_at = perf_counter() + _SETTLING_SECONDS
+        elif specialiser.time.backlog:  # It will not wait.
+            self._settled_at = self._next_look = 0
+        if background.is_busy() or (held and perf_counter() < self._next_look):
+            return
+        if task := self._next_task():
+            background.start(functools.partial(self._work, task))
+        else:
+            self._next_look = perf_counter() + _LOOKING_SECONDS
 
-    def _work(self) -> None:
-        while threading.main_thread().is_alive() and (task := self._next_task()):
+    def _work(self, task: Task | None) -> None:
+        while task:
             task()
+            task = self._next_task() if threading.main_thread().is_alive() else None
 
-    def _next_task(self) -> Callable[[], None] | None:
-        found = []
-        for specialiser, (kernel, stopped) in list(self._asking.items()):
-            own = [(each, kernel) for each in prospects(specialiser, self.twins)]
-            if own and time.perf_counter() < stopped:
-                found += own
-            else:
-                self._asking.pop(specialiser, None)
-        found.sort(key=lambda pair: pair[0].gain / pair[0].price, reverse=True)
-        balance, batch = budget.process.balance, []
-        # What is too dear to be reached must not hold up the rest.
-        dearest = balance + figures.TWIN_HORIZON * budget.process.earned
-        if time.perf_counter() < self._settled_at:
-            dearest = LOAD_SECONDS
-        found = [pair for pair in found if pair[0].price <= dearest]
-        budget.process.reserve(found[0][0].price if found else 0)
-        for prospect, kernel in found:
+    def _next_task(self) -> Task | None:
+        ranked, balance, batch = self._ranked(), budget.process.balance, []
+        budget.process.reserve(ranked[0][0].price if ranked else 0)
+        for prospect, kernel in ranked:
             # The next step's whole time must be at hand, as a script that ends now waits for it.
             if prospect.next_price > balance:
                 break
             balance -= prospect.price
             if prospect.case is None:
                 return functools.partial(_analyse, prospect.specialiser, kernel)
-            if prospect.twin is prospect.case.twin:
+            if prospect.is_stored:
                 return functools.partial(self._load, prospect)
             if prospect.twin not in self.twins.routes:
                 batch.append(prospect)
-            elif time.perf_counter() < self._built_at + _TRIAL_SECONDS:
+            elif perf_counter() < self._built_at + _TRIAL_SECONDS:
                 break
         return functools.partial(self._build, batch) if batch else None
 
+    def _ranked(self) -> list[tuple[Prospect, cl.Kernel]]:
+        """Without those too dear for the budget to reach, which would hold up the rest."""
+        now, found = perf_counter(), []
+        for specialiser, (kernel, stopped) in list(self._asking.items()):
+            own = [(each, kernel) for each in prospects(specialiser, self.twins)]
+            if own and now < stopped:
+                found += own
+            else:
+                self._asking.pop(specialiser, None)
+        dearest = budget.process.balance + figures.TWIN_HORIZON * budget.process.earned
+        return sorted(
+            (
+                (each, kernel)
+                for each, kernel in found
+                if each.price <= dearest and (each.is_stored or now >= self._settled_at)
+            ),
+            key=lambda pair: -pair[0].gain / pair[0].price,
+        )
+
     def _load(self, prospect: Prospect) -> None:
-        started = time.perf_counter()
+        started = perf_counter()
         self._build([prospect])
-        if prospect.twin and time.perf_counter() - started > prospect.twin.build_price:
+        if prospect.twin and perf_counter() - started > prospect.twin.build_price:
             # The driver's cache has lost it, so its first launch will stall out of sight.
             budget.process.spend(prospect.twin.first_launch_price)
 
@@ -154,7 +176,7 @@ class Builder:
                 finally:
                     if twin not in self.twins.routes:
                         specialiser.give_up(case, twin, "its twin could not be built")
-        self._built_at = time.perf_counter()
+        self._built_at = perf_counter()
 
 
 def _analyse(specialiser: Specialiser, kernel: cl.Kernel) -> None:

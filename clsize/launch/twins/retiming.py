@@ -23,11 +23,6 @@ class Retiming:
         self._timings: dict[bool, Timing] = {}
         self.due = launches + self._launches_between()
 
-    @property
-    def is_launching(self) -> bool:
-        """Whether the next launch is to complete a check."""
-        return len(self._timings) == 1
-
     def route(self, launches: int, twin: Route, general: Callable[[], Route]) -> Route | None:
         """A timed route, if this launch is part of a check."""
         if len(self._timings) == 2 and all(each.is_over() for each in self._timings.values()):

@@ -1,19 +1,16 @@
-"""The steps towards a range's twins that only its own launches can take.
-
-A step times a launch, asks the builder for work, or holds a trial. It returns the route for this
-launch, or else how many launches may pass before the next step.
-"""
+"""The steps towards a range's twins that only its own launches can take."""
 
 import functools
-import time
 from collections.abc import Callable
 from math import ceil, prod
+from time import perf_counter
 
 from clsize.device import background, waiting
 from clsize.device.routes import PendingLaunch, Route
 from clsize.device.state import part_of
+from clsize.launch.capture.kernel_state import kernel_state
 from clsize.launch.measuring.twin_trials import price_of_trial
-from clsize.launch.twins.builder import context_builder, first_prospect, prospects
+from clsize.launch.twins.builder import context_builder, prospects
 from clsize.launch.twins.building import context_twins
 from clsize.launch.twins.history import SeenLaunch
 from clsize.launch.twins.specialiser import Case, Specialiser
@@ -34,7 +31,6 @@ _SHORT_SECONDS = 200e-6
 _BUSY_SECONDS, _IDLE_SECONDS = 0.01, 0.1
 _LOAD_PATIENCE_SECONDS = 4 * LOAD_SECONDS
 _POLL_SECONDS = 0.001
-_LAUNCHES_SOUGHT = 16
 
 
 def eager_step(specialiser: Specialiser, case: Case | None, launch: PendingLaunch) -> Step:
@@ -52,7 +48,7 @@ def eager_step(specialiser: Specialiser, case: Case | None, launch: PendingLaunc
 
 
 def watching_step(specialiser: Specialiser, launch: PendingLaunch) -> Step:
-    """For a launch that no case covers."""
+    """For a launch that no case covers: times it, and notes its arguments."""
     time = specialiser.time
     first_timed = min(
         _ITEMS_BEFORE_TIMING // prod(specialiser.request.extents), _LATEST_FIRST_TIMING
@@ -67,25 +63,26 @@ def watching_step(specialiser: Specialiser, launch: PendingLaunch) -> Step:
     if specialiser.is_closed:
         return None, NEVER
 
-    known = specialiser.arguments_of(launch.kernel)
+    was_recorded = kernel_state(launch.kernel).calls_to_record > 0
+    known, history = specialiser.arguments_of(launch.kernel), specialiser.history
     if known:
-        specialiser.history.launches.append(SeenLaunch(dict(known), launch.offset))
-    if _ask_for_work(specialiser, launch):
-        if specialiser.case_of(launch.kernel, launch.offset):
-            return None, 1
-        launches = _launches_in(_BUSY_SECONDS, time.seconds)
+        history.launches.append(SeenLaunch(dict(known), launch.offset))
+    has_work = _ask_for_work(specialiser, launch)
+    if specialiser.case_of(launch.kernel, launch.offset):  # Just loaded.
+        return None, 1
+    if not was_recorded:  # Recording pauses between steps that are far apart, and has now resumed.
+        launches = 1
     elif not time.seconds:
         launches = 1 + time.launches // 16
     else:
-        launches = _launches_in(_IDLE_SECONDS, time.seconds)
-        # Recording pauses between steps that are far apart, so such steps come in pairs.
-        is_hot = first_prospect(specialiser).gain * figures.TWIN_HORIZON > TWIN_SECONDS
-        if is_hot and (known or time.launches % _LAUNCHES_SOUGHT):
-            launches = 1 if not known else _launches_in(_BUSY_SECONDS, time.seconds)
+        is_busy = has_work or (known and not history.telling())
+        launches = _launches_in(_BUSY_SECONDS if is_busy else _IDLE_SECONDS, time.seconds)
     return time.timed_if_due(specialiser.general.select(*launch)), launches
 
 
 def case_step(specialiser: Specialiser, case: Case, launch: PendingLaunch) -> Step:
+    """For a launch of this case: tries its next twin, or times the one in use again."""
+    case.seen_at = perf_counter()
     has_work = _ask_for_work(specialiser, launch)
     twins, outcome = part_of(launch.queue, context_twins), case.outcome
     if has_work and case.untried and case.untried[0] in twins.routes:
@@ -116,7 +113,7 @@ def _ask_for_work(specialiser: Specialiser, launch: PendingLaunch) -> bool:
     builder, time = part_of(launch.queue, context_builder), specialiser.time
 
     def is_loading() -> bool:
-        return any(each.price == LOAD_SECONDS for each in prospects(specialiser, builder.twins))
+        return any(each.is_stored for each in prospects(specialiser, builder.twins))
 
     if not any(prospects(specialiser, builder.twins)):
         return False
@@ -134,8 +131,8 @@ def _ask_for_work(specialiser: Specialiser, launch: PendingLaunch) -> bool:
 
 
 def _wait_while(condition: Callable[[], bool], seconds: float) -> None:
-    deadline = time.perf_counter() + seconds
-    while background.is_busy() and condition() and time.perf_counter() < deadline:
+    deadline = perf_counter() + seconds
+    while background.is_busy() and condition() and perf_counter() < deadline:
         background.wait(_POLL_SECONDS)
 
 

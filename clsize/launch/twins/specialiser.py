@@ -5,14 +5,16 @@ When each of those steps is taken is decided in schedule.py and builder.py.
 
 import atexit
 import logging
+import os
 import struct
 import sys
 import threading
 import weakref
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import pyopencl as cl
@@ -53,6 +55,8 @@ class Case:
     launches: int = 0
     next_step: int = 0
     """The count of launches at which the schedule looks at it again."""
+    seen_at: float = field(default_factory=perf_counter)
+    """When it last did."""
     twin: Twin | None = None
     """The one in use."""
     outcome: Outcome | None = None
@@ -165,7 +169,9 @@ class Specialiser:
         allowance: float | None = None,
     ) -> None:
         """The kernel's arguments must be of this case, and all earlier commands must be over."""
-        twin = case.untried[0]
+        twin = next(iter(case.untried), None)
+        if twin is None:  # Another thread has tried it.
+            return
         route = part_of(queue, context_twins).route(twin)
         try:
             if route is None:
@@ -329,3 +335,7 @@ def save_times() -> None:
     if entries := [entry for each in list(_specialisers) if (entry := each.time_entry())]:
         location.save(entries, is_brief=True)
     _specialisers.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_specialisers.clear)
