@@ -23,7 +23,8 @@
 /* CLSIZE_ZERO is a zero that the compiler does not know. PoCL inlines every function that asks
  * about the launch, so code that is to be compiled once must get it in another way. */
 #if CLSIZE_COMPILES_ONCE
-#define CLSIZE_ONCE static __attribute__((noinline))
+/* Without the second attribute, LLVM would split the widest vectors in two. */
+#define CLSIZE_ONCE static __attribute__((noinline, min_vector_width(512)))
 CLSIZE_ONCE __attribute__((const)) uint clsize_zero(void)
 {
     volatile uint clsize_value = 0;

@@ -23,7 +23,7 @@ from clsize.analysis.rounding import why_bits_depend_on_shape
 from clsize.analysis.traits import Analysis, log_failure, safe_analysis, traits_of
 from clsize.analysis.twins import Axes, Constants, Facts, Outline, ParsedKernel, TwinText
 from clsize.analysis.twins.isolation import Isolation
-from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes
+from clsize.analysis.twins.wrappers import Blocks, Groups, Guarded, Lanes
 from clsize.model import DeviceDescription, KernelTraits, Observes, Quirk, raise_if_from_signal
 
 T = TypeVar("T")

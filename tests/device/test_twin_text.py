@@ -1,4 +1,4 @@
-"""Twins of every layout, built on a real device, leave the same bits as the user's kernel."""
+"""Twins of every wrapper, built on a real device, leave the same bits as the user's kernel."""
 
 import functools
 from dataclasses import replace
@@ -116,7 +116,7 @@ class Program:
 
 @pytest.fixture(params=["pocl", "other cpu", "gpu"])
 def device(request, queue):
-    """Each kind's layouts run on whatever device there is."""
+    """Each kind's wrappers run on whatever device there is."""
     real = describe(queue.device)
     limits = replace(
         real.limits, device_type="gpu" if request.param == "gpu" else "cpu", compute_units=2
@@ -159,10 +159,10 @@ def test_an_image_a_sampler_and_a_vector(queue):
     if not queue.device.image_support:
         pytest.skip("the device has no images")
     program = Program(queue, IMAGE)
-    layout = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    wrapper = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
     pixels = np.random.default_rng(1).random((30, 40, 4), np.float32)
     flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-    image = cl.create_image(queue.context, flags, layout, (40, 30), hostbuf=pixels)
+    image = cl.create_image(queue.context, flags, wrapper, (40, 30), hostbuf=pixels)
     sampler = cl.Sampler(queue.context, False, cl.addressing_mode.CLAMP, cl.filter_mode.LINEAR)
     arguments = (image, sampler, np.array([0.3, 0.6], np.float32), np.uint32(1))
     program.check_specialised(describe(queue.device), arguments, (131, 97), (0, 0))

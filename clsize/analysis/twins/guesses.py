@@ -1,4 +1,4 @@
-"""Which layouts are likely to run a kernel fastest on a device."""
+"""Which wrappers are likely to run a kernel fastest on a device."""
 
 import re
 from dataclasses import replace
@@ -6,16 +6,19 @@ from math import prod
 
 from clsize.analysis.access import Walk, contiguous_axes
 from clsize.analysis.builtins import APPROXIMATION
-from clsize.analysis.flow import Flow
+from clsize.analysis.flow import COMPARISONS, Flow
 from clsize.analysis.stack import private_bytes
 from clsize.analysis.syntax import Node
 from clsize.analysis.twins.interior import CallCost, Interior, find_interior
-from clsize.analysis.twins.layouts import Blocks, Groups, Guarded, Lanes, Layout
 from clsize.analysis.twins.outlines import Constants, Facts, ParsedKernel
+from clsize.analysis.twins.wrappers import Blocks, Groups, Guarded, Lanes, Wrapper
 from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
 
+LEAST_PROMISE = 1.1
+"""Of a twin whose work-items still run one at a time."""
+
 # A CPU's compiler writes the sampler out at each read.
-_IMAGE_READ = CallCost(200, stays_scalar=False)
+_IMAGE_READ = CallCost(160, stays_scalar=False)
 # On PoCL these have neither calls nor vectors within them, so a loop of them is vectorised.
 _SIMPLE_CALL = re.compile("(native_|half_)?(exp|r?sqrt|recip|divide|tanh)")
 _SHORT_AXIS = 8
@@ -31,21 +34,21 @@ _CPU_GROUP, _GPU_GROUP = (256, 1024), (64, 256)
 _CPU_TRANSPOSING, _GPU_TRANSPOSING, _GPU_LOOPING = 16, 8, 32
 
 
-def general_layouts(
+def general_wrappers(
     kernel: ParsedKernel, axes: int, device: DeviceDescription
-) -> tuple[Layout, Layout]:
+) -> tuple[Wrapper, Wrapper]:
     """The fastest, and the driver's own kind of launch."""
-    blocks, guarded = _plain_layouts(kernel, (), (_SHORT_AXIS,) * axes, device)
+    blocks, guarded = _plain_wrappers(kernel, (), (_SHORT_AXIS,) * axes, device)
     # With relaxed maths, a loop around the kernel could change how it rounds.
     is_exact = not kernel.reach.syntax.options.relaxes_maths
     return blocks if _runs_groups_as_loops(device) and is_exact else guarded, guarded
 
 
-def specialised_layouts(
+def specialised_wrappers(
     kernel: ParsedKernel, facts: Facts, device: DeviceDescription
-) -> list[Layout]:
+) -> list[Wrapper]:
     """The best guess first."""
-    blocks, guarded = _plain_layouts(kernel, facts.constants, facts.extents, device)
+    blocks, guarded = _plain_wrappers(kernel, facts.constants, facts.extents, device)
     if Quirk.ENDS_LONG_LOOPS in device.quirks:  # Several items would share one item's turns.
         return [guarded]
     interior = find_interior(kernel.reach.syntax, facts, _SMALL_KERNEL)
@@ -65,9 +68,9 @@ def specialised_layouts(
     return [vectorised, guarded] if has_border else [guarded, vectorised]
 
 
-def call_costs(flow: Flow, layout: Layout) -> dict[Node, CallCost]:
+def call_costs(flow: Flow, wrapper: Wrapper) -> dict[Node, CallCost]:
     """Of the costly built-ins that every work-item must run for itself."""
-    is_looped, costs = isinstance(layout, Blocks), {}
+    is_looped, costs = isinstance(wrapper, Blocks), {}
     for node, name, operands, *_ in flow.operations:
         if name.startswith("read_image") and is_looped:
             costs[node] = _IMAGE_READ
@@ -77,12 +80,14 @@ def call_costs(flow: Flow, layout: Layout) -> dict[Node, CallCost]:
     return costs
 
 
-def speed_up(interior: Interior, extents: Shape, device: DeviceDescription) -> float:
+def speed_up(flow: Flow, interior: Interior, device: DeviceDescription) -> float:
     """About what twins of this kind gain in bench/specialise.py."""
-    if interior.has_long_loop or not _runs_groups_as_loops(device):
-        return 1.3
-    has_border = interior.bounds != tuple((0, extent) for extent in extents)
-    return 10 if interior.short_loops else 3 if has_border else 2
+    names = {operation.name for operation in flow.operations}
+    if not _runs_groups_as_loops(device) or any(name.startswith("read_image") for name in names):
+        return 1.4
+    if interior.has_long_loop:
+        return LEAST_PROMISE
+    return 10 if interior.short_loops else 3 if names & {*COMPARISONS, "min", "clamp"} else 2
 
 
 def _runs_groups_as_loops(device: DeviceDescription) -> bool:
@@ -90,7 +95,7 @@ def _runs_groups_as_loops(device: DeviceDescription) -> bool:
     return device.limits.device_type == "cpu" and Quirk.COMPILES_EACH_LOCAL_SIZE in device.quirks
 
 
-def _plain_layouts(
+def _plain_wrappers(
     kernel: ParsedKernel, constants: Constants, extents: Shape, device: DeviceDescription
 ) -> tuple[Blocks, Guarded]:
     axes = range(len(extents))
@@ -121,7 +126,7 @@ def _vector_items(kernel: ParsedKernel, row: int, device: DeviceDescription) -> 
 
 def _several_a_thread(
     plain: Guarded, extents: Shape, device: DeviceDescription, interior: Interior
-) -> list[Layout]:
+) -> list[Wrapper]:
     """As many items a thread as leaves the GPU full, and then one other number."""
     room = prod(extents) // (device.limits.compute_units * _LEAST_THREADS_A_UNIT)
     # Each item is a copy of the kernel, and large ones take seconds to build.

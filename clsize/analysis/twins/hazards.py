@@ -55,7 +55,9 @@ def hazards(flow: Flow, device: DeviceDescription) -> Hazards:
             folded.setdefault(operand, []).append(value)
         for guard, operands in _undefined(operation, is_strict):
             for operand, value in operands:
-                if not all(isinstance(cause, Node) for cause in value.causes):
+                # Hiding the counter of a fixed loop would differ from an original that unrolls it.
+                is_of_loops = all(isinstance(cause, Node) for cause in value.causes)
+                if value.causes and not (guard == "hide" and is_of_loops):
                     found.guard(operand, guard, value.causes)
         _convert_as_scalars(operation, device, found)
     for operand, values in folded.items():
@@ -135,8 +137,9 @@ def _undefined(operation: Operation, is_strict: bool) -> Iterator[tuple[str, lis
     node, name, operands = operation[:3]
     values = [value for _, value in operands]
     if operation.converts:
-        is_plain = is_strict and operands[-1][0].type.kind == "float"
-        yield "convertible" if is_plain else "hide", [e for e in operands[-1:] if e[1].causes]
+        # What comes from arguments alone may be a loop's length, and so is best left known.
+        is_plain = is_strict and operands[-1][0].type.kind == "float" and not values[-1].data
+        yield "convertible" if is_plain else "hide", operands[-1:]
     if not node.type.is_integer or len(operands) < 2:
         return
     free = operands[node.kind == "COMPOUND_ASSIGNMENT_OPERATOR" :]

@@ -6,7 +6,7 @@ compiler is told only the bounds of the interior, and proves the rest itself.
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _MOST_STEPS = 60_000
 _WIDEST_BORDER = 1 / 4
 _STEPS = {"x++": 1, "++x": 1, "x--": -1, "--x": -1}
 _PASSING_ON = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "COMPOUND_LITERAL_EXPR")
+_EXITS = ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT")
 _FLAT = (0, 0, 0)
 _TESTS = {
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
@@ -67,22 +68,27 @@ class Interior(NamedTuple):
     """Or a call that stays scalar."""
     partial_loops: tuple[tuple[Node, int], ...] = ()
     """Long ones of known length, each with how many of its turns fit that size."""
+    remainders: Container[Node] = ()
+    """The `%` operators that only wrap an id around the edge, as in `(x + width) % width`."""
 
 
 def find_interior(
-    syntax: Syntax, facts: Facts, size: int, calls: Mapping[Node, CallCost] | None = None
+    syntax: Syntax,
+    facts: Facts,
+    size: int,
+    calls: Mapping[Node, CallCost] | None = None,
+    vector_axis: int | None = None,
 ) -> Interior:
-    """No loop is unrolled that would take the code past `size` operations."""
-    run, axes = _Run(syntax, facts, size, calls or {}), len(facts.extents)
-    kernel = syntax.definitions(syntax.kernel)[0]
-    run.variables = {kernel.parameters[index]: Linear(value) for index, value in facts.constants}
-    try:
-        run.evaluate(kernel.body or kernel)
-    except (_TooLong, RecursionError):
-        return Interior(tuple(run.bounds[:axes]), (), _MOST_STEPS, True)
-    short = tuple(loop for loop, is_short in run.loops.items() if is_short)
-    bounds, partial = tuple(run.bounds[:axes]), tuple(run.partial_loops.items())
-    return Interior(bounds, short, run.size, run.long_loops > 0, partial)
+    """No loop is unrolled that would take the code past `size` operations.
+
+    A clamp of any id but the `vector_axis`'s is made once a row, so it needs no border unless it
+    decides a loop's length.
+    """
+    found = [
+        _Run(syntax, facts, size, calls or {}, axis).interior()
+        for axis in dict.fromkeys([vector_axis, None])
+    ]
+    return max(found, key=lambda interior: len(interior.short_loops))
 
 
 def _scalar(value: Value) -> Integer:
@@ -94,15 +100,26 @@ def _lanes(node: Node, value: Value) -> list[Integer]:
     return value if isinstance(value, list) and len(value) == count else [_scalar(value)] * count
 
 
+def _only_computes(branch: Node) -> bool:
+    """Whether it can run whatever the condition, with a selection in place of the branch."""
+    return all(node.type.kind != "pointer" and node.kind not in _EXITS for node in branch.walk())
+
+
 class _TooLong(Exception):
     pass
 
 
 class _Run:
     def __init__(
-        self, syntax: Syntax, facts: Facts, most_size: int, calls: Mapping[Node, CallCost]
+        self,
+        syntax: Syntax,
+        facts: Facts,
+        most_size: int,
+        calls: Mapping[Node, CallCost],
+        vector_axis: int | None,
     ) -> None:
-        self._syntax, self._most_size, self._calls = syntax, most_size, calls
+        self._syntax, self._facts, self._most_size, self._calls = syntax, facts, most_size, calls
+        self._vector_axis, self._is_selecting = vector_axis, False
         self._extents, self._offset = (*facts.extents, 1, 1)[:3], (*facts.offset, 0, 0)[:3]
         self._steps = 0
         self._results: dict[Node, list[Value]] = {}
@@ -111,7 +128,19 @@ class _Run:
         self.variables: dict[Node | None, Value] = {}
         self.loops: dict[Node, bool] = {}
         self.partial_loops: dict[Node, int] = {}
+        self.remainders: set[Node] = set()
         self.size = self.long_loops = 0
+
+    def interior(self) -> Interior:
+        kernel, axes = self._syntax.definitions(self._syntax.kernel)[0], len(self._facts.extents)
+        self.variables = {kernel.parameters[at]: Linear(n) for at, n in self._facts.constants}
+        try:
+            self.evaluate(kernel.body or kernel)
+        except (_TooLong, RecursionError):
+            return Interior(tuple(self.bounds[:axes]), (), _MOST_STEPS, True)
+        short = tuple(loop for loop, is_short in self.loops.items() if is_short)
+        bounds, partial = tuple(self.bounds[:axes]), tuple(self.partial_loops.items())
+        return Interior(bounds, short, self.size, self.long_loops > 0, partial, {*self.remainders})
 
     def evaluate(self, node: Node) -> Value:
         self._steps += 1
@@ -155,7 +184,10 @@ class _Run:
             self._assign(operands[0].unwrapped(), new)
             return values[0] if symbol in ("x++", "x--") else new
         elif kind == "BINARY_OPERATOR":
-            return self._operate(symbol, node, values)
+            result = self._operate(symbol, node, values)
+            if symbol == "%" and isinstance(result, Linear) and result.slopes != _FLAT:
+                self.remainders.add(node)
+            return result
         elif symbol in ("-", "+", "!"):
             return self._operate("==" if symbol == "!" else symbol, node, [_ZERO, values[0]])
         elif kind == "INIT_LIST_EXPR" and node.type.kind == "vector":
@@ -204,11 +236,12 @@ class _Run:
         if symbol in _OF_CONSTANTS and a.slopes == b.slopes == _FLAT:
             with suppress(ZeroDivisionError):
                 return Linear(_OF_CONSTANTS[symbol](a.value, b.value))
-        if symbol == "%" and b.slopes == _FLAT and 0 <= a.value < b.value:
+        if symbol == "%" and b.slopes == _FLAT and 0 <= a.value < 2 * b.value:
+            a = a.plus(b, -(a.value // b.value))
             return self._test(">=", a) and self._test("<", a.plus(b, -1)) and a
         return None
 
-    def _test(self, symbol: str, difference: Linear) -> Integer:
+    def _test(self, symbol: str, difference: Linear, is_clamp: bool = False) -> Integer:
         """Compares with zero, and narrows the interior until all of it agrees with the centre."""
         test, value = _TESTS[symbol], difference.value
         outcome = test(value, 0)
@@ -218,6 +251,8 @@ class _Run:
         if len(axes) > 1 or not value:
             return None
         axis = axes[0]
+        if (is_clamp or self._is_selecting) and self._vector_axis not in (None, axis):
+            return None
         slope, extent = difference.slopes[axis], self._extents[axis]
         room = (abs(value) - (test(0, 0) != outcome)) // abs(slope)
         first, end = self.bounds[axis]
@@ -231,7 +266,9 @@ class _Run:
         return Linear(outcome)
 
     def _branch(self, condition: Node, *branches: Node) -> Value:
+        was_selecting, self._is_selecting = self._is_selecting, all(map(_only_computes, branches))
         truth = self._binary("!=", _scalar(self.evaluate(condition)), _ZERO)
+        self._is_selecting = was_selecting
         if truth is not None:
             taken = branches[not truth.value :]
             return self.evaluate(taken[0]) if taken else None
@@ -334,4 +371,6 @@ class _Run:
         if a is None or b is None:
             return None
         low, high = sorted((a, b))
-        return self._test("<=", low.plus(high, -1)) and (low if name == "min" else high)
+        return self._test("<=", low.plus(high, -1), is_clamp=True) and (
+            low if name == "min" else high
+        )

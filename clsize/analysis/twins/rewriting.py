@@ -1,6 +1,6 @@
 """The changes that one twin makes within the user's functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from clsize.analysis.builtins import APPROXIMATION
 from clsize.analysis.flow import Flow, Operation, result_bound
@@ -14,6 +14,8 @@ _PARAMETERS = ("clsize_a", "clsize_b", "clsize_c")
 _LARGER = "({0} < {1} ? {1} : {0})"
 WRITTEN_OUT = {
     **{symbol: f"{{0}} {symbol} {{1}}" for symbol in "+-*"},
+    "%": "(0 <= {0} && {0} < {1} ? {0}"
+    " : 0 < {1} && {1} <= {0} && {0} - {1} < {1} ? {0} - {1} : {0} % {1})",
     "min": "({1} < {0} ? {1} : {0})",
     "max": _LARGER,
     "clamp": f"({{2}} < {_LARGER} ? {{2}} : {_LARGER})",
@@ -36,7 +38,7 @@ def uniform_calls(flow: Flow) -> list[Node]:
     return list(_always(flow, is_uniform))
 
 
-def coordinate_operations(flow: Flow) -> dict[Node, str]:
+def coordinate_operations(flow: Flow, remainders: Container[Node]) -> dict[Node, str]:
     """Those for `write_out`. A vector's sums wrap, so they must be known not to overflow."""
 
     def is_of_coordinates(operation: Operation) -> bool:
@@ -45,6 +47,8 @@ def coordinate_operations(flow: Flow) -> dict[Node, str]:
             return False
         if all(value.is_old and not value.causes for _, value in operands):
             return False  # It may have to stay a constant expression.
+        if name == "%":
+            return node in remainders
         if node.type.kind != "vector":
             return node.kind == "CALL_EXPR"
         bound = result_bound(name, [value.bound for _, value in operands])

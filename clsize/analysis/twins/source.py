@@ -6,9 +6,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from clsize.analysis.lexing import WORD, code_only
-from clsize.analysis.twins.layouts import Blocks, Lanes, Layout
 from clsize.analysis.twins.outlines import ParsedKernel, item_parameter_edits, type_name
 from clsize.analysis.twins.rewriting import Rewrite
+from clsize.analysis.twins.wrappers import Blocks, Lanes, Wrapper
 from clsize.model import Shape
 
 
@@ -27,7 +27,9 @@ class Known(NamedTuple):
     hides_range: bool
 
 
-def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None, rewrite: Rewrite) -> str:
+def twin_source(
+    kernel: ParsedKernel, wrapper: Wrapper, known: Known | None, rewrite: Rewrite
+) -> str:
     """Without `known`, the wrapper takes the range, the offset and any block as last arguments."""
     edits = [
         *rewrite.edits(),
@@ -35,9 +37,9 @@ def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None, rewri
         *kernel.editor.emptied_bodies(kernel.reach.nodes),
     ]
     # Given "unroll", PoCL would also unroll the border's loops of unknown length, eight times each.
-    unroll = "clang loop unroll(full)" if isinstance(layout, Blocks) else "unroll"
+    unroll = "clang loop unroll(full)" if isinstance(wrapper, Blocks) else "unroll"
     before = [
-        f"#define CLSIZE_AXES {len(layout.order)}u",
+        f"#define CLSIZE_AXES {len(wrapper.order)}u",
         f"#define CLSIZE_KNOWS_RANGE {int(known is not None)}",
         f"#define CLSIZE_COMPILES_ONCE {int(bool(known and known.compiles_once))}",
         f'#define CLSIZE_UNROLL _Pragma("{unroll}")',
@@ -46,7 +48,7 @@ def twin_source(kernel: ParsedKernel, layout: Layout, known: Known | None, rewri
         *([_shipped("twin_guards.h"), *rewrite.definitions] if rewrite.definitions else []),
         *_renaming_macros(kernel),
     ]
-    after = "\n".join([*_wrapper_macros(kernel, layout, known), "", _shipped(layout.wrapper)])
+    after = "\n".join([*_wrapper_macros(kernel, wrapper, known), "", _shipped(wrapper.header)])
     in_the_way = (kernel.editor.macros | {kernel.kernel.name}) & set(WORD.findall(code_only(after)))
     undefined = [f"#undef {name}" for name in sorted(in_the_way)]
     return "\n".join([*before, "#line 1", kernel.editor.edited(edits), "", *undefined, after])
@@ -78,8 +80,8 @@ def _renaming_macros(kernel: ParsedKernel) -> Iterable[str]:
     )
 
 
-def _wrapper_macros(kernel: ParsedKernel, layout: Layout, known: Known | None) -> Iterable[str]:
-    axes = range(len(layout.order))
+def _wrapper_macros(kernel: ParsedKernel, wrapper: Wrapper, known: Known | None) -> Iterable[str]:
+    axes = range(len(wrapper.order))
     parameters, arguments = _users_parameters(kernel, known)
     if known:
         sizes, starts = [str(each) for each in known.extents], [f"{n}ul" for n in known.offset]
@@ -94,25 +96,25 @@ def _wrapper_macros(kernel: ParsedKernel, layout: Layout, known: Known | None) -
         padded = zip("XYZ", (*values, absent, absent), strict=False)
         macros.update({f"{name}_{letter}": value for letter, value in padded})
 
-    by_place("SIZE", (sizes[axis] for axis in layout.order), 1)
+    by_place("SIZE", (sizes[axis] for axis in wrapper.order), 1)
     if known:
-        by_place("FROM", (known.interior[axis][0] for axis in layout.order), 0)
-        by_place("TO", (known.interior[axis][1] for axis in layout.order), 1)
+        by_place("FROM", (known.interior[axis][0] for axis in wrapper.order), 0)
+        by_place("TO", (known.interior[axis][1] for axis in wrapper.order), 1)
         macros["HAS_BORDER"] = int(known.interior != tuple((0, n) for n in known.extents))
-    if isinstance(layout, Lanes):
-        macros |= {"ITEMS": layout.items, "SPACING": layout.spacing}
-    elif isinstance(layout, Blocks) and known:
-        by_place("BLOCK", layout.block(known.extents), 1)
-        first, end = known.interior[layout.order[0]]
-        macros["STRETCHES"], macros["STRETCH"] = layout.stretches(known.extents, end - first)
-        hint = f'_Pragma("clang loop vectorize_width({layout.vector_items})")'
-        macros["LOOP_HINT"] = hint if layout.vector_items else ""
-    elif isinstance(layout, Blocks):
+    if isinstance(wrapper, Lanes):
+        macros |= {"ITEMS": wrapper.items, "SPACING": wrapper.spacing}
+    elif isinstance(wrapper, Blocks) and known:
+        by_place("BLOCK", wrapper.block(known.extents), 1)
+        first, end = known.interior[wrapper.order[0]]
+        macros["STRETCHES"], macros["STRETCH"] = wrapper.stretches(known.extents, end - first)
+        hint = f'_Pragma("clang loop vectorize_width({wrapper.vector_items})")'
+        macros["LOOP_HINT"] = hint if wrapper.vector_items else ""
+    elif isinstance(wrapper, Blocks):
         by_place("BLOCK", (f"clsize_block_{place}" for place in axes), 1)
         parameters += [f"long clsize_block_{place}" for place in axes]
 
     hidden = " ^ CLSIZE_ZERO" if known and known.hides_range else ""
-    ids = [f"(ulong){starts[axis]} + ({'XYZ'[layout.order.index(axis)]})" for axis in axes]
+    ids = [f"(ulong){starts[axis]} + ({'XYZ'[wrapper.order.index(axis)]})" for axis in axes]
     fields = (ids, [each + hidden for each in sizes], [each + hidden for each in starts])
     item = ", ".join("{" + ", ".join(field) + "}" for field in fields)
     macros["PARAMETERS"] = ", ".join(parameters)

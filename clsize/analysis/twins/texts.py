@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clsize.analysis.twins.isolation import Isolation
-from clsize.analysis.twins.layouts import Blocks, Layout
 from clsize.analysis.twins.outlines import Constants
+from clsize.analysis.twins.wrappers import Blocks, Wrapper
 from clsize.model import Launch, LaunchError, Limits, Shape
 
 
@@ -31,7 +31,7 @@ class TwinText:
     """A rough guess at its speed-up."""
     branches_on_data: bool = True
     """Whether its speed may change with the contents of memory, or with an argument."""
-    layout: Layout
+    wrapper: Wrapper
 
     name = "clsize_twin"
 
@@ -43,7 +43,7 @@ class TwinText:
         """
         if self.is_general and max(offset) >> 32:
             raise LaunchError(f"the offset {offset} is too large for a general twin")
-        return self.layout.launch(extents, limits)
+        return self.wrapper.launch(extents, limits)
 
     def slab(self, extents: Shape, launch: Launch, share: float) -> tuple[Shape, Launch] | None:
         """About `share` of the range, from its start, and a part of `launch` that stays within it.
@@ -51,7 +51,7 @@ class TwinText:
         The cut is across the least contiguous axis that allows one. None if no axis does.
         """
         counts, sizes = launch.global_size, launch.local_size or ()
-        for place, axis in reversed(list(enumerate(self.layout.order))):
+        for place, axis in reversed(list(enumerate(self.wrapper.order))):
             groups = counts[place] // sizes[place]
             # Padding and borders shift the groups a little, so the range is cut two further on.
             kept = int(share * groups) - 2
@@ -66,7 +66,7 @@ class TwinText:
         """The arguments to set after the user's. Only the general twin has any."""
         if not self.is_general:
             return ()
-        block = self.layout.block(extents) if isinstance(self.layout, Blocks) else ()
+        block = self.wrapper.block(extents) if isinstance(self.wrapper, Blocks) else ()
         groups = (("=q", extents), ("=I", offset), ("=q", block[: len(extents)]))
         return tuple(struct.pack(code, count) for code, counts in groups for count in counts)
 

@@ -3,6 +3,7 @@
 import inspect
 import logging
 import os
+import subprocess
 import sys
 
 import pytest
@@ -100,3 +101,34 @@ def test_a_forked_child_has_its_own_worker():
         os._exit(0 if works else 1)
     assert self_check() is None
     assert os.waitpid(child, 0)[1] == 0
+
+
+UNSEEN = """
+import os, signal, time
+from clsize.analysis import process
+from clsize.analysis.traits import self_check
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+shorter = "sys.modules[serve.__module__]._IDLE_SECONDS = 0.2; serve("
+process._START = process._START.replace("serve(", shorter)
+assert self_check() is None
+try:
+    raise SystemExit(f"there is a child: {os.waitpid(-1, os.WNOHANG)}")
+except ChildProcessError:
+    time.sleep(0.5)
+assert self_check() is None  # It is written to the worker that has left.
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_the_worker_is_no_child_and_raises_no_signal():
+    result = subprocess.run([sys.executable, "-c", UNSEEN], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_signal_handlers_exception_passes_through(traits, monkeypatch):
+    def handler(number, frame):
+        raise TimeoutError
+
+    with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+        patch.setattr(worker, "receive", lambda stream: handler(14, sys._getframe()))
+        traits("o[0] = 1;")

@@ -1,6 +1,6 @@
 """How a twin's one real launch covers the user's range.
 
-A layout names the user's axes X, Y and Z, from the most contiguous in memory to the least.
+A wrapper names the user's axes X, Y and Z, from the most contiguous in memory to the least.
 """
 
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Blocks:
     unrolled_size: int = 6500
     """The most operations that a loop of the kernel is unrolled into."""
 
-    wrapper = "twin_blocks.h"
+    header = "twin_blocks.h"
 
     @property
     def key(self) -> str:
@@ -104,7 +104,7 @@ class Guarded:
     groups: Groups
 
     unrolled_size = 2000
-    wrapper = "twin_guarded.h"
+    header = "twin_guarded.h"
 
     @property
     def key(self) -> str:
@@ -131,7 +131,7 @@ class Lanes:
     """How far apart those are along X; 0 if they are in consecutive rows."""
 
     unrolled_size = 2000
-    wrapper = "twin_lanes.h"
+    header = "twin_lanes.h"
 
     @property
     def key(self) -> str:
@@ -151,4 +151,4 @@ class Lanes:
         return Launch(*self.groups.cover(counts, self.items + 1, limits), (0,) * len(counts))
 
 
-Layout = Blocks | Guarded | Lanes
+Wrapper = Blocks | Guarded | Lanes
