@@ -99,6 +99,12 @@ def mapped(outline: Any, function: Callable[[Any], Any]) -> Any:
     return function(outline)
 
 
+def _is_outermost(layout: Layout) -> bool:
+    """Whether the first axis takes the longest steps. Plans build inner extents into their runs."""
+    axes = zip(layout.shape, layout.strides, strict=True)
+    return all(abs(stride) <= layout.strides[0] for extent, stride in axes if extent > 1)
+
+
 def batched_slots(graph: Graph) -> tuple[int, frozenset[int]]:
     """The batch size and the slots whose first axis it is, if nothing else depends on it.
 
@@ -120,7 +126,7 @@ def batched_slots(graph: Graph) -> tuple[int, frozenset[int]]:
         all(x.slot not in steps for x in views[False])
         and all(x.layout.size for x in results)
         and all(
-            x.shape[:1] == (batch,) and x.strides[0] == steps[k] >= 0
+            x.shape[:1] == (batch,) and x.strides[0] == steps[k] and _is_outermost(x)
             for k, x in layouts
             if k in steps
         )

@@ -73,3 +73,14 @@ def test_a_new_offset_needs_no_plan(rig, monkeypatch):
     for k in range(39):
         assert np.array_equal(np.asarray(x[k] * x[k + 1]), values[k] * values[k + 1])
         monkeypatch.setattr(plan_cache, "plan_graph", lambda *_: pytest.fail("planned again"))
+
+
+@pytest.mark.parametrize("kind", ["general", "gpu"])
+def test_a_first_axis_that_is_innermost_in_memory_is_not_overrun(variant, kind):
+    def update(xp, whole):
+        part = whole.T[:19]  # a plan for its class would be made for 20
+        part += 1
+        return whole
+
+    rig = variant(kind)
+    rig.agrees(update, rig.data((8, 3, 24)))
