@@ -1,11 +1,16 @@
 import os
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import clsize
 from clsize.tuning import budget
+
+# For `tests.fuzzer`. It goes last, so that an installed clsize is still the one that is tested.
+sys.path.append(str(Path(__file__).parents[1]))
 
 # No test may read or write the tunings of whoever runs it.
 _tunings = tempfile.TemporaryDirectory(prefix="clsize-tests-")

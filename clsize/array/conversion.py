@@ -161,7 +161,10 @@ def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
     dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first._queue)
     result: V = allocate_like(first, (len(arrays), *first.shape), dtype)
     for index, (item, x) in enumerate(zip(items, arrays, strict=True)):
-        # A number is checked against the type.
+        # As in NumPy, a number is checked against the type, and so is a scalar if that is signed.
+        is_scalar = isinstance(item, np.generic) or x._access is Access.SCALAR
+        if is_scalar and dtype.kind == "i" and not np.can_cast(x.dtype, dtype):
+            item = download(x).item()
         ops.fill(view(result, operator.getitem, (index, ...)), item if np.isscalar(item) else x)
     return result
 

@@ -82,6 +82,7 @@ ASSIGNMENTS = [
     "r = np.full(2, 300, 'b')",
     "r = np.full(2, 300.5, 'b')",
     "r = np.asarray([i[0], 300], 'b')",
+    "r = np.asarray([i[2] + 300], 'b')",
     "k = np.arange(500) * 7 % 3; f[k] = np.arange(500); r = f",
     "k = np.arange(40) % 2; m[k, k[::-1]] = np.arange(40); m[k[:5], 2:] = m[k[1:6], :1]; r = m",
 ]
