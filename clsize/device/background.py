@@ -10,7 +10,7 @@ from collections.abc import Callable
 from clsize.tuning import budget
 from clsize.tuning.threads import start_thread
 
-ANALYSIS_SHARE = 0.5
+ANALYSIS_SHARE = 1 / 3
 """Of its time, that the program loses: Python code holds it up, however many cores there are."""
 
 logger = logging.getLogger("clsize")

@@ -47,7 +47,7 @@ class ProcessBudget:
         return self.balance - self._reserved * is_standing
 
     def reserve(self, seconds: float) -> None:
-        """Saves up for a twin, whose stake is measured, ahead of steps whose stake is a guess."""
+        """Saves up for twins, whose stakes are measured, ahead of steps whose stake is a guess."""
         self._reserved, self._reserved_until = seconds, time.perf_counter() + figures.ASKING_SECONDS
 
     def spend(self, seconds: float) -> None:
@@ -92,7 +92,13 @@ class Countdown:
     def is_due(self) -> bool:
         """Counts one launch."""
         self.launches -= 1
-        return self.launches <= 0 and self.price - self.saving <= max(process.unreserved, 0)
+        if self.launches > 0:
+            return False
+        # It gives way to twins, but only until that has lost its price twice over.
+        is_overdue = -self.launches * self.saving > 2 * self.price
+        return self.price - self.saving <= max(
+            process.balance if is_overdue else process.unreserved, 0
+        )
 
     def is_worth_waiting(self) -> bool:
         """Counts one launch that would go without the step, which another thread is taking.

@@ -121,7 +121,7 @@ class Builder:
 
     def _next_task(self) -> Task | None:
         ranked, balance, batch = self._ranked(), budget.process.balance, []
-        budget.process.reserve(ranked[0][0].price if ranked else 0)
+        budget.process.reserve(sum(prospect.price for prospect, _ in ranked))
         for prospect, kernel in ranked:
             # The next step's whole time must be at hand, as a script that ends now waits for it.
             if prospect.next_price > balance:

@@ -144,14 +144,15 @@ def _hold_trial(specialiser: Specialiser, case: Case, launch: PendingLaunch) -> 
     spare = budget.process.balance - price
     if spare < time.backlog:
         return
-    # A wait that is given up is wasted, so without the time for a long one this only looks.
-    patience = price + time.backlog
-    can_wait = spare >= min(patience, 2 * time.seconds)
+    # A wait that is given up is wasted. So without the time for one launch this only looks, and
+    # with it, it may overrun a little.
+    can_wait = spare >= time.seconds
+    patience = min(2 * spare, price + time.backlog) if can_wait else _POLL_SECONDS
     with budget.process.charging():
         background.wait(min(spare, ANALYSIS_SECONDS) * can_wait)
         if background.is_busy():
             return
-        if waiting.drain(queue, wait_for, min(spare, patience) if can_wait else _POLL_SECONDS):
+        if waiting.drain(queue, wait_for, patience):
             case.postponements = 0
             specialiser.try_next(queue, kernel, case, allowance=spare + price)
         else:
