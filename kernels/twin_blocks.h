@@ -20,6 +20,11 @@ typedef int clsize_index_t;
 #define CLSIZE_LOW (-(CLSIZE_STRETCH / 2))
 #define CLSIZE_HIGH (CLSIZE_LOW + CLSIZE_STRETCH)
 
+/* Where that is always so, work that all items share leaves the loop over rows too. */
+#define CLSIZE_HAS_STRETCH(axis, id) \
+    (CLSIZE_TO_##axis - CLSIZE_FROM_##axis == CLSIZE_SIZE_##axis \
+     || ((id) >= CLSIZE_FROM_##axis && (id) < CLSIZE_TO_##axis))
+
 /* The clamps change nothing, but unlike an assumption they show an id's bounds to every pass of
  * LLVM. It simplifies this function first, and drops them once it has inlined it in the loop. */
 static inline CLSIZE_INLINE void
@@ -38,7 +43,7 @@ clsize_row(int clsize_block, int clsize_y, int clsize_z, CLSIZE_PARAMETERS)
 {
     clsize_block = CLSIZE_STRETCHES > 1 ? clsize_block : 0;
     int clsize_done = 0;
-    if (CLSIZE_IS_INSIDE(Y, clsize_y) && CLSIZE_IS_INSIDE(Z, clsize_z)) {
+    if (CLSIZE_HAS_STRETCH(Y, clsize_y) && CLSIZE_HAS_STRETCH(Z, clsize_z)) {
         CLSIZE_LOOP_HINT
         for (int clsize_step = CLSIZE_LOW; clsize_step < CLSIZE_HIGH; clsize_step++) {
             CLSIZE_ASSUME(clsize_step >= CLSIZE_LOW);

@@ -84,11 +84,11 @@ def find_interior(
     A clamp of any id but the `vector_axis`'s is made once a row, so it needs no border unless it
     decides a loop's length.
     """
-    found = [
-        _Run(syntax, facts, size, calls or {}, axis).interior()
-        for axis in dict.fromkeys([vector_axis, None])
-    ]
-    return max(found, key=lambda interior: len(interior.short_loops))
+    found = _Run(syntax, facts, size, calls or {}, vector_axis).interior()
+    if vector_axis is None or not found.has_long_loop:
+        return found
+    bordered = _Run(syntax, facts, size, calls or {}, None).interior()
+    return max(found, bordered, key=lambda interior: len(interior.short_loops))
 
 
 def _scalar(value: Value) -> Integer:
