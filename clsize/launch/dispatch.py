@@ -107,8 +107,8 @@ def enqueue_resolved(
             offset = tuple(offset)
         if size is not None:
             size = tuple(size)
-        known = kernel._clsize
-        resolver = known.resolvers[queue._clsize.device_key]
+        recorded = kernel._clsize
+        resolver = recorded.resolvers[queue._clsize.device_key]
         if offset is None:
             route = resolver.repeats[extents, None, choices, size]
         else:
@@ -120,11 +120,11 @@ def enqueue_resolved(
     try:
         if route is None:
             route, start = _first_route(queue, kernel, extents, offset, choices, size, may_be_empty)
-            known = kernel_state(kernel) if isinstance(kernel, cl.Kernel) else None
-        if known and known.arguments:
-            if has_set_arguments is None:
+            recorded = kernel_state(kernel) if isinstance(kernel, cl.Kernel) else None
+        if recorded and recorded.arguments:
+            if has_set_arguments is None:  # The hook is one frame up, and its caller two.
                 has_set_arguments = private.is_kernel_call(sys._getframe(2))
-            known.are_certain = has_set_arguments
+            recorded.are_certain = has_set_arguments
         route = route.select(queue, kernel, wait_for, start if start and any(start) else None)
         if route.saving:
             budget.process.saved += route.saving

@@ -47,7 +47,6 @@ IMPORT_SECONDS = 0.07
 
 # Specialised twins.
 HOT_SECONDS = 0.1  # on the device; a range with a quarter of this is remembered for later runs
-LONGEST_RUN = 1e9  # a stored time beyond this is not believed
 TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done

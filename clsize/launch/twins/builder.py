@@ -17,7 +17,8 @@ from clsize.device import background
 from clsize.device.state import part_of
 from clsize.launch.measuring.twin_trials import price_of_trial
 from clsize.launch.twins.building import ContextTwins, Twin, context_twins
-from clsize.launch.twins.specialiser import Case, Specialiser
+from clsize.launch.twins.cases import Case
+from clsize.launch.twins.specialiser import Specialiser
 from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS
 from clsize.tuning import budget, figures
 
@@ -45,7 +46,7 @@ class Prospect(NamedTuple):
     def is_stored(self) -> bool:
         """Whether it only loads what is known already."""
         if self.case is None:
-            return bool(self.specialiser.stored_cases)
+            return bool(self.specialiser.last_run.cases)
         return self.twin is self.case.twin
 
 
@@ -53,7 +54,7 @@ def prospects(specialiser: Specialiser, twins: ContextTwins) -> Iterator[Prospec
     """Those that are likely to repay their price."""
     lately = perf_counter() - figures.ASKING_SECONDS
     found = [_of_case(specialiser, c, twins) for c in specialiser.cases if c.seen_at > lately]
-    is_new = specialiser.stored_cases or specialiser.history.telling()
+    is_new = specialiser.last_run.cases or specialiser.history.telling()
     if is_new and not specialiser.is_closed:
         found.append(_of_range(specialiser))
     return (each for each in found if each and each.gain * figures.TWIN_HORIZON >= each.price)
@@ -63,7 +64,7 @@ def _of_range(specialiser: Specialiser) -> Prospect:
     time = specialiser.time
     uncovered = 1 - sum(case.launches for case in specialiser.cases) / max(time.launches, 1)
     gain = figures.FIRST_TWIN_SAVING * max(uncovered, 0) * time.total
-    if specialiser.stored_cases:
+    if specialiser.last_run.cases:
         return Prospect(gain, LOAD_SECONDS, LOAD_SECONDS, specialiser)
     return Prospect(gain, ANALYSIS_SECONDS + TWIN_SECONDS, ANALYSIS_SECONDS, specialiser)
 

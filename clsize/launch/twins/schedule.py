@@ -12,8 +12,9 @@ from clsize.launch.capture.kernel_state import kernel_state
 from clsize.launch.measuring.twin_trials import price_of_trial
 from clsize.launch.twins.builder import context_builder, prospects
 from clsize.launch.twins.building import context_twins
+from clsize.launch.twins.cases import Case
 from clsize.launch.twins.history import SeenLaunch
-from clsize.launch.twins.specialiser import Case, Specialiser
+from clsize.launch.twins.specialiser import Specialiser
 from clsize.planning.figures import ANALYSIS_SECONDS, LOAD_SECONDS, TWIN_SECONDS, figures_for
 from clsize.planning.payoff import NEVER
 from clsize.tuning import budget, figures

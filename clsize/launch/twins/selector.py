@@ -9,7 +9,8 @@ from clsize.device.routes import Offset, PendingLaunch, Route, WaitList
 from clsize.device.state import part_of
 from clsize.launch.twins import schedule
 from clsize.launch.twins.building import context_twins
-from clsize.launch.twins.specialiser import Case, Specialiser
+from clsize.launch.twins.cases import Case
+from clsize.launch.twins.specialiser import Specialiser
 from clsize.tuning import budget
 
 

@@ -6,16 +6,10 @@ When each of those steps is taken is decided in schedule.py and builder.py.
 import atexit
 import logging
 import os
-import struct
-import sys
 import threading
 import weakref
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from statistics import fmean
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyopencl as cl
 
@@ -27,45 +21,21 @@ from clsize.launch.measuring.twin_trials import Outcome, Unfit, try_twin
 from clsize.launch.resolving.compiled import CompiledKernel
 from clsize.launch.twins.assumptions import Assumptions
 from clsize.launch.twins.building import Twin, context_twins
+from clsize.launch.twins.cases import Case
 from clsize.launch.twins.history import History, SeenLaunch
-from clsize.launch.twins.retiming import Retiming
+from clsize.launch.twins.last_run import LastRun
 from clsize.launch.twins.time_spent import TimeSpent
-from clsize.model import Observes, Plan, as_shape
+from clsize.model import Observes, Plan
 from clsize.planning.request import Request
-from clsize.tuning import budget, figures, location
-from clsize.tuning.entries import AUTOMATIC, Entry
+from clsize.tuning import figures, location
+from clsize.tuning.entries import AUTOMATIC
 
 if TYPE_CHECKING:
     from clsize.analysis.twins import Facts, Outline
 
-_TIME = "time"
-
 logger = logging.getLogger("clsize")
 
 _specialisers: weakref.WeakSet["Specialiser"] = weakref.WeakSet()
-
-
-@dataclass(eq=False)
-class Case:
-    """The launches that share some facts, and the twins for them."""
-
-    facts: "Facts"
-    assumptions: Assumptions
-    untried: list[Twin]
-    launches: int = 0
-    next_step: int = 0
-    """The count of launches at which the schedule looks at it again."""
-    seen_at: float = field(default_factory=perf_counter)
-    """When it last did."""
-    twin: Twin | None = None
-    """The one in use."""
-    outcome: Outcome | None = None
-    """Of that twin; or, while there is none, of the last to be rejected."""
-    saving: float = 0.0
-    """The seconds that each launch on the twin is trusted to gain."""
-    retiming: Retiming | None = None
-    postponements: int = 0
-    """Of its next trial, by a queue that did not drain."""
 
 
 class Specialiser:
@@ -86,11 +56,8 @@ class Specialiser:
         """Why a launch has no twin, as a clause."""
         self.is_closed = False
         """It will make no more cases."""
-        self.stored_cases: list[Any] = []
-        """The facts that an earlier run built on, until they have been made cases again."""
-        self._is_rerun, self._foreseen = False, 0.0
+        self.last_run = LastRun(code.stored, request.extents, self.time)
         self._lock = threading.RLock()
-        self._recall_time()
         _specialisers.add(self)
 
     def arguments_of(self, kernel: cl.Kernel) -> Arguments | None:
@@ -147,10 +114,11 @@ class Specialiser:
     def add_cases(self, kernel: cl.Kernel) -> None:
         """Those of an earlier run, and those that recent launches show."""
         with self._lock:
-            for fields in self.stored_cases:
-                if (outline := self.outline(kernel)) and (facts := self._facts_in(fields, outline)):
+            for fields in self.last_run.cases:
+                outline = self.outline(kernel)
+                if outline and (facts := self.last_run.facts(fields, outline)):
                     self._add_case(kernel, outline, facts)
-            self.stored_cases = []
+            self.last_run.cases = []
             launches = list(self.history.launches)
             for launch in reversed(self.history.telling()):
                 if not self.case_for(*launch) and (outline := self.outline(kernel)):
@@ -181,7 +149,7 @@ class Specialiser:
         except Unfit as error:
             return self.give_up(case, twin, str(error))
         self._conclude(case, twin, outcome)
-        self._foresee()
+        self.last_run.foresee_savings(self.cases)
         route.plan = twin.plan
         if timed:
             self.time.note(outcome.general_seconds)
@@ -192,9 +160,7 @@ class Specialiser:
                 location.save_in_background([entry])
 
     def give_up(self, case: Case, twin: Twin, reason: str) -> None:
-        case.untried = [each for each in case.untried if each is not twin]
-        if case.twin is twin:
-            case.twin = case.retiming = None
+        case.discard(twin)
         self.explain(reason)
 
     def explain(self, status: str) -> None:
@@ -205,57 +171,6 @@ class Specialiser:
         if (self.is_closed, self.status) != (True, status):
             self.is_closed = True
             self.explain(status)
-
-    def time_entry(self) -> Entry | None:
-        """The record that tells the next run how long this range takes, and its cases."""
-        time = self.time
-        if time.so_far < figures.HOT_SECONDS / 4:
-            return None
-        cases = [case for case in self.cases if case.launches and (case.twin or case.untried)]
-        is_hopeless = not cases and (self.cases or self.is_closed)
-        details = {
-            "seconds_at_stake": 0 if is_hopeless else round(time.so_far, 3),
-            "cases": [case.facts[1:] for case in cases] or self.stored_cases,
-            "command": _command(),
-        }
-        times = time.seconds, time.seconds
-        return self.code.stored.record(self.request.extents, _TIME, details, *times, AUTOMATIC)
-
-    def _recall_time(self) -> None:
-        entry = self.code.stored.find(self.request.extents, _TIME)
-        seconds = entry and entry.choice.get("seconds_at_stake")
-        if entry and isinstance(seconds, int | float) and 0 < seconds < figures.LONGEST_RUN:
-            self.time.earlier = seconds
-            self.time.note(entry.seconds)
-            budget.process.earlier_seconds += seconds
-            self._is_rerun = entry.choice.get("command") == _command()
-            cases = entry.choice.get("cases")
-            self.stored_cases = list(cases) if isinstance(cases, list) else []
-            self._foresee()
-
-    def _foresee(self) -> None:
-        """A rerun may spend what this range's twins should save in the rest of it."""
-        shares = [
-            case.saving / case.outcome.general_seconds if case.outcome else figures.UNTRIED_SAVING
-            for case in self.cases
-        ]
-        to_come = max(self.time.earlier - self.time.so_far, 0) * self._is_rerun
-        foreseen = to_come * fmean(shares or [figures.UNTRIED_SAVING])
-        budget.process.foreseen += foreseen - self._foreseen
-        self._foreseen = foreseen
-
-    def _facts_in(self, fields: Any, outline: "Outline") -> "Facts | None":
-        """Stored facts are only a guess at what launches will show, so any that fit are safe."""
-        from clsize.analysis.twins import Facts
-
-        try:
-            offset, constants, unaliased = fields
-            pairs = tuple((index, value) for index, value in constants)
-            facts = Facts(self.request.extents, as_shape(offset), pairs, unaliased is True)
-            Assumptions(outline, facts)
-        except (KeyError, TypeError, ValueError, struct.error):
-            return None
-        return facts if len(offset) == len(facts.extents) else None
 
     def _add_case_of(
         self, kernel: cl.Kernel, outline: "Outline", launch: SeenLaunch, among: list[SeenLaunch]
@@ -291,39 +206,21 @@ class Specialiser:
                 self._conclude(case, twin, outcome)
         # Other threads may be reading the old list.
         self.cases = [*self.cases, case]
-        self._foresee()
+        self.last_run.foresee_savings(self.cases)
         return case
 
     def _conclude(self, case: Case, twin: Twin, outcome: Outcome) -> None:
-        case.untried = [each for each in case.untried if each is not twin]
-        best = case.outcome.gain if case.twin and case.outcome else 1
-        if outcome.has_same_bits and outcome.gain >= best * figures.MIN_TWIN_GAIN:
-            self._adopt(case, twin, outcome)
+        case.conclude(twin, outcome)
+        if case.twin is twin:
+            speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"
+            reason = f"{self.request.strategy}: a specialised twin, {speed}: {twin.text.summary}"
+            twin.plan = Plan(self.general.plan.launches, reason, needs_twin=True)
+            self.status = "its arguments are not those that its twin was built for"
+            logger.info("%s over %s: %s", self.code.name, self.request.extents, reason)
+        elif case.twin is None and outcome.has_same_bits:
+            self.explain(f"a twin ran at {outcome.gain:.2f} times its speed")
         elif case.twin is None:
-            case.outcome = outcome
-            slower = f"a twin ran at {outcome.gain:.2f} times its speed"
-            self.explain(
-                slower if outcome.has_same_bits else "a twin's output differed from its own"
-            )
-        if case.twin and outcome.gain >= figures.AMPLE_TWIN_GAIN:
-            # Only one that was too costly to go first may still be better.
-            size = case.twin.text.operations
-            case.untried = [each for each in case.untried if each.text.operations > size]
-
-    def _adopt(self, case: Case, twin: Twin, outcome: Outcome) -> None:
-        speed = f"{outcome.gain:.2f} times as fast" if outcome.is_timed else "not timed"
-        reason = f"{self.request.strategy}: a specialised twin, {speed}: {twin.text.summary}"
-        twin.plan = Plan(self.general.plan.launches, reason, needs_twin=True)
-        case.twin, case.outcome, case.saving = twin, outcome, outcome.saving
-        if outcome.is_timed:
-            case.retiming = Retiming(outcome, case.launches, twin.text.branches_on_data)
-        self.status = "its arguments are not those that its twin was built for"
-        logger.info("%s over %s: %s", self.code.name, self.request.extents, reason)
-
-
-def _command() -> str:
-    """A run of the same command line is taken to last as long as the one before."""
-    return f"{zlib.crc32(ascii(sys.argv).encode()):08x}"
+            self.explain("a twin's output differed from its own")
 
 
 def _kind(twin: Twin) -> str:
@@ -332,7 +229,8 @@ def _kind(twin: Twin) -> str:
 
 @atexit.register
 def save_times() -> None:
-    if entries := [entry for each in list(_specialisers) if (entry := each.time_entry())]:
+    found = (e.last_run.entry_for_next(e.cases, e.is_closed) for e in list(_specialisers))
+    if entries := list(filter(None, found)):
         location.save(entries, is_brief=True)
     _specialisers.clear()
 
