@@ -51,14 +51,13 @@ def specialised_wrappers(
     blocks, guarded = _plain_wrappers(kernel, facts.constants, facts.extents, device)
     if Quirk.ENDS_LONG_LOOPS in device.quirks:  # Several items would share one item's turns.
         return [guarded]
-    interior = find_interior(kernel.reach.syntax, facts, _SMALL_KERNEL)
-    if device.limits.device_type != "cpu":
-        return _several_a_thread(guarded, facts.extents, device, interior)
-
     row = blocks.block(facts.extents)[0]
     vectorised = replace(blocks, vector_items=_vector_items(kernel, row, device))
     if _runs_groups_as_loops(device):
         return [vectorised, replace(blocks, unrolled_size=_SMALL_KERNEL)]
+    interior = find_interior(kernel.reach.syntax, facts, _SMALL_KERNEL)
+    if device.limits.device_type != "cpu":
+        return _several_a_thread(guarded, facts.extents, device, interior)
     # Other runtimes vectorise across work-items, even where a loop's vectoriser gives up.
     if interior.has_long_loop:
         return [guarded]

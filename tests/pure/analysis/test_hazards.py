@@ -56,6 +56,11 @@ def test_an_operand_is_guarded(body, expected):
     assert expected in body_of(twins(body)[0])
 
 
+def test_the_general_twin_converts_as_scalars_too():
+    twin = findings("n[i] = (uchar)a[get_global_size(0)];", POCL).general_twin(dict.fromkeys, 2)
+    assert "(uchar)convert_int(a[" in body_of(twin)
+
+
 def test_an_ordinary_filter_needs_no_guard():
     body = f"float s = 0; {WINDOW} s += a[d + r] * a[(y + d) * w + x] / r; o[i] = s;"
     twin = twins(body)[0]
