@@ -15,7 +15,7 @@ from clsize.compute.functions import traced
 from clsize.graph.views import sliced, view
 from clsize.model import ArgumentError, Shape
 from clsize.ops.arguments import as_axis, broadcast, one_axis
-from clsize.ops.memory_order import order_of_copy, order_of_ufunc
+from clsize.ops.memory_order import order_of_copy, order_of_join
 
 __all__ = [
     "argsort", "broadcast_arrays", "broadcast_to", "concat", "diagonal", "expand_dims", "flip",
@@ -87,7 +87,7 @@ def _join(axis: int, is_new_axis: bool, *arrays: Array) -> Array:
         raise ArgumentError(f"the shapes {given} must be the same but for axis {axis}")
     shape = (*first.shape[:axis], sum(x.shape[axis] for x in arrays), *first.shape[axis + 1 :])
     dtype = narrowed(np.result_type(*{x.dtype for x in arrays}), first.device)
-    result, start = allocate_like(first, shape, dtype, order_of_ufunc(shape, arrays)), 0
+    result, start = allocate_like(first, shape, dtype, order_of_join(arrays)), 0
     for x in arrays:
         ops.fill(sliced(result, axis, start, start + x.shape[axis]), x)
         start += x.shape[axis]

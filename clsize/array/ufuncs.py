@@ -19,7 +19,7 @@ from clsize.compute.foreign import is_on_device
 from clsize.graph.layouts import layout_of
 from clsize.graph.tracing import current
 from clsize.graph.values import Access, Number, RangeError, V, Value
-from clsize.graph.views import with_layout
+from clsize.graph.views import is_dense, rearranged, with_layout
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import broadcast
 from clsize.ops.dtypes import DType, part_of, supported
@@ -176,7 +176,9 @@ def imag(x: V, /) -> V:
     """A view of the imaginary parts; or read-only zeros, for a real array."""
     if x.dtype.kind == "c":
         return _part(x, 1)
-    zeros: V = ops.fill(allocate_like(x, x.shape, x.dtype), 0)
+    backwards = [*reversed(range(x.ndim))]
+    order = backwards if is_dense(rearranged(x, backwards)._layout) else None
+    zeros: V = ops.fill(allocate_like(x, x.shape, x.dtype, order), 0)
     zeros._access = x._access or Access.READ_ONLY
     return zeros
 

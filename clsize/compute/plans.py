@@ -131,6 +131,10 @@ class Planner(Trace):
         x: Value = self.array(view.slot, layout_of(view.shape, strides, view.dtype, offset), offset)
         return x
 
+    def convert(self, position: int, dtype: np.dtype[Any]) -> int:
+        """Have each call convert one of its numbers, which may fail. Returns the result's place."""
+        return self._conversions.setdefault((position, dtype.type), len(self._conversions))
+
     def launch(
         self,
         kernel: Kernel,
@@ -157,10 +161,7 @@ class Planner(Trace):
                 view = arg.view
                 starts.append((index, view.slot, view.dtype.itemsize, view.offset, arg.tail))
             elif isinstance(arg, Number) and arg.position is not None:
-                conversion = arg.position, arg.dtype.type
-                numbers.append(
-                    (index, self._conversions.setdefault(conversion, len(self._conversions)))
-                )
+                numbers.append((index, self.convert(arg.position, arg.dtype)))
             elif arg is None:
                 nulls += index, None
             elif isinstance(arg, Flag):

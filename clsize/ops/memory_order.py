@@ -55,3 +55,22 @@ def order_of_ufunc(shape: Shape, inputs: Sequence[Any]) -> list[int]:
                 place = passed
         order.insert(place, axis)
     return order
+
+
+def order_of_join(arrays: Sequence[Any]) -> list[int]:
+    """As `order_of_ufunc`, for arrays that are concatenated.
+
+    NumPy sorts these from the outermost axis, which puts an axis of length 1 elsewhere.
+    """
+    order: list[int] = []
+    for axis in range(arrays[0].ndim):
+        place = len(order)
+        for k, other in reversed([*enumerate(order)]):
+            moving = (x for x in arrays if x.shape[axis] != 1 != x.shape[other])
+            votes = {abs(x.strides[axis]) > abs(x.strides[other]) for x in moving}
+            if False in votes:
+                break
+            if votes:
+                place = k
+        order.insert(place, axis)
+    return order

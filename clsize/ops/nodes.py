@@ -9,8 +9,10 @@ import numpy as np
 
 from clsize.compute.foreign import is_on_device
 from clsize.compute.functions import Traced, traced, warn
+from clsize.compute.plans import Planner
 from clsize.compute.targets import target_of
 from clsize.graph.layouts import dense_strides
+from clsize.graph.nodes import Node
 from clsize.graph.tracing import Trace, add_node, current, new
 from clsize.graph.values import NUMBERS, Access, Number, Overlap, Value, check_out, overlap
 from clsize.graph.views import restrided, with_access
@@ -82,7 +84,16 @@ def add_job(job: Job, inputs: Sequence[Any], out: Value | None = None) -> Value:
         batched = [rank > 0 and x.ndim == rank and x.shape[:1] == first for x in inputs]
         batched.append(rank > 0 and 0 not in job.axes)
         add_node(job.family, job, inputs, [out], plan_job, batched)
+    elif any(isinstance(x, Number) for x in inputs):
+        add_node(job.family, job, inputs, [out], _check_numbers)
     return out
+
+
+def _check_numbers(node: Node, planner: Planner) -> None:
+    """As in NumPy, a number must fit its type even if there are no elements."""
+    for x in node.inputs:
+        if isinstance(x, Number) and x.position is not None:
+            planner.convert(x.position, x.dtype)
 
 
 def plain(x: Value) -> Value:

@@ -73,6 +73,8 @@ def binary(draft):
         draft.bind(f" {symbol} ".join(operands), operands, how)
     elif name in ("add", "multiply") and draft.chance(0.3):  # NumPy's ufunc, on either's arrays
         dtype = draft.dtype()
+        for each in operands:  # a number that does not fit could be a second fault
+            draft.value(f"np.array({each}, '{dtype}')")
         how = COMPLEX_FUNCTION if np.dtype(dtype).kind == "c" else how
         draft.bind(
             f"np.{name}({', '.join(operands)}, dtype='{dtype}')", operands, how, has_any_layout=True

@@ -51,7 +51,8 @@ REUSED scalar tanh_of(scalar z) {
     const lane s = real_sinh(z.x), divisor = s * s + turn.cosine * turn.cosine;
     const lane both = turn.sine * turn.cosine, size = magnitude(z.x);
     const wholes is_far = (size == INFINITE) | ((size > 20) & is_finite(z.y));
-    const lane far = is_finite(z.y) ? 4 * both * real_exp(-2 * size) : with_sign(ZERO, z.y);
+    const wholes is_bounded = is_finite(z.x) & is_finite(z.y);
+    const lane far = is_bounded ? 4 * both * real_exp(-2 * size) : with_sign(ZERO, z.y);
     const lane x = is_far ? with_sign(ONE, z.x) : s * sqrt(ONE + s * s) / divisor;
     return (scalar){z.x == ZERO ? z.x : x, z.y == ZERO ? z.y : is_far ? far : both / divisor};
 }
