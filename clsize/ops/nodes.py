@@ -45,7 +45,7 @@ def running(name: str, check: Check, options: int = 0) -> Traced:
         value, how = job.operation.value, {"queue": queue, "strategy": strategy}
         if narrows and value.char not in "dD":
             operands = [x.astype(value) if _is_float64(x) else x for x in operands]
-            return function(*args[:options], *operands, out=out, **how)
+            return run(*args[:options], *operands, out=out, **how)
         if any(map(is_on_device, (*operands, out))) or not pieces.are_needed(
             target, job, inputs, out
         ):
@@ -54,8 +54,8 @@ def running(name: str, check: Check, options: int = 0) -> Traced:
             warn(trace.warning)
         return _in_pieces(job, inputs, out, target, partial(_piece_runner(name), **how))
 
-    function: Traced = traced(name, options, on_host)(body)
-    return function
+    run: Traced = traced(name, options, on_host)(body)
+    return run
 
 
 def add_job(job: Job, inputs: Sequence[Any], out: Value | None = None) -> Value:
