@@ -33,9 +33,9 @@ def start(task: Callable[[], object]) -> None:
 
 
 def wait(seconds: float | None = None) -> None:
-    """For the task under way, at the budget's expense."""
+    """For the task under way. It charges its share of the time, and this charges the rest."""
     if _latest is not None and _latest.is_alive():
-        with budget.process.charging():
+        with budget.process.charging(1 - share_of_cores()):
             _latest.join(seconds)
 
 

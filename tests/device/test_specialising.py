@@ -16,7 +16,6 @@ from clsize.device import driver, events, timing, waiting
 from clsize.device.routes import GivenRoute
 from clsize.launch.measuring import twin_trials
 from clsize.launch.twins import builder, building, schedule
-from clsize.launch.twins.time_spent import TimeSpent
 from clsize.tuning import budget, figures, location
 
 SIZE = (192, 160)
@@ -42,7 +41,7 @@ kernel void offset_rows(global int *out, global const int *in, int width, int st
 }
 kernel void count(global int *out) { out[get_global_id(0)] += 1; }
 """
-ASK, BACKLOG = builder.Builder.ask, TimeSpent.backlog
+ASK = builder.Builder.ask
 VALUES = np.random.default_rng(0).integers(0, 100, SIZE[::-1], np.int32)
 
 
@@ -93,7 +92,6 @@ def clock(queue, monkeypatch):
     monkeypatch.setattr(events, "busy_seconds", lambda event: seconds[event.int_ptr])
     monkeypatch.setattr(timing.Timing, "_read", read)
     monkeypatch.setattr(timing.Timing, "read_from", read_from)
-    monkeypatch.setattr(TimeSpent, "backlog", 0)
     return enqueue
 
 
@@ -189,10 +187,7 @@ def test_a_twin_that_is_long_to_compile_waits_for_the_budget(smooth, clock, ran,
     until(lambda: ran[-1][0], lambda _: smooth())
 
 
-def test_a_loop_that_never_waits_gets_one_in_its_second_run(
-    queue, program, clock, ran, restart, monkeypatch
-):
-    monkeypatch.setattr(TimeSpent, "backlog", BACKLOG)
+def test_a_loop_that_never_waits_gets_one_in_its_second_run(queue, program, clock, ran, restart):
     data, kernel = cla.zeros(queue, 2**20, np.int32), program.count
     gate = cl.UserEvent(queue.context)
     for _ in range(100):  # None of these ends before all are enqueued.

@@ -104,10 +104,10 @@ class Builder:
         # Not the user's own, which may hold buffers.
         own = held[0] if held else cl.Kernel(kernel.program, kernel.function_name)
         self._asking[specialiser] = own, perf_counter() + figures.ASKING_SECONDS
-        if specialiser.time.launches == 1:
+        if specialiser.last_run.ran_ahead:
+            self._settled_at = self._next_look = self._built_at = 0
+        elif specialiser.time.launches == 1:
             self._settled_at = perf_counter() + _SETTLING_SECONDS
-        elif specialiser.time.backlog:  # It will not wait.
-            self._settled_at = self._next_look = 0
         if background.is_busy() or (held and perf_counter() < self._next_look):
             return
         if task := self._next_task():

@@ -28,6 +28,8 @@ class LastRun:
         self._stored, self._extents, self._time = stored, extents, time
         self.cases: list[Any] = []
         """As they were stored, until they have been made cases again."""
+        self.ran_ahead = False
+        """It enqueued its launches too soon for twins that are made in the background."""
         self._is_repeated, self._foreseen = False, 0.0
         entry = stored.find(extents, _KIND)
         seconds = entry and entry.choice.get("seconds_at_stake")
@@ -37,6 +39,7 @@ class LastRun:
             budget.process.earlier_seconds += seconds
             cases = entry.choice.get("cases")
             self.cases = list(cases) if isinstance(cases, list) else []
+            self.ran_ahead = entry.choice.get("runs_ahead") is True
             self._is_repeated = entry.choice.get("command") == _command()
             self.foresee_savings([])
 
@@ -73,6 +76,7 @@ class LastRun:
         details = {
             "seconds_at_stake": 0 if is_hopeless else round(time.so_far, 3),
             "cases": [case.facts[1:] for case in hopeful] or self.cases,
+            "runs_ahead": self.ran_ahead or time.runs_ahead,
             "command": _command(),
         }
         times = time.seconds, time.seconds

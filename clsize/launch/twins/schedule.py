@@ -69,9 +69,9 @@ def watching_step(specialiser: Specialiser, launch: PendingLaunch) -> Step:
     if known:
         history.launches.append(SeenLaunch(dict(known), launch.offset))
     has_work = _ask_for_work(specialiser, launch)
-    if specialiser.case_of(launch.kernel, launch.offset):  # Just loaded.
-        return None, 1
-    if not was_recorded:  # Recording pauses between steps that are far apart, and has now resumed.
+    if case := specialiser.case_of(launch.kernel, launch.offset):  # Just made.
+        return case_step(specialiser, case, launch)[0], 1
+    if (specialiser.last_run.ran_ahead and known and not history.telling()) or not was_recorded:
         launches = 1
     elif not time.seconds:
         launches = 1 + time.launches // 16
@@ -123,9 +123,8 @@ def _ask_for_work(specialiser: Specialiser, launch: PendingLaunch) -> bool:
     was_busy = background.is_busy()
     with budget.process.charging():
         builder.ask(specialiser, launch.kernel)
-    if 0 < time.backlog < budget.process.balance:
-        # A loop that never waits would have enqueued all its launches before the twin was ready.
-        background.wait(budget.process.balance - time.backlog)
+    if specialiser.last_run.ran_ahead:
+        background.wait(max(budget.process.balance, 0))
     elif not was_busy and time.seconds > LOAD_SECONDS / 4:
         _wait_while(is_loading, min(_LOAD_PATIENCE_SECONDS, budget.process.balance))
     return True
@@ -143,12 +142,12 @@ def _hold_trial(specialiser: Specialiser, case: Case, launch: PendingLaunch) -> 
     known, time = specialiser.arguments_of(kernel), specialiser.time
     price = price_of_trial(case.untried[0], time.seconds, known)
     spare = budget.process.balance - price
-    if spare < time.backlog:
+    if spare < 0:
         return
     # A wait that is given up is wasted. So without the time for one launch this only looks, and
     # with it, it may overrun a little.
     can_wait = spare >= time.seconds
-    patience = min(2 * spare, price + time.backlog) if can_wait else _POLL_SECONDS
+    patience = min(2 * spare, price * 2**case.postponements) if can_wait else _POLL_SECONDS
     with budget.process.charging():
         background.wait(min(spare, ANALYSIS_SECONDS) * can_wait)
         if background.is_busy():

@@ -1,6 +1,5 @@
 """How long a range keeps the device busy, in this run and in the last."""
 
-import time
 from statistics import median_low
 
 from clsize.device.routes import Route
@@ -17,8 +16,9 @@ class TimeSpent:
         """Of timings, as when the driver does not profile."""
         self._samples: list[float] = []
         self._timing: Timing | None = None
-        self._next_timed = 0
-        self._began = time.perf_counter()
+        self._last_timed = -1
+        self._lead = 0
+        """The most launches that were enqueued while one that was timed had yet to end."""
 
     @property
     def seconds(self) -> float:
@@ -30,6 +30,8 @@ class TimeSpent:
                 self.note(timing.seconds)
             else:
                 self.failures += 1
+        elif timing is not None:
+            self._lead = max(self._lead, self.launches - self._last_timed)
         return median_low(self._samples or [0.0])
 
     @property
@@ -41,10 +43,9 @@ class TimeSpent:
         return max(self.earlier, self.so_far)
 
     @property
-    def backlog(self) -> float:
-        """The least time that the device needs to catch up. A few launches in a row are none."""
-        enqueued = (self.launches - figures.LAUNCHES_IN_A_ROW) * self.seconds
-        return max(enqueued - (time.perf_counter() - self._began), 0)
+    def runs_ahead(self) -> bool:
+        """Whether the program enqueues much of the range's work before it waits."""
+        return self._lead > max(figures.LAUNCHES_IN_A_ROW, self.launches / 8)
 
     def note(self, seconds: float) -> None:
         self._samples.append(seconds)
@@ -52,8 +53,8 @@ class TimeSpent:
     def timed_if_due(self, route: Route) -> Route:
         """Timings come less and less often, and out of step with loops of any short period."""
         is_wanted = self._timing is None and len(self._samples) < figures.TIMINGS_A_RANGE
-        if not is_wanted or self.launches < self._next_timed or route.must_compile:
+        if not is_wanted or self.launches <= 1.5 * self._last_timed or route.must_compile:
             return route
-        self._next_timed = self.launches * 3 // 2 + 1
+        self._last_timed = self.launches
         self._timing = timing = Timing()
         return TimedRoute(route, timing)
