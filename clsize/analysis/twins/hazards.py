@@ -48,6 +48,13 @@ def hazards(flow: Flow, device: DeviceDescription) -> Hazards:
         for operand, _ in each.operands
         for inner in _terms(operand)
     }
+    # Intel's compiler stops fusing a product that work-items share once it has a hidden factor.
+    may_hide = Quirk.CHOOSES_VECTOR_AXIS not in device.quirks or not any(
+        PRODUCT in value.made_by and (value.may_be_constant or value.data < Data.PER_ITEM)
+        for each in operations
+        if each.name in ("+", "-")
+        for _, value in each.operands
+    )
     folded: dict[Node, list[Value]] = {}
     for operation in operations:
         rule = _contracted(operation, summed) if is_strict else _folded_or_fused(operation)
@@ -62,8 +69,7 @@ def hazards(flow: Flow, device: DeviceDescription) -> Hazards:
         _convert_as_scalars(operation, device, found)
     for operand, values in folded.items():
         causes = frozenset(cause for value in values for cause in value.causes)
-        # Intel's compiler no longer fuses a product that has a hidden factor.
-        if any(value.may_be_old for value in values) or Quirk.CHOOSES_VECTOR_AXIS in device.quirks:
+        if any(value.may_be_old for value in values) or not may_hide:
             found.withheld |= causes
         else:
             found.guard(operand, "hide", causes)
