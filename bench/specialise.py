@@ -46,8 +46,8 @@ def launcher(queue, kernel, size, local_size, extra=()):
 
 def wrapped_launchers(queue, case, settings):
     """What users get, once the launch has been hot for a while."""
-    program = cl.Program(queue.context, case.source).build(case.options)
     wrapped = clsize.wrap(queue, override_local=case.local_size is not None)
+    program = cl.Program(queue.context, case.source).build(case.options)
     launch = launcher(wrapped, cl.Kernel(program, case.kernel), case.size, case.local_size)
     arguments = cases.live_arguments(queue.context, case)  # A kernel does not keep them alive.
     call = launch(arguments)
