@@ -73,8 +73,6 @@ def binary(draft):
         draft.bind(f" {symbol} ".join(operands), operands, how)
     elif name in ("add", "multiply") and draft.chance(0.3):  # NumPy's ufunc, on either's arrays
         dtype = draft.dtype()
-        for each in operands:  # a number that does not fit could be a second fault
-            draft.value(f"np.array({each}, '{dtype}')")
         how = COMPLEX_FUNCTION if np.dtype(dtype).kind == "c" else how
         draft.bind(
             f"np.{name}({', '.join(operands)}, dtype='{dtype}')", operands, how, has_any_layout=True
@@ -101,7 +99,8 @@ def choose(draft):
         x = draft.array()
         operands = [draft.array_of(draft.value(x).shape), x, draft.partner(x)]
         draft.value(f"{x} + {operands[2]}")  # NumPy wraps a Python integer that clsize refuses
-        draft.bind(f"xp.where({', '.join(operands)})", operands[1:])
+        is_converted = draft.kinds(operands[0]) != "b"
+        draft.bind(f"xp.where({', '.join(operands)})", operands[1:], has_any_layout=is_converted)
 
 
 def reduce(draft):

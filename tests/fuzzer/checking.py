@@ -19,6 +19,7 @@ from .rounding import UNCHECKED
 # The first that NumPy's error is an instance of is what clsize must raise.
 _ERRORS = (np.exceptions.AxisError, np.linalg.LinAlgError, OverflowError, IndexError, ValueError)
 _VARIABLE = re.compile(r"\bv\d+\b")
+_PYTHON_INTEGER = re.compile(r"(?<!\w)\(-?\d+\)")
 _SINGLE = {np.dtype(float): np.dtype(np.float32), np.dtype(complex): np.dtype(np.complex64)}
 
 
@@ -71,12 +72,22 @@ def _check_step(step, theirs, ours, traits):
     except Exception:  # the step is a fault
         operands, scale = [], 0
     expected_error, error = run(step.source, theirs), run(step.source, ours)
-    _check_errors(expected_error, error)
+    if not (expected_error and error and _has_second_fault(step, expected_error, error, theirs)):
+        _check_errors(expected_error, error)
     if error is None:
         _check_result(step, operands, scale, theirs, ours, traits)
     for name in filter(_VARIABLE.fullmatch, theirs):
         expected, found = theirs[name], np.asarray(ours[name])
         _report("another array's values", name, expected, found, ~_have_same_bits(expected, found))
+
+
+def _has_second_fault(step, expected, found, theirs):
+    """Whether clsize has named another fault that the step has, and so is right too."""
+    if not isinstance(found, TypeError):
+        return False
+    if isinstance(expected, OverflowError):  # then try it with numbers that fit
+        return isinstance(run(_PYTHON_INTEGER.sub("(1)", step.source), {**theirs}), TypeError)
+    return "float16" in str(found)
 
 
 def _check_errors(expected, found):

@@ -35,7 +35,7 @@ class Step(NamedTuple):
     """The expressions whose values `rounding` is given."""
     rounding: Rounding = EXACT
     has_any_layout: bool = False
-    """NumPy does not promise in what order the result's axes lie in memory."""
+    """The result's axes may lie in another order in memory; NumPy promises none."""
 
 
 class Program(tuple):
