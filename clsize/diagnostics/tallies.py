@@ -37,7 +37,7 @@ class Tally:
         self._weights = 0
         self._weighted_seconds = 0.0
 
-    def begin_sample(self, is_rough: bool) -> Callable[[float], None]:
+    def begin_sample(self, is_rough: bool = False) -> Callable[[float], None]:
         """Returns what takes the seconds of the next launch, once they are known.
 
         A first timing that `is_rough` may include a compile, so the second caps it.
