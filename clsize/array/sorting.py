@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from clsize import ops
 from clsize.array.conversion import alike, in_type
 from clsize.array.devices import narrowed
 from clsize.array.float64_keys import float64_keys, would_lose_digits
 from clsize.array.indexing import take
 from clsize.array.offsets import INDEX
 from clsize.array.shapes import dense, moveaxis, reshape
+from clsize.array.sort_plans import Sort, order_defines, plan_sort
 from clsize.array.walks import add_tasks, has_few_items
 from clsize.compute.functions import traced
 from clsize.compute.plans import Planner, Start
@@ -21,25 +21,9 @@ from clsize.graph.tracing import add_node, new
 from clsize.graph.values import V, Value
 from clsize.model import ArgumentError, ceil_div
 from clsize.ops.arguments import as_axis, one_axis
-from clsize.ops.dtypes import DType, c_name, part_of
 from clsize.ops.memory_order import order_of_copy
 
-_RUN = 16
-_CPU_CHUNK, _GPU_CHUNK = 4096, 8
-
-_SIGNATURES = {"sort_runs": "*q ** qq", "merge_runs": "** ** qqqq", "search": "*qq *qq * i"}
-
-
-def _source(kernel: str, dtype: DType, descending: bool = False) -> KernelSource:
-    part = c_name(np.dtype(f"u{part_of(dtype).itemsize}"))
-    defines = {
-        "PART": part,
-        "ELEMENT": f"{part}2" if dtype.kind == "c" else part,
-        "KIND": f"'{dtype.kind}'",
-        "DESCENDING": descending,
-        "RUN": _RUN,
-    }
-    return KernelSource("array/sorting.cl", kernel, _SIGNATURES[kernel], defines)
+_CPU_SEARCHES = 8
 
 
 def argsort(
@@ -50,14 +34,16 @@ def argsort(
     Equal elements keep their order whatever `stable` says. Complex numbers go by their real parts
     first. A NaN, or a complex number that has one, counts as greater than all others.
     """
-    return _argsort(bool(descending), *_with_axis(x if x.ndim else reshape(x, 1), axis))
+    return _sorted(
+        Sort(bool(descending), False, True), *_with_axis(x if x.ndim else reshape(x, 1), axis)
+    )[0]
 
 
 def sort(
     x: V, /, axis: int | None = -1, *, descending: bool = False, stable: bool | None = True
 ) -> Any:
     """A copy in the order that `argsort` gives."""
-    return _sort(bool(descending), *_with_axis(x, axis))
+    return _sorted(Sort(bool(descending), True, False), *_with_axis(x, axis))[0]
 
 
 def _with_axis(x: V, axis: int | None) -> tuple[int, V]:
@@ -66,52 +52,18 @@ def _with_axis(x: V, axis: int | None) -> tuple[int, V]:
 
 
 @traced("array.sort", options=2)
-def _sort(descending: bool, axis: int, x: Value) -> Any:
-    moved = moveaxis(x, axis, -1)
-    lines = dense(moved)
-    result = moveaxis(sort_lines(descending, False, lines)[0], -1, axis)
-    # The result lies in memory as `x` does.
-    return result if lines is moved else ops.fill(new(x.shape, x.dtype, order_of_copy(x)), result)
-
-
-@traced("array.argsort", options=2)
-def _argsort(descending: bool, axis: int, x: Value) -> Any:
-    _, indices = sort_lines(descending, True, dense(moveaxis(x, axis, -1)))
-    return dense(moveaxis(indices, -1, axis))
-
-
-@traced("array.sort", options=2)
-def sort_lines(descending: bool, with_indices: bool, lines: Value) -> tuple[Any, ...]:
-    """A dense array sorted along its last axis, and if wanted the index of each element in it."""
-    types = (lines.dtype, INDEX) if with_indices else (lines.dtype,)
-    results = [new(lines.shape, dtype) for dtype in types]
-    if lines.size:
-        add_node("opaque", descending, [lines], results, _plan_sort)
+def _sorted(sort: Sort, axis: int, x: Value) -> tuple[Any, ...]:
+    """As in NumPy, the values lie in memory as `x` does, and the indices in C order."""
+    results = [new(x.shape, x.dtype, order_of_copy(x))] if sort.gives_values else []
+    results += [new(x.shape, INDEX)] if sort.gives_indices else []
+    if x.size:
+        lines, *outputs = (moveaxis(each, axis, -1) for each in (x, *results))
+        add_node("opaque", sort, [lines], outputs, plan_sort)
     return tuple(results)
 
 
-def _plan_sort(node: Node, planner: Planner) -> None:
-    """Runs are sorted, then merged to and fro so that the last merge writes the results."""
-    lines, *results = node.views
-    length, size = lines.shape[-1], prod(lines.shape)
-    rows, widths = (
-        size // length,
-        [_RUN << k for k in range((ceil_div(length, _RUN) - 1).bit_length())],
-    )
-    spares = [planner.temporary(size * x.dtype.itemsize) for x in results]
-    current, spare = ([*each, None][:2] for each in (results, spares))
-    if len(widths) % 2:
-        current, spare = spare, current
-    sort_runs, merge_runs = (
-        _source(name, lines.dtype, node.operation) for name in ("sort_runs", "merge_runs")
-    )
-    args: Any = lines, Start(lines), *current, rows, length
-    add_tasks(planner, sort_runs, rows * ceil_div(length, _RUN), _RUN * size, args)
-    for width in widths:
-        chunk = min(2 * width, _CPU_CHUNK if has_few_items(planner.target) else _GPU_CHUNK)
-        args = *current, *spare, rows, length, width, chunk
-        add_tasks(planner, merge_runs, rows * ceil_div(length, chunk), size, args)
-        current, spare = spare, current
+def sort_lines(descending: bool, with_indices: bool, lines: Value) -> Any:
+    return _sorted(Sort(descending, True, with_indices), lines.ndim - 1, lines)
 
 
 def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Any:
@@ -151,5 +103,9 @@ def _searchsorted(goes_right: bool, x1: Value, x2: Value) -> Any:
 def _plan_search(node: Node, planner: Planner) -> None:
     line, wanted, places = node.views
     (length,), count = line.shape, prod(wanted.shape)
-    args = line, Start(line), length, wanted, Start(wanted), count, places, node.operation
-    add_tasks(planner, _source("search", line.dtype), count, count * length.bit_length(), args)
+    searches = _CPU_SEARCHES if has_few_items(planner.target) else 1
+    defines = order_defines(line.dtype, planner.queue)
+    defines |= {"GOES_RIGHT": node.operation, "SEARCHES": searches}
+    source = KernelSource("array/search.cl", "search", "*qq *qq *", defines)
+    args = line, Start(line), length, wanted, Start(wanted), count, places
+    add_tasks(planner, source, ceil_div(count, searches), count * length.bit_length(), args)

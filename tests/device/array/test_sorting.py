@@ -41,3 +41,40 @@ def test_unsigned_integers_are_searched_exactly_without_float64(variant):
 def test_a_sorter_must_have_an_index_for_each_element(rig):
     with pytest.raises(ValueError, match="sorter has shape"):
         xp.searchsorted(rig.put(rig.data(4)), 1, sorter=[0, 1])
+
+
+SPECIAL = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-40, -1e-40]
+
+
+def awkward(rig, shape, dtype):
+    """Wide-ranging values, half of them replaced by ties and special ones."""
+    x = rig.random.integers(0, 256, (*shape, np.dtype(dtype).itemsize), np.uint8).view(dtype)[
+        ..., 0
+    ]
+    ties = SPECIAL if x.dtype.kind in "fc" else [0, 1, np.iinfo(dtype).min, np.iinfo(dtype).max]
+    with np.errstate(all="ignore"):
+        return np.where(
+            rig.random.random(shape) < 0.5, x, rig.random.choice(np.array(ties, dtype), shape)
+        )
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+@pytest.mark.parametrize("name", ["general", "gpu"])
+def test_rows_of_any_length_are_sorted_stably_to_the_bit(variant, name, dtype):
+    rig = variant(name)
+    shapes = [(700, 1), (600, 3), (37, 16), (19, 100), (17, 1000), (3, 3840), (2, 4097), (1, 20001)]
+    for shape in shapes:
+        x = awkward(rig, shape, dtype)
+        assert np.asarray(xp.sort(rig.put(x))).tobytes() == np.sort(x, stable=True).tobytes()
+        rig.agrees(lambda xp, x: xp.argsort(x, stable=True), x)
+
+
+@pytest.mark.parametrize("name", ["general", "gpu"])
+def test_any_axis_of_any_view_is_sorted(variant, name):
+    rig = variant(name)
+    x = rig.data((5, 18, 7))
+    for axis, view in itertools.product((0, 1, 2, None), (lambda x: x, lambda x: x.T[::-1, 1:])):
+        rig.agrees(
+            lambda xp, x: (xp.sort(view(x), axis), xp.argsort(view(x), axis, stable=True)), x
+        )  # noqa: B023
+        assert xp.sort(view(rig.put(x)), axis).strides == np.sort(view(x), axis).strides

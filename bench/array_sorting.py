@@ -1,0 +1,68 @@
+"""Time sorts, order statistics, counting and Fourier transforms beside NumPy's or CuPy's.
+
+python bench/array_sorting.py [--peer numpy|cupy] [--log2-size 22] [WORD ...]
+
+Only cases whose names hold one of the words run. Each result is checked against the peer's.
+"""
+
+import argparse
+import importlib
+from functools import partial
+
+import numpy as np
+from timing import interleaved, print_table
+
+import clsize.array as xp
+
+
+def cases(size, rng):
+    """Each name, with a function of a namespace and arrays, and those arrays."""
+    numbers = {
+        "float32": rng.standard_normal(size, np.float32),
+        "float64": rng.standard_normal(size),
+    }
+    for dtype, x in numbers.items():
+        for length in (size, 30000, 1000, 100, 9):
+            rows = x[: size // length * length].reshape(-1, length).squeeze()
+            shape = "one row" if length == size else f"rows of {length}"
+            yield f"sort, {dtype}, {shape}", lambda xp, x: xp.sort(x), [rows]
+            yield f"argsort, {dtype}, {shape}", lambda xp, x: xp.argsort(x), [rows]
+
+
+def check(name, found, expected, inputs):
+    found, expected = np.asarray(found), expected.get() if hasattr(expected, "get") else expected
+    if name.startswith("argsort"):  # the peer may order ties in another way
+        found, expected = (np.take_along_axis(inputs[0], x, -1) for x in (found, expected))
+    if "sort" in name:
+        assert np.array_equal(found, expected), name
+    else:
+        np.testing.assert_allclose(
+            found, expected, 1e-4, 1e-5 * np.abs(expected).max(), err_msg=name
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--peer", choices=["numpy", "cupy"], default="numpy")
+    parser.add_argument("--log2-size", type=int, default=22)
+    options = parser.parse_args()
+    peer, rows = importlib.import_module(options.peer), []
+    wait = peer.cuda.Device().synchronize if options.peer == "cupy" else lambda: None
+    for name, function, inputs in cases(2**options.log2_size, np.random.default_rng(0)):
+        if not any(word in name for word in options.words):
+            continue
+        arrays = [*map(xp.asarray, inputs)]
+        ours, theirs = (
+            partial(function, xp, *arrays),
+            partial(function, peer, *map(peer.asarray, inputs)),
+        )
+        check(name, ours(), theirs(), inputs)
+        contenders = {"ours": (ours, arrays[0].device.finish), "peer": (theirs, wait)}
+        own, other = interleaved(contenders, rounds=5, seconds=0.3).values()
+        rows.append([name, f"{own * 1e3:.2f}", f"{other * 1e3:.2f}", f"{other / own:.2f}"])
+    print_table(["", "clsize, ms", f"{options.peer}, ms", "speed-up"], rows)
+
+
+if __name__ == "__main__":
+    main()
