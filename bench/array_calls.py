@@ -16,7 +16,7 @@ from functools import partial
 
 import numpy as np
 import pyopencl as cl
-from array_jobs import with_clsize, with_torch
+from array_jobs import host_route_note, with_clsize, with_torch
 from timing import interleaved, print_table
 
 import clsize.array as xp

@@ -8,6 +8,7 @@ of array-api-compat.
 
 import argparse
 import importlib
+import os
 import statistics
 import sys
 from functools import partial
@@ -26,6 +27,13 @@ JOBS = sorted(path.stem for path in EXAMPLES.glob("*.py") if path.stem != "compa
 
 def on_gpu():
     return bool(xp.__array_namespace_info__().default_device().device.type & cl.device_type.GPU)
+
+
+def host_route_note():
+    if os.environ.get("CLSIZE_HOST") == "never":
+        return "The host route was off: kernels ran every call."
+    small = "" if on_gpu() else "small calls, and "
+    return f"The host route was on: NumPy ran {small}names that have no kernel."
 
 
 # Each of these returns a call of the job, a wait for it, and a copy of a result to the host.
@@ -100,6 +108,7 @@ def main():
     means = [f"{statistics.geometric_mean(each):.2f}" if each else None for each in ratios.values()]
     header = ["job", "batch", "clsize, ms", *(f"times {peer}" for peer in ratios)]
     print_table(header, [*rows, ["geometric mean", None, None, *means]])
+    print(host_route_note())
 
 
 if __name__ == "__main__":

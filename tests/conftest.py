@@ -15,6 +15,8 @@ sys.path.append(str(Path(__file__).parents[1]))
 # No test may read or write the tunings of whoever runs it.
 _tunings = tempfile.TemporaryDirectory(prefix="clsize-tests-")
 os.environ["CLSIZE_CACHE_DIR"] = _tunings.name
+# Most tests use small arrays to test kernels. Those of the host route turn it on.
+os.environ.setdefault("CLSIZE_HOST", "never")
 
 settings.register_profile(
     "clsize",

@@ -1,38 +1,22 @@
-"""The Python array API standard, 2024.12, on any OpenCL device. See docs/arrays.md.
+"""NumPy's names and the array API standard, 2024.12, on any OpenCL device. See docs/arrays.md.
 
-Functions take NumPy's positional arguments too, and convert anything that `asarray` takes. They
-return at once, unless their help says that they wait.
+Functions take NumPy's arguments, and convert anything that `asarray` takes. Those that run on the
+device return at once, unless their help says that they wait. NumPy runs the others on the host.
 """
 
-from numpy import (
-    bool,
-    complex64,
-    complex128,
-    e,
-    float32,
-    float64,
-    inf,
-    int8,
-    int16,
-    int32,
-    int64,
-    nan,
-    newaxis,
-    pi,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
+import numpy as _numpy
 
 from clsize.array import (
     creation,
     data_types,
     elementwise,
     errors,
+    fft,
     linalg,
     manipulation,
+    namespaces,
     numpy_names,
+    random,
     sets,
     statistics,
 )
@@ -50,7 +34,7 @@ from clsize.array.wrapping import asarray
 
 __array_api_version__ = "2024.12"
 
-# NumPy's older names.
+# Other names for the same functions.
 absolute = abs
 amax = max
 amin = min
@@ -61,57 +45,31 @@ arcsinh = asinh
 arctan = atan
 arctan2 = atan2
 arctanh = atanh
+around = round
+bitwise_not = invert = bitwise_invert
 concatenate = concat
 conjugate = conj
-cross = linalg.cross
+degrees = rad2deg
+left_shift = bitwise_left_shift
 mod = remainder
-ndarray = Array
 power = pow
+radians = deg2rad
+right_shift = bitwise_right_shift
 transpose = permute_dims
 true_divide = divide
 
+ndarray = Array
+vectorize = namespaces.Vectorize
+r_, c_, mgrid, ogrid = map(namespaces.Indexer, ("r_", "c_", "mgrid", "ogrid"))
+exceptions, ma, polynomial, testing, typing = map(
+    namespaces.mirror, ("exceptions", "ma", "polynomial", "testing", "typing")
+)
+
 __all__ = [
-    "Array",
-    "__array_api_version__",
-    "__array_namespace_info__",
-    "absolute",
-    "amax",
-    "amin",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "asarray",
-    "bool",
-    "complex64",
-    "complex128",
-    "concatenate",
-    "conjugate",
-    "cross",
-    "e",
-    "float32",
-    "float64",
-    "inf",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "linalg",
-    "mod",
-    "nan",
-    "ndarray",
-    "newaxis",
-    "pi",
-    "power",
-    "transpose",
-    "true_divide",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
+    "Array", "__array_api_version__", "__array_namespace_info__", "absolute", "amax", "amin",
+    "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "around", "asarray",
+    "bitwise_not", "concatenate", "conjugate", "degrees", "fft", "invert", "left_shift", "linalg",
+    "mod", "power", "radians", "random", "right_shift", "transpose", "true_divide",
 ]  # fmt: skip
 __all__ += creation.__all__
 __all__ += data_types.__all__
@@ -121,3 +79,5 @@ __all__ += manipulation.__all__
 __all__ += numpy_names.__all__
 __all__ += sets.__all__
 __all__ += statistics.__all__
+
+__getattr__ = namespaces.complete(globals(), _numpy)

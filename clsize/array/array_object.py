@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
-from types import ModuleType
+from types import GenericAlias, ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,57 +14,90 @@ from numpy.typing import DTypeLike, NDArray
 from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
-from clsize.array import contraction, dispatch, dlpack, indexing, products, shapes, sorting, ufuncs
-from clsize.array.conversion import allocate_like, convert, copied, download
-from clsize.array.devices import Device, averaged_type
-from clsize.array.dispatch import OPERANDS
+from clsize.array import (
+    contraction,
+    dispatch,
+    dlpack,
+    indexing,
+    products,
+    shapes,
+    sorting,
+    ufuncs,
+)
+from clsize.array.attributes import Flags, Flat
+from clsize.array.conversion import (
+    allocate,
+    as_integers,
+    as_shape,
+    convert,
+    copied,
+    download,
+)
+from clsize.array.devices import Device, averaged_type, chosen_type, queue_for
+from clsize.array.host_arrays import HostValue, current_values
+from clsize.array.operators import arithmetic, comparison, equality, multiply, power, set_item
 from clsize.array.repeats import repeat
+from clsize.array.routing import host_method, method
+from clsize.array.small_calls import item_getter, item_setter, unary_method
 from clsize.array.ufuncs import UFUNCS
 from clsize.compute.foreign import as_pyopencl
-from clsize.graph.values import Access, Value
-from clsize.graph.views import with_access
+from clsize.graph.tracing import active
+from clsize.graph.values import Access
+from clsize.graph.views import reshaped, with_access
 from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import Axes
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
 
-def _operate(function: Callable[..., Any], x1: Any, x2: Any, other: Any) -> Any:
-    return function(x1, x2) if isinstance(other, OPERANDS) else NotImplemented
+class Array(HostValue):
+    """An array on an OpenCL device. Make one with `asarray` or another creation function.
 
-
-def _update(function: Callable[..., Any], x: Array, other: Any) -> Any:
-    """A scalar is not changed, so `+=` binds its name to a new one."""
-    if not isinstance(other, OPERANDS):
-        return NotImplemented
-    return function(x, other, out=None if x._access is Access.SCALAR else x)
-
-
-def _compare(name: str, x: Array, other: Any) -> Any:
-    if name in ("equal", "not_equal") and (other is None or isinstance(other, (str, bytes))):
-        result = ops.fill(allocate_like(x, x.shape, np.dtype(bool)), name == "not_equal")
-        return with_access(result, Access.SCALAR)
-    return ufuncs.compare(name, x, other) if isinstance(other, OPERANDS) else NotImplemented
-
-
-class Array(Value):
-    """An array on an OpenCL device. Make one with `asarray` or another creation function."""
+    `Array(shape, dtype)` is `empty(shape, dtype)`, as with `numpy.ndarray`.
+    """
 
     __slots__ = ()
     __array_priority__ = 200
+    __class_getitem__: Any = classmethod(GenericAlias)
 
-    def __init__(self) -> None:
-        raise ArgumentTypeError("make an array with clsize.array.asarray, zeros or the like")
+    def __init__(self, shape: Any, dtype: DTypeLike | None = None) -> None:
+        queue = queue_for(None)
+        self._become(allocate(Array, queue, as_shape(shape), chosen_type(dtype, float, queue)))
+
+    def _become(self, x: Array) -> None:
+        self._memory, self._layout, self._offset = x._memory, x._layout, x._offset
+        self._queue, self._access, self._host = x._queue, x._access, None
+
+    def _set_shape(self, shape: Any) -> None:
+        if self._access is Access.SCALAR or not reshaped(self._layout, as_integers(shape, "shape")):
+            raise AttributeError("this array takes that shape only by a copy; use reshape")
+        self._become(shapes.reshape(self, shape))
+
+    shape: Any = HostValue.shape.setter(_set_shape)  # type: ignore[attr-defined]
+
+    @property
+    def flags(self) -> Flags:
+        """Whether the array is contiguous, and whether it can be written to."""
+        return Flags(self)
+
+    @property
+    def flat(self) -> Flat:
+        """The elements in C order, to index, assign to or iterate over."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, value: Any) -> None:
+        self.flat[:] = value
 
     @property
     def device(self) -> cl.CommandQueue:
         """The queue that operations on this array go to."""
         return self._queue
 
-    @property
-    def T(self) -> Array:
-        """A view with the axes reversed."""
-        return shapes.permute_dims(self)
+    T: Any = property(
+        unary_method(operator.attrgetter("T"), shapes.permute_dims),
+        doc="A view with the axes reversed.",
+    )
 
     @property
     def mT(self) -> Array:
@@ -91,6 +124,7 @@ class Array(Value):
             raise ArgumentTypeError(f"an array of {self.dtype} has no imaginary parts to set")
         self.imag[...] = value
 
+    @method
     def sum(
         self,
         axis: Axes = None,
@@ -101,6 +135,7 @@ class Array(Value):
         """The sum over `axis`."""
         return ops.sum(self, axis, dtype, out, keepdims)
 
+    @method
     def prod(
         self,
         axis: Axes = None,
@@ -111,6 +146,7 @@ class Array(Value):
         """The product over `axis`."""
         return ops.prod(self, axis, dtype, out, keepdims)
 
+    @method
     def mean(
         self,
         axis: Axes = None,
@@ -121,6 +157,7 @@ class Array(Value):
         """The mean over `axis`."""
         return ops.mean(self, axis, averaged_type(self, dtype), out, keepdims)
 
+    @method
     def var(
         self,
         axis: Axes = None,
@@ -136,6 +173,7 @@ class Array(Value):
             self, axis, averaged_type(self, dtype), out, ddof, keepdims, correction=correction
         )
 
+    @method
     def std(
         self,
         axis: Axes = None,
@@ -151,133 +189,185 @@ class Array(Value):
             self, axis, averaged_type(self, dtype), out, ddof, keepdims, correction=correction
         )
 
+    @method
     def min(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
         """The least element over `axis`, or NaN if there is one."""
         return ops.min(self, axis, out, keepdims)
 
+    @method
     def max(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
         """The greatest element over `axis`, or NaN if there is one."""
         return ops.max(self, axis, out, keepdims)
 
+    @method
     def any(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
         """Whether any element over `axis` is not zero."""
         return ops.any(self, axis, out, keepdims)
 
+    @method
     def all(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
         """Whether every element over `axis` is not zero."""
         return ops.all(self, axis, out, keepdims)
 
+    @method
     def argmin(
         self, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
     ) -> Array:
         """The index of the first least element, or of the first NaN."""
         return ops.argmin(self, axis, out, keepdims=keepdims)
 
+    @method
     def argmax(
         self, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
     ) -> Array:
         """The index of the first greatest element, or of the first NaN."""
         return ops.argmax(self, axis, out, keepdims=keepdims)
 
+    @method
     def cumsum(
         self, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
     ) -> Array:
         """The running sum along `axis`, or in C order."""
         return ops.cumsum(self, axis, dtype, out)
 
+    @method
     def cumprod(
         self, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
     ) -> Array:
         """The running product along `axis`, or in C order."""
         return ops.cumprod(self, axis, dtype, out)
 
+    @method
     def trace(
         self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
     ) -> Array:
         """The sums of the diagonals that `diagonal` gives."""
         return self.diagonal(offset, axis1, axis2).sum(-1, dtype)
 
+    @method
     def dot(self, other: Any, /) -> Array:
         """As `clsize.array.dot`."""
         return contraction.dot(self, other)
 
+    @method
     def clip(self, min: Any = None, max: Any = None, out: Array | None = None) -> Array:
         """Each element limited to `min` and `max`."""
         return ufuncs.clip(self, min, max, out)
 
+    @method
     def round(self, decimals: int = 0, out: Array | None = None) -> Array:
         """Each element rounded, with halves going to the even neighbour."""
         return ufuncs.round(self, decimals, out)
 
+    @method
     def conj(self) -> Array:
         """The complex conjugate. As in NumPy, a real array is returned itself."""
         return UFUNCS["conj"](self) if self.dtype.kind == "c" else self
 
     conjugate = conj
 
+    @method
     def astype(self, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
         """This array in another type. With `copy=False`, it is itself if nothing would change."""
         result = convert(Array, self, float if dtype is None else dtype, device, copy or None)
         return with_access(result, Access.SCALAR) if self._access is Access.SCALAR else result
 
+    @method
     def copy(self, order: str = "C") -> Array:
         """A dense copy, in "C" or "F" order, or in this array's for "K"."""
         return self if self._access is Access.SCALAR else copied(self, order)
 
-    def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
+    @method
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """`clsize.array.reshape`, with the shape as one tuple or as several arguments."""
-        return shapes.reshape(self, shape[0] if len(shape) == 1 else shape, copy=copy)
+        return shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order=order, copy=copy)
 
+    @method
     def transpose(self, *axes: Any) -> Array:
         """A view with the axes in this order, given as one tuple or as several arguments."""
         return shapes.permute_dims(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def ravel(self) -> Array:
-        """The elements in C order along one axis; a view if they already lie so."""
-        return shapes.ravel(self)
+    @method
+    def ravel(self, *, order: str = "C") -> Array:
+        """The elements in C or F order along one axis; a view if they already lie so."""
+        return shapes.ravel(self, order=order)
 
-    def flatten(self) -> Array:
-        """A copy with one axis, in C order."""
-        return shapes.reshape(self, -1, copy=True)
+    @method
+    def flatten(self, *, order: str = "C") -> Array:
+        """A copy with one axis, in C or F order."""
+        return shapes.reshape(self, -1, order=order, copy=True)
 
+    def view(self, dtype: Any = None, type: Any = None) -> Array:
+        """The same memory, perhaps read as another type."""
+        if type not in (None, Array):
+            raise ArgumentTypeError(f"a device's array cannot be viewed as a {type.__name__}")
+        own = self.dtype if dtype is None or dtype is Array else np.dtype(dtype)
+        if chosen_type(own, None, self._queue) != own:
+            raise ArgumentTypeError("a device's array cannot be viewed in another byte order")
+        return shapes.reinterpreted(self, own)
+
+    def resize(self, *shape: Any, refcheck: bool = True) -> None:
+        """Give this array a new shape, cut short or filled up with zeros."""
+        values = download(self)
+        values.resize(*shape, refcheck=False)
+        if values.size == self.size and self.flags.c_contiguous:
+            self.shape = values.shape
+        else:
+            self._become(convert(Array, values, None, self._queue))
+
+    def setflags(self, write: bool | None = None) -> None:
+        """`write=False` makes the array read-only."""
+        if write is not None:
+            self.flags.writeable = write
+
+    @method
     def squeeze(self, axis: Axes = None) -> Array:
         """A view without these axes of length 1, or without all of them."""
         return shapes.squeeze(self, axis)
 
+    @method
     def swapaxes(self, axis1: int, axis2: int) -> Array:
         """A view with two axes exchanged."""
         return shapes.swapaxes(self, axis1, axis2)
 
+    @method
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
         """A read-only view of the diagonals of two axes, as a new last axis."""
         return shapes.diagonal(self, offset, axis1, axis2)
 
+    @method
     def repeat(self, repeats: Any, axis: int | None = None) -> Array:
         """Each element along `axis`, or of the flattened array, `repeats` times over."""
         return repeat(self, repeats, axis)
 
+    @method
     def take(self, indices: Any, axis: int | None = None) -> Array:
         """The elements at these `indices` along `axis`, or of the flattened array."""
         return indexing.take(self, indices, axis)
 
+    @method
     def nonzero(self) -> tuple[Array, ...]:
         """For each axis, the indices of the elements that are not zero."""
         return indexing.nonzero(self)
 
+    @method
     def argsort(
         self, axis: int | None = -1, *, descending: bool = False, stable: bool | None = True
     ) -> Array:
         """The indices that sort each line along `axis`."""
         return sorting.argsort(self, axis, descending=descending, stable=stable)
 
+    @method
     def searchsorted(self, values: Any, /, side: str = "left", sorter: Any = None) -> Array:
         """Where each of the `values` would go in this ascending vector."""
         return sorting.searchsorted(self, values, side, sorter)
 
+    @method
     def sort(self, axis: int = -1) -> None:
         """Sort each line along `axis`, in place."""
         self[...] = sorting.sort(self, axis)
 
+    @method
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""
         if self._access is not Access.SCALAR:
@@ -293,11 +383,28 @@ class Array(Value):
             return (self.reshape(-1) if len(index) == 1 else self)[index].item()
         if self.size != 1:
             raise ArgumentError(f"an array of shape {self.shape} is not a single number")
-        return download(self).item()
+        values = current_values(self)
+        return (download(self) if values is None else values).item()
 
     def tolist(self) -> Any:
         """Wait for the elements, and return them as nested lists."""
         return download(self).tolist()
+
+    def tobytes(self, order: Any = "C") -> bytes:
+        """Wait for the elements, and return their bytes."""
+        return download(self).tobytes(order)
+
+    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+        """Wait for the elements, and write them as NumPy does."""
+        download(self).tofile(fid, sep, format)
+
+    def dump(self, file: Any) -> None:
+        """Wait for the elements, and pickle NumPy's array of them to a file."""
+        download(self).dump(file)
+
+    def dumps(self) -> bytes:
+        """Wait for the elements, and return a pickle of NumPy's array of them."""
+        return download(self).dumps()
 
     def to_pyopencl(self) -> PyOpenCLArray:
         """The same memory and events as a `pyopencl.array.Array`, with this offset and strides."""
@@ -309,162 +416,38 @@ class Array(Value):
             raise ArgumentError("there are no streams; pass the queue as the device")
         return convert(Array, self, None, device)
 
-    def __getitem__(self, key: Any, /) -> Array:
-        return indexing.get_item(self, key)
+    put, choose, compress = map(host_method, ("put", "choose", "compress"))
+    partition, argpartition = map(host_method, ("partition", "argpartition"))
+    byteswap, getfield, setfield = map(host_method, ("byteswap", "getfield", "setfield"))
 
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        indexing.set_item(self, key, value)
+    __getitem__ = item_getter(indexing.get_item)
+    __setitem__ = item_setter(set_item)
 
-    def __add__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["add"], self, other, other)
+    __add__, __radd__, __iadd__ = arithmetic("add", ufuncs.add)
+    __sub__, __rsub__, __isub__ = arithmetic("sub", ufuncs.subtract)
+    __mul__, __rmul__, __imul__ = arithmetic("mul", ufuncs.multiply, multiply)
+    __truediv__, __rtruediv__, __itruediv__ = arithmetic("truediv", ufuncs.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = arithmetic("floordiv", UFUNCS["floor_divide"])
+    __mod__, __rmod__, __imod__ = arithmetic("mod", UFUNCS["remainder"])
+    __pow__, __rpow__, __ipow__ = arithmetic("pow", ufuncs.power, power)
+    __matmul__, __rmatmul__, __imatmul__ = arithmetic("matmul", products.matmul)
+    __and__, __rand__, __iand__ = arithmetic("and", UFUNCS["bitwise_and"])
+    __or__, __ror__, __ior__ = arithmetic("or", UFUNCS["bitwise_or"])
+    __xor__, __rxor__, __ixor__ = arithmetic("xor", UFUNCS["bitwise_xor"])
+    __lshift__, __rlshift__, __ilshift__ = arithmetic("lshift", UFUNCS["bitwise_left_shift"])
+    __rshift__, __rrshift__, __irshift__ = arithmetic("rshift", UFUNCS["bitwise_right_shift"])
 
-    def __radd__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["add"], other, self, other)
+    __lt__ = comparison(operator.lt, "less")
+    __le__ = comparison(operator.le, "less_equal")
+    __gt__ = comparison(operator.gt, "greater")
+    __ge__ = comparison(operator.ge, "greater_equal")
+    __eq__: Any = equality(operator.eq, "equal")
+    __ne__: Any = equality(operator.ne, "not_equal")
 
-    def __iadd__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["add"], self, other)
-
-    def __sub__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["subtract"], self, other, other)
-
-    def __rsub__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["subtract"], other, self, other)
-
-    def __isub__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["subtract"], self, other)
-
-    def __mul__(self, other: Any, /) -> Array:
-        if self._access is Access.SCALAR and isinstance(other, (list, tuple, str)):
-            return NotImplemented  # as in NumPy, the list is then repeated
-        return _operate(UFUNCS["multiply"], self, other, other)
-
-    def __rmul__(self, other: Any, /) -> Array:
-        return self.__mul__(other)
-
-    def __imul__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["multiply"], self, other)
-
-    def __truediv__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["divide"], self, other, other)
-
-    def __rtruediv__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["divide"], other, self, other)
-
-    def __itruediv__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["divide"], self, other)
-
-    def __floordiv__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["floor_divide"], self, other, other)
-
-    def __rfloordiv__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["floor_divide"], other, self, other)
-
-    def __ifloordiv__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["floor_divide"], self, other)
-
-    def __mod__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["remainder"], self, other, other)
-
-    def __rmod__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["remainder"], other, self, other)
-
-    def __imod__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["remainder"], self, other)
-
-    def __pow__(self, other: Any, /) -> Array:
-        if type(other) is int and other == 2 and self._access is not Access.SCALAR:
-            return UFUNCS["square"](self)  # as in NumPy, where booleans then give int8
-        return _operate(ufuncs.power, self, other, other)
-
-    def __rpow__(self, other: Any, /) -> Array:
-        return _operate(ufuncs.power, other, self, other)
-
-    def __ipow__(self, other: Any, /) -> Array:
-        return _update(ufuncs.power, self, other)
-
-    def __matmul__(self, other: Any, /) -> Array:
-        return _operate(products.matmul, self, other, other)
-
-    def __rmatmul__(self, other: Any, /) -> Array:
-        return _operate(products.matmul, other, self, other)
-
-    def __imatmul__(self, other: Any, /) -> Array:
-        return _update(products.matmul, self, other)
-
-    def __and__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_and"], self, other, other)
-
-    def __rand__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_and"], other, self, other)
-
-    def __iand__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["bitwise_and"], self, other)
-
-    def __or__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_or"], self, other, other)
-
-    def __ror__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_or"], other, self, other)
-
-    def __ior__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["bitwise_or"], self, other)
-
-    def __xor__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_xor"], self, other, other)
-
-    def __rxor__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_xor"], other, self, other)
-
-    def __ixor__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["bitwise_xor"], self, other)
-
-    def __lshift__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_left_shift"], self, other, other)
-
-    def __rlshift__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_left_shift"], other, self, other)
-
-    def __ilshift__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["bitwise_left_shift"], self, other)
-
-    def __rshift__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_right_shift"], self, other, other)
-
-    def __rrshift__(self, other: Any, /) -> Array:
-        return _operate(UFUNCS["bitwise_right_shift"], other, self, other)
-
-    def __irshift__(self, other: Any, /) -> Array:
-        return _update(UFUNCS["bitwise_right_shift"], self, other)
-
-    def __lt__(self, other: Any, /) -> Array:
-        return _compare("less", self, other)
-
-    def __le__(self, other: Any, /) -> Array:
-        return _compare("less_equal", self, other)
-
-    def __gt__(self, other: Any, /) -> Array:
-        return _compare("greater", self, other)
-
-    def __ge__(self, other: Any, /) -> Array:
-        return _compare("greater_equal", self, other)
-
-    def __eq__(self, other: Any, /) -> Array:  # type: ignore[override]
-        return _compare("equal", self, other)
-
-    def __ne__(self, other: Any, /) -> Array:  # type: ignore[override]
-        return _compare("not_equal", self, other)
-
-    def __neg__(self) -> Array:
-        return UFUNCS["negative"](self)
-
-    def __pos__(self) -> Array:
-        return UFUNCS["positive"](self)
-
-    def __abs__(self) -> Array:
-        return UFUNCS["abs"](self)
-
-    def __invert__(self) -> Array:
-        return UFUNCS["bitwise_invert"](self)
+    __neg__ = unary_method(operator.neg, UFUNCS["negative"])
+    __pos__ = unary_method(operator.pos, UFUNCS["positive"])
+    __abs__ = unary_method(operator.abs, UFUNCS["abs"])
+    __invert__ = unary_method(operator.invert, UFUNCS["bitwise_invert"])
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
         return self // other, self % other
@@ -487,6 +470,8 @@ class Array(Value):
         return bool((self == value).any())
 
     def __bool__(self) -> bool:
+        if isinstance(self._host, np.generic) and active.tape is None:
+            return bool(self._host)
         if self.size != 1:
             raise ArgumentError(
                 f"the truth of an array of shape {self.shape} is ambiguous; use any() or all()"
@@ -502,7 +487,12 @@ class Array(Value):
     def __complex__(self) -> complex:
         return complex(self._number())
 
+    def __trunc__(self) -> int:
+        return int(self._number())
+
     def __index__(self) -> int:
+        if isinstance(self._host, np.integer) and active.tape is None:
+            return int(self._host)
         if self.dtype.kind not in "iu":
             raise ArgumentTypeError(f"an array of {self.dtype} is not an index")
         return operator.index(self._number())
@@ -551,10 +541,10 @@ class Array(Value):
         return np.asarray(download(self), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return dispatch.call_ufunc(self.__array_namespace__(), ufunc, method, inputs, options)
+        return dispatch.call_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return dispatch.call_function(self.__array_namespace__(), function, types, args, options)
+        return dispatch.call_function(self, function, types, args, options)
 
     def __dlpack__(
         self,

@@ -14,6 +14,7 @@ from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.devices import MOST_AXES, Device, chosen_type, queue_for
+from clsize.array.host_arrays import SMALL, current_values, hosted
 from clsize.compute import transfers
 from clsize.compute.foreign import adopted, as_operand, is_on_device
 from clsize.compute.targets import target_of
@@ -101,6 +102,8 @@ def allocate_like(x: V, shape: Shape, dtype: DType, order: Sequence[int] | None 
 
 def download(x: Value) -> NDArray[Any]:
     """Wait for `x`, and return a copy."""
+    if (own := current_values(x)) is not None:
+        return np.array(own)
     first, end = byte_bounds(x._layout) if x.size else (0, 0)
     if end - first > x.nbytes + _SPARSE_BYTES:
         x = copied(x)
@@ -178,6 +181,8 @@ def _from_host(kind: type[V], obj: Any, dtype: Any, queue: Any, copy: bool | Non
         dtype = values.dtype
     dtype = chosen_type(dtype, values.dtype, queue)
     if copy is not False:
+        if values.size <= SMALL and target_of(queue).takes_small_calls:
+            return hosted(kind, queue, values.astype(dtype))
         return transfers.upload(kind, queue, values.astype(dtype, copy=False))
     may_share = not (is_python or isinstance(obj, np.generic)) and dtype == values.dtype
     if may_share and (shared := transfers.borrow(kind, queue, values)) is not None:

@@ -1,5 +1,6 @@
-"""The standard's data type functions. The types are NumPy's, and so is their promotion."""
+"""Types, which are NumPy's as their promotion is, and what needs none of an array's elements."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,17 @@ from numpy.typing import DTypeLike
 from clsize.array.array_object import Array
 from clsize.array.devices import Device
 from clsize.array.wrapping import asarray
+from clsize.graph.values import Access, overlap
+from clsize.model import NoKernelError
 from clsize.ops.dtypes import DType
 
-__all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+__all__ = [
+    "astype", "can_cast", "common_type", "finfo", "iinfo", "iscomplexobj", "isdtype", "isfortran",
+    "isrealobj", "isscalar", "may_share_memory", "ndim", "result_type", "shape", "size",
+]  # fmt: skip
+
+
+_ONE_ELEMENT = bytes(16)
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,12 @@ class FloatInfo:
     smallest_normal: float
     tiny: float
     dtype: DType
+
+    def __getattr__(self, name: str) -> Any:
+        """NumPy's further limits, such as `resolution`."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(np.finfo(self.dtype), name)
 
 
 def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
@@ -62,6 +77,43 @@ def isdtype(dtype: Any, kind: Any) -> bool:
 def result_type(*arrays_and_dtypes: Any) -> DType:
     """The type that these arrays, types and Python numbers are promoted to."""
     return np.result_type(*map(_type_of, arrays_and_dtypes))
+
+
+def _describing(numpys: Any) -> Callable[..., Any]:
+    """NumPy's function, given for each of our arrays one of the same shape and type."""
+
+    def function(*args: Any, **options: Any) -> Any:
+        return numpys(*map(_model, args), **{name: _model(x) for name, x in options.items()})
+
+    function.__doc__ = numpys.__doc__
+    return function
+
+
+def _model(x: Any) -> Any:
+    if type(x) is not Array:
+        return x
+    return np.ndarray(x.shape, x.dtype, _ONE_ELEMENT, 0, (0,) * x.ndim)
+
+
+shape, ndim, size, common_type = map(_describing, (np.shape, np.ndim, np.size, np.common_type))
+iscomplexobj, isrealobj = map(_describing, (np.iscomplexobj, np.isrealobj))
+
+
+def isscalar(element: Any) -> bool:
+    """Whether it is a number or a string. An element or a sum of an array is one."""
+    return element._access is Access.SCALAR if type(element) is Array else np.isscalar(element)
+
+
+def isfortran(a: Any) -> bool:
+    """Whether the array is contiguous in Fortran order, and not in C order."""
+    return a.flags.fnc
+
+
+def may_share_memory(a: Any, b: Any, /) -> bool:
+    """Whether the bounds of two arrays' memory overlap."""
+    if type(a) is Array and type(b) is Array:
+        return bool(overlap(a, b))
+    raise NoKernelError("only the host can compare a device's memory with its own")
 
 
 def _type_of(value: Any) -> Any:

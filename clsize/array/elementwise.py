@@ -3,79 +3,27 @@
 from functools import partial
 from typing import Any, Protocol
 
+import numpy as np
+
 from clsize.array import ufuncs
 from clsize.array.array_object import Array
+from clsize.array.conversion import in_type, like
+from clsize.array.devices import chosen_type, narrowed
 from clsize.array.wrapping import on_array, with_an_array
-from clsize.model import ArgumentTypeError
+from clsize.graph.values import PYTHON_NUMBERS
+from clsize.model import ArgumentTypeError, NoKernelError
+from clsize.ops.arguments import check_same_kind
 
 __all__ = [
-    "abs",
-    "acos",
-    "acosh",
-    "add",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "ceil",
-    "clip",
-    "conj",
-    "copysign",
-    "cos",
-    "cosh",
-    "divide",
-    "equal",
-    "exp",
-    "expm1",
-    "floor",
-    "floor_divide",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "imag",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "less",
-    "less_equal",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "maximum",
-    "minimum",
-    "multiply",
-    "negative",
-    "nextafter",
-    "not_equal",
-    "positive",
-    "pow",
-    "real",
-    "reciprocal",
-    "remainder",
-    "round",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "sqrt",
-    "square",
-    "subtract",
-    "tan",
-    "tanh",
-    "trunc",
+    "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
+    "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "ceil", "clip", "conj", "copysign", "cos", "cosh", "deg2rad", "divide", "equal", "exp", "exp2",
+    "expm1", "fabs", "float_power", "floor", "floor_divide", "fmax", "fmin", "greater",
+    "greater_equal", "heaviside", "hypot", "imag", "isfinite", "isinf", "isnan", "less",
+    "less_equal", "log", "log1p", "log2", "log10", "logaddexp", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative", "nextafter",
+    "not_equal", "positive", "pow", "rad2deg", "real", "reciprocal", "remainder", "rint", "round",
+    "sign", "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc",
 ]  # fmt: skip
 
 _HELP = """{}
@@ -83,6 +31,8 @@ _HELP = """{}
     Args:
         {}
         out: An array to write the result to. It may overlap an input.
+        where: Booleans that say which elements of `out` to write.
+        dtype: The type to compute in.
 
     Returns:
         An array of the result for each element, in the type that NumPy gives.
@@ -94,24 +44,26 @@ _HELP = """{}
 
 
 class Unary(Protocol):
-    def __call__(self, x: Any, /, out: Array | None = None) -> Array: ...
+    def __call__(
+        self, x: Any, /, out: Any = None, *, where: Any = True, dtype: Any = None
+    ) -> Array: ...
 
 
 class Binary(Protocol):
-    def __call__(self, x1: Any, x2: Any, /, out: Array | None = None) -> Array: ...
+    def __call__(
+        self, x1: Any, x2: Any, /, out: Any = None, *, where: Any = True, dtype: Any = None
+    ) -> Array: ...
 
 
-def _unary(name: str, summary: str) -> Unary:
-    run = ufuncs.UFUNCS[name]
+def _unary(name: str, summary: str, special: Any = None) -> Unary:
+    run = special or ufuncs.UFUNCS[name]
 
-    def function(x: Any, /, out: Array | None = None) -> Array:
-        result: Array = (
-            run(x) if type(x) is Array and out is None else run(*_checked(out, x), out=out)
-        )
-        return result
+    def function(x: Any, /, out: Any = None, *, where: Any = True, dtype: Any = None) -> Array:
+        if type(x) is Array and out is None and where is True and dtype is None and not special:
+            return run(x)
+        return _call(name, run, (x,), out, where, dtype, is_cast=bool(special))
 
     function.__doc__ = _HELP.format(summary, "x: An array or a number.")
-    function.__name__ = function.__qualname__ = name
     return function
 
 
@@ -119,21 +71,48 @@ def _binary(name: str, summary: str, special: Any = None) -> Binary:
     run: Any = special or ufuncs.UFUNCS[name]
     run = partial(ufuncs.compare, name) if name in ufuncs.COMPARISONS else run
 
-    def function(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
-        result: Array = run(*_checked(out, x1, x2), out=out)
-        return result
+    def function(
+        x1: Any, x2: Any, /, out: Any = None, *, where: Any = True, dtype: Any = None
+    ) -> Array:
+        return _call(name, run, (x1, x2), out, where, dtype, name not in ufuncs.UFUNCS)
 
     function.__doc__ = _HELP.format(summary, "x1, x2: Arrays or numbers, which broadcast.")
-    function.__name__ = function.__qualname__ = name
     return function
 
 
-def _checked(out: Any, *inputs: Any) -> Any:
-    if out is None:
-        return with_an_array(inputs)
-    if type(out) is not Array:
-        raise ArgumentTypeError(f"out must be an array of clsize.array, not {type(out).__name__}")
-    return inputs
+def _call(name: str, run: Any, inputs: Any, out: Any, where: Any, dtype: Any, is_cast: bool) -> Any:
+    """With `is_cast`, `run` needs its inputs in the types of NumPy's loop."""
+    out = out[0] if type(out) is tuple and len(out) == 1 else out
+    if not (out is None or isinstance(out, (Array, np.ndarray))):
+        raise ArgumentTypeError(f"out must be an array, not {type(out).__name__}")
+    if is_cast or dtype is not None:
+        inputs = _cast_for(getattr(np, name), inputs, dtype, out)
+    if where is True and type(out) is Array:
+        return run(*inputs, out=out)
+    result = run(*with_an_array(inputs))
+    if where is True and out is None:
+        return result
+    mask = like(result, where)
+    if out is None or mask.dtype != bool:
+        raise NoKernelError("on the device, where= takes booleans, and needs out=")
+    if isinstance(out, np.ndarray):
+        np.copyto(out, np.asarray(result), where=np.asarray(where))
+        return out
+    check_same_kind(result.dtype, out.dtype)
+    return ufuncs.where(mask, in_type(result, out.dtype), out, out)
+
+
+def _cast_for(ufunc: np.ufunc, inputs: Any, dtype: Any, out: Any) -> list[Array]:
+    """The inputs in the types of NumPy's loop for this result, if they may be cast so."""
+    first = (
+        out if type(out) is Array else next(x for x in with_an_array(inputs) if type(x) is Array)
+    )
+    inputs = [x if type(x) in PYTHON_NUMBERS else like(first, x) for x in inputs]
+    kinds = [getattr(x, "dtype", type(x)) for x in inputs]
+    wanted = None if dtype is None else chosen_type(dtype, None, first.device)
+    loop = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), wanted))
+    loop = tuple(narrowed(own, first.device) for own in loop)
+    return [like(first, x, own) for x, own in zip(inputs, loop, strict=False)]
 
 
 abs = _unary("abs", "The absolute value, or a complex number's length.")
@@ -206,6 +185,30 @@ pow = _binary(
     "`x1 ** x2`. Signed integer powers of integers are waited for, to be checked.",
     ufuncs.power,
 )
+
+
+def _heaviside(x1: Array, x2: Array, out: Any = None) -> Any:
+    return ufuncs.where(x1 == 0, x2, maximum(sign(x1), 0), out)
+
+
+def _ignoring_nan(is_kept: Any, x1: Array, x2: Array, out: Any = None) -> Any:
+    return ufuncs.where(is_kept(x1, x2) | (x2 != x2), x1, x2, out)
+
+
+fabs = _unary("fabs", "The absolute value, as a float.", ufuncs.UFUNCS["abs"])
+rint = _unary("rint", "The nearest whole number, as a float.", ufuncs.UFUNCS["round"])
+exp2 = _unary("exp2", "`2 ** x`.", partial(ufuncs.power, 2))
+deg2rad = _unary("deg2rad", "Degrees in radians.", partial(ufuncs.multiply, np.pi / 180))
+rad2deg = _unary("rad2deg", "Radians in degrees.", partial(ufuncs.multiply, 180 / np.pi))
+float_power = _binary("float_power", "`x1 ** x2` in double precision.", ufuncs.power)
+heaviside = _binary("heaviside", "0 below zero, 1 above it, and `x2` at zero.", _heaviside)
+fmax = _binary(
+    "fmax", "The greater, or the one that is not NaN.", partial(_ignoring_nan, greater_equal)
+)
+fmin = _binary(
+    "fmin", "The lesser, or the one that is not NaN.", partial(_ignoring_nan, less_equal)
+)
+
 round = on_array(ufuncs.round)
 clip = on_array(ufuncs.clip)
 real = on_array(ufuncs.real)

@@ -14,16 +14,15 @@ from numpy.typing import DTypeLike
 from clsize import linalg, ops
 from clsize.array import numpy_names
 from clsize.array.array_object import Array
-from clsize.array.conversion import allocate_like, as_integers
+from clsize.array.conversion import as_integers
 from clsize.array.devices import narrowed
-from clsize.array.elementwise import multiply, subtract
 from clsize.array.manipulation import matrix_transpose, moveaxis, reshape
-from clsize.array.numpy_names import matmul, tensordot, vecdot
+from clsize.array.namespaces import complete
+from clsize.array.numpy_names import cross, matmul, tensordot, vecdot
 from clsize.array.wrapping import as_array, as_arrays, asarray
-from clsize.compute.functions import traced
 from clsize.linalg import LinAlgError
 from clsize.model import ArgumentError
-from clsize.ops.arguments import Axes, as_axis, broadcast, many_axes
+from clsize.ops.arguments import Axes, many_axes
 
 __all__ = [
     "LinAlgError",
@@ -129,19 +128,4 @@ def outer(x1: Any, x2: Any, /) -> Array:
     return numpy_names.outer(x1, x2)
 
 
-def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
-    """The cross products of vectors of three elements along `axis`. The other axes broadcast."""
-    x1, x2 = as_arrays((x1, x2))
-    return _cross(as_axis(axis), x1, x2)
-
-
-@traced("array.cross", options=1)
-def _cross(axis: int, x1: Array, x2: Array) -> Array:
-    a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
-    if (a.shape[-1], b.shape[-1]) != (3, 3):
-        raise ArgumentError(f"x1 {x1.shape} and x2 {x2.shape} must have length 3 on axis {axis}")
-    dtype = narrowed(np.result_type(a.dtype, b.dtype), a.device)
-    result = allocate_like(a, broadcast(a.shape, b.shape), dtype)
-    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        subtract(multiply(a[..., j], b[..., k]), multiply(a[..., k], b[..., j]), result[..., i])
-    return moveaxis(result, -1, axis)
+__getattr__ = complete(globals(), np.linalg)

@@ -10,21 +10,22 @@ from numpy.typing import DTypeLike
 from clsize import ops
 from clsize.array import contraction, elementwise, products
 from clsize.array.array_object import Array
-from clsize.array.conversion import as_integers, copied
+from clsize.array.conversion import allocate_like, as_integers, copied
 from clsize.array.creation import eye, zeros
-from clsize.array.devices import Device
+from clsize.array.devices import Device, narrowed
 from clsize.array.manipulation import concat
-from clsize.array.shapes import dense, diagonal, reshape
+from clsize.array.shapes import dense, diagonal, moveaxis, reshape
 from clsize.array.wrapping import as_array, as_arrays, asarray, on_pair
+from clsize.compute.functions import traced
 from clsize.graph.values import Access
 from clsize.graph.views import diagonals, sliced, with_access
-from clsize.model import ArgumentError, ArgumentTypeError
-from clsize.ops.arguments import as_axis, one_axis
+from clsize.model import ArgumentError, NoKernelError
+from clsize.ops.arguments import as_axis, broadcast, one_axis
 
 __all__ = [
     "allclose", "angle", "array", "array_equal", "ascontiguousarray", "column_stack", "copy",
-    "diag", "dot", "einsum", "hstack", "identity", "isclose", "matmul", "outer", "split",
-    "tensordot", "trace", "vecdot", "vstack",
+    "cross", "diag", "dot", "einsum", "hstack", "identity", "isclose", "matmul", "outer",
+    "split", "tensordot", "trace", "vecdot", "vstack",
 ]  # fmt: skip
 
 _NUMBERS = (int, float, complex)
@@ -36,10 +37,18 @@ vecdot = on_pair(products.vecdot)
 
 
 def array(
-    obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = True
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str | None = None,
+    ndmin: int = 0,
+    device: Device = None,
+    copy: bool | None = True,
 ) -> Array:
-    """As `asarray`, but a copy by default."""
-    return asarray(obj, dtype, device=device, copy=copy)
+    """As `asarray`, but a copy by default, with at least `ndmin` axes."""
+    x = asarray(obj, dtype, order=order, device=device, copy=copy)
+    return x if x.ndim >= ndmin else reshape(x, (1,) * (ndmin - x.ndim) + x.shape)
 
 
 def copy(x: Any, /, order: str = "K") -> Array:
@@ -120,11 +129,34 @@ def einsum(
         ValueError: The subscripts are malformed, or do not fit the operands' shapes.
     """
     if not isinstance(subscripts, str):
-        raise ArgumentTypeError(f"subscripts must be a string, not {type(subscripts).__name__}")
+        raise NoKernelError(f"subscripts must be a string, not {type(subscripts).__name__}")
     if not operands:
         raise ArgumentError("einsum needs at least one operand")
     result: Array = contraction.contract(subscripts, dtype, *as_arrays(operands))
     return with_access(result, Access.SCALAR)
+
+
+def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
+    """The cross products of vectors of three elements along `axis`. The other axes broadcast."""
+    x1, x2 = as_arrays((x1, x2))
+    return _cross(as_axis(axis), x1, x2)
+
+
+@traced("array.cross", options=1)
+def _cross(axis: int, x1: Array, x2: Array) -> Array:
+    a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
+    if (a.shape[-1], b.shape[-1]) != (3, 3):
+        error = _PlaneVectorsError if {a.shape[-1], b.shape[-1]} <= {2, 3} else ArgumentError
+        raise error(f"x1 {x1.shape} and x2 {x2.shape} must have length 3 on axis {axis}")
+    dtype = narrowed(np.result_type(a.dtype, b.dtype), a.device)
+    result = allocate_like(a, broadcast(a.shape, b.shape), dtype)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        elementwise.subtract(a[..., j] * b[..., k], a[..., k] * b[..., j], result[..., i])
+    return moveaxis(result, -1, axis)
+
+
+class _PlaneVectorsError(ArgumentError, NoKernelError):
+    """`numpy.cross` takes vectors of two elements, and `numpy.linalg.cross` does not."""
 
 
 def outer(x1: Any, x2: Any, /) -> Array:

@@ -5,19 +5,22 @@ from typing import Any
 import numpy as np
 
 from clsize.array.conversion import as_integers, as_shape, copied, not_scalar
+from clsize.graph.layouts import layout_of
 from clsize.graph.values import Access, V
 from clsize.graph.views import is_dense, reshaped, view, with_access, with_layout
-from clsize.model import ArgumentError, Shape
+from clsize.model import ArgumentError, NoKernelError, Shape
 from clsize.ops.arguments import as_axis
 
 
-def reshape(x: V, /, shape: Any, *, copy: bool | None = None) -> V:
-    """The same elements in C order in another `shape`, one of whose lengths may be -1.
+def reshape(x: V, /, shape: Any, *, order: str = "C", copy: bool | None = None) -> V:
+    """The same elements, in C or F order, in another `shape`, one of whose lengths may be -1.
 
     It is a view where one is possible. `copy=True` always copies, and with `copy=False` a
     ValueError takes the place of a copy.
     """
     shape = as_integers(shape, "a shape")
+    if _is_fortran(order):
+        return permute_dims(reshape(permute_dims(x), shape[::-1], copy=copy))
     x = not_scalar(x) if shape else x
     layout = reshaped(x._layout, shape)
     if layout is not None and not copy:
@@ -32,9 +35,29 @@ def dense(x: V) -> V:
     return x if is_dense(x._layout) else copied(x, "C")
 
 
-def ravel(x: V, /) -> V:
-    """The elements in C order along one axis; a view if they already lie so."""
-    return reshape(dense(x), -1)
+def ravel(x: V, /, *, order: str = "C") -> V:
+    """The elements in C or F order along one axis; a view if they already lie so."""
+    return reshape(dense(permute_dims(x) if _is_fortran(order) else x), -1)
+
+
+def _is_fortran(order: str | None) -> bool:
+    if order not in ("C", "F", None):
+        raise NoKernelError(f"the device takes the orders 'C' and 'F', not {order!r}")
+    return order == "F"
+
+
+def reinterpreted(x: V, dtype: np.dtype[Any]) -> V:
+    """A view of the same bytes as another type. If its size differs, so does the last axis."""
+    shape, strides, size = x.shape, x.strides, dtype.itemsize
+    if size != x.itemsize:
+        is_gapless = shape and (shape[-1] < 2 or not x.size or strides[-1] == x.itemsize)
+        if not is_gapless or shape[-1] * x.itemsize % size:
+            raise ArgumentError(f"the last axis must be contiguous, and hold whole {dtype} numbers")
+        shape, strides = (*shape[:-1], shape[-1] * x.itemsize // size), (*strides[:-1], size)
+    layout = layout_of(shape, strides, dtype, x._offset)
+    if not layout.is_plain:
+        raise ArgumentError(f"this view is not aligned for {dtype}; copy it first")
+    return with_layout(x, layout)
 
 
 def broadcast_to(x: V, /, shape: Any) -> V:

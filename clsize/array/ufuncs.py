@@ -20,7 +20,7 @@ from clsize.graph.layouts import layout_of
 from clsize.graph.tracing import current
 from clsize.graph.values import Access, Number, RangeError, V, Value
 from clsize.graph.views import is_dense, rearranged, with_layout
-from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.model import ArgumentError, NoKernelError
 from clsize.ops.arguments import broadcast
 from clsize.ops.dtypes import DType, part_of, supported
 from clsize.ops.functions import NAMES, group_of
@@ -36,7 +36,7 @@ _BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)
 def _check(name: str, *inputs: Any, out: Any) -> tuple[Job, Sequence[Any]]:
     types = _types(name, inputs)
     if types[1].char == "e" and out is None:
-        raise ArgumentTypeError(
+        raise NoKernelError(
             f"NumPy gives this {name} in float16, which clsize lacks; "
             "convert the input with astype(float32) first"
         )
@@ -44,7 +44,7 @@ def _check(name: str, *inputs: Any, out: Any) -> tuple[Job, Sequence[Any]]:
         _FLOAT32 if x.char == "e" else supported(narrowed(x, current().queue)) for x in types
     )
     if not group_of(name, value):
-        raise ArgumentTypeError(f"{name} does not take arrays of {value}")
+        raise NoKernelError(f"{name} does not take arrays of {value}")
     return map_job(Operation(name, value, value, result), inputs, out)
 
 

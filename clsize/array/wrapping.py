@@ -9,15 +9,22 @@ from numpy.typing import DTypeLike
 from pyopencl.array import Array as PyOpenCLArray
 
 from clsize.array.array_object import Array
-from clsize.array.conversion import alike, convert
+from clsize.array.conversion import alike, convert, copied
 from clsize.array.devices import Device, narrowed, queue_for
 from clsize.graph.values import PYTHON_NUMBERS
+from clsize.model import ArgumentError
 
 _Rest = ParamSpec("_Rest")
 
 
 def asarray(
-    obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = None, copy: bool | None = None
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str | None = None,
+    device: Device = None,
+    copy: bool | None = None,
 ) -> Array:
     """An array of the elements of `obj`.
 
@@ -25,6 +32,7 @@ def asarray(
         obj: An array of this namespace or of PyOpenCL, whose memory is kept if it can be; or
             anything that `numpy.asarray` takes, which is copied.
         dtype: The default is the type of `obj`, or NumPy's choice for Python numbers.
+        order: "C" or "F" makes it contiguous in that order. The default keeps that of `obj`.
         device: A `pyopencl.CommandQueue` or `Device`. The default is the queue of `obj`, or else
             one that the process shares.
         copy: True always copies. False never does, and so shares a NumPy array's memory with a CPU
@@ -34,7 +42,12 @@ def asarray(
         ValueError: A copy is needed and `copy` is False, or `obj` is ragged.
         TypeError: The type is not supported, here or on this device.
     """
-    return convert(Array, obj, dtype, device, copy)
+    x = convert(Array, obj, dtype, device, copy)
+    if order in (None, "K", "A") or (order in ("C", "F") and x.flags[order]):
+        return x
+    if copy is False:
+        raise ArgumentError(f"this array takes the order {order!r} only by a copy")
+    return copied(x, order)
 
 
 def as_array(x: Any) -> Array:

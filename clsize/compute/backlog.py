@@ -5,6 +5,7 @@ would leave minutes of work behind. The work is cut into windows by a rough esti
 When one is full, the host waits for the one before it, so the device is never left idle.
 """
 
+import os
 import time
 
 import pyopencl as cl
@@ -16,6 +17,10 @@ _WINDOW_BYTES = 2**25  # of new buffers
 _LONG_SECONDS = 0.3  # a driver's own wait ignores signals, so a longer one is done by polling
 _PATIENCE_SECONDS, _PATIENCE_FACTOR = 2, 20
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 50e-6, 2e-3
+_AWAKE_SECONDS = (
+    300e-6  # a shorter wait only gives way to other threads, as a sleep would double it
+)
+_give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
 class Backlog:
@@ -25,6 +30,8 @@ class Backlog:
         """What is left of the current window. Call `close_window` once it is below 0."""
         self._closed: tuple[cl.Event | None, float] = None, 0
         self._overdue: cl.Event | None = None
+        self.held_by: list[cl.Event] = []
+        """Unfinished events from elsewhere that the queue was last made to wait for."""
 
     def add_bytes(self, nbytes: int) -> None:
         self.room -= _WINDOW_SECONDS * min(nbytes / _WINDOW_BYTES, 1)
@@ -32,11 +39,23 @@ class Backlog:
     def close_window(self) -> None:
         (event, seconds), self._closed = self._closed, (self.latest, _WINDOW_SECONDS - self.room)
         self.room = _WINDOW_SECONDS
-        if event is None or (self._overdue is not None and not is_over(self._overdue)):
-            return
+        if event is not None:
+            self._wait(event, seconds)
+
+    def wait_unless_held(self, event: cl.Event) -> bool:
+        """Wait for a command of this queue. Returns False if that might take for ever."""
+        if is_over(event):
+            return True
+        seconds = self._closed[1] + _WINDOW_SECONDS - self.room
+        return all(map(is_over, self.held_by)) and self._wait(event, seconds)
+
+    def _wait(self, event: cl.Event, seconds: float) -> bool:
+        if self._overdue is not None and not is_over(self._overdue):
+            return False
         # The queue may be held by an event that only this thread will set.
-        if not _poll(event, _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds):
-            self._overdue = event
+        is_done = _poll(event, _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds)
+        self._overdue = None if is_done else event
+        return is_done
 
     def before_wait(self) -> None:
         """Call before a driver's wait for the queue, so that Ctrl-C is not held up."""
@@ -52,5 +71,8 @@ def _poll(event: cl.Event, patience: float) -> bool:
         waited = time.perf_counter() - started
         if waited > patience:
             return False
-        time.sleep(min(max(waited / 32, _SHORTEST_SLEEP), _LONGEST_SLEEP))
+        if waited < _AWAKE_SECONDS:
+            _give_way()
+        else:
+            time.sleep(min(max(waited / 32, _SHORTEST_SLEEP), _LONGEST_SLEEP))
     return True

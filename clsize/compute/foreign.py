@@ -17,7 +17,7 @@ from clsize.device.queues import check_not_forked, default_queue
 from clsize.graph.layouts import c_strides, layout_of
 from clsize.graph.nodes import mapped
 from clsize.graph.values import NUMBERS, Access, Number, V, Value, assemble, check_out
-from clsize.model import ArgumentError, ArgumentTypeError
+from clsize.model import ArgumentError, ArgumentTypeError, NoKernelError
 
 Queue = cl.CommandQueue | None
 Output = Value | Array | NDArray[Any]
@@ -45,7 +45,7 @@ def as_operand(x: Any, name: str = "an input") -> Any:
     if isinstance(x, Number):
         return x.constant
     if isinstance(x, np.ma.MaskedArray):
-        raise ArgumentTypeError(f"{name} is a masked array, whose mask would be lost; fill it")
+        raise NoKernelError(f"{name} is a masked array, whose mask would be lost; fill it")
     if isinstance(x, (list, tuple)) and x and isinstance(x[0], Array):
         # NumPy would make an object of every element before it gave up.
         raise ArgumentTypeError(f"{name} is a list of device arrays; stack them into one")

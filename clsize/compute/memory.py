@@ -44,7 +44,7 @@ class Memory(Finalised):
     takes their place.
     """
 
-    __slots__ = ("__weakref__", "block", "buffer", "event", "events", "home", "location")
+    __slots__ = ("__weakref__", "block", "buffer", "event", "events", "home", "location", "seen")
 
     buffer: Any
     """None if it has no bytes."""
@@ -52,6 +52,8 @@ class Memory(Finalised):
     home: Any
     event: cl.Event | None
     """Of the latest command at home."""
+    seen: cl.Event | bool | None
+    """The host may use the memory directly while this is `event`, which it has waited for."""
     events: list[cl.Event]
     block: Any
     """What a pool lent."""
@@ -66,12 +68,19 @@ class Memory(Finalised):
         self.settle("an array goes to another queue or library")
         with _lock:
             if self.home is not None:
-                self.home = None
+                self.home, self.seen = None, False
                 if self.event is not None:
                     self.events.append(self.event)
                 if self.block is not None:
                     self.block.was_shared = True
         return self.events
+
+    def mark_seen(self, event: cl.Event | None) -> bool:
+        """Note that `event` is over. Returns False if the memory is shared, and so has others."""
+        with _lock:
+            if self.home is not None:
+                self.seen = event
+            return self.home is not None
 
     def handle(self) -> Any:
         """The buffer, as an object for PyOpenCL's users that keeps this memory from its pool."""
@@ -90,6 +99,7 @@ def memory_of(buffer: Any, events: list[cl.Event], home: Any = None) -> Memory:
     memory.buffer, memory.events, memory.home = buffer, events, home
     memory.location = (-1, 0) if buffer is None else location_of(buffer)
     memory.event = memory.block = None
+    memory.seen = False
     return memory
 
 

@@ -117,6 +117,7 @@ class BufferPool(Pool):
         memory.location = block.location
         memory.events = block.events
         memory.event = self._backlog.latest  # which follows the block's last use
+        memory.seen = False
         memory.home = home
         return memory
 

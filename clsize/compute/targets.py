@@ -1,5 +1,6 @@
 """What the built-in operations keep for each queue: its device, memory, kernels and plans."""
 
+import os
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from math import prod
@@ -17,7 +18,7 @@ from clsize.device.bounded import BoundedDict
 from clsize.device.description import describe
 from clsize.device.state import part_of
 from clsize.device.store_keys import built_in_key
-from clsize.model import DeviceError, Launch
+from clsize.model import ArgumentError, DeviceError, Launch, Quirk
 from clsize.tuning import location
 
 _POOL_SHARE = 8  # the pool holds at most one part in this many of the device's memory
@@ -41,8 +42,14 @@ class Target:
         device, self.context = queue.device, queue.context
         entries = location.load(built_in_key(device)) if location.has_store() else ()
         oldest_first = tuple(sorted(entries, key=lambda entry: entry.measured_at))
-        self.plan_for(with_figures(describe(device), oldest_first))
-        self.shares_host_memory = self.device.limits.device_type == "cpu"
+        described = with_figures(describe(device), oldest_first)
+        self.shares_host_memory = described.limits.device_type == "cpu"
+        # llvmpipe works on copies, and a driver with a second device moves buffers between them.
+        self.works_in_host_memory = (
+            self.shares_host_memory
+            and Quirk.ENDS_LONG_LOOPS not in described.quirks
+            and all(each.type == device.type for each in self.context.devices)
+        )
         self.max_allocation = device.max_mem_alloc_size
         self.max_argument_bytes = device.max_parameter_size
         self.in_order = not (
@@ -58,10 +65,14 @@ class Target:
         self.take_result = self.pool.take if self.in_order else self.pool.take_unpooled
         self.flags = FailureFlags(self.context)
         self.programs = programs_of(self.context, device)
+        self.plan_for(described)
 
     def plan_for(self, device: TunedDevice) -> None:
         """Drop all plans, and make later ones for `device`."""
         self.device = device
+        is_allowed = self.works_in_host_memory and self.in_order and host_mode() == "auto"
+        self.takes_small_calls = is_allowed and device.has_float64
+        """Whether `clsize.array` gives NumPy the calls that are too small to repay a launch."""
         self.plans: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
         self.batch_classes: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
 
@@ -98,5 +109,16 @@ class Target:
             )
 
 
+def host_mode() -> str:
+    mode = os.environ.get("CLSIZE_HOST", "").strip().lower() or "auto"
+    if mode not in ("auto", "never"):
+        raise ArgumentError(f"CLSIZE_HOST is {mode!r}; choose from auto, never")
+    return mode
+
+
 def target_of(queue: cl.CommandQueue) -> Target:
-    return part_of(queue, Target)
+    try:
+        target: Target = queue._clsize.parts[Target]  # type: ignore[attr-defined]
+    except (AttributeError, KeyError):
+        target = part_of(queue, Target)
+    return target

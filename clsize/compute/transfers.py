@@ -19,7 +19,6 @@ from clsize.device.handles import flush_queues_of
 from clsize.device.queues import check_not_forked
 from clsize.graph.layouts import Layout, c_strides, layout_of, reach
 from clsize.graph.values import V, Value, assemble, byte_bounds
-from clsize.model import Quirk
 
 _FLAGS = cl.mem_flags
 
@@ -30,6 +29,7 @@ def wait_list(event_lists: Sequence[list[cl.Event]], target: Target, queue: Any)
     latest = target.backlog.latest
     if others := [event for event in waits if event is not latest and not is_over(event)]:
         flush_queues_of(others, queue)
+        target.backlog.held_by = others
     return waits
 
 
@@ -73,8 +73,7 @@ def fetch(queue: Any, memory: Memory, layout: Layout, offset: int) -> NDArray[An
 
 def shares_host_memory(queue: cl.CommandQueue) -> bool:
     """Whether kernels work on the host's memory itself. llvmpipe works on copies."""
-    target = target_of(queue)
-    return target.shares_host_memory and Quirk.ENDS_LONG_LOOPS not in target.device.quirks
+    return target_of(queue).works_in_host_memory
 
 
 def mapped_to_host(x: Value) -> NDArray[Any]:

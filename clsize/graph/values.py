@@ -32,7 +32,7 @@ class Value:
     stands for one. The underscores keep these names from the users of that class.
     """
 
-    __slots__ = ("__weakref__", "_access", "_layout", "_memory", "_offset", "_queue")
+    __slots__ = ("__weakref__", "_access", "_host", "_layout", "_memory", "_offset", "_queue")
 
     _needs_plain_order = False
     """Whether new results of this class must be in C or Fortran order."""
@@ -43,6 +43,8 @@ class Value:
     """In bytes."""
     _queue: Any
     _access: Access
+    _host: Any
+    """None, but see `clsize.array.host_arrays`."""
 
     @property
     def shape(self) -> Shape:
@@ -97,6 +99,7 @@ def assemble(
     x._layout = layout
     x._offset = offset
     x._access = access
+    x._host = None
     return x
 
 

@@ -29,7 +29,7 @@ def with_layout(x: V, layout: Layout, moved: int = 0, is_writable: bool = True) 
 def with_access(result: V, access: Access) -> V:
     """Say whether a new result with no axes is a scalar, as is the default, or an array."""
     if not result._layout.shape:
-        result._access = access
+        result._access, result._host = access, None
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from clsize.compute.foreign import as_operand
 from clsize.graph.values import Value
 from clsize.linalg.errors import LinAlgError
-from clsize.model import ArgumentError, ArgumentTypeError, Shape
+from clsize.model import ArgumentError, ArgumentTypeError, NoKernelError, Shape
 from clsize.ops.arguments import broadcast
 
 LARGEST_ORDER = 256
@@ -18,6 +18,10 @@ LARGEST_AREA = 1 << 22
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 INT32 = np.dtype(np.int32)
+
+
+class TooLargeError(ArgumentError, NoKernelError):
+    """A matrix is beyond the limits above."""
 
 
 def check_numeric(operand: Value, name: str) -> None:
@@ -81,7 +85,7 @@ def check_size(rows: int, columns: int, name: str, whole: bool = False) -> None:
         limit = f"{LARGEST_AREA:,} entries a matrix"
     else:
         return
-    raise ArgumentError(
+    raise TooLargeError(
         f"{name} is {rows} x {columns}, but clsize.linalg is for small matrices and stops at "
         f"{limit}; use numpy.linalg"
     )

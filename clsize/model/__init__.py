@@ -7,6 +7,7 @@ from clsize.model.errors import (
     DeviceError,
     Error,
     LaunchError,
+    NoKernelError,
     raise_if_from_signal,
 )
 from clsize.model.kernels import KernelTraits, KernelType, Observes
@@ -37,6 +38,7 @@ __all__ = [
     "Launch",
     "LaunchError",
     "Limits",
+    "NoKernelError",
     "Observes",
     "Plan",
     "Quirk",

@@ -19,6 +19,10 @@ class ArgumentTypeError(Error, TypeError):
     """An argument has a type that cannot be used."""
 
 
+class NoKernelError(ArgumentTypeError):
+    """NumPy may be able to do what no kernel here does. Raise it before writing to any operand."""
+
+
 class LaunchError(ArgumentError):
     """A range, offset or local size that cannot be launched."""
 

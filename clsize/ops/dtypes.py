@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from clsize.model import ArgumentTypeError
+from clsize.model import ArgumentTypeError, NoKernelError
 
 DType = np.dtype[Any]
 
@@ -34,7 +34,7 @@ def supported(dtype: Any, what: str = "dtype") -> DType:
         raise ArgumentTypeError(f"{what} must be a NumPy type, not {dtype!r}") from None
     code = f"{checked.kind}{checked.itemsize}"
     if code not in _C_NAMES:
-        raise ArgumentTypeError(
+        raise NoKernelError(
             f"{what} is {checked}; clsize takes bool, integers, float32, float64, complex64 "
             "and complex128"
         )
@@ -57,9 +57,7 @@ def part_of(dtype: DType) -> DType:
 def check_cast(source: DType, target: DType, what: str) -> None:
     """Refuse the one cast that NumPy makes only with a warning."""
     if source.kind == "c" and target.kind not in "cb":
-        raise ArgumentTypeError(
-            f"{what} is {target}, which would drop the imaginary parts of {source}"
-        )
+        raise NoKernelError(f"{what} is {target}, which would drop the imaginary parts of {source}")
 
 
 def worst_value(dtype: DType, greatest: bool) -> str:

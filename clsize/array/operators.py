@@ -1,0 +1,94 @@
+"""The operators of `Array`: a small call, or else a kernel, or else the host route."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from clsize import ops
+from clsize.array import host, indexing, ufuncs
+from clsize.array.conversion import allocate_like
+from clsize.array.dispatch import OPERANDS
+from clsize.array.small_calls import Work, broadcast_size, operator_method, product_size
+from clsize.array.ufuncs import UFUNCS
+from clsize.graph.values import NUMBERS, Access, Value
+from clsize.graph.views import with_access
+from clsize.model import NoKernelError
+
+Operator = Callable[[Any, Any], Any]
+
+
+def _operator(on_host: Any, on_device: Any, work: Work = broadcast_size) -> Operator:
+    def method(x: Value, other: Any) -> Any:
+        try:
+            if type(other) is type(x) or type(other) in NUMBERS:
+                return on_device(x, other)
+            if isinstance(other, (np.matrix, np.ma.MaskedArray)):  # with rules of their own
+                raise NoKernelError(f"no kernel takes a {type(other).__name__}")
+            return on_device(x, other) if isinstance(other, OPERANDS) else NotImplemented
+        except NoKernelError as error:
+            cause = error
+        return host.run(type(x), f"Array.{on_host.__name__}", on_host, (x, other), {}, cause)
+
+    return operator_method(on_host, method, work)
+
+
+def arithmetic(name: str, function: Any, plain: Any = None) -> tuple[Operator, Operator, Operator]:
+    """The methods for `x + other`, `other + x` and `x += other`, or their like."""
+    on_host = getattr(operator, f"__{name}__")
+    work: Work = product_size if name == "matmul" else broadcast_size
+
+    def reflected(x: Any, other: Any) -> Any:
+        return on_host(other, x)
+
+    def updated(x: Value, other: Any) -> Any:
+        """A scalar is not changed, so `+=` binds its name to a new one."""
+        return function(x, other, out=None if x._access is Access.SCALAR else x)
+
+    return (
+        _operator(on_host, plain or function, work),
+        _operator(reflected, plain if name == "mul" else _swapped(function), work),
+        _operator(getattr(operator, f"__i{name}__"), updated, work),
+    )
+
+
+def _swapped(function: Any) -> Any:
+    return lambda x, other: function(other, x)
+
+
+def multiply(x: Value, other: Any) -> Any:
+    if isinstance(other, (list, tuple, str)) and x._access is Access.SCALAR:
+        return NotImplemented  # as in NumPy, the list is then repeated
+    return ufuncs.multiply(x, other)
+
+
+def power(x: Value, other: Any) -> Any:
+    if type(other) is int and other == 2 and x._access is not Access.SCALAR:
+        return UFUNCS["square"](x)  # as in NumPy, where booleans then give int8
+    return ufuncs.power(x, other)
+
+
+def comparison(on_host: Any, name: str) -> Operator:
+    return _operator(on_host, partial(ufuncs.compare, name))
+
+
+def equality(on_host: Any, name: str) -> Operator:
+    compare = comparison(on_host, name)
+
+    def method(self: Value, other: Any, /) -> Any:
+        if other is None or isinstance(other, (str, bytes)):
+            result = ops.fill(allocate_like(self, self.shape, np.dtype(bool)), name == "not_equal")
+            return with_access(result, Access.SCALAR)
+        return compare(self, other)
+
+    return method
+
+
+def set_item(x: Value, key: Any, value: Any) -> None:
+    try:
+        return indexing.set_item(x, key, value)
+    except NoKernelError as error:
+        cause = error
+    host.run(type(x), "this assignment", operator.setitem, (x, key, value), {}, cause)

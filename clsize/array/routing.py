@@ -1,0 +1,137 @@
+"""Chooses for each call between our function and NumPy's of the same name."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from inspect import Parameter, signature
+from math import inf
+from typing import Any, TypeVar
+
+import numpy as np
+
+from clsize.array import host
+from clsize.array.small_calls import Work, attempt
+from clsize.graph.values import Value
+from clsize.model import NoKernelError
+
+Function = Callable[..., Any]
+_Method = TypeVar("_Method", bound=Function)
+
+_HINTS = frozenset(("subok", "like", "overwrite_input"))  # these never change a result
+_OWN_KEYWORDS = frozenset(("return_status", "queue", "strategy", "descending"))
+
+
+def routed(
+    kind: type[Value] | None,
+    name: str,
+    ours: Function,
+    numpys: Function,
+    when_small: Function | None,
+    work: Work | None = None,
+) -> Function:
+    """`ours`, unless the call is small, or has an argument that only `numpys` takes.
+
+    Args:
+        kind: The class of the results. None is that of the first argument.
+        when_small: What takes a small call, if anything does.
+    """
+    parameters = signature(ours).parameters.values()
+    most = _count_positional(parameters)
+    keywords = {x.name for x in parameters if x.kind in (x.POSITIONAL_OR_KEYWORD, x.KEYWORD_ONLY)}
+    if any(x.kind is x.VAR_KEYWORD for x in parameters):
+        keywords.update(_parameters(numpys))
+
+    @wraps(ours)
+    def function(*args: Any, **options: Any) -> Any:
+        own = kind or type(args[0])
+        if when_small is not None:
+            result = attempt(own, when_small, work, args, options)
+            if result is not NotImplemented:
+                return result
+        try:
+            if np.matrix in map(type, args):
+                raise NoKernelError("numpy.matrix has rules of its own; convert it with asarray")
+            if len(args) <= most and (not options or keywords.issuperset(options)):
+                return ours(*args, **options)
+            positional, named = _in_our_terms(numpys, most, keywords, args, options)
+            if unknown := named.keys() - keywords:
+                raise NoKernelError(f"clsize.array has no kernel for {name} with {min(unknown)}=")
+            return ours(*positional, **named)
+        except NoKernelError as error:
+            if _OWN_KEYWORDS.intersection(options):
+                raise
+            cause = error
+        return host.run(own, name, numpys, args, options, cause)
+
+    return function
+
+
+def on_host(kind: type[Value] | None, name: str, numpys: Function) -> Function:
+    """For a function that has no kernel."""
+
+    def function(*args: Any, **options: Any) -> Any:
+        return host.run(kind or type(args[0]), name, numpys, args, options)
+
+    function.__name__ = function.__qualname__ = name.rpartition(".")[2]
+    function.__doc__ = numpys.__doc__
+    return function
+
+
+def method(ours: _Method) -> _Method:
+    """Decorate a method of `Array` that NumPy's arrays have too."""
+    name = ours.__name__
+    numpys = _numpys_method(name)
+    when_small = stable_argsort if name == "argsort" else numpys
+    return routed(None, f"Array.{name}", ours, numpys, when_small)  # type: ignore[return-value]
+
+
+def host_method(name: str) -> Function:
+    return on_host(None, f"Array.{name}", _numpys_method(name))
+
+
+def _numpys_method(name: str) -> Function:
+    @wraps(getattr(np.ndarray, name))
+    def function(values: Any, *args: Any, **options: Any) -> Any:
+        return getattr(values, name)(*args, **options)  # `values` may be a scalar
+
+    return function
+
+
+def stable_argsort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return np.argsort(x, axis, kind="stable")
+
+
+def _count_positional(parameters: Any) -> float:
+    if any(x.kind is x.VAR_POSITIONAL for x in parameters):
+        return inf
+    return sum(x.kind in (x.POSITIONAL_ONLY, x.POSITIONAL_OR_KEYWORD) for x in parameters)
+
+
+def _in_our_terms(
+    numpys: Function, most: float, keywords: set[str], args: Sequence[Any], options: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """NumPy takes by name some arguments that we take by position, and the other way round."""
+    parameters = _parameters(numpys)
+    names = [x.name for x in parameters.values() if x.kind <= x.POSITIONAL_OR_KEYWORD]
+    positional, named = [*args], dict(options)
+    if len(args) > max(most, len(names)):
+        raise NoKernelError(f"{len(args)} arguments are too many")
+    while len(positional) > most:
+        value = positional.pop()
+        named[names[len(positional)]] = value
+    while len(positional) < min(most, len(names)) and names[len(positional)] in named:
+        positional.append(named.pop(names[len(positional)]))
+    for name in named.keys() - keywords:
+        default = parameters[name].default if name in parameters else Parameter.empty
+        is_default = named[name] is default or (type(default) is str and named[name] == default)
+        # Each kind of sort allows a stable one.
+        if is_default or name in _HINTS or (name == "kind" and "stable" in keywords):
+            del named[name]
+    return positional, named
+
+
+@cache
+def _parameters(function: Function) -> dict[str, Parameter]:
+    try:
+        return dict(signature(function).parameters)
+    except ValueError:  # NumPy's compiled functions have no signatures before 2.4
+        return {}
