@@ -23,13 +23,14 @@ import clsize.array as xp
 
 
 def function_names():
-    """The namespace's ufuncs, each under one name."""
-    ufuncs = {
-        getattr(np, name, None): getattr(xp, name).__name__
-        for name in xp.__all__
-        if isinstance(getattr(np, name, None), np.ufunc)
-    }
-    return sorted(name for ufunc, name in ufuncs.items() if ufunc.signature is None)
+    """The namespace's ufuncs that have kernels, each under its shortest name."""
+    names = sorted(xp.__all__, key=len, reverse=True)
+    ufuncs = {getattr(np, x): x for x in names if isinstance(vars(np).get(x), np.ufunc)}
+    return sorted(
+        name
+        for ufunc, name in ufuncs.items()
+        if (ufunc.signature, ufunc.nout) == (None, 1) and hasattr(getattr(xp, name), "__wrapped__")
+    )
 
 
 def operand(name, dtype, size, rng):
@@ -148,6 +149,7 @@ def main():
     parser.add_argument("--rows", type=int, default=1000)
     options = parser.parse_intermixed_args()
     modes[options.mode](options)
+    print(host_route_note(), file=sys.stderr)
 
 
 if __name__ == "__main__":

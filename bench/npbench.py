@@ -25,7 +25,9 @@ import clsize.array as xp
 
 class Program:
     def __init__(self, checkout, name, preset):
-        self.info = info = json.loads((checkout / f"bench_info/{name}.json").read_text())["benchmark"]
+        self.info = info = json.loads((checkout / f"bench_info/{name}.json").read_text())[
+            "benchmark"
+        ]
         self.stem = checkout / "npbench/benchmarks" / info["relative_path"] / info["module_name"]
         self.data = dict(info["parameters"][preset])
         if init := info.get("init"):
@@ -110,7 +112,9 @@ def main():
     rows, ratios = [], []
     for name in names:
         try:
-            is_right, ours, peers = measure(Program(options.checkout, name, options.preset), options)
+            is_right, ours, peers = measure(
+                Program(options.checkout, name, options.preset), options
+            )
         except Exception as error:
             rows.append([name, f"{type(error).__name__}: {error}"[:60], None, None])
         else:

@@ -15,10 +15,13 @@ from clsize.array import (
     linalg,
     manipulation,
     namespaces,
+    numerics,
     numpy_names,
     random,
+    rearranging,
     sets,
     statistics,
+    stride_tricks,
 )
 from clsize.array.array_object import Array
 from clsize.array.creation import *
@@ -27,7 +30,9 @@ from clsize.array.devices import __array_namespace_info__
 from clsize.array.elementwise import *
 from clsize.array.errors import *
 from clsize.array.manipulation import *
+from clsize.array.numerics import *
 from clsize.array.numpy_names import *
+from clsize.array.rearranging import *
 from clsize.array.sets import *
 from clsize.array.statistics import *
 from clsize.array.wrapping import asarray
@@ -61,6 +66,7 @@ true_divide = divide
 ndarray = Array
 vectorize = namespaces.Vectorize
 r_, c_, mgrid, ogrid = map(namespaces.Indexer, ("r_", "c_", "mgrid", "ogrid"))
+lib = namespaces.mirror("lib", stride_tricks)
 exceptions, ma, polynomial, testing, typing = map(
     namespaces.mirror, ("exceptions", "ma", "polynomial", "testing", "typing")
 )
@@ -76,7 +82,9 @@ __all__ += data_types.__all__
 __all__ += elementwise.__all__
 __all__ += errors.__all__
 __all__ += manipulation.__all__
+__all__ += numerics.__all__
 __all__ += numpy_names.__all__
+__all__ += rearranging.__all__
 __all__ += sets.__all__
 __all__ += statistics.__all__
 

@@ -35,6 +35,7 @@ from clsize.array.conversion import (
 )
 from clsize.array.devices import Device, averaged_type, chosen_type, queue_for
 from clsize.array.host_arrays import HostValue, current_values
+from clsize.array.kernel_arguments import KernelArgument
 from clsize.array.operators import arithmetic, comparison, equality, multiply, power, set_item
 from clsize.array.repeats import repeat
 from clsize.array.routing import host_method, method
@@ -545,6 +546,9 @@ class Array(HostValue):
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return dispatch.call_function(self, function, types, args, options)
+
+    def _as_kernel_argument(self) -> KernelArgument:
+        return KernelArgument(self)
 
     def __dlpack__(
         self,

@@ -80,7 +80,7 @@ _WORK = {
     **_each("eye identity", _size_of_matrix),
     **_each("arange", _size_of_range),
     **_each("linspace logspace", _size_of_steps),
-    **_each("kron meshgrid outer", _size_of_pairs),
+    **_each("convolve correlate kron meshgrid outer", _size_of_pairs),
     **_each("clip isclose where", broadcast_size),
     **_each("dot inner matmul matvec tensordot vecmat", product_size),
     **_each("einsum", _size_of_einsum),
@@ -146,9 +146,15 @@ def _read(x: Any) -> Any:
     return np.asarray(x) if type(x) is Array else x
 
 
-def mirror(name: str) -> ModuleType:
-    """Let `clsize.array.NAME` be imported as a name for `numpy.NAME`, which loads at first use."""
+def mirror(name: str, *submodules: ModuleType) -> ModuleType:
+    """Let `clsize.array.NAME` be imported as a name for `numpy.NAME`, which loads at first use.
+
+    Our `submodules` take the place of NumPy's of the same names.
+    """
     module = sys.modules[f"clsize.array.{name}"] = ModuleType(f"clsize.array.{name}")
+    for each in submodules:
+        own = each.__name__.rpartition(".")[2]
+        vars(module)[own] = sys.modules[f"{module.__name__}.{own}"] = each
 
     def find(attribute: str) -> Any:
         if attribute.startswith("_") and attribute != "__all__":

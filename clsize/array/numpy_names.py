@@ -1,7 +1,5 @@
 """Functions beyond the standard that few NumPy scripts do without."""
 
-from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,22 +8,21 @@ from numpy.typing import DTypeLike
 from clsize import ops
 from clsize.array import contraction, elementwise, products
 from clsize.array.array_object import Array
-from clsize.array.conversion import allocate_like, as_integers, copied
+from clsize.array.conversion import allocate_like, copied
 from clsize.array.creation import eye, zeros
 from clsize.array.devices import Device, narrowed
-from clsize.array.manipulation import concat
 from clsize.array.shapes import dense, diagonal, moveaxis, reshape
 from clsize.array.wrapping import as_array, as_arrays, asarray, on_pair
 from clsize.compute.functions import traced
 from clsize.graph.values import Access
-from clsize.graph.views import diagonals, sliced, with_access
+from clsize.graph.views import diagonals, with_access
 from clsize.model import ArgumentError, NoKernelError
-from clsize.ops.arguments import as_axis, broadcast, one_axis
+from clsize.ops.arguments import as_axis, broadcast
 
 __all__ = [
-    "allclose", "angle", "array", "array_equal", "ascontiguousarray", "column_stack", "copy",
-    "cross", "diag", "dot", "einsum", "hstack", "identity", "isclose", "matmul", "outer",
-    "split", "tensordot", "trace", "vecdot", "vstack",
+    "allclose", "angle", "array", "array_equal", "asanyarray", "ascontiguousarray",
+    "asfortranarray", "copy", "cross", "diag", "dot", "einsum", "identity", "isclose", "matmul",
+    "outer", "tensordot", "trace", "vecdot",
 ]  # fmt: skip
 
 _NUMBERS = (int, float, complex)
@@ -51,6 +48,11 @@ def array(
     return x if x.ndim >= ndmin else reshape(x, (1,) * (ndmin - x.ndim) + x.shape)
 
 
+def asanyarray(obj: Any, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """As `asarray`, but a masked array or a matrix stays one."""
+    return asarray(obj, dtype, device=device)
+
+
 def copy(x: Any, /, order: str = "K") -> Array:
     """A dense copy, in "C" or "F" order, or in that of `x` for "K"."""
     return copied(as_array(x), order)
@@ -60,6 +62,11 @@ def ascontiguousarray(x: Any, /, dtype: DTypeLike | None = None) -> Array:
     """`x` if it is dense and in C order, as most kernels of your own expect; else such a copy."""
     x = asarray(x, dtype)
     return dense(x) if x.ndim else reshape(x, 1)
+
+
+def asfortranarray(x: Any, /, dtype: DTypeLike | None = None) -> Array:
+    """`x` if it is dense and in Fortran order; else such a copy."""
+    return array(x, dtype, order="F", ndmin=1, copy=None)
 
 
 def diag(x: Any, /, k: int = 0) -> Array:
@@ -84,34 +91,6 @@ def trace(
 ) -> Array:
     """The sums of the diagonals that `diagonal` gives."""
     return as_array(x).trace(offset, axis1, axis2, dtype)
-
-
-def hstack(arrays: Iterable[Any], /) -> Array:
-    """The arrays joined along their second axis, or their only one."""
-    given = [x if x.ndim else reshape(x, 1) for x in as_arrays(arrays)]
-    return concat(given, 1 if given and given[0].ndim > 1 else 0)
-
-
-def vstack(arrays: Iterable[Any], /) -> Array:
-    """The arrays joined along their first axis, with a vector as a row."""
-    return concat([x if x.ndim > 1 else reshape(x, (1, x.size)) for x in as_arrays(arrays)])
-
-
-def column_stack(arrays: Iterable[Any], /) -> Array:
-    """The arrays joined along their second axis, with a vector as a column."""
-    return concat([x if x.ndim > 1 else reshape(x, (x.size, 1)) for x in as_arrays(arrays)], 1)
-
-
-def split(x: Any, indices_or_sections: Any, /, axis: int = 0) -> list[Array]:
-    """Views of the parts along `axis` between these indices, or of this many equal parts."""
-    x, cuts = as_array(x), as_integers(indices_or_sections, "indices_or_sections")
-    axis = one_axis(as_axis(axis), x.ndim)
-    if np.ndim(indices_or_sections) == 0:
-        (count,), length = cuts, x.shape[axis]
-        if count <= 0 or length % count:
-            raise ArgumentError(f"an axis of length {length} has no {count} equal parts")
-        cuts = tuple(k * length // count for k in range(1, count))
-    return [sliced(x, axis, *ends) for ends in pairwise((None, *cuts, None))]
 
 
 def einsum(

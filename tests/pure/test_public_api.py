@@ -15,6 +15,7 @@ import clsize
 from clsize import pytest_plugin
 from clsize.cli.main import COMMANDS
 
+PACKAGE = str(Path(clsize.__file__).parent)
 RELEASED = Path(__file__).parents[1] / "data" / "public_api.txt"
 
 
@@ -25,7 +26,7 @@ def bare_signature(function):
 
 
 def exports(name, value):
-    if inspect.ismodule(value):
+    if inspect.ismodule(value) and getattr(value, "__file__", "").startswith(PACKAGE):
         for member in value.__all__:
             yield from exports(f"{name}.{member}", getattr(value, member))
     elif inspect.isclass(value) and value.__module__.startswith("clsize"):

@@ -4,6 +4,7 @@ import pytest
 
 import clsize.array as xp
 from clsize.compute.targets import target_of
+from clsize.device.queues import default_queue
 from tests.fuzzer.variants import disguised
 
 
@@ -54,6 +55,27 @@ def parts(result):
 @pytest.fixture
 def rig(queue):
     return Rig(queue)
+
+
+@pytest.fixture
+def host_rig(monkeypatch):
+    """The default queue with the host route on, where it takes small calls."""
+    monkeypatch.setenv("CLSIZE_HOST", "auto")
+    target = target_of(default_queue())
+    if not (target.works_in_host_memory and target.device.has_float64):
+        pytest.skip("the device does not share the host's memory")
+    monkeypatch.setattr(target, "takes_small_calls", True)
+    return Rig(default_queue())
+
+
+@pytest.fixture
+def distant_rig(monkeypatch):
+    """The default queue with the host route on, as if its memory were a GPU's."""
+    monkeypatch.setenv("CLSIZE_HOST", "auto")
+    target = target_of(default_queue())
+    monkeypatch.setattr(target, "works_in_host_memory", False)
+    monkeypatch.setattr(target, "takes_small_calls", False)
+    return Rig(default_queue())
 
 
 @pytest.fixture(scope="session")

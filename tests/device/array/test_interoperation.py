@@ -40,15 +40,6 @@ def test_numpys_functions_stay_on_the_device(rig):
     rig.agrees(lambda xp, x: compute(xp, x, host), rig.data((3, 4)), tolerance=1e-6)
 
 
-@pytest.mark.parametrize(
-    "call",
-    [np.median, np.fft.fft, np.cbrt, np.add.accumulate, lambda x: np.add(x, 1, where=x > 0)],
-)
-def test_what_is_missing_raises_and_never_runs_on_the_host(rig, call):
-    with pytest.raises(TypeError, match=r"clsize\.array has no"):
-        call(rig.put(np.ones(3, np.float32)))
-
-
 def test_pyopencl_arrays_share_memory_and_events(rig):
     theirs = cla.to_device(rig.queue, np.arange(8, dtype=np.float32))
     x = xp.asarray(theirs[2:])
