@@ -309,7 +309,7 @@ class Array(HostValue):
 
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         """Give this array a new shape, cut short or filled up with zeros."""
-        values = download(self)
+        values = download(self).copy("K")
         values.resize(*shape, refcheck=False)
         if values.size == self.size and self.flags.c_contiguous:
             self.shape = values.shape

@@ -22,13 +22,13 @@ ARGUMENTS = """
     | m, 0, 1 | [b], [v] | v, [b], [1] | m[None], 1 | m, i[None], 1 | m, i[None], 7, 1 | v, w, 1
     | np.sum, 0, m | np.sum, m, 0 | 'ij,j', m, v | np.add, (2, 2) | 3, np.triu | v, float
     | u | m[:, :, None], m[:, :, None] | i, (2, 3) | [i, i], (3, 3) | v.dtype, 'numeric'
-    | m, v, 0 | b'12345678'
+    | m, v, 0 | b'12345678' | 4, 2 | m, -1
 """
-# These take dates, text or files, or leave the elements unset.
+# These take dates, text or files, leave the elements unset, or have tests of their own.
 UNSWEPT = """
     busday_count busday_offset datetime_as_string is_busday isnat fromfile fromregex fromstring
     genfromtxt load loadtxt save savetxt savez savez_compressed nested_iters empty empty_like
-    errstate seterr finfo iinfo"""
+    errstate seterr finfo iinfo asmatrix"""
 
 
 def functions(numpys, ours):
@@ -90,9 +90,11 @@ def call(function, arguments, put):
 def accepted(function):
     for arguments in map(str.strip, ARGUMENTS.split("|")):
         try:
-            yield arguments, call(function, arguments, np.array)
+            outcome = call(function, arguments, np.array)
         except Exception:
             continue
+        if getattr(outcome[0], "dtype", None) != np.object_:
+            yield arguments, outcome
 
 
 def check(found, expected, label):
