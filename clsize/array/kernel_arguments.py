@@ -26,6 +26,7 @@ class KernelArgument:
                 f"and strides {x.strides}; pass ascontiguousarray(x), which is a copy"
             )
         self._x = self._passed = x
+        self._awaited: list[cl.Event] = []
         if x._offset and x.size:
             self._passed = allocate_like(x, x.shape, x.dtype)
         self._passed._memory.settle("an array goes to a kernel of the user's")
@@ -33,7 +34,7 @@ class KernelArgument:
         self.value = download(x)[()] if is_scalar else self._passed._memory.buffer
         """What PyOpenCL is given. A scalar goes by value, as NumPy's does."""
 
-    def before_launch(self, queue: cl.CommandQueue, arguments: Any) -> list[cl.Event]:
+    def prepare(self, queue: cl.CommandQueue, arguments: Any) -> list[cl.Event]:
         """Returns what the launch must wait for."""
         x, memory, target = self._x, self._passed._memory, target_of(queue)
         check_context(target_of(x._queue).context, queue)
@@ -52,7 +53,8 @@ class KernelArgument:
         self._awaited = [] if is_home else wait_list([memory.shared_events()], target, queue)
         return self._awaited
 
-    def after_launch(self, queue: cl.CommandQueue, event: cl.Event) -> None:
+    def record(self, queue: cl.CommandQueue, event: cl.Event) -> None:
+        """Makes later work on the array follow the launch."""
         memory, target = self._passed._memory, target_of(queue)
         memory.event = target.backlog.latest = event
         if memory.home is not target.home:

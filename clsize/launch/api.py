@@ -9,6 +9,7 @@ from clsize.device import driver
 from clsize.device.description import limits_of
 from clsize.device.state import strategy_for
 from clsize.launch.capture.arguments import last_arguments, supply
+from clsize.launch.capture.arrays import after_launch, before_launch
 from clsize.launch.dispatch import enqueue_nd_range_kernel, enqueue_resolved
 from clsize.launch.resolving.inspection import declared_traits
 from clsize.launch.resolving.resolver import resolver_of
@@ -78,9 +79,15 @@ def enqueue_auto(
     if kernel_type is not None or coverage != "exact":
         choices = (choices, kernel_type, coverage)
     extents, offset, is_supplied = global_work_size, global_work_offset, args is not None
-    return enqueue_resolved(
+    known = getattr(kernel, "_clsize", None)
+    if arrays := known and known.arrays:
+        wait_for = before_launch(arrays, queue, wait_for)
+    event = enqueue_resolved(
         queue, kernel, extents, offset, wait_for, allow_empty_ndrange, choices, None, is_supplied
     )
+    if arrays:
+        after_launch(arrays, queue, event)
+    return event
 
 
 def plan(

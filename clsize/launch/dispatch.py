@@ -11,6 +11,7 @@ from clsize.device import driver, observing, private, state
 from clsize.device.bounded import BoundedDict
 from clsize.device.observing import Submission
 from clsize.device.routes import DriverRoute, GivenRoute, Offset, Route, WaitList
+from clsize.launch.capture.arrays import after_launch, before_launch
 from clsize.launch.capture.kernel_state import kernel_state
 from clsize.launch.resolving.overrides import may_override
 from clsize.launch.resolving.resolver import Resolver, resolver_of, shared_resolvers
@@ -61,23 +62,28 @@ def enqueue_nd_range_kernel(
     may_be_empty = allow_empty_ndrange
     own = getattr(queue, "_clsize", None)
     strategy = own and own.strategy
+    known = getattr(kernel, "_clsize", None)
+    if arrays := known and known.arrays:
+        wait_for = before_launch(arrays, queue, wait_for)
+    choices: Any = None
     if size is None:
-        strategy = strategy or state.installed_strategy
-        if strategy is not None:
-            return enqueue_resolved(
-                queue, kernel, extents, offset, wait_for, may_be_empty, strategy
-            )
+        choices = strategy or state.installed_strategy
     elif (own.overrides if own and strategy else state.installed_override) and not g_times_l:
         choices = strategy or state.installed_strategy, None, "exact"
-        return enqueue_resolved(
+    if choices is not None:
+        event = enqueue_resolved(
             queue, kernel, extents, offset, wait_for, may_be_empty, choices, size
         )
-    if observing.observer is None:
-        return driver.enqueue(
+    elif observing.observer is None:
+        event = driver.enqueue(
             queue, kernel, extents, size, offset, wait_for, g_times_l, may_be_empty
         )
-    route = GivenRoute(extents, size, offset, g_times_l, may_be_empty)
-    return observing.observer(Submission(queue, kernel, extents, size, route, wait_for))
+    else:
+        route = GivenRoute(extents, size, offset, g_times_l, may_be_empty)
+        event = observing.observer(Submission(queue, kernel, extents, size, route, wait_for))
+    if arrays:
+        after_launch(arrays, queue, event)
+    return event
 
 
 def enqueue_resolved(

@@ -16,6 +16,7 @@ from clsize.device.bounded import BoundedDict
 from clsize.device.buffers import KNOWN_HANDLE, NULL, Handle, SamplerHandle, handle_of
 from clsize.device.patches import Patches
 from clsize.device.private import set_bytes
+from clsize.launch.capture.arrays import is_array, with_buffers
 from clsize.launch.capture.kernel_state import NOTHING, RECORDED_CALLS, Arguments, kernel_state
 from clsize.model import raise_if_from_signal
 
@@ -89,25 +90,32 @@ def _recording(encode: Encode, setter: Setter, passes_bytes: bool = False) -> Se
             state = self._clsize
         except AttributeError:
             state = kernel_state(self)
-        if not state.calls_to_record:
-            state.arguments = NOTHING
-            return setter(self, items)
-        state.calls_to_record -= 1
-        # If the setter fails half way, or a value cannot be kept, nothing is known.
-        known, state.arguments = state.arguments, NOTHING
-        if known is NOTHING:
-            known = {}
+        if state.arrays and passes_bytes:
+            items = with_buffers(state, items)
         try:
-            pairs = encode(known, items)
-            if passes_bytes:
-                set_bytes(self, pairs)
-        except Exception as error:  # Local or shared memory, or a mistake for PyOpenCL to name.
-            raise_if_from_signal(error)
-            known = NOTHING
-        if known is NOTHING or not passes_bytes:
-            setter(self, items)
-        state.arguments = known
-        return None
+            if not state.calls_to_record:
+                state.arguments = NOTHING
+                return setter(self, items)
+            state.calls_to_record -= 1
+            # If the setter fails half way, or a value cannot be kept, nothing is known.
+            known, state.arguments = state.arguments, NOTHING
+            if known is NOTHING:
+                known = {}
+            try:
+                pairs = encode(known, items)
+                if passes_bytes:
+                    set_bytes(self, pairs)
+            except Exception as error:  # Local or shared memory, or a mistake for PyOpenCL to name.
+                raise_if_from_signal(error)
+                known = NOTHING
+            if known is NOTHING or not passes_bytes:
+                setter(self, items)
+            state.arguments = known
+            return None
+        except cl.LogicError:  # Looking for our arrays only now costs other kernels nothing.
+            if not (passes_bytes and any(map(is_array, items))):
+                raise
+        return setter(self, with_buffers(state, items))
 
     return set_and_record
 

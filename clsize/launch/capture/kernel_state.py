@@ -26,6 +26,8 @@ class KernelState:
     are_certain: bool = False
     """Whether the call that is launching the kernel has itself set them."""
     calls_to_record: int = RECORDED_CALLS
+    arrays: dict[int, Any] = field(default_factory=dict)
+    """By index, the arguments that are arrays of `clsize.array`. See `arrays.py`."""
 
 
 def kernel_state(kernel: cl.Kernel) -> KernelState:

@@ -76,5 +76,5 @@ def test_any_axis_of_any_view_is_sorted(variant, name):
     for axis, view in itertools.product((0, 1, 2, None), (lambda x: x, lambda x: x.T[::-1, 1:])):
         rig.agrees(
             lambda xp, x: (xp.sort(view(x), axis), xp.argsort(view(x), axis, stable=True)), x
-        )  # noqa: B023
+        )
         assert xp.sort(view(rig.put(x)), axis).strides == np.sort(view(x), axis).strides
