@@ -1,6 +1,6 @@
 """Two programs in which no one kernel dominates. bench/third_party.py times them.
 
-Each takes about 20 s under plain PyOpenCL on two cores at a `length` of 1. clsize was tuned with
+Each takes 15 to 25 s under plain PyOpenCL on two cores at a `length` of 1. clsize was tuned with
 `gputools_mix`. `silx_mix` is only measured.
 """
 

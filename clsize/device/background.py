@@ -3,6 +3,7 @@
 import atexit
 import functools
 import logging
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -10,8 +11,9 @@ from collections.abc import Callable
 from clsize.tuning import budget
 from clsize.tuning.threads import start_thread
 
-ANALYSIS_SHARE = 1 / 3
-"""Of its time, that the program loses: Python code holds it up, however many cores there are."""
+# Python code holds up the program's own, however many cores there are.
+_LEAST_ANALYSIS_SHARE = 1 / 3
+_TIME_SLICE_SECONDS = 0.005
 
 logger = logging.getLogger("clsize")
 
@@ -35,14 +37,22 @@ def start(task: Callable[[], object]) -> None:
 def wait(seconds: float | None = None) -> None:
     """For the task under way. It charges its share of the time, and this charges the rest."""
     if _latest is not None and _latest.is_alive():
-        with budget.process.charging(1 - share_of_cores()):
+        with budget.process.charging(1 - build_share(math.inf)):
             _latest.join(seconds)
 
 
-def share_of_cores() -> float:
-    """At worst the program has a thread on every core, and a task is one more."""
+def build_share(launch_seconds: float = 0.0) -> float:
+    """Of a build's time, the share that a program with launches of this length loses.
+
+    At worst it has a thread on every core. A launch shorter than a time slice then also waits for
+    the thread that the build has displaced.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return 1 / ((cores or 1) + 1)
+    return (2 if launch_seconds < _TIME_SLICE_SECONDS else 1) / ((cores or 1) + 1)
+
+
+def analysis_share(launch_seconds: float = 0.0) -> float:
+    return max(build_share(launch_seconds), _LEAST_ANALYSIS_SHARE)
 
 
 def _run(task: Callable[[], object]) -> None:

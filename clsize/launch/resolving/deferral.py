@@ -59,7 +59,7 @@ class DeferredRoute(Route):
         """Whether to go on now. Launches run beside an analysis until they lose its price."""
 
         def analyse() -> None:
-            with budget.process.charging(background.ANALYSIS_SHARE):
+            with budget.process.charging(background.analysis_share()):
                 self._code.traits(kernel)
 
         if self._code.analysed or self._countdown.is_worth_waiting():

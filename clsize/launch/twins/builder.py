@@ -82,7 +82,7 @@ def _of_case(specialiser: Specialiser, case: Case, twins: ContextTwins) -> Prosp
         trial = price_of_trial(twin, time.seconds)
         if twin in twins.routes:
             return Prospect(gain, trial, trial, specialiser, case, twin)
-        price = trial + twin.build_price * background.share_of_cores()
+        price = trial + twin.build_price * background.build_share(time.seconds)
         return Prospect(gain, price, twin.build_price, specialiser, case, twin)
     return None
 
@@ -165,8 +165,9 @@ class Builder:
             budget.process.spend(prospect.twin.first_launch_price)
 
     def _build(self, batch: list[Prospect]) -> None:
-        device = batch[0].specialiser.code.device
-        with budget.process.charging(background.share_of_cores()):
+        first = batch[0].specialiser
+        device = first.code.device
+        with budget.process.charging(background.build_share(first.time.seconds)):
             alike = [each.twin for each in batch if each.twin and each.twin.code.device == device]
             if len(alike) > 1:
                 self.twins.build_together(alike)
@@ -181,7 +182,7 @@ class Builder:
 
 
 def _analyse(specialiser: Specialiser, kernel: cl.Kernel) -> None:
-    with budget.process.charging(background.ANALYSIS_SHARE):
+    with budget.process.charging(background.analysis_share(specialiser.time.seconds)):
         try:
             specialiser.add_cases(kernel)
         except Exception:

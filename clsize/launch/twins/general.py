@@ -71,7 +71,7 @@ class GeneralTwinSelector(Route):
 
     def _route_if_due(self, queue: cl.CommandQueue, kernel: cl.Kernel) -> TwinRoute | None:
         def prepare() -> None:
-            with budget.process.charging(background.share_of_cores()):
+            with budget.process.charging(background.build_share()):
                 self.prepare(queue, kernel)
 
         if not self.is_built(queue) and self._countdown.is_due():
