@@ -72,9 +72,8 @@ def test_a_header_that_changes_after_the_build(queue, tmp_path):
 
 
 def test_pyopencls_own_headers(queue):
-    source = (
-        f"#include <pyopencl-complex.h>\n#define VALUE cfloat_real(cfloat_new({ID}, 0))\n{BODY}"
-    )
+    value = f"as_int(cfloat_real(cfloat_new(as_float((int){ID}), 0)))"
+    source = f"#include <pyopencl-complex.h>\n#define VALUE {value}\n{BODY}"
     assert parts_when_run(queue, cl.Program(queue.context, source).build().k) == 2
 
 
