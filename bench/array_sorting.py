@@ -27,6 +27,32 @@ def cases(size, rng):
             shape = "one row" if length == size else f"rows of {length}"
             yield f"sort, {dtype}, {shape}", lambda xp, x: xp.sort(x), [rows]
             yield f"argsort, {dtype}, {shape}", lambda xp, x: xp.argsort(x), [rows]
+    x, bins = numbers["float32"], rng.integers(0, 1000, size)
+    rows, stack = x[: size // 100 * 100].reshape(-1, 100), x[: size // 25 * 25].reshape(25, -1)
+    holes, points = np.where(rows > 1.5, np.nan, rows), x.reshape(-1, 16)
+    square = x.view(np.complex64).reshape(-1, 1024)
+    yield "sort, columns of 25", lambda xp, x: xp.sort(x, 0), [stack]
+    yield "argsort, int64, 1000 values", lambda xp, x: xp.argsort(x), [bins]
+    yield "partition, rows of 100", lambda xp, x: xp.partition(x, 9)[:, 9], [rows]
+    yield "median, one row", lambda xp, x: xp.median(x), [x]
+    yield "median, columns of 25", lambda xp, x: xp.median(x, 0), [stack]
+    yield "percentile, rows of 100", lambda xp, x: xp.percentile(x, [5, 95], 1), [rows]
+    yield "nanmedian, rows of 100", lambda xp, x: xp.nanmedian(x, 1), [holes]
+    yield "nanmean, rows of 100", lambda xp, x: xp.nanmean(x, 1), [holes]
+    yield "nanmax, rows of 100", lambda xp, x: xp.nanmax(x, 1), [holes]
+    yield "histogram, 100 bins", lambda xp, x: xp.histogram(x, 100)[0], [x]
+    yield "bincount, 1000 bins", lambda xp, i: xp.bincount(i), [bins]
+    yield "add.at, 1000 places", add_at, [x, bins]
+    yield "add.at, 1000 rows of 16", add_at, [points, bins[: len(points)]]
+    yield "fft, rows of 1024", lambda xp, z: xp.fft.fft(z), [square]
+    yield "rfft, rows of 1024", lambda xp, x: xp.fft.rfft(x), [x.reshape(-1, 1024)]
+    yield "fft2", lambda xp, z: xp.fft.fft2(z), [square]
+
+
+def add_at(xp, values, places):
+    sums = xp.zeros((1000, *values.shape[1:]), values.dtype)
+    xp.add.at(sums, places, values)
+    return sums
 
 
 def check(name, found, expected, inputs):

@@ -12,11 +12,14 @@ from clsize.array import (
     elementwise,
     errors,
     fft,
+    histograms,
     linalg,
     manipulation,
     namespaces,
+    nan_statistics,
     numerics,
     numpy_names,
+    quantiles,
     random,
     rearranging,
     sets,
@@ -29,9 +32,12 @@ from clsize.array.data_types import *
 from clsize.array.devices import __array_namespace_info__
 from clsize.array.elementwise import *
 from clsize.array.errors import *
+from clsize.array.histograms import *
 from clsize.array.manipulation import *
+from clsize.array.nan_statistics import *
 from clsize.array.numerics import *
 from clsize.array.numpy_names import *
+from clsize.array.quantiles import *
 from clsize.array.rearranging import *
 from clsize.array.sets import *
 from clsize.array.statistics import *
@@ -81,9 +87,12 @@ __all__ += creation.__all__
 __all__ += data_types.__all__
 __all__ += elementwise.__all__
 __all__ += errors.__all__
+__all__ += histograms.__all__
 __all__ += manipulation.__all__
+__all__ += nan_statistics.__all__
 __all__ += numerics.__all__
 __all__ += numpy_names.__all__
+__all__ += quantiles.__all__
 __all__ += rearranging.__all__
 __all__ += sets.__all__
 __all__ += statistics.__all__

@@ -369,6 +369,17 @@ class Array(HostValue):
         self[...] = sorting.sort(self, axis)
 
     @method
+    def partition(self, kth: Any, axis: int = -1) -> None:
+        """Partition each line along `axis` in place."""
+        self[...] = sorting.partition(self, kth, axis)
+
+    @method
+    def argpartition(self, kth: Any, axis: int | None = -1) -> Array:
+        """The indices that partition each line along `axis`."""
+        indices: Array = sorting.argpartition(self, kth, axis)
+        return indices
+
+    @method
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""
         if self._access is not Access.SCALAR:
@@ -418,7 +429,6 @@ class Array(HostValue):
         return convert(Array, self, None, device)
 
     put, choose, compress = map(host_method, ("put", "choose", "compress"))
-    partition, argpartition = map(host_method, ("partition", "argpartition"))
     byteswap, getfield, setfield = map(host_method, ("byteswap", "getfield", "setfield"))
 
     __getitem__ = item_getter(indexing.get_item)

@@ -83,6 +83,15 @@ def set_item(x: Value, key: Any, value: Any) -> None:
     scatter(x, places, offsets, broadcast_to(value, places.shape), may_repeat)
 
 
+def picked_by(x: V, key: Any) -> tuple[V, V]:
+    """What any key picks, as a view of `x` and offsets from its elements."""
+    entries, is_basic = _entries(key, x)
+    if not is_basic:
+        return _picked(x, entries)
+    part = view(x, _index, *entries)
+    return part, broadcast_to(like(x, 0), part.shape)
+
+
 def _is_one_integer(entry: Any) -> bool:
     if isinstance(entry, _ARRAYS):
         return not entry.ndim and entry.dtype.kind in "iu"

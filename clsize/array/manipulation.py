@@ -18,14 +18,15 @@ from clsize.ops.arguments import as_axis, broadcast, one_axis
 from clsize.ops.memory_order import order_of_copy, order_of_join
 
 __all__ = [
-    "argsort", "broadcast_arrays", "broadcast_to", "concat", "diagonal", "expand_dims", "flip",
-    "matrix_transpose", "moveaxis", "permute_dims", "ravel", "repeat", "reshape", "roll",
-    "searchsorted", "sort", "squeeze", "stack", "swapaxes", "take", "take_along_axis", "tile",
-    "unstack",
+    "argpartition", "argsort", "broadcast_arrays", "broadcast_to", "concat", "diagonal",
+    "expand_dims", "flip", "matrix_transpose", "moveaxis", "partition", "permute_dims", "ravel",
+    "repeat", "reshape", "roll", "searchsorted", "sort", "squeeze", "stack", "swapaxes", "take",
+    "take_along_axis", "tile", "unstack",
 ]  # fmt: skip
 
 _MOST_TRACED = 64  # more arrays are copied by a call each, so that no plan grows without bound
 
+argpartition = on_array(sorting.argpartition)
 argsort = on_array(sorting.argsort)
 broadcast_to = on_array(shapes.broadcast_to)
 diagonal = on_array(shapes.diagonal)
@@ -33,6 +34,7 @@ expand_dims = on_array(shapes.expand_dims)
 flip = on_array(shapes.flip)
 matrix_transpose = on_array(shapes.matrix_transpose)
 moveaxis = on_array(shapes.moveaxis)
+partition = on_array(sorting.partition)
 permute_dims = on_array(shapes.permute_dims)
 ravel = on_array(shapes.ravel)
 repeat = on_array(repeats.repeat)

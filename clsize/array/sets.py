@@ -11,7 +11,8 @@ from clsize.array.indexing import along_axis
 from clsize.array.manipulation import concat
 from clsize.array.offsets import INDEX, scatter
 from clsize.array.shapes import ravel
-from clsize.array.sorting import sort_lines
+from clsize.array.sort_plans import Sort
+from clsize.array.sorting import sort_along
 from clsize.array.statistics import diff
 from clsize.array.wrapping import as_array
 from clsize.graph.values import Access
@@ -65,7 +66,7 @@ class _Runs:
     def __init__(self, x: Any, with_order: bool, equal_nan: bool = False) -> None:
         """`first` and `inverse` need `with_order`."""
         self.x = x = as_array(x)
-        ordered, *order = sort_lines(False, with_order, ravel(x))
+        ordered, *order = sort_along(Sort(gives_indices=with_order), 0, ravel(x))
         if with_order:
             (self.order,) = order
         self.is_first = ones(x.size, bool, device=x.device)

@@ -193,7 +193,7 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
                 result._host_memory = memory
                 result._queue = self._queue
                 return result
-        result = attempt(type(self), _get, _picked_size, (self, key), {})
+        result = attempt(type(self), _get, picked_size, (self, key), {})
         return on_device(self, key) if result is NotImplemented else result
 
     return method
@@ -232,7 +232,7 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
                 pass
             if is_ready:
                 return on_device(self, key, value)
-        if attempt(type(self), _set, _picked_size, (self, key, value), {}) is NotImplemented:
+        if attempt(type(self), _set, picked_size, (self, key, value), {}) is NotImplemented:
             on_device(self, key, value)
         return None
 
@@ -258,7 +258,7 @@ def _set(values: Any, key: Any, value: Any) -> None:
     values[key] = value
 
 
-def _picked_size(x: Any, key: Any, value: Any = None) -> float:
+def picked_size(x: Any, key: Any, value: Any = None) -> float:
     """The `Work` of indexing: about the size of `x[key]`, or of a mask."""
     entries = key if type(key) is tuple else (key,)
     if _BASIC.issuperset(map(type, entries)):

@@ -35,9 +35,9 @@ _MERGE_KERNELS = {
 class Sort(NamedTuple):
     """The operation of a node that sorts along the last axis, and which outputs it has."""
 
-    descending: bool
-    gives_values: bool
-    gives_indices: bool
+    descending: bool = False
+    gives_values: bool = True
+    gives_indices: bool = True
 
 
 def order_defines(dtype: DType, queue: Any, descending: bool = False) -> dict[str, object]:

@@ -7,10 +7,14 @@ import numpy as np
 
 from clsize import ops
 from clsize.array.array_object import Array
+from clsize.array.combining import COMBINING, combine_at
 from clsize.array.routing import Function, on_host, routed
 from clsize.array.shapes import reshape
+from clsize.array.small_calls import Work, picked_size
+from clsize.array.ufuncs import UFUNCS, truth
 from clsize.array.wrapping import as_array, as_arrays
 from clsize.model import NoKernelError
+from clsize.ops.scans import running_extreme
 
 _METHODS = ("accumulate", "at", "outer", "reduce", "reduceat")
 _ATTRIBUTES = ("identity", "nargs", "nin", "nout", "ntypes", "resolve_dtypes", "signature", "types")
@@ -38,6 +42,16 @@ def _accumulating(scan: Function) -> Function:
     return accumulate
 
 
+def _running_truth(scan: Function, x: Array, axis: int, dtype: Any, out: Any) -> Any:
+    if dtype is not None and np.dtype(dtype) != np.bool_:
+        raise NoKernelError("a logical function computes in bool")
+    return scan(truth(x), axis, np.bool_, out)
+
+
+def _running_parity(truths: Array, axis: int, dtype: Any, out: Any) -> Any:
+    return UFUNCS["not_equal"](ops.cumsum(truths, axis, np.uint8) & 1, 0, out=out)
+
+
 def _single(out: Any) -> Any:
     return out[0] if type(out) is tuple and len(out) == 1 else out
 
@@ -56,6 +70,12 @@ _KERNELS: dict[tuple[np.ufunc, str], Function] = {
     (np.logical_or, "reduce"): _reducing(ops.any),
     (np.add, "accumulate"): _accumulating(ops.cumsum),
     (np.multiply, "accumulate"): _accumulating(ops.cumprod),
+    (np.maximum, "accumulate"): _accumulating(partial(running_extreme, True)),
+    (np.minimum, "accumulate"): _accumulating(partial(running_extreme, False)),
+    (np.logical_and, "accumulate"): _accumulating(partial(_running_truth, ops.cumprod)),
+    (np.logical_or, "accumulate"): _accumulating(partial(_running_truth, ops.cumsum)),
+    (np.logical_xor, "accumulate"): _accumulating(partial(_running_truth, _running_parity)),
+    **{(getattr(np, name), "at"): partial(combine_at, name) for name in COMBINING},
 }
 
 
@@ -64,7 +84,8 @@ def add_methods(function: Function, ufunc: np.ufunc, ours: Function | None) -> N
     vars(function).update({name: getattr(ufunc, name) for name in _ATTRIBUTES})
     for name in _METHODS:
         label, numpys = f"{ufunc.__name__}.{name}", getattr(ufunc, name)
-        kernel, work = _KERNELS.get((ufunc, name)), None
+        kernel = _KERNELS.get((ufunc, name))
+        work: Work | None = _size_of_update if name == "at" else None
         if name == "outer" and ours and (ufunc.nin, ufunc.nout, ufunc.signature) == (2, 1, None):
             kernel, work = partial(_outer, ours), _size_of_outer
         if kernel is None:
@@ -75,3 +96,7 @@ def add_methods(function: Function, ufunc: np.ufunc, ours: Function | None) -> N
 
 def _size_of_outer(a: Any, b: Any, **options: Any) -> int:
     return np.size(a) * np.size(b)
+
+
+def _size_of_update(a: Any, indices: Any, *values: Any) -> float:
+    return picked_size(a, np.asarray(indices) if type(indices) is list else indices)

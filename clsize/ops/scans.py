@@ -53,8 +53,13 @@ def cumprod(
     return _cumprod(as_optional_axis(axis), dtype, x, out=out, queue=queue, strategy=strategy)
 
 
+def running_extreme(greatest: bool, x: Any, axis: int, dtype: Any, out: Any) -> Any:
+    """`maximum.accumulate` or `minimum.accumulate` of an array on a device."""
+    return (_cummax if greatest else _cummin)(axis, x.dtype if dtype is None else dtype, x, out=out)
+
+
 def _check(
-    reducer: str, axis: int | None, dtype: Any, x: Any, out: Any
+    reducer: str, axis: int | None, dtype: Any, x: Any, out: Any, greatest: bool = False
 ) -> tuple[Job, Sequence[Any]]:
     source, out_type = supported(x.dtype, "the input's type"), dtype_of_out(out)
     value = accumulator(source, dtype, out_type)
@@ -67,9 +72,11 @@ def _check(
         runs = merge_axes(map(Axis, x.shape[::-1], zip(x.strides[::-1]))) if x.size else []
         if len(runs) < 2:
             x = restrided(x, shape, runs[0].strides if runs else (0,))
-    operation = Operation("identity", value, value, value, reducer)
+    operation = Operation("identity", value, value, value, reducer, greatest)
     return Job("scan", operation, shape, axes, shape, (0,) * len(shape)), (x,)
 
 
 _cumsum = running("ops.cumsum", partial(_check, "sum"), options=2)
 _cumprod = running("ops.cumprod", partial(_check, "product"), options=2)
+_cummax = running("array.accumulate", partial(_check, "extreme", greatest=True), options=2)
+_cummin = running("array.accumulate", partial(_check, "extreme"), options=2)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import clsize.array as xp
+from clsize.array.host_sorts import sort_on_host
+from clsize.array.sort_plans import Sort
 from clsize.compute.targets import target_of
 
 PARTS = [np.nan, -np.inf, -1, 0, 2, np.inf]
@@ -74,7 +76,46 @@ def test_any_axis_of_any_view_is_sorted(variant, name):
     rig = variant(name)
     x = rig.data((5, 18, 7))
     for axis, view in itertools.product((0, 1, 2, None), (lambda x: x, lambda x: x.T[::-1, 1:])):
-        rig.agrees(
-            lambda xp, x: (xp.sort(view(x), axis), xp.argsort(view(x), axis, stable=True)), x
-        )
-        assert xp.sort(view(rig.put(x)), axis).strides == np.sort(view(x), axis).strides
+        for function in ("sort", "argsort"):
+            found = getattr(xp, function)(view(rig.put(x)), axis)
+            expected = getattr(np, function)(view(x), axis, stable=True)
+            np.testing.assert_array_equal(np.asarray(found), expected, strict=True)
+            assert found.strides == expected.strides
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "i4", "u8", "c8"])
+def test_numpys_unstable_sorts_are_made_stable(rig, dtype):
+    for x, axis in itertools.product(
+        [awkward(rig, (3, 700), dtype), rig.data((40, 90), dtype)], (0, 1)
+    ):
+        values, indices = sort_on_host(Sort(), axis, x)
+        assert values.tobytes() == np.sort(x, axis, stable=True).tobytes()
+        np.testing.assert_array_equal(indices, np.argsort(x, axis, stable=True), strict=True)
+
+
+@pytest.mark.parametrize("name", ["general", "gpu"])
+def test_a_descending_sort_keeps_ties_in_order_and_nans_first(variant, name):
+    rig = variant(name)
+    x = awkward(rig, (20, 50), "f4")
+    expected = np.lexsort((-x, x == x))
+    np.testing.assert_array_equal(np.asarray(xp.argsort(rig.put(x), descending=True)), expected)
+    values, indices = sort_on_host(Sort(descending=True), 1, x)
+    np.testing.assert_array_equal(indices, expected)
+    assert values.tobytes() == np.take_along_axis(x, expected, 1).tobytes()
+
+
+def test_a_partition_has_the_sorted_elements_at_its_places(rig):
+    x = rig.data((20, 30))
+    rig.agrees(lambda xp, x: xp.partition(x, [3, -2], 0)[[3, -2]], x)
+    rig.agrees(lambda xp, x: xp.sort(xp.take_along_axis(x, x.argpartition(4)[:, :4], 1)), x)
+    for kth, error in [(30, ValueError), (-31, ValueError), (1.0, TypeError), ([[1]], ValueError)]:
+        with pytest.raises(error, match="kth"):
+            xp.partition(rig.put(x), kth)
+
+
+def test_a_cpu_leaves_long_rows_to_numpy_and_keeps_ties_in_order(host_rig):
+    def script(xp, x):
+        order = xp.argsort(x, 0, stable=True)
+        return order, xp.median(x, 0), xp.partition(x, 7, 0)[7], *xp.unique(x, True, True)
+
+    host_rig.agrees(script, host_rig.data((50000, 2)))
