@@ -13,6 +13,7 @@ from clsize.array import (
     errors,
     fft,
     histograms,
+    libraries,
     linalg,
     manipulation,
     namespaces,
@@ -98,3 +99,4 @@ __all__ += sets.__all__
 __all__ += statistics.__all__
 
 __getattr__ = namespaces.complete(globals(), _numpy)
+libraries.join_einops(Array)

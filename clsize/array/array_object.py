@@ -36,9 +36,10 @@ from clsize.array.conversion import (
 from clsize.array.devices import Device, averaged_type, chosen_type, queue_for
 from clsize.array.host_arrays import HostValue, current_values
 from clsize.array.kernel_arguments import KernelArgument
+from clsize.array.libraries import call_for_library, calling_module, needs_numpys
 from clsize.array.operators import arithmetic, comparison, equality, multiply, power, set_item
 from clsize.array.repeats import repeat
-from clsize.array.routing import host_method, method
+from clsize.array.routing import copying, host_method, method
 from clsize.array.small_calls import item_getter, item_setter, unary_method
 from clsize.array.ufuncs import UFUNCS
 from clsize.compute.foreign import as_pyopencl
@@ -267,12 +268,14 @@ class Array(HostValue):
 
     conjugate = conj
 
+    @copying
     @method
     def astype(self, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> Array:
         """This array in another type. With `copy=False`, it is itself if nothing would change."""
         result = convert(Array, self, float if dtype is None else dtype, device, copy or None)
         return with_access(result, Access.SCALAR) if self._access is Access.SCALAR else result
 
+    @copying
     @method
     def copy(self, order: str = "C") -> Array:
         """A dense copy, in "C" or "F" order, or in this array's for "K"."""
@@ -549,12 +552,19 @@ class Array(HostValue):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ArgumentError("a device array reaches NumPy only by a copy")
-        return np.asarray(download(self), dtype)
+        values = np.asarray(download(self), dtype)
+        if not copy and calling_module().startswith("scipy.ndimage"):
+            values.flags.writeable = False  # as its `output`, this copy would be filled in vain
+        return values
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if "out" not in options and needs_numpys(calling_module()):
+            return call_for_library(self, getattr(ufunc, method), inputs, options)
         return dispatch.call_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if needs_numpys(calling_module()):
+            return call_for_library(self, function, args, options)
         return dispatch.call_function(self, function, types, args, options)
 
     def _as_kernel_argument(self) -> KernelArgument:

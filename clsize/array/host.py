@@ -30,6 +30,7 @@ Pairs = Sequence[tuple[Any, Any]]
 """Each operand with what NumPy was given for it. One that is not ours stands for itself."""
 
 _TYPES = frozenset(map(np.dtype, "?bhilqBHILQfdFD"))
+_PLAIN_ARRAYS = NUMBERS | {np.ndarray}
 _BYTE = np.dtype(np.uint8)
 
 _warned: set[str] = set()
@@ -46,29 +47,40 @@ def run(
     """Call NumPy's `function`. `name` is for messages, and `cause` is why no kernel would do."""
     options = dict(options)
     device, _ = options.pop("device", None), options.pop("like", None)
-    given = {id(x): x for x in _arrays_in((args, [*options.values()]))}
-    ours = {
-        key: x if isinstance(x, Value) else convert(kind, x)
-        for key, x in given.items()
-        if isinstance(x, (Value, PyOpenCLArray))
-    }
-    operands = [*ours.values()]
-    queue = operands[0]._queue if operands and device is None else queue_for(device)
-    if operands or cause:
-        _announce(name, operands, queue, cause)
-    values, fetched = _on_host(operands)
-    before = [each.tobytes() for _, each in fetched]
-    by_id = {key: values[id(x)] for key, x in ours.items()}
-    result = function(*replaced(args, by_id), **{k: replaced(x, by_id) for k, x in options.items()})
-    for (x, each), old in zip(fetched, before, strict=True):
-        if each.tobytes() != old:
-            ops.fill(x, each)
-    if not operands and isinstance(result, np.generic):
+    operands = operands_in(kind, args, options)
+    ours = [x for x in operands.values() if isinstance(x, Value)]
+    queue = ours[0]._queue if ours and device is None else queue_for(device)
+    if ours or cause:
+        _announce(name, ours, queue, cause)
+    result, pairs = call(name, function, args, options, operands)
+    if not ours and isinstance(result, np.generic):
         return result  # no array was involved, as in one random number
     if options.get("dtype") is not None and getattr(result, "dtype", None) in _TYPES:
         chosen_type(options["dtype"], None, queue)  # a type that is asked for is not narrowed
-    pairs = [(ours[key], by_id[key]) if key in ours else (x, x) for key, x in given.items()]
     return as_ours(kind, queue, result, pairs, options.get("out"))
+
+
+def operands_in(kind: type[Value], args: Sequence[Any], options: dict[str, Any]) -> dict[int, Any]:
+    """The arrays among the arguments, by id, with PyOpenCL's as ours."""
+    found = _arrays_in((*args, *options.values()))
+    return {id(x): convert(kind, x) if isinstance(x, PyOpenCLArray) else x for x in found}
+
+
+def call(
+    name: str, function: Any, args: Sequence[Any], options: dict[str, Any], operands: dict[int, Any]
+) -> tuple[Any, Pairs]:
+    """NumPy's own result, and what it was given."""
+    ours = {key: x for key, x in operands.items() if isinstance(x, Value)}
+    if ours and active.tape is not None:
+        active.tape.run(f"{name} runs on the host")
+    values, fetched = _on_host(ours)
+    before = [each.tobytes() for _, each in fetched]
+    named = {key: _replaced(x, values) for key, x in options.items()}
+    result = function(*_replaced(args, values), **named)
+    for (x, each), old in zip(fetched, before, strict=True):
+        if each.tobytes() != old:
+            ops.fill(x, each)
+    return result, [(x, values.get(key, x)) for key, x in operands.items()]
 
 
 def _announce(name: str, operands: list[Value], queue: Any, cause: Exception | None) -> None:
@@ -79,8 +91,6 @@ def _announce(name: str, operands: list[Value], queue: Any, cause: Exception | N
     for x in operands:
         if x._queue is not queue:
             check_context(target_of(x._queue).context, operands[0]._queue)
-    if active.tape is not None:
-        active.tape.run(f"{name} runs on the host")
     if operands and name not in _warned and not transfers.shares_host_memory(queue):
         _warned.add(name)
         warn(f"{name} has no kernel, so NumPy runs it on copies of the device's arrays")
@@ -98,65 +108,67 @@ def _arrays_in(values: Iterable[Any]) -> Iterator[Any]:
             yield from _arrays_in((x.start, x.stop, x.step))
 
 
-def replaced(x: Any, by_id: dict[int, Any]) -> Any:
+def _replaced(x: Any, by_id: dict[int, Any]) -> Any:
     """`x` with other objects for those in `by_id`, at any depth. A list without one is kept."""
     if isinstance(x, (list, tuple)):
         if NUMBERS.issuperset(map(type, x)):
             return x
-        parts = [replaced(each, by_id) for each in x]
+        parts = [_replaced(each, by_id) for each in x]
         if all(map(operator.is_, parts, x)):
             return x
         return parts if isinstance(x, list) else tuple(parts)
     if type(x) is slice:
-        return slice(*replaced((x.start, x.stop, x.step), by_id))
+        return slice(*_replaced((x.start, x.stop, x.step), by_id))
     return by_id.get(id(x), x)
 
 
-def _on_host(operands: list[Value]) -> tuple[dict[int, Any], list[tuple[Value, Any]]]:
-    """NumPy's array for the id of each operand, and the writable ones that are only copies.
+def _on_host(operands: dict[int, Value]) -> tuple[dict[int, Any], list[tuple[Value, Any]]]:
+    """NumPy's array for each operand's key, and the writable ones that are only copies.
 
     Operands that share memory on the device share it here too.
     """
     values: dict[int, Any] = {}
-    distant: dict[Any, list[Value]] = {}
-    for x in operands:
+    distant: dict[Any, dict[int, Value]] = {}
+    for key, x in operands.items():
         if (own := current_values(x)) is None:
             if not x.size:
                 own = np.empty(x.shape, x.dtype)
             elif transfers.shares_host_memory(x._queue) and isinstance(x._memory.buffer, cl.Buffer):
                 own = transfers.mapped_to_host(x)
             else:
-                distant.setdefault(x._memory, []).append(x)
+                distant.setdefault(x._memory, {})[key] = x
                 continue
             own = with_access_of(x, own)
-        values[id(x)] = own
+        values[key] = own
+    copies = []
     for memory, group in distant.items():
-        ends = [x._offset + end for x in group for end in byte_bounds(x._layout)]
+        ends = [x._offset + end for x in group.values() for end in byte_bounds(x._layout)]
         whole = layout_of((max(ends) - min(ends),), (1,), _BYTE)
-        span = transfers.fetch(group[0]._queue, memory, whole, min(ends))
-        for x in group:
+        span = transfers.fetch(next(iter(group.values()))._queue, memory, whole, min(ends))
+        for key, x in group.items():
             own = np.ndarray(x.shape, x.dtype, span, x._offset - min(ends), x.strides)
-            values[id(x)] = with_access_of(x, own)
-    return values, [(x, values[id(x)]) for xs in distant.values() for x in xs if not x._access]
+            values[key] = with_access_of(x, own)
+            copies += [] if x._access else [(x, own)]
+    return values, copies
 
 
 def as_ours(kind: type[Value], queue: Any, result: Any, pairs: Pairs, out: Any = None) -> Any:
     """NumPy's result with our arrays in it. Those of a type that no device has stay NumPy's."""
-    if isinstance(result, np.generic):
-        return _new_array(kind, queue, result)
-    if isinstance(result, (list, tuple)):
+    if not isinstance(result, np.ndarray):
+        if isinstance(result, np.generic):
+            return _new_array(kind, queue, result)
+        if not isinstance(result, (list, tuple)):
+            return result
         parts = [as_ours(kind, queue, each, pairs, out) for each in result]
         return result._make(parts) if hasattr(result, "_make") else type(result)(parts)
-    if not isinstance(result, np.ndarray):
-        return result
     for x, values in pairs:
         if result is values:
             is_out = x is out or (type(out) is tuple and any(x is each for each in out))
             return x if x is not values or is_out else _new_array(kind, queue, result.copy("K"))
     if result.base is not None:
         for x, values in pairs:
-            if np.may_share_memory(result, values):
-                if x is not values:
+            if result.base is values or np.may_share_memory(result, values):
+                if x is not values and result.size:
                     return _view_of(x, values, result)
                 result = result.copy("K")  # as `asarray` copies NumPy's arrays
                 break
@@ -173,21 +185,18 @@ def _is_borrowed(values: Any) -> bool:
 
 
 def _new_array(kind: type[Value], queue: Any, values: Any) -> Any:
-    is_scalar = isinstance(values, np.generic)
-    if not (is_scalar or type(values) is np.ndarray):
-        return values
-    if values.dtype not in _TYPES:
+    if type(values) not in _PLAIN_ARRAYS or values.dtype not in _TYPES:
         return values
     if target_of(queue).takes_small_calls:
         return hosted(kind, queue, values)
+    access = Access.WRITABLE if type(values) is np.ndarray else Access.SCALAR
     values = np.asarray(values, narrowed(values.dtype, queue))
-    return with_access(
-        transfers.upload(kind, queue, values), Access.SCALAR if is_scalar else Access.WRITABLE
-    )
+    return with_access(transfers.upload(kind, queue, values), access)
 
 
 def _view_of(x: Any, values: Any, view: Any) -> Any:
-    if type(view) is np.ndarray and view.dtype in _TYPES and transfers.is_addressable(view):
+    is_usable = view.dtype is values.dtype or (view.dtype in _TYPES and transfers.is_addressable(view))
+    if type(view) is np.ndarray and is_usable:
         if values is x._host and x._host_memory is not UNPLACED:
             return hosted(type(x), x._queue, view, x._host_memory)
         moved = view.ctypes.data - values.ctypes.data

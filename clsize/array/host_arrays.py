@@ -18,7 +18,7 @@ from clsize.graph.tracing import active
 from clsize.graph.values import Access, V, Value
 from clsize.model import Shape
 
-SMALL = 2**15
+SMALL = 2**16
 """NumPy adds this many elements in about the time that a launch takes."""
 
 UNPLACED = memory_of(None, [])

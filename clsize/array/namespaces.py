@@ -18,7 +18,7 @@ import numpy as np
 from clsize.array import host
 from clsize.array.array_object import Array
 from clsize.array.routing import Function, on_host, routed, stable_argsort
-from clsize.array.small_calls import Work, broadcast_size, product_size
+from clsize.array.small_calls import Work, broadcast_size, largest_size, product_size
 from clsize.array.ufunc_methods import add_methods
 
 _NUMPYS_OWN = """
@@ -54,7 +54,7 @@ def _size_of_range(start: Any, stop: Any = 0, step: Any = 1, *args: Any, **optio
     return abs(complex(stop or 0) - complex(start)) / abs(complex(step))
 
 
-def _size_of_steps(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) -> int:
+def _size_of_steps(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) -> float:
     return int(num) * broadcast_size(start, stop)
 
 
@@ -129,7 +129,7 @@ def _function(label: str, ours: Function | None, numpys: Any) -> Function:
     if name == "asarray":  # it promises an array of the device, or an error
         return ours
     when_small = None if name in _NEVER_SMALL.split() else _WHEN_SMALL.get(name, numpys)
-    work = _WORK.get(name, broadcast_size if isinstance(numpys, np.ufunc) else None)
+    work = _WORK.get(name, broadcast_size if isinstance(numpys, np.ufunc) else largest_size)
     return routed(Array, label, ours, numpys, when_small, work)
 
 

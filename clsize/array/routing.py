@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clsize.array import host
-from clsize.array.small_calls import Work, attempt
+from clsize.array.libraries import call_for_library, calling_module, needs_numpys
+from clsize.array.small_calls import Work, attempt, largest_size
 from clsize.graph.values import Value
 from clsize.model import NoKernelError
 
@@ -26,7 +27,7 @@ def routed(
     ours: Function,
     numpys: Function,
     when_small: Function | None,
-    work: Work | None = None,
+    work: Work = largest_size,
 ) -> Function:
     """`ours`, unless the call is small, or has an argument that only `numpys` takes.
 
@@ -81,7 +82,21 @@ def method(ours: _Method) -> _Method:
     name = ours.__name__
     numpys = _numpys_method(name)
     when_small = stable_argsort if name == "argsort" else numpys
-    return routed(None, f"Array.{name}", ours, numpys, when_small)  # type: ignore[return-value]
+    function: Any = routed(None, f"Array.{name}", ours, numpys, when_small)
+    return function
+
+
+def copying(ours: _Method) -> _Method:
+    """Decorate a method by which libraries make the arrays that they go on to work in."""
+    numpys = _numpys_method(ours.__name__)
+
+    @wraps(ours)
+    def function(*args: Any, **options: Any) -> Any:
+        if needs_numpys(calling_module()):
+            return call_for_library(args[0], numpys, args, options)
+        return ours(*args, **options)
+
+    return function  # type: ignore[return-value]
 
 
 def host_method(name: str) -> Function:

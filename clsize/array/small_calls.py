@@ -7,7 +7,9 @@ The operators and indexing are what loops of small calls consist of. They have s
 which every attribute read counts: NumPy's own work takes 50 to 500 ns.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -20,6 +22,8 @@ from clsize.array.host_arrays import SMALL, UNPLACED, current_values, expose
 from clsize.compute.targets import target_of
 from clsize.graph.tracing import active
 from clsize.graph.values import NUMBERS, Access, Value
+from clsize.model import Shape
+from clsize.ops.arguments import broadcast
 
 Work = Callable[..., float]
 """From a call's arguments to the number of elements that NumPy could add in the same time."""
@@ -29,87 +33,113 @@ _REALS = NUMBERS - {complex}  # Python's complex would take NumPy's float64 for 
 _PLAIN = NUMBERS | {str, type, slice, type(None), type(...), *map(type, map(np.dtype, NUMBERS))}
 _BASIC = frozenset((int, slice, type(None), type(...), np.int32, np.int64))
 
+_BOOL = np.dtype(bool)
+_ROW_COST = 24
+_TINY = 2**11  # operands whose sizes multiply to no more are small for any function
+
 _new = object.__new__
 
 
 def attempt(
     kind: type[Value],
     function: Callable[..., Any],
-    work: Work | None,
+    work: Work,
     args: Sequence[Any],
     options: dict[str, Any],
 ) -> Any:
-    """The result of NumPy's `function`, or NotImplemented. `work` defaults to the largest size."""
+    """The result of NumPy's `function` if the call is small, and else NotImplemented."""
     first: Any = args[0] if args else None
-    if type(first) is kind and not target_of(first._queue).takes_small_calls:
+    if type(first) is kind and first._host is None and not target_of(first._queue).takes_small_calls:
         return NotImplemented
     if active.tape is not None or active.trace is not None:
         return NotImplemented
-    device = None
-    if "device" in options:
+    queue = None
+    if options and "device" in options:
         options = dict(options)
-        device = options.pop("device")
-    arrays: list[Any] = []
-    size = _largest((*args, *options.values()) if options else args, kind, arrays)
+        queue = queue_for(device) if (device := options.pop("device")) is not None else None
+    pairs: list[Any] = []
+    values = _unwrapped(args, kind, pairs)
+    named = _unwrapped(options.values(), kind, pairs) if options else ()
+    if values is None or named is None:
+        return NotImplemented
+    combined, is_ready, is_ours = 1, True, False
+    for x, own in pairs:
+        if x is not own:
+            is_ours, queue = True, queue or x._queue
+            if x._queue is not queue:
+                return NotImplemented
+            if own is None or x._host_memory.event is not x._host_memory.seen:
+                is_ready = False
+                continue
+        combined *= own.size or 1
+    if not is_ours and not target_of(queue := queue or queue_for(None)).takes_small_calls:
+        return NotImplemented
     try:
-        if size is None or (size if work is None else work(*args, **options)) > SMALL:
+        if not (is_ready and is_ours and combined <= _TINY) and work(*args, **options) > SMALL:
             return NotImplemented
-        queue = None if device is None else queue_for(device)
-        pairs, by_id = [], {}
-        for x in arrays:
-            values = x
-            if type(x) is kind:
-                queue = queue or x._queue
-                values = by_id[id(x)] = current_values(x) if x._queue is queue else None
-                if values is None:
-                    return NotImplemented
-            pairs.append((x, values))
-        if not by_id and not target_of(queue := queue or queue_for(None)).takes_small_calls:
-            return NotImplemented
-        out = options.get("out")
-        if by_id:
-            args = [by_id[id(x)] if type(x) is kind else host.replaced(x, by_id) for x in args]
-            options = options and {key: host.replaced(x, by_id) for key, x in options.items()}
-        result = function(*args, **options)
+        if not is_ready:
+            if any(x is not own and current_values(x) is None for x, own in pairs):
+                return NotImplemented
+            pairs.clear()
+            values, named = _unwrapped(args, kind, pairs), _unwrapped(options.values(), kind, pairs)
+        result = function(*values, **dict(zip(options, named, strict=True))) if named else function(*values)
     except _REFUSALS:
         return NotImplemented
-    return host.as_ours(kind, queue, result, pairs, out)
+    return host.as_ours(kind, queue, result, pairs, options.get("out"))
 
 
-def _largest(values: Iterable[Any], kind: type[Value], arrays: list[Any]) -> int | None:
-    """The size of the largest array or list, or None if a value is not of a plain kind."""
-    largest = 0
-    for x in values:
+def _unwrapped(args: Iterable[Any], kind: type[Value], pairs: list[Any]) -> Any:
+    """With `_host` in place of each array, or None if an argument is not of a plain kind."""
+    values = []
+    for x in args:
         own = type(x)
-        if own is kind or own is ndarray:
-            arrays.append(x)
-            size = x.size
+        if own is kind:
+            pairs.append((x, x := x._host))
         elif own in _PLAIN:
-            continue
-        elif own is tuple or own is list or own is range:
-            size = _largest(x, kind, arrays) if len(x) <= SMALL else None
-            if size is None:
+            pass
+        elif own is ndarray:
+            pairs.append((x, x))
+        elif (own is tuple or own is list or own is range) and len(x) <= SMALL:
+            if (parts := _unwrapped(x, kind, pairs)) is None:
                 return None
-            size = max(size, len(x))
+            x = tuple(parts) if own is tuple else parts
         else:
             return None
-        if size > largest:
-            largest = size
-    return largest
+        values.append(x)
+    return values
 
 
-def broadcast_size(*args: Any, out: Any = None, **options: Any) -> int:
+def _shape(x: Any) -> Shape:
+    if type(x) not in (list, tuple):
+        return getattr(x, "shape", ())
+    return (len(x), *_shape(x[0])) if x else (0,)
+
+
+@lru_cache(1024)
+def _cost(*shapes: Shape) -> float:
+    """Of one pass over the broadcast shape. NumPy starts a new loop for each row."""
+    shape = broadcast(*shapes)
+    return prod(shape) + _ROW_COST * prod([n for n in shape if n > 1][:-1])
+
+
+def largest_size(*args: Any, **options: Any) -> float:
+    """The `Work` of most functions."""
+    return max([_cost(_shape(x)) for x in (*args, *options.values())], default=0)
+
+
+def broadcast_size(*args: Any, out: Any = None, **options: Any) -> float:
     """The `Work` of an element-wise function."""
-    shapes = {getattr(x, "shape", ()) if type(x) is not list else np.shape(x) for x in (*args, out)}
-    shapes.discard(())
-    return prod(np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop() if shapes else ())
+    shapes = {*map(_shape, args), _shape(out[0] if type(out) is tuple else out)} - {()}
+    return _cost(*shapes) if len(shapes) != 1 else prod(*shapes)
 
 
-def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> int:
-    """The `Work` of a matrix product. NumPy is quick with one matrix, and slow with a stack."""
-    a, b = (x.shape if hasattr(x, "shape") else np.shape(x) for x in (x1, x2))
-    largest = max(prod(a), prod(b), prod(a[:-1]) * prod(b[1:][-1:]))
-    return largest * 16 if max(len(a), len(b)) > 2 else largest
+def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
+    """The `Work` of a matrix product. BLAS is quick with one matrix, and NumPy slow with a stack."""
+    a, b = _shape(x1), _shape(x2)
+    if len(a) > 2 or len(b) > 2:
+        return 16 * max(prod(a), prod(b))
+    columns = prod(b[1:])
+    return max(prod(a) / 8, prod(b) / 8, prod(a[:-1]) * columns, prod(a) * columns / 64)
 
 
 def operator_method(
@@ -118,7 +148,7 @@ def operator_method(
     work: Work = broadcast_size,
 ) -> Callable[[Any, Any], Any]:
     """A binary operator of `Array`, such as `__add__`, `__radd__` or `__iadd__`."""
-    most_alike = SMALL if work is broadcast_size else SMALL // 16
+    most_alike = SMALL if work is broadcast_size else _TINY
 
     def method(self: Any, other: Any, /) -> Any:
         a = self._host
@@ -160,7 +190,7 @@ def operator_method(
 
 def unary_method(on_host: Callable[[Any], Any], on_device: Any) -> Callable[[Any], Any]:
     def method(self: Any) -> Any:
-        result = attempt(type(self), on_host, None, (self,), {})
+        result = attempt(type(self), on_host, broadcast_size, (self,), {})
         return on_device(self) if result is NotImplemented else result
 
     return method
@@ -170,7 +200,10 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
     """`__getitem__`. A view needs no wait, and is of any size."""
 
     def method(self: Any, key: Any, /) -> Any:
-        is_basic = type(key) in _BASIC or (type(key) is tuple and _BASIC.issuperset(map(type, key)))
+        is_basic = True
+        for entry in key if type(key) is tuple else (key,):
+            if type(entry) not in _BASIC:
+                is_basic = False
         values = self._host
         if values is None or self._host_memory is UNPLACED:
             if values is None and not target_of(self._queue).takes_small_calls:
@@ -193,7 +226,7 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
                 result._host_memory = memory
                 result._queue = self._queue
                 return result
-        result = attempt(type(self), _get, picked_size, (self, key), {})
+        result = attempt(type(self), operator.getitem, picked_size, (self, key), {})
         return on_device(self, key) if result is NotImplemented else result
 
     return method
@@ -210,11 +243,7 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
         elif (memory := self._host_memory) is UNPLACED:
             self._place()  # or another thread that does so could miss this write
             return method(self, key, value)
-        elif (
-            memory.event is memory.seen
-            and active.tape is None
-            and (type(key) in _BASIC or (type(key) is tuple and _BASIC.issuperset(map(type, key))))
-        ):
+        elif memory.event is memory.seen and active.tape is None:
             if type(value) is type(self):
                 new = value._host
                 is_ready = (
@@ -224,6 +253,9 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
                 )
             else:
                 new, is_ready = value, type(value) in NUMBERS
+            for entry in key if type(key) is tuple else (key,):
+                if type(entry) not in _BASIC:
+                    is_ready = False
             try:
                 if is_ready and (values.size <= SMALL or values[key].size <= SMALL):
                     values[key] = new
@@ -232,7 +264,7 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
                 pass
             if is_ready:
                 return on_device(self, key, value)
-        if attempt(type(self), _set, picked_size, (self, key, value), {}) is NotImplemented:
+        if attempt(type(self), operator.setitem, picked_size, (self, key, value), {}) is NotImplemented:
             on_device(self, key, value)
         return None
 
@@ -250,23 +282,15 @@ def _with_views(x: Any, key: Any) -> Any:
     return expose(x) if x._memory.home is target_of(x._queue).home else None
 
 
-def _get(values: Any, key: Any) -> Any:
-    return values[key]
-
-
-def _set(values: Any, key: Any, value: Any) -> None:
-    values[key] = value
-
-
 def picked_size(x: Any, key: Any, value: Any = None) -> float:
     """The `Work` of indexing: about the size of `x[key]`, or of a mask."""
     entries = key if type(key) is tuple else (key,)
     if _BASIC.issuperset(map(type, entries)):
         return np.empty(x.shape, [])[key].size  # its elements have no bytes
     arrays = [each for each in entries if type(each) not in _BASIC]
+    if any(type(each) is bool or getattr(each, "dtype", None) == _BOOL for each in arrays):
+        return x.size
     size = broadcast_size(*arrays)
-    if any(type(each) is bool or getattr(each, "dtype", None) == np.bool_ for each in arrays):
-        return max(size, x.size)
     if any(each is None or each is ... for each in entries):
         return size * x.size / max(min(x.shape, default=1), 1)
     pairs = zip(x.shape, entries, strict=False)

@@ -10,7 +10,7 @@ from clsize.array.array_object import Array
 from clsize.array.combining import COMBINING, combine_at
 from clsize.array.routing import Function, on_host, routed
 from clsize.array.shapes import reshape
-from clsize.array.small_calls import Work, picked_size
+from clsize.array.small_calls import Work, largest_size, picked_size
 from clsize.array.ufuncs import UFUNCS, truth
 from clsize.array.wrapping import as_array, as_arrays
 from clsize.model import NoKernelError
@@ -85,7 +85,7 @@ def add_methods(function: Function, ufunc: np.ufunc, ours: Function | None) -> N
     for name in _METHODS:
         label, numpys = f"{ufunc.__name__}.{name}", getattr(ufunc, name)
         kernel = _KERNELS.get((ufunc, name))
-        work: Work | None = _size_of_update if name == "at" else None
+        work: Work = _size_of_update if name == "at" else largest_size
         if name == "outer" and ours and (ufunc.nin, ufunc.nout, ufunc.signature) == (2, 1, None):
             kernel, work = partial(_outer, ours), _size_of_outer
         if kernel is None:

@@ -29,7 +29,7 @@ _POOLED_BYTES = 2**22  # malloc itself reuses the pages of smaller results
 host_pool = HostPool(capacity=2**29)
 
 
-class NotAnArrayError(ArgumentTypeError, np.linalg.LinAlgError):
+class NotAnArrayError(NoKernelError, np.linalg.LinAlgError):
     """NumPy raises the first of these kinds in most functions, and the second in its linalg."""
 
 
