@@ -405,6 +405,10 @@ class Array(HostValue):
         """Wait for the elements, and return them as nested lists."""
         return download(self).tolist()
 
+    def to_numpy(self) -> NDArray[Any]:
+        """Wait for the elements, and return a copy. Matplotlib knows an array by this method."""
+        return download(self)
+
     def tobytes(self, order: Any = "C") -> bytes:
         """Wait for the elements, and return their bytes."""
         return download(self).tobytes(order)

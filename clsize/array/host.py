@@ -195,7 +195,9 @@ def _new_array(kind: type[Value], queue: Any, values: Any) -> Any:
 
 
 def _view_of(x: Any, values: Any, view: Any) -> Any:
-    is_usable = view.dtype is values.dtype or (view.dtype in _TYPES and transfers.is_addressable(view))
+    is_usable = view.dtype is values.dtype or (
+        view.dtype in _TYPES and transfers.is_addressable(view)
+    )
     if type(view) is np.ndarray and is_usable:
         if values is x._host and x._host_memory is not UNPLACED:
             return hosted(type(x), x._queue, view, x._host_memory)

@@ -49,7 +49,11 @@ def attempt(
 ) -> Any:
     """The result of NumPy's `function` if the call is small, and else NotImplemented."""
     first: Any = args[0] if args else None
-    if type(first) is kind and first._host is None and not target_of(first._queue).takes_small_calls:
+    if (
+        type(first) is kind
+        and first._host is None
+        and not target_of(first._queue).takes_small_calls
+    ):
         return NotImplemented
     if active.tape is not None or active.trace is not None:
         return NotImplemented
@@ -82,7 +86,11 @@ def attempt(
                 return NotImplemented
             pairs.clear()
             values, named = _unwrapped(args, kind, pairs), _unwrapped(options.values(), kind, pairs)
-        result = function(*values, **dict(zip(options, named, strict=True))) if named else function(*values)
+        result = (
+            function(*values, **dict(zip(options, named, strict=True)))
+            if named
+            else function(*values)
+        )
     except _REFUSALS:
         return NotImplemented
     return host.as_ours(kind, queue, result, pairs, options.get("out"))
@@ -134,7 +142,7 @@ def broadcast_size(*args: Any, out: Any = None, **options: Any) -> float:
 
 
 def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
-    """The `Work` of a matrix product. BLAS is quick with one matrix, and NumPy slow with a stack."""
+    """The `Work` of a matrix product. NumPy is quick with one matrix, and slow with a stack."""
     a, b = _shape(x1), _shape(x2)
     if len(a) > 2 or len(b) > 2:
         return 16 * max(prod(a), prod(b))
@@ -264,7 +272,10 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
                 pass
             if is_ready:
                 return on_device(self, key, value)
-        if attempt(type(self), operator.setitem, picked_size, (self, key, value), {}) is NotImplemented:
+        if (
+            attempt(type(self), operator.setitem, picked_size, (self, key, value), {})
+            is NotImplemented
+        ):
             on_device(self, key, value)
         return None
 

@@ -24,7 +24,8 @@ CALLS = {
         "drawn(lambda a: (a.hist2d(w, v), a.step(w, v), a.stem(w, v), a.plot(m), a.imshow(u)))",
     ],
     "pandas": [
-        "pandas.Series(v).cumsum(), pandas.Series(v, index=k).index, pandas.DataFrame(m).describe()",
+        "pandas.Series(v).cumsum(), pandas.Series(v, index=k).index",
+        "pandas.DataFrame(m).describe()",
         "pandas.DataFrame({'v': v, 'k': k}).groupby('k').mean(), pandas.cut(v, 3).codes",
         "pandas.DataFrame({'w': w}).assign(v=v).corr(), pandas.Series(w) * v, v + pandas.Series(w)",
         "pandas.Series(w).iloc[k], pandas.Series([v[0], v[1]]).sum()",
@@ -94,7 +95,9 @@ def outcome(module, call, put):
         return map(np.asarray, eval(f"({call},)", names | {k: put(x) for k, x in arrays.items()}))
 
 
-@pytest.mark.parametrize("rig_name", ["host_rig", pytest.param("distant_rig", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize(
+    "rig_name", ["host_rig", pytest.param("distant_rig", marks=pytest.mark.exhaustive)]
+)
 @pytest.mark.parametrize(("module", "call"), [(k, x) for k, calls in CALLS.items() for x in calls])
 def test_the_result_is_that_of_numpys_arrays(request, rig_name, module, call):
     pytest.importorskip(module)
