@@ -35,7 +35,7 @@ _BASIC = frozenset((int, slice, type(None), type(...), np.int32, np.int64))
 
 _BOOL = np.dtype(bool)
 _ROW_COST = 24
-_TINY = 2**11  # operands whose sizes multiply to no more are small for any function
+_TINY = 2**11  # for any function, if the operands together cannot broadcast to more than SMALL
 
 _new = object.__new__
 
@@ -66,7 +66,7 @@ def attempt(
     named = _unwrapped(options.values(), kind, pairs) if options else ()
     if values is None or named is None:
         return NotImplemented
-    combined, is_ready, is_ours = 1, True, False
+    combined, is_tiny, is_ready, is_ours = 1, True, True, False
     for x, own in pairs:
         if x is not own:
             is_ours, queue = True, queue or x._queue
@@ -76,10 +76,11 @@ def attempt(
                 is_ready = False
                 continue
         combined *= own.size or 1
+        is_tiny &= own.size <= _TINY and combined <= SMALL
     if not is_ours and not target_of(queue := queue or queue_for(None)).takes_small_calls:
         return NotImplemented
     try:
-        if not (is_ready and is_ours and combined <= _TINY) and work(*args, **options) > SMALL:
+        if not (is_ready and is_ours and is_tiny) and work(*args, **options) > SMALL:
             return NotImplemented
         if not is_ready:
             if any(x is not own and current_values(x) is None for x, own in pairs):
@@ -144,6 +145,8 @@ def broadcast_size(*args: Any, out: Any = None, **options: Any) -> float:
 def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
     """The `Work` of a matrix product. NumPy is quick with one matrix, and slow with a stack."""
     a, b = _shape(x1), _shape(x2)
+    if len(a) == len(b) == 1:
+        return a[0] / 2
     if len(a) > 2 or len(b) > 2:
         return 16 * max(prod(a), prod(b))
     columns = prod(b[1:])
