@@ -24,7 +24,7 @@ from clsize.analysis.traits import Analysis, log_failure, safe_analysis, traits_
 from clsize.analysis.twins import Axes, Constants, Facts, Outline, ParsedKernel, TwinText
 from clsize.analysis.twins.isolation import Isolation
 from clsize.analysis.twins.wrappers import Blocks, Groups, Guarded, Lanes
-from clsize.model import DeviceDescription, KernelTraits, Observes, Quirk, raise_if_from_signal
+from clsize.model import DeviceDescription, KernelTraits, Observes, raise_if_from_signal
 
 T = TypeVar("T")
 
@@ -79,17 +79,15 @@ class Findings:
         def find() -> Analysis:
             reach = self._parse(ask)
             traits = traits_of(reach, self._source, self._options)
-            if Quirk.CHOOSES_VECTOR_AXIS in self._device.quirks:
-                traits = _with_rounding(traits, why_bits_depend_on_shape(reach))
-            return Analysis(traits, reach.syntax.includes)
+            why = why_bits_depend_on_shape(reach, self._device)
+            return Analysis(replace(traits, rounds_by_shape=why), reach.syntax.includes)
 
         try:
             return self._answer(question, find)
         except Exception as error:
             traits, includes = safe_analysis(self._source, self._options, self._name, error)
-        if Quirk.CHOOSES_VECTOR_AXIS in self._device.quirks:
-            traits = _with_rounding(traits, traits.evidence)
-        return Analysis(traits, includes)
+        why = why_bits_depend_on_shape(None, self._device)
+        return Analysis(replace(traits, rounds_by_shape=why), includes)
 
     def outline(self, ask: AskDevice) -> tuple[Outline | None, Snapshot]:
         """With the included files that it is about. None if the kernel cannot be parsed."""
@@ -143,11 +141,6 @@ class Findings:
         if reach.syntax.includes != self._includes:
             raise NoSyntax("a file that it includes has changed")
         return reach
-
-
-def _with_rounding(traits: KernelTraits, why: str) -> KernelTraits:
-    clause = why and f"{why}, so this driver's results may depend on the local size"
-    return replace(traits, rounds_by_shape=clause)
 
 
 @functools.cache

@@ -35,7 +35,7 @@ class Operation(NamedTuple):
 
     node: Node
     name: str
-    """The operator, without the `=` of an assignment; the built-in's name; or "cast"."""
+    """The operator, without the `=` of an assignment; the built-in's name; "cast" or "widening"."""
     operands: list[tuple[Node, Value]]
     is_in_loop: bool
     depends_on_data: bool
@@ -154,6 +154,16 @@ class Flow:
     def _convert(self, node: Node, operand: Node, value: Value) -> Value:
         if operand.type.is_float and node.type.is_integer:
             return self._operate(node, "cast", [operand], [value])
+        is_wider = node.type.scalar.size > operand.type.scalar.size
+        if is_wider and knowledge.NARROW_CONVERSION in value.made_by:
+            self._operate(node, "widening", [operand], [value])
+        elif node.type.size < operand.type.size:
+            # In `pixel = v > 255 ? 255 : (uchar)v`, nothing sees the wider value.
+            for arm in _arms(operand):
+                widening = self._operations.get((*self._calls, arm))
+                is_widening = widening is not None and widening.name == "widening"
+                if is_widening and arm.children[-1].type.size >= node.type.size:
+                    del self._operations[(*self._calls, arm)]
         # Within a macro, a swizzle looks like a conversion.
         is_same = node.type.length == operand.type.length and not node.in_macro
         if node.kind == "MEMBER_REF_EXPR" or (value.lanes and not is_same):
@@ -172,7 +182,10 @@ class Flow:
         if node.type.is_float and name == "*":
             made_by = frozenset({knowledge.PRODUCT})
         elif operation.converts and "_sat" not in name:
-            made_by = frozenset({knowledge.CONVERSION})
+            is_narrow = node.type.scalar.size < 4
+            made_by = frozenset(
+                {knowledge.NARROW_CONVERSION if is_narrow else knowledge.CONVERSION}
+            )
         elif name in ("min", "max", "clamp") or (name in ("+", "-") and len(values) == 1):
             made_by = merged(values).made_by
         return result._replace(made_by=made_by) if made_by else result
@@ -399,6 +412,13 @@ def _pointer_in(node: Node) -> bool:
     is_dereference = node.kind == "UNARY_OPERATOR" and node.operator == "*"
     is_access = is_dereference or node.kind in ("ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR")
     return is_access and any(each.type.kind == "pointer" for each in node.children)
+
+
+def _arms(node: Node) -> list[Node]:
+    """The expressions that a nest of `?:` chooses among."""
+    if node.kind not in ("PAREN_EXPR", "CONDITIONAL_OPERATOR"):
+        return [node]
+    return [arm for child in node.children[-2:] for arm in _arms(child)]
 
 
 def _lanes(node: Node, value: Value) -> list[Value]:

@@ -15,9 +15,10 @@ It is a constant parameter's index; the RANGE; the bounds of the ids in the INTE
 a store to a later load; or a loop that is unrolled.
 """
 
-PRODUCT, EARLIER_PRODUCT, CONVERSION = "product", "earlier product", "conversion"
-"""How a value was made: by a floating-point product, by one in another basic block, or from a
-floating-point number."""
+PRODUCT, EARLIER_PRODUCT = "product", "earlier product"
+"""A value is made by a floating-point product, or by one in another basic block."""
+CONVERSION, NARROW_CONVERSION = "conversion", "narrow conversion"
+"""A value is an integer, or one of 8 or 16 bits, made from a floating-point number."""
 
 
 class Data(IntEnum):

@@ -67,6 +67,9 @@ FLOAT_FORMS = [
 ]
 INTEGER_FORMS = [
     "n = ({t}){f};",
+    "out[i] = {f} > 100 ? 100 : ({t}){g}; return;",
+    "out[i] = ({t})({f} * {k}); return;",
+    "out[i] = convert_{t}_rte({f}); return;",
     "{t} v = {f} * {k}; n = v;",
     "{t} v = {n}; v += {f}; n = v;",
     "n = convert_{t}({f}) + convert_{t}_rte({g});",
@@ -76,7 +79,7 @@ INTEGER_FORMS = [
     "n = clamp((int){f}, 0, 255) + min(max((int){g}, 0), 65535);",
     "n = clamp((int){f}, -w / 2, w / 2 - 1) + clamp((int){g}, 0, w - 1);",
     "int v = {f}; n = v < -32768 ? -32768 : v > 32767 ? 32767 : v;",
-    f"{WINDOW} f += AT(x + d); n = ({{t}})(300 * f - 400 * f * f);",
+    f"{WINDOW} f += AT(x + d); out[i] = 300 * f - 400 * f * f; return;",
     "n = {n} * {k} / {k};",
     "n = ({n} + {k} > 5) + ({n} * w >> 8) + ({n} * {k} > 0);",
     "n = x * 1664525 * w + y; n = (n * (n * n * 15731 + 789221) & 0x7fffffff) + (n >> 9) % 7;",
@@ -170,7 +173,7 @@ def test_same_bits(queue, plain, seed, caplog):
 @pytest.mark.parametrize(
     ("stored", "statements"),
     [
-        ("uchar", f"{WINDOW} f += AT(x + d); n = (uchar)(300 * f - 400 * f * f);"),
+        ("uchar", f"{WINDOW} f += AT(x + d); out[i] = 300 * f - 400 * f * f; return;"),
         ("float", f"{WINDOW} f += exp(-d * d / gain) * AT(x + d) + (d * 0.1f + a[i]);"),
     ],
 )

@@ -11,6 +11,7 @@ from math import inf
 
 from clsize.analysis.flow import COMPARISONS, Flow, Operation, result_bound
 from clsize.analysis.knowledge import CONVERSION, EARLIER_PRODUCT, PRODUCT, Cause, Data, Value
+from clsize.analysis.rounding import converts_by_shape
 from clsize.analysis.syntax import Node
 from clsize.model import DeviceDescription, Quirk
 
@@ -18,7 +19,6 @@ _EXACT = re.compile(
     r"convert_|vload|vstore|(read|write)_image|is|f?(min|max)$|(bit)?select|shuffle"
     r"|(fabs|clamp|floor|ceil|trunc|rint|round|copysign|sign|signbit|step)$"
 )
-_SIGNED_MINIMA = {-(2**bits) - less for bits in (7, 15, 31) for less in (0, 1)}
 _AVX512_BYTES = 64
 
 Operand = tuple[Node, Value]
@@ -171,11 +171,8 @@ def _undefined(operation: Operation, is_strict: bool) -> Iterator[tuple[str, lis
 def _convert_as_scalars(operation: Operation, device: DeviceDescription, found: Hazards) -> None:
     """Out of range, x86's scalar code wraps a narrow integer where its vector code saturates."""
     node, name, operands = operation[:3]
-    if any(CONVERSION in value.made_by for _, value in operands):
-        is_clamp = name in (*COMPARISONS, "max", "clamp")
-        is_saturated = is_clamp and any(each.value in _SIGNED_MINIMA for each, _ in operands)
-        if is_saturated or re.fullmatch(r"convert_(char|short|int)\d*_sat.*", name):
-            found.may_vectorise = False
+    if converts_by_shape(operation):
+        found.may_vectorise = False
     if not operation.converts:
         return
     target, operand = node.type.scalar, operands[-1][0]

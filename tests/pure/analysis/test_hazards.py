@@ -42,9 +42,10 @@ def body_of(twin):
     ("body", "expected"),
     [
         ("o[i] = r * 0.1f + a[i];", "clsize_hide_float(r)*0.1f"),
-        ("o[i] = (uchar)a[i + r];", "(uchar)convert_int(a[i+r])"),
-        ("o[i] = convert_short_rte(a[i + r]);", "convert_int_rte(a[i+r])"),
+        ("*(global uchar *)n = (uchar)a[i + r];", "(uchar)convert_int(a[i+r])"),
+        ("*(global short *)n = convert_short_rte(a[i + r]);", "convert_int_rte(a[i+r])"),
         ("o[i] = convert_char_sat(a[i + r]);", "clsize_number_float(a[i+r])"),
+        ("*(global uchar *)n = a[i] > 9 ? 9 : (uchar)a[r];", "(uchar)convert_int(a[r])"),
         ("n[i] = r * 1e9f;", "clsize_convertible_float(r*1e9f)"),
         ("n[i] = n[i] / (r - 2);", "/clsize_divisor_int((r-2))"),
         ("n[i] = n[i] * r > 0;", "n[i]*clsize_hide_int(r)"),
@@ -57,7 +58,7 @@ def test_an_operand_is_guarded(body, expected):
 
 
 def test_the_general_twin_converts_as_scalars_too():
-    twin = findings("n[i] = (uchar)a[get_global_size(0)];", POCL).general_twin(dict.fromkeys, 2)
+    twin = findings("*(global uchar *)n = (uchar)a[i];", POCL).general_twin(dict.fromkeys, 2)
     assert "(uchar)convert_int(a[" in body_of(twin)
 
 
@@ -94,6 +95,7 @@ def test_an_argument_stays_a_variable_where_the_original_folds_too():
         ("o[i] = 0.1f; n[i] = r; o[i] = o[i] * 0.3f + a[i];", POCL),
         ("for (int d = 0; d < 99; d++) o[i] += d * 0.1f + a[i + d * r];", POCL),
         ("n[i] = clamp((int)a[i + r], -32768, 32767);", POCL),
+        ("n[i] = a[i] > 9 ? 9 : (uchar)a[r];", POCL),
         ("uchar v = n[i]; v += a[i + r]; n[i] = v;", POCL),
         ("n[i] = (uint)a[i + r];", replace(POCL, vector_bytes=32)),
         ("float t = a[i] * a[r]; if (x > 0) o[i] = t + a[0];", GPU),
@@ -146,4 +148,5 @@ def test_intel_keeps_the_shapes_that_it_rounds_by(body, cause):
     plan = make_plan(CPU, traits, Request((1_000_003, 7), (0, 0)))
     assert cause in plan.reason and cause in outline.refusal
     assert (plan.launches[0].local_size is None) == bool(outline.refusal) == bool(cause)
-    assert not findings(body, POCL).analysis(dict.fromkeys).traits.rounds_by_shape
+    on_pocl = findings(body, POCL).analysis(dict.fromkeys).traits.rounds_by_shape
+    assert bool(on_pocl) == ("ushort" in body)
