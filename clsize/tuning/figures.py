@@ -58,6 +58,7 @@ MIN_TWIN_GAIN = 1.05
 AMPLE_TWIN_GAIN = 2  # no smaller variant is tried after such a one
 TWIN_ROUNDS = 5
 TWIN_RACE_SECONDS = 0.05  # past this time, rounds are run only to settle a doubt
+TWIN_DOUBT_SECONDS = 0.5  # and past this much more, no second one holds up a launch
 OBVIOUS_TWIN_GAIN = 1.3  # one that needs no second timing
 MOST_VALUES_OF_A_CONSTANT = 3  # as many as there are axes
 MOST_FACTS_A_RANGE = 8

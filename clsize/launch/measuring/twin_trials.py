@@ -124,7 +124,9 @@ def _race(
             return True
         end = time.perf_counter() + sum(runs.latest.values())
         is_cheap = end < deadline and rounds < figures.MAX_ROUNDS
-        return is_cheap or (end < limit and rounds < figures.TWIN_ROUNDS and not is_clear())
+        is_brief = rounds == 0 or end < deadline + figures.TWIN_DOUBT_SECONDS
+        is_allowed = end < limit and (is_brief or limit == math.inf)
+        return is_cheap or (is_allowed and rounds < figures.TWIN_ROUNDS and not is_clear())
 
     def is_clear() -> bool:
         """All timings of one are ahead of all of the other."""
