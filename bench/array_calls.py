@@ -16,7 +16,7 @@ from functools import partial
 
 import numpy as np
 import pyopencl as cl
-from array_jobs import host_route_note, with_clsize, with_torch
+from array_jobs import LIBRARIES, host_route_note, with_torch
 from timing import interleaved, print_table
 
 import clsize.array as xp
@@ -83,7 +83,7 @@ def overhead(options):
     }
     rows = [["an empty PyOpenCL launch", *host_times([empty_launch()]), None]]
     for name, (job, inputs) in calls.items():
-        contenders = [library(job, inputs)[:2] for library in (with_clsize, with_torch)]
+        contenders = [library(job, inputs)[:2] for library in (LIBRARIES, with_torch)]
         rows.append([name, *host_times(contenders)])
     print_table(["host time, us", "clsize", "PyTorch"], rows)
 

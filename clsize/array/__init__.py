@@ -7,6 +7,7 @@ device return at once, unless their help says that they wait. NumPy runs the oth
 import numpy as _numpy
 
 from clsize.array import (
+    compiling,
     creation,
     data_types,
     elementwise,
@@ -28,6 +29,7 @@ from clsize.array import (
     stride_tricks,
 )
 from clsize.array.array_object import Array
+from clsize.array.compiling import *
 from clsize.array.creation import *
 from clsize.array.data_types import *
 from clsize.array.devices import __array_namespace_info__
@@ -84,6 +86,7 @@ __all__ = [
     "bitwise_not", "concatenate", "conjugate", "degrees", "fft", "invert", "left_shift", "linalg",
     "mod", "power", "radians", "random", "right_shift", "transpose", "true_divide",
 ]  # fmt: skip
+__all__ += compiling.__all__
 __all__ += creation.__all__
 __all__ += data_types.__all__
 __all__ += elementwise.__all__

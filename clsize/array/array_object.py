@@ -488,7 +488,7 @@ class Array(HostValue):
         return bool((self == value).any())
 
     def __bool__(self) -> bool:
-        if isinstance(self._host, np.generic) and active.tape is None:
+        if isinstance(self._host, np.generic) and active.allows_host:
             return bool(self._host)
         if self.size != 1:
             raise ArgumentError(
@@ -509,7 +509,7 @@ class Array(HostValue):
         return int(self._number())
 
     def __index__(self) -> int:
-        if isinstance(self._host, np.integer) and active.tape is None:
+        if isinstance(self._host, np.integer) and active.allows_host:
             return int(self._host)
         if self.dtype.kind not in "iu":
             raise ArgumentTypeError(f"an array of {self.dtype} is not an index")

@@ -93,7 +93,8 @@ def allocate(
     layout = layout_of(shape, dense_strides(shape, order, dtype.itemsize), dtype)
     target, nbytes = target_of(queue), layout.size * dtype.itemsize
     target.check_size(nbytes)
-    return assemble(kind, queue, target.take_result(nbytes), layout)
+    memory = active.tape and active.tape.allocate(target, queue, nbytes)
+    return assemble(kind, queue, memory or target.take_result(nbytes), layout)
 
 
 def allocate_like(x: V, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> V:

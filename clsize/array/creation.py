@@ -18,6 +18,7 @@ from clsize.array.offsets import counted
 from clsize.array.shapes import broadcast_to, expand_dims, reshape
 from clsize.array.ufuncs import where
 from clsize.array.wrapping import as_array, as_arrays, asarray
+from clsize.compute.functions import traced
 from clsize.graph.views import diagonals
 from clsize.model import ArgumentError
 from clsize.ops.memory_order import order_of_copy
@@ -100,9 +101,15 @@ def eye(
     device: Device = None,
 ) -> Array:
     """A matrix of zeros, with ones on the diagonal that is `k` places above the main one."""
-    result = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
-    ops.fill(diagonals(result, _within(k, result)), 1)
-    return result
+    result = empty((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
+    return _with_unit_diagonal(_within(k, result), out=result)
+
+
+@traced("array.eye", options=1)
+def _with_unit_diagonal(k: int, out: Array) -> Array:
+    """It is one call, so that `jit` can see when a loop repeats it."""
+    ops.fill(diagonals(ops.fill(out, 0), k), 1)
+    return out
 
 
 def arange(

@@ -46,7 +46,8 @@ class _FilledIn:
 class HostValue(Value):
     """`_host`, unless None, is the array as NumPy's array or scalar, and lies in `_host_memory`.
 
-    Its elements may be used while `_host_memory.event is _host_memory.seen`, outside `jit`.
+    Its elements may be used while `_host_memory.event is _host_memory.seen`, if
+    `active.allows_host`.
     """
 
     __slots__ = ("__dict__", "_host_memory")
@@ -128,7 +129,7 @@ def hosted(kind: type[V], queue: Any, values: Any, memory: Memory = UNPLACED) ->
 
 def current_values(x: Any) -> Any:
     """`x` as NumPy's own array or scalar, with no copy; or else None. It waits."""
-    if active.tape is not None:
+    if not active.allows_host:
         return None
     values = x._host
     if values is not None and x._host_memory.event is x._host_memory.seen:

@@ -55,7 +55,7 @@ def attempt(
         and not target_of(first._queue).takes_small_calls
     ):
         return NotImplemented
-    if active.tape is not None or active.trace is not None:
+    if not active.allows_host or active.trace is not None:
         return NotImplemented
     queue = None
     if options and "device" in options:
@@ -166,7 +166,7 @@ def operator_method(
         if a is None:
             if not target_of(self._queue).takes_small_calls:
                 return on_device(self, other)
-        elif (memory := self._host_memory).event is memory.seen and active.tape is None:
+        elif (memory := self._host_memory).event is memory.seen and active.allows_host:
             kind = type(self)
             if type(other) is kind:
                 b = other._host
@@ -227,7 +227,7 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
                 return on_device(self, key)
             memory = self._host_memory
             if type(part) is not ndarray:
-                is_ready = memory.event is memory.seen and active.tape is None
+                is_ready = memory.event is memory.seen and active.allows_host
                 memory = UNPLACED if is_ready else None
             elif type(values) is not ndarray:
                 memory = UNPLACED
@@ -254,7 +254,7 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
         elif (memory := self._host_memory) is UNPLACED:
             self._place()  # or another thread that does so could miss this write
             return method(self, key, value)
-        elif memory.event is memory.seen and active.tape is None:
+        elif memory.event is memory.seen and active.allows_host:
             if type(value) is type(self):
                 new = value._host
                 is_ready = (

@@ -28,12 +28,14 @@ class Backlog:
         self.latest: cl.Event | None = None
         self.room = _WINDOW_SECONDS
         """What is left of the current window. Call `close_window` once it is below 0."""
+        self.bytes_made = 0
         self._closed: tuple[cl.Event | None, float] = None, 0
         self._overdue: cl.Event | None = None
         self.held_by: list[cl.Event] = []
         """Unfinished events from elsewhere that the queue was last made to wait for."""
 
     def add_bytes(self, nbytes: int) -> None:
+        self.bytes_made += nbytes
         self.room -= _WINDOW_SECONDS * min(nbytes / _WINDOW_BYTES, 1)
 
     def close_window(self) -> None:

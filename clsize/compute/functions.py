@@ -1,5 +1,6 @@
 """The way into ops, linalg and array: a call's key, then its plan, then the launcher."""
 
+import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -25,7 +26,7 @@ from clsize.graph.values import NUMBERS, Number, Overlap, Value, assemble, check
 from clsize.graph.views import with_layout
 from clsize.planning.strategies import Strategy, checked_strategy
 
-_PACKAGE = str(Path(__file__).parents[1])
+PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 _NONE, _SAME = Overlap.NONE, Overlap.SAME
 
 
@@ -106,6 +107,11 @@ def _callable(name: str, body: Any, options: int, on_host: Callable[..., Any] | 
         else:
             key += _overlaps(args[options:], out), kind, strategy, body
         frozen: Key = tuple(key)
+        if active.tape is not None and take is None:
+            given = frozen, graph_of, target, queue, memories, offsets, numbers
+            result = active.tape.record(*given, kind, args[options:], out)
+            if result is not NotImplemented:
+                return result
         try:
             plan = target.plans.get(frozen)
         except TypeError:  # an option cannot be hashed, and most likely its check will say so
@@ -173,6 +179,6 @@ def results_of(
 def warn(message: str) -> None:
     """At the first line outside this package."""
     level, frame = 1, _getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, RuntimeWarning, stacklevel=level)

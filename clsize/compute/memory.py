@@ -12,6 +12,7 @@ import pyopencl as cl
 
 from clsize.device.buffers import BufferState, location_of
 from clsize.device.events import is_over
+from clsize.graph.tracing import active
 
 _lock = threading.RLock()
 
@@ -62,6 +63,8 @@ class Memory(Finalised):
         """Call before any use of the buffer that is not a recorded call."""
         if isinstance(home := self.home, Deferred):
             home.run(cause)
+        if active.tape is not None:
+            active.tape.is_repeatable = False
 
     def shared_events(self) -> list[cl.Event]:
         """It leaves its home for good."""
@@ -81,6 +84,13 @@ class Memory(Finalised):
             if self.home is not None:
                 self.seen = event
             return self.home is not None
+
+    def take_over(self, other: Memory) -> None:
+        """Become `other`, which is then only to be dropped."""
+        self.buffer, self.location, self.block = other.buffer, other.location, other.block
+        self.event, self.events, self.seen = other.event, other.events, False
+        self.on_drop, other.on_drop = other.on_drop, int
+        self.home = other.home
 
     def handle(self) -> Any:
         """The buffer, as an object for PyOpenCL's users that keeps this memory from its pool."""

@@ -23,6 +23,7 @@ from clsize.tuning import location
 
 _POOL_SHARE = 8  # the pool holds at most one part in this many of the device's memory
 _CACHED_CALLS = 2048
+_CACHED_SEGMENTS = 128
 
 _Planned = TypeVar("_Planned")
 
@@ -75,6 +76,9 @@ class Target:
         """Whether `clsize.array` gives NumPy the calls that are too small to repay a launch."""
         self.plans: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
         self.batch_classes: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
+        self.graphs: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_CALLS)
+        self.segments: BoundedDict[Hashable, Any] = BoundedDict(_CACHED_SEGMENTS)
+        """These two are for `jit`."""
 
     def build_to_fit(
         self, plan: Callable[[TunedDevice], tuple[KernelSource, Launch, _Planned]]

@@ -68,6 +68,8 @@ class _Active(threading.local):
     trace: Any = None
     tape: Any = None
     """Set inside a function under `jit`, whose calls are recorded to be run later."""
+    allows_host = True
+    """False while the tape must see even the calls that are small enough for NumPy."""
 
 
 active = _Active()

@@ -9,7 +9,7 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
 _ONCE = "#pragma once\n"
 _DEFINITION = re.compile(
     r"""^(?: \#define \s (\w+)
-           | (?: INLINE | REUSED | static | constant ) .*? \s\*? (?!__)(\w+) [(\[]
+           | (?: INLINE | OUT_OF_LINE | REUSED | static | constant ) .*? \s\*? (?!__)(\w+) [(\[]
            | (?: typedef [^;{]* | \} ) \s (\w+) ; )""",
     re.MULTILINE | re.VERBOSE,
 )

@@ -67,16 +67,15 @@ class Library:
         )
         self._copies: dict[tuple[str, ScalarType, MatrixSizes | None], None] = {}
 
-    def name(self, name: str, scalar: ScalarType) -> str:
-        """Of anything in math/types.h, such as `scalar`, `lane`, `spread` or `any_lane`."""
+    def name(self, name: str, scalar: ScalarType, header: str = "types") -> str:
+        """Of anything in this header of kernels/math, such as `scalar` or `spread` in types.h."""
         self._copies["math/types.h", scalar, None] = None
+        self._copies[f"math/{header}.h", scalar, None] = None
         return name + scalar.suffix
 
     def function(self, name: str, scalar: ScalarType) -> str:
         """Of an element-wise function in clsize/ops/functions.py, such as "exp"."""
-        function = self.name(f"{name}_of", scalar)
-        self._copies["math/functions.h", scalar, None] = None
-        return function
+        return self.name(f"{name}_of", scalar, "functions")
 
     def matrix_function(self, name: str, scalar: ScalarType, sizes: MatrixSizes) -> str:
         """Of a function in math/matrix/small.h, such as "solve"."""

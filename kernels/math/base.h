@@ -4,6 +4,7 @@
 #pragma once
 
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 #define CONVERT(T, x) JOIN(convert_, T)(x)

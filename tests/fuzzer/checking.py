@@ -46,7 +46,7 @@ class Failure(NamedTuple):
         return f"{self.kind} after `{self.case[-1][-1].source}`: {self.detail}"
 
 
-class _MismatchError(Exception):
+class MismatchError(Exception):
     """Its arguments are a failure's kind and detail."""
 
 
@@ -58,7 +58,7 @@ def first_failure(case, traits):
             try:
                 with quietly():
                     _check_step(step, theirs, ours, traits)
-            except _MismatchError as mismatch:
+            except MismatchError as mismatch:
                 return Failure(*mismatch.args, [*case[:number], Program(program[:count])])
     return None
 
@@ -78,7 +78,9 @@ def _check_step(step, theirs, ours, traits):
         _check_result(step, operands, scale, theirs, ours, traits)
     for name in filter(_VARIABLE.fullmatch, theirs):
         expected, found = theirs[name], np.asarray(ours[name])
-        _report("another array's values", name, expected, found, ~_have_same_bits(expected, found))
+        report_wrong(
+            "another array's values", name, expected, found, ~have_same_bits(expected, found)
+        )
 
 
 def _has_second_fault(step, expected, found, theirs):
@@ -98,29 +100,29 @@ def _check_errors(expected, found):
         kind = TypeError
     if expected is None or not isinstance(found, kind):
         names = f"{type(found).__name__} for {kind.__name__}".replace("NoneType", "no error")
-        raise _MismatchError(names, f"NumPy gives {expected!r}, and clsize {found!r}")
+        raise MismatchError(names, f"NumPy gives {expected!r}, and clsize {found!r}")
 
 
 def _check_result(step, operands, scale, theirs, ours, traits):
     name = step.target
     expected, own = theirs[name], ours[name]
     if type(own) is not xp.Array:
-        raise _MismatchError("class", f"{name} is a {type(own).__name__}")
+        raise MismatchError("class", f"{name} is a {type(own).__name__}")
     if not traits.has_float64 and _is_in_double(expected, operands):
         scale = UNCHECKED
         expected = expected.astype(_SINGLE.get(expected.dtype, expected.dtype), copy=False)
     if (own.shape, own.dtype) != (expected.shape, expected.dtype):
         wanted = f"{expected.dtype} {expected.shape}"
-        raise _MismatchError("shape or type", f"{name} is {own.dtype} {own.shape}, not {wanted}")
+        raise MismatchError("shape or type", f"{name} is {own.dtype} {own.shape}, not {wanted}")
     if expected.size and own._access is not _access_of(expected):
-        raise _MismatchError("access", f"{own._access.name}, not {_access_of(expected).name}")
+        raise MismatchError("access", f"{own._access.name}, not {_access_of(expected).name}")
     found = np.asarray(own)
-    is_wrong = ~_is_close(expected, found, step.rounding.ulps, scale, operands, traits)
-    _report("values", name, expected, found, is_wrong)
+    is_wrong = ~are_close(expected, found, step.rounding.ulps, scale, operands, traits)
+    report_wrong("values", name, expected, found, is_wrong)
     if expected.size > 1 and _memory_order(own) != _memory_order(expected):
         # It decides whether a later reshape is a view.
         if not step.has_any_layout:
-            raise _MismatchError("memory order", f"strides {own.strides}, not {expected.strides}")
+            raise MismatchError("memory order", f"strides {own.strides}, not {expected.strides}")
         expected = np.ndarray(own.shape, own.dtype, strides=own.strides)
     if isinstance(expected, np.generic):
         expected = found[()]
@@ -147,19 +149,17 @@ def _memory_order(x):
     return sorted(moving, key=lambda axis: abs(x.strides[axis]))
 
 
-def _have_same_bits(expected, found):
+def have_same_bits(expected, found):
     if found.dtype.kind == "c":
-        return _have_same_bits(expected.real, found.real) & _have_same_bits(
-            expected.imag, found.imag
-        )
+        return have_same_bits(expected.real, found.real) & have_same_bits(expected.imag, found.imag)
     if found.dtype.kind != "f":
         return expected == found
     is_equal = (expected == found) & (np.signbit(expected) == np.signbit(found))
     return is_equal | (np.isnan(expected) & np.isnan(found))
 
 
-def _is_close(expected, found, ulps, scale, operands, traits):
-    is_close = _have_same_bits(expected, found) | ~np.less(scale, UNCHECKED)
+def are_close(expected, found, ulps, scale, operands, traits):
+    is_close = have_same_bits(expected, found) | ~np.less(scale, UNCHECKED)
     if found.dtype.kind not in "fc":
         return is_close
     types = [np.result_type(x, np.float32) for x in (found, *operands) if hasattr(x, "dtype")]
@@ -180,8 +180,8 @@ def _is_close(expected, found, ulps, scale, operands, traits):
     return is_close | (np.isfinite(expected) & (abs(found - expected) <= allowed))
 
 
-def _report(kind, name, expected, found, is_wrong):
+def report_wrong(kind, name, expected, found, is_wrong):
     if np.any(is_wrong):
         index = tuple(np.argwhere(np.broadcast_to(is_wrong, found.shape))[0].tolist())
         detail = f"{name}[{index}] is {found[index]!r}, not {np.asarray(expected)[index]!r}"
-        raise _MismatchError(kind, detail)
+        raise MismatchError(kind, detail)

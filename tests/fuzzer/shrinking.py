@@ -1,11 +1,11 @@
 """Cuts a failing case down to the steps that it needs."""
 
-from .checking import first_failure
+from . import checking
 from .programs import Program
 from .variants import forget_plans
 
 
-def shrunk(failure, traits):
+def shrunk(failure, traits, first_failure=checking.first_failure):
     """The same kind of failure with no step to spare, or None if it needs earlier cases too."""
 
     def attempt(case):

@@ -16,6 +16,8 @@ LAYERS = (
     ("__main__", "cli", "pytest_plugin"),
     ("__init__",),
     ("array",),
+    ("recording",),
+    ("fusion",),
     ("diagnostics", "linalg", "ops"),
     ("compute", "launch"),
     ("device",),

@@ -1,0 +1,260 @@
+"""From a segment's calls to the launches of its fused kernels, and the way back if one fails."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from clsize.compute.launcher import launch
+from clsize.compute.memory import Memory, memory_of
+from clsize.compute.plans import GraphPlan, Planner, Start, plan_graph
+from clsize.compute.programs import BuildError, KernelSource
+from clsize.compute.targets import Target
+from clsize.compute.transfers import upload
+from clsize.device.state import strategy_for
+from clsize.fusion.frames import Pointer
+from clsize.fusion.kernels import FLAG_SLOT, FusedKernel
+from clsize.fusion.limits import limits_for
+from clsize.fusion.nests import may_fail
+from clsize.fusion.programs import Call, Program
+from clsize.fusion.schedule import Entry, NumberTable, Schedule, schedule_of
+from clsize.fusion.sections import with_operands
+from clsize.graph.nodes import Graph, Node, Result, View, results_in
+from clsize.graph.values import Number, Value
+from clsize.model import Error, KernelType, ceil_div
+from clsize.ops.stages import grid
+from clsize.planning.strategies import group_size
+from clsize.recording.sites import Line, Site, line_of
+
+logger = logging.getLogger("clsize")
+
+_ITEMS_PER_CORE = 8
+_WORK_PER_ITEM = 8192  # the least that is given to another core
+_GROUP, _SMALL_GROUP = 128, 32
+_BYTE = np.dtype(np.uint8)
+
+
+@dataclass(eq=False)
+class Prepared:
+    """A call's graph, with what recording needs of it. It is hashed by identity, which is quick."""
+
+    graph: Graph
+    conversions: list[tuple[int, Any]]
+    result_slots: list[int]
+    blanks: list[Any]
+    may_fail: bool
+    eager_plan: GraphPlan | None = None
+
+
+def prepared(graph: Graph, target: Target) -> Prepared:
+    for nbytes in graph.sizes:
+        target.check_size(nbytes)
+    for node in graph.nodes:
+        for operand in (*node.inputs, *node.outputs):
+            target.check_dtype(operand.dtype)
+    numbers = (x for node in graph.nodes for x in node.inputs if isinstance(x, Number))
+    conversions = {(x.position, x.dtype.type): None for x in numbers if x.position is not None}
+    slots = {x.slot: None for x in results_in(graph.results) if x.slot >= len(graph.parameters)}
+    fails = any(map(may_fail, graph.nodes))
+    return Prepared(graph, [*conversions], [*slots], [None] * len(graph.sizes), fails)
+
+
+RecordedCall = tuple[Prepared, Site, tuple[int, ...], int, tuple[int, ...]]
+"""After the site: its arrays' slots and offsets in turn, the first of its own slots, and the
+positions of its numbers."""
+
+
+class SegmentPlan:
+    def __init__(
+        self,
+        calls: Sequence[RecordedCall],
+        sizes: Sequence[int | None],
+        escaping: Sequence[int],
+        codes: dict[int, CodeType],
+    ) -> None:
+        self._calls, self._sizes, self._escaping = calls, sizes, escaping
+        self._codes = codes  # which also keeps the ids in the sites from being used again
+        self._given = [slot for slot, nbytes in enumerate(sizes) if nbytes is None]
+        self._may_fail = any(call[0].may_fail for call in calls)
+        self._fuses_doubts = True
+        self._fused: _Launches | None = None
+        self.entries: list[Entry] = []
+
+    def line_of(self, site: Any) -> Line:
+        return line_of(self._codes[site[0]], site[1])
+
+    def run(
+        self,
+        target: Target,
+        queue: Any,
+        given: list[Memory],
+        starts: list[int],
+        numbers: Sequence[Any],
+        own_numbers: Sequence[Sequence[Any]],
+        results: dict[int, Memory],
+    ) -> None:
+        """`results` gains the memory of the escaping slots."""
+        fused = self._fused = self._fused or self._plan(target, queue)
+        memories, offsets = given[:], starts[:]
+        for positions in fused.tables:
+            memories.append(upload(Value, queue, np.array([numbers[k] for k in positions]))._memory)
+            offsets.append(0)
+        flag = target.flags.take() if fused.has_flag else None
+        if flag is not None:
+            memories.append(memory_of(flag, [], target.home))
+            offsets.append(0)
+        try:
+            launch(fused.plan, target, queue, memories, offsets, numbers, target.take_result)
+            latest: Any = target.backlog.latest
+            if flag is None or not target.flags.is_set(queue, flag, latest, target.backlog):
+                for slot, own in fused.results:
+                    results[slot] = memories[own]
+                return
+        except Error:
+            if not self._may_fail:
+                raise
+        del memories
+        self._run_eagerly(target, queue, given, starts, own_numbers, results)
+        # Nothing was raised, so a matrix was only doubtful. That is likely to happen again.
+        self._fuses_doubts, self._fused = False, None
+
+    def _plan(self, target: Target, queue: Any) -> _Launches:
+        calls = [Call(call[1], _nodes_of(call)) for call in self._calls]
+        program = Program(calls, self._sizes, frozenset(self._escaping))
+        limits = limits_for(target.device, target.max_argument_bytes)
+        schedule = schedule_of(program, target.device, limits, self._fuses_doubts)
+        try:
+            launches = _Launches(schedule, self._escaping, target, queue)
+        except BuildError as error:
+            logger.warning("a function under jit runs unfused: %s", error)
+            reason = "a fused kernel could not be built"
+            entries = [Entry(node, (call.site,), reason) for call in calls for node in call.nodes]
+            schedule = Schedule(entries, [*self._sizes])
+            launches = _Launches(schedule, self._escaping, target, queue)
+        self.entries = schedule.entries
+        return launches
+
+    def _run_eagerly(
+        self,
+        target: Target,
+        queue: Any,
+        given: list[Memory],
+        starts: list[int],
+        own_numbers: Sequence[Sequence[Any]],
+        results: dict[int, Memory],
+    ) -> None:
+        """Call by call, to raise what the function would have without `jit`, and to say where."""
+        memories = dict(zip(self._given, given, strict=True))
+        start_of = dict(zip(self._given, starts, strict=True))
+        last_uses = {slot: k for k, call in enumerate(self._calls) for slot in call[2][::2]}
+        try:
+            for k, (call, site, arrays, first, _) in enumerate(self._calls):
+                slots, shifts = arrays[::2], arrays[1::2]
+                for slot in {*slots} - memories.keys():
+                    memories[slot] = target.take_result(self._sizes[slot] or 0)
+                own: list[Any] = [memories[slot] for slot in slots]
+                offsets = [
+                    start_of.get(x, 0) + shift for x, shift in zip(slots, shifts, strict=True)
+                ]
+                plan = (
+                    call.eager_plan or plan_graph(call.graph, target, queue, strategy_for(queue))[0]
+                )
+                call.eager_plan = plan
+                try:
+                    launch(plan, target, queue, own, offsets, own_numbers[k], target.take_result)
+                except Error as error:
+                    error.args = (f"{error} (in {self.line_of(site)})",)
+                    raise
+                memories |= {first + x - len(slots): own[x] for x in call.result_slots}
+                for slot in [
+                    x for x in memories if last_uses.get(x, k) <= k and x not in self._escaping
+                ]:
+                    del memories[slot]
+        finally:
+            results |= {slot: memories[slot] for slot in self._escaping if slot in memories}
+
+
+def _nodes_of(recorded: RecordedCall) -> tuple[Node, ...]:
+    call, _, arrays, first, positions = recorded
+    slots, shifts = arrays[::2], arrays[1::2]
+
+    def in_segment(x: View | Number) -> View | Number:
+        if isinstance(x, Number):
+            if x.position is None:
+                return x
+            return x._replace(
+                position=positions[call.conversions.index((x.position, x.dtype.type))]
+            )
+        if x.slot >= len(slots):
+            return View(first + x.slot - len(slots), *x[1:])
+        return View(slots[x.slot], x.offset + shifts[x.slot] // x.dtype.itemsize, *x[2:])
+
+    return tuple([with_operands(node, in_segment) for node in call.graph.nodes])
+
+
+class _Launches:
+    """A schedule's plan. Its caller gives the segment's memory, tables of numbers and a flag."""
+
+    def __init__(
+        self, schedule: Schedule, escaping: Sequence[int], target: Target, queue: Any
+    ) -> None:
+        kernels = [x.work for x in schedule.entries if isinstance(x.work, FusedKernel)]
+        arguments = [each for kernel in kernels for each in kernel.arguments]
+        self.tables = [*{x.positions: None for x in arguments if isinstance(x, NumberTable)}]
+        self.has_flag = any(isinstance(x, Pointer) and x.slot == FLAG_SLOT for x in arguments)
+        given: list[Any] = [slot for slot, nbytes in enumerate(schedule.sizes) if nbytes is None]
+        given += [*self.tables, *[FLAG_SLOT] * self.has_flag]
+        planner = Planner(target, queue, strategy_for(queue), len(given))
+        self._slots = {slot: k for k, slot in enumerate(given)}
+        for slot, nbytes in enumerate(schedule.sizes):
+            if nbytes is not None:
+                self._slots[slot] = planner.new_slot(nbytes)
+        for entry in schedule.entries:
+            if isinstance(entry.work, FusedKernel):
+                work = entry.work._replace(
+                    arguments=tuple(map(self._argument, entry.work.arguments))
+                )
+                planner.add(Node("opaque", work, (), (), _plan_fused))
+            else:
+                planner.add(with_operands(entry.work, self._moved))
+        self.results = [(slot, self._slots[slot]) for slot in escaping]
+        nothing: Any = None
+        self.plan = planner.finished(
+            "array.jit", tuple(Result(x, *[nothing] * 3) for _, x in self.results)
+        )
+
+    def _moved(self, x: Any) -> Any:
+        return x._replace(slot=self._slots[x.slot]) if isinstance(x, View) else x
+
+    def _argument(self, x: Any) -> Any:
+        if isinstance(x, (Pointer, NumberTable)):
+            return View(self._slots[x[0]], 0, (), (), _BYTE)
+        return Start(self._moved(x)) if isinstance(x, View) else x
+
+
+def _plan_fused(node: Node, planner: Planner) -> None:
+    text, arguments, tasks, work, _ = node.operation
+    signature = "".join(
+        "*" if isinstance(x, View) else "V" if isinstance(x, Number) else "q" for x in arguments
+    )
+    if 8 * len(arguments) > planner.target.max_argument_bytes:
+        raise BuildError("a fused kernel has more arguments than the device takes")
+    source = KernelSource(
+        "fused.cl", "fused", signature, {}, {"fused.cl": text}, exact_division=True
+    )
+    kernel = planner.target.programs.kernel(source)
+    units = kernel.limits.compute_units
+    if planner.device.is_vector_cpu:
+        groups, group = min(tasks, units * _ITEMS_PER_CORE, work // _WORK_PER_ITEM), 1
+    else:  # few work-items in large groups would leave compute units idle
+        preferred = _GROUP if tasks >= 4 * units * _GROUP else _SMALL_GROUP
+        group = group_size(
+            kernel.limits, KernelType.ELEMENTWISE, tasks, planner.strategy, preferred
+        )
+        groups = ceil_div(tasks, group)
+    planner.launch(kernel, grid(kernel.limits, groups, group), arguments, work)
