@@ -15,15 +15,15 @@ from pyopencl.array import Array as PyOpenCLArray
 from clsize import ops
 from clsize.array.conversion import convert
 from clsize.array.devices import chosen_type, narrowed, queue_for
-from clsize.array.host_arrays import UNPLACED, current_values, hosted, with_access_of
+from clsize.array.host_arrays import UNPLACED, access_of, current_values, hosted, with_access_of
 from clsize.compute import transfers
 from clsize.compute.foreign import check_context
 from clsize.compute.functions import warn
 from clsize.compute.targets import host_mode, target_of
 from clsize.graph.layouts import layout_of
 from clsize.graph.tracing import active
-from clsize.graph.values import NUMBERS, Access, Value, byte_bounds
-from clsize.graph.views import with_access, with_layout
+from clsize.graph.values import NUMBERS, Value, byte_bounds
+from clsize.graph.views import with_layout
 from clsize.model import ArgumentTypeError, NoKernelError
 
 Pairs = Sequence[tuple[Any, Any]]
@@ -165,16 +165,19 @@ def as_ours(kind: type[Value], queue: Any, result: Any, pairs: Pairs, out: Any =
         if result is values:
             is_out = x is out or (type(out) is tuple and any(x is each for each in out))
             return x if x is not values or is_out else _new_array(kind, queue, result.copy("K"))
-    if result.base is not None:
-        for x, values in pairs:
-            if result.base is values or np.may_share_memory(result, values):
-                if x is not values and result.size:
-                    return _view_of(x, values, result)
-                result = result.copy("K")  # as `asarray` copies NumPy's arrays
-                break
-        if not result.flags.forc or _is_borrowed(result):
-            result = result.copy("K")
-    return _new_array(kind, queue, result)
+    if result.base is None:
+        return _new_array(kind, queue, result)
+    for x, values in pairs:
+        if result.base is values or np.may_share_memory(result, values):
+            if x is not values and result.size:
+                return _view_of(x, values, result)
+            break  # it is copied, as `asarray` copies NumPy's arrays
+    else:
+        if result.flags.forc and not _is_borrowed(result):
+            return _new_array(kind, queue, result)
+    copy = result.copy("K")
+    copy.flags.writeable = result.flags.writeable
+    return _new_array(kind, queue, copy)
 
 
 def _is_borrowed(values: Any) -> bool:
@@ -189,9 +192,9 @@ def _new_array(kind: type[Value], queue: Any, values: Any) -> Any:
         return values
     if target_of(queue).takes_small_calls:
         return hosted(kind, queue, values)
-    access = Access.WRITABLE if type(values) is np.ndarray else Access.SCALAR
-    values = np.asarray(values, narrowed(values.dtype, queue))
-    return with_access(transfers.upload(kind, queue, values), access)
+    x = transfers.upload(kind, queue, np.asarray(values, narrowed(values.dtype, queue)))
+    x._access = access_of(values)
+    return x
 
 
 def _view_of(x: Any, values: Any, view: Any) -> Any:

@@ -38,7 +38,7 @@ class _FilledIn:
         if x is None:
             return self
         if self._name == "_access":  # reading it is no reason to move the elements
-            return _access_of(x._host)
+            return access_of(x._host)
         x._place()
         return getattr(x, self._name)
 
@@ -105,7 +105,7 @@ class HostValue(Value):
         return memory
 
 
-def _access_of(values: Any) -> Access:
+def access_of(values: Any) -> Access:
     if type(values) is not np.ndarray:
         return Access.SCALAR
     return Access.WRITABLE if values.flags.writeable else Access.READ_ONLY

@@ -14,12 +14,13 @@ from numpy.typing import DTypeLike
 from clsize import linalg, ops
 from clsize.array import numpy_names
 from clsize.array.array_object import Array
-from clsize.array.conversion import as_integers
+from clsize.array.conversion import as_integers, copied
 from clsize.array.devices import narrowed
 from clsize.array.manipulation import matrix_transpose, moveaxis, reshape
 from clsize.array.namespaces import complete
 from clsize.array.numpy_names import cross, matmul, tensordot, vecdot
 from clsize.array.wrapping import as_array, as_arrays, asarray
+from clsize.graph.nodes import mapped
 from clsize.linalg import LinAlgError
 from clsize.model import ArgumentError
 from clsize.ops.arguments import Axes, many_axes
@@ -58,6 +59,9 @@ __all__ = [
 ]
 
 
+_IS_EIG_COMPLEX = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
+
+
 def _on_arrays(routine: Any, operands: int = 1) -> Callable[..., Any]:
     @wraps(routine, assigned=("__name__", "__qualname__", "__doc__"))
     def function(*args: Any, **options: Any) -> Any:
@@ -70,6 +74,21 @@ def _on_arrays(routine: Any, operands: int = 1) -> Callable[..., Any]:
     return function
 
 
+def _real_if_possible(routine: Callable[..., Any]) -> Callable[..., Any]:
+    """As in NumPy before 2.5, so that a result's type does not depend on who computes it."""
+
+    @wraps(routine)
+    def function(a: Any, *args: Any, **options: Any) -> Any:
+        result = routine(a, *args, **options)
+        if _IS_EIG_COMPLEX or options.get("return_status") or np.iscomplexobj(a):
+            return result
+        if (result if type(result) is Array else result[0]).imag.any():
+            return result
+        return mapped(result, lambda x: copied(x.real))
+
+    return function
+
+
 def _floating(x: Array) -> Array:
     return x if x.dtype.kind in "fc" else asarray(x, narrowed(float, x.device))
 
@@ -77,7 +96,8 @@ def _floating(x: Array) -> Array:
 cholesky, det, slogdet = map(_on_arrays, (linalg.cholesky, linalg.det, linalg.slogdet))
 inv, qr, svd, svdvals = map(_on_arrays, (linalg.inv, linalg.qr, linalg.svd, linalg.svdvals))
 eigh, eigvalsh = map(_on_arrays, (linalg.eigh, linalg.eigvalsh))
-eig, eigvals, expm = map(_on_arrays, (linalg.eig, linalg.eigvals, linalg.expm))
+eig, eigvals = map(_real_if_possible, map(_on_arrays, (linalg.eig, linalg.eigvals)))
+expm = _on_arrays(linalg.expm)
 pinv, matrix_rank = map(_on_arrays, (linalg.pinv, linalg.matrix_rank))
 norm, cond = map(_on_arrays, (linalg.norm, linalg.cond))
 solve, lstsq = _on_arrays(linalg.solve, 2), _on_arrays(linalg.lstsq, 2)

@@ -31,9 +31,9 @@ _READERS = "array2string array_repr array_str save savetxt savez savez_compresse
 
 # They read no elements, or the standard defines them otherwise than NumPy does.
 _NEVER_SMALL = """
-    asarray broadcast_arrays can_cast common_type errstate finfo from_dlpack iinfo iscomplexobj
-    isdtype isfortran isrealobj isscalar may_share_memory ndim result_type seterr shape size
-    unique_all unique_counts unique_inverse unique_values"""
+    asarray broadcast_arrays broadcast_to can_cast common_type errstate finfo from_dlpack iinfo
+    iscomplexobj isdtype isfortran isrealobj isscalar may_share_memory ndim result_type seterr shape
+    size unique_all unique_counts unique_inverse unique_values"""
 _WHEN_SMALL: dict[str, Function] = {
     "argsort": stable_argsort,
     "meshgrid": lambda *arrays, **options: [*np.meshgrid(*arrays, **options)],

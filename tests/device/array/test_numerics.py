@@ -58,3 +58,8 @@ def test_a_strided_view_stays_within_its_memory(rig):
 
     with pytest.raises(ValueError, match="outside"):
         as_strided(rig.put(np.zeros(4, np.float32)), (2000,), (4,))
+
+
+def test_eigenvalues_are_real_where_numpys_are(rig):
+    for a in np.float32([[[2, 1], [0, 3]], [[0, 1], [-1, 0]]]):
+        rig.agrees(lambda xp, a: xp.sort(xp.linalg.eigvals(a)), a, tolerance=1e-6)

@@ -37,6 +37,11 @@ def test_programs_give_numpys_answers(traits, writers, count):
         pytest.fail(f"{failure}\n\n{script_of(failure.case, 'default')}")
 
 
+def test_programs_give_numpys_answers_with_small_calls_on_the_host(host_rig, traits):
+    for failure in failures(range(40), traits, CHEAP):
+        pytest.fail(f"{failure}\n\n{script_of(failure.case, 'default')}")
+
+
 @pytest.mark.parametrize("writer", WRITERS, ids=lambda writer: writer.__name__)
 def test_every_writer_adds_steps_of_its_own(writer):
     program, *_ = case_of(0, Theme(0, ("float32", "int64"), True), {writer: 1})
