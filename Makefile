@@ -18,8 +18,8 @@ conformance: setup
 	@test -d "$(SUITE)/array_api_tests" || { echo "usage: make conformance SUITE=folder"; exit 2; }
 	$(BIN)/pip install --quiet --requirement "$(SUITE)/requirements.txt"
 	cd "$(SUITE)" && ARRAY_API_TESTS_MODULE=clsize.array ARRAY_API_TESTS_VERSION=2024.12 \
-	    "$(abspath $(BIN))/pytest" array_api_tests --disable-extension fft --max-examples 10 \
-	    --disable-deadline --xfails-file "$(CURDIR)/tests/device/array/conformance.txt" $(PYTEST_ARGS)
+	    "$(abspath $(BIN))/pytest" array_api_tests --max-examples 10 \
+	    --disable-deadline $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

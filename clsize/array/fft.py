@@ -15,18 +15,18 @@ from clsize import ops
 from clsize.array import vkfft
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate_like, as_integers, copied
-from clsize.array.devices import narrowed
+from clsize.array.devices import Device, narrowed
 from clsize.array.manipulation import concat, roll
 from clsize.array.namespaces import complete
 from clsize.array.shapes import dense, flip
-from clsize.array.wrapping import as_array
+from clsize.array.wrapping import as_array, asarray
 from clsize.graph.views import sliced
 from clsize.model import ArgumentError, ArgumentTypeError, NoKernelError
 from clsize.ops.arguments import one_axis
 
 __all__ = [
-    "fft", "fft2", "fftn", "fftshift", "ifft", "ifft2", "ifftn", "ifftshift", "irfft", "irfft2",
-    "irfftn", "rfft", "rfft2", "rfftn",
+    "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift",
+    "ihfft", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
 
 _Lengths = dict[int, int]
@@ -35,6 +35,7 @@ _Transform = Callable[[Array, _Lengths, str | None], Array]
 
 _FORWARD_POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}
 """For each `norm`, the power of the size by which a forward transform divides."""
+_OTHER_WAY = {None: "forward", "backward": "forward", "forward": "backward"}
 
 
 def _resized(x: Array, lengths: _Lengths, dtype: Any) -> Array:
@@ -124,6 +125,30 @@ fft, fft2, fftn = _forms(_forward, "The discrete Fourier transform")
 ifft, ifft2, ifftn = _forms(_inverse, "The inverse Fourier transform")
 rfft, rfft2, rfftn = _forms(_from_real, "Half of the Fourier transform of real numbers")
 irfft, irfft2, irfftn = _forms(_to_real, "The real numbers that have this half of a transform")
+
+
+def hfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    """The real transform of a signal with Hermitian symmetry, of which `a` is half."""
+    return irfft(as_array(a).conj(), n, axis, _OTHER_WAY.get(norm, norm))
+
+
+def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    """The inverse of `hfft`."""
+    return rfft(a, n, axis, _OTHER_WAY.get(norm, norm)).conj()
+
+
+def fftfreq(n: int, d: Any = 1.0, device: Device = None, *, dtype: Any = None) -> Array:
+    """The frequency of each element of the transform of `n` samples that are `d` apart."""
+    return _frequencies(np.fft.fftfreq(n, np.asarray(d)[()]), dtype, device)
+
+
+def rfftfreq(n: int, d: Any = 1.0, device: Device = None, *, dtype: Any = None) -> Array:
+    """As `fftfreq`, for `rfft`."""
+    return _frequencies(np.fft.rfftfreq(n, np.asarray(d)[()]), dtype, device)
+
+
+def _frequencies(values: Any, dtype: Any, device: Device) -> Array:
+    return asarray(values, float if dtype is None else dtype, device=device)
 
 
 def fftshift(x: Any, axes: Any = None) -> Array:

@@ -18,7 +18,13 @@ import numpy as np
 from clsize.array import host
 from clsize.array.array_object import Array
 from clsize.array.routing import Function, on_host, routed, stable_argsort
-from clsize.array.small_calls import Work, broadcast_size, largest_size, product_size
+from clsize.array.small_calls import (
+    Work,
+    broadcast_size,
+    largest_size,
+    product_size,
+    where_standard,
+)
 from clsize.array.ufunc_methods import add_methods
 
 _NUMPYS_OWN = """
@@ -36,6 +42,8 @@ _NEVER_SMALL = """
     size unique_all unique_counts unique_inverse unique_values"""
 _WHEN_SMALL: dict[str, Function] = {
     "argsort": stable_argsort,
+    "expm1": partial(where_standard, np.expm1),
+    "floor_divide": partial(where_standard, np.floor_divide),
     "meshgrid": lambda *arrays, **options: [*np.meshgrid(*arrays, **options)],
 }
 

@@ -11,7 +11,13 @@ from clsize import ops
 from clsize.array import host, indexing, ufuncs
 from clsize.array.conversion import allocate_like
 from clsize.array.dispatch import OPERANDS
-from clsize.array.small_calls import Work, broadcast_size, operator_method, product_size
+from clsize.array.small_calls import (
+    Work,
+    broadcast_size,
+    operator_method,
+    product_size,
+    where_standard,
+)
 from clsize.array.ufuncs import UFUNCS
 from clsize.graph.values import NUMBERS, Access, Value
 from clsize.graph.views import with_access
@@ -30,14 +36,16 @@ def _operator(on_host: Any, on_device: Any, work: Work = broadcast_size) -> Oper
             return on_device(x, other) if isinstance(other, OPERANDS) else NotImplemented
         except NoKernelError as error:
             cause = error
-        return host.run(type(x), f"Array.{on_host.__name__}", on_host, (x, other), {}, cause)
+        return host.run(type(x), "this operator", on_host, (x, other), {}, cause)
 
     return operator_method(on_host, method, work)
 
 
 def arithmetic(name: str, function: Any, plain: Any = None) -> tuple[Operator, Operator, Operator]:
     """The methods for `x + other`, `other + x` and `x += other`, or their like."""
-    on_host = getattr(operator, f"__{name}__")
+    on_host, in_place = (getattr(operator, f"__{each}{name}__") for each in ("", "i"))
+    if name == "floordiv":
+        on_host, in_place = partial(where_standard, on_host), partial(where_standard, in_place)
     work: Work = product_size if name == "matmul" else broadcast_size
 
     def reflected(x: Any, other: Any) -> Any:
@@ -50,7 +58,7 @@ def arithmetic(name: str, function: Any, plain: Any = None) -> tuple[Operator, O
     return (
         _operator(on_host, plain or function, work),
         _operator(reflected, plain if name == "mul" else _swapped(function), work),
-        _operator(getattr(operator, f"__i{name}__"), updated, work),
+        _operator(in_place, updated, work),
     )
 
 
@@ -59,7 +67,7 @@ def _swapped(function: Any) -> Any:
 
 
 def multiply(x: Value, other: Any) -> Any:
-    if isinstance(other, (list, tuple, str)) and x._access is Access.SCALAR:
+    if type(other) in (list, tuple, str) and x._access is Access.SCALAR:
         return NotImplemented  # as in NumPy, the list is then repeated
     return ufuncs.multiply(x, other)
 

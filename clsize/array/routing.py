@@ -7,10 +7,12 @@ from math import inf
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy import matrix
 
 from clsize.array import host
 from clsize.array.libraries import call_for_library, calling_module, needs_numpys
 from clsize.array.small_calls import Work, attempt, largest_size
+from clsize.compute.targets import target_of
 from clsize.graph.values import Value
 from clsize.model import NoKernelError
 
@@ -43,14 +45,16 @@ def routed(
 
     @wraps(ours)
     def function(*args: Any, **options: Any) -> Any:
-        own = kind or type(args[0])
-        if when_small is not None:
+        first: Any = args[0] if args else None
+        own = kind or type(first)
+        if when_small and (type(first) is not own or target_of(first._queue).takes_small_calls):
             result = attempt(own, when_small, work, args, options)
             if result is not NotImplemented:
                 return result
         try:
-            if np.matrix in map(type, args):
-                raise NoKernelError("numpy.matrix has rules of its own; convert it with asarray")
+            for x in args:
+                if type(x) is matrix:
+                    raise NoKernelError("a numpy.matrix has rules of its own; use asarray")
             if len(args) <= most and (not options or keywords.issuperset(options)):
                 return ours(*args, **options)
             positional, named = _in_our_terms(numpys, most, keywords, args, options)

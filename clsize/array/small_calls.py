@@ -48,13 +48,6 @@ def attempt(
     options: dict[str, Any],
 ) -> Any:
     """The result of NumPy's `function` if the call is small, and else NotImplemented."""
-    first: Any = args[0] if args else None
-    if (
-        type(first) is kind
-        and first._host is None
-        and not target_of(first._queue).takes_small_calls
-    ):
-        return NotImplemented
     if not active.allows_host or active.trace is not None:
         return NotImplemented
     queue = None
@@ -153,6 +146,15 @@ def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
     return max(prod(a) / 8, prod(b) / 8, prod(a[:-1]) * columns, prod(a) * columns / 64)
 
 
+def where_standard(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """NumPy's `floor_divide` or `expm1`, but not for operands for which the standard differs."""
+    for x in args:
+        is_whole = isinstance(x, (int, np.integer)) or np.asarray(x).dtype.kind in "biu"
+        if not is_whole and (np.iscomplexobj(x) or np.isinf(x).any()):
+            raise ValueError("it is left to the kernels")
+    return function(*args, **options)
+
+
 def operator_method(
     on_host: Callable[[Any, Any], Any],
     on_device: Callable[[Any, Any], Any],
@@ -201,6 +203,8 @@ def operator_method(
 
 def unary_method(on_host: Callable[[Any], Any], on_device: Any) -> Callable[[Any], Any]:
     def method(self: Any) -> Any:
+        if self._host is None and not target_of(self._queue).takes_small_calls:
+            return on_device(self)
         result = attempt(type(self), on_host, broadcast_size, (self,), {})
         return on_device(self) if result is NotImplemented else result
 

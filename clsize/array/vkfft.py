@@ -8,7 +8,7 @@ from typing import Any
 import pyopencl as cl
 
 from clsize.compute.foreign import as_pyopencl
-from clsize.compute.targets import target_of
+from clsize.compute.targets import host_mode, target_of
 from clsize.graph.values import Value
 from clsize.model import NoKernelError, Shape
 
@@ -19,10 +19,10 @@ _lock = threading.Lock()  # a plan's kernel arguments are shared state
 
 def check_usable(queue: cl.CommandQueue) -> None:
     target = target_of(queue)
-    if target.device.limits.device_type == "cpu":
-        raise NoKernelError("clsize has no Fourier transform for a CPU but NumPy's")
+    if target.device.limits.device_type == "cpu" and host_mode() == "auto":
+        raise NoKernelError("on a CPU, NumPy's Fourier transforms are the faster")
     if _plan_class() is None:
-        raise NoKernelError("Fourier transforms on a GPU need pyvkfft: pip install clsize[fft]")
+        raise NoKernelError("Fourier transforms on a device need pyvkfft: pip install clsize[fft]")
     if not target.in_order or queue.device != queue.context.devices[0]:
         raise NoKernelError("pyvkfft needs an in-order queue on its context's first device")
 

@@ -73,12 +73,11 @@ def _callable(name: str, body: Any, options: int, on_host: Callable[..., Any] | 
             operands = [Number.like(x) if type(x) in NUMBERS else x for x in args[options:]]
             return body(*args[:options], *operands, **({} if out is None else {"out": out}))
         # Much of a small call's cost is here, so the usual case makes no further calls.
-        key, memories, offsets, numbers, kind = [*args], [], [], [], None
-        place = options
+        key, memories, offsets, numbers, kind = [*args[:options]], [], [], [], None
         for x in args[options:] if out is None else (*args[options:], out):
             if isinstance(x, Value):
                 layout, kind = x._layout, type(x)
-                key[place : place + 1] = (layout,)
+                key.append(layout)
                 memories.append(x._memory)
                 offsets.append(x._offset - layout.phase)
                 if queue is None:
@@ -86,11 +85,10 @@ def _callable(name: str, body: Any, options: int, on_host: Callable[..., Any] | 
                 elif x._queue is not queue:
                     foreign.check_context(target_of(x._queue).context, foreign.choose_queue(queue))
             elif type(x) in NUMBERS and x is not out:
-                key[place] = type(x)
+                key.append(type(x))
                 numbers.append(x)
             else:
                 return with_foreign(args, out, queue, strategy)
-            place += 1
         if kind is None:
             if take is None:
                 return with_foreign(args, out, queue, strategy)

@@ -121,8 +121,7 @@ def host_mode() -> str:
 
 
 def target_of(queue: cl.CommandQueue) -> Target:
-    try:
-        target: Target = queue._clsize.parts[Target]  # type: ignore[attr-defined]
+    try:  # every small call comes here
+        return queue._clsize.parts[Target]  # type: ignore[attr-defined,no-any-return]
     except (AttributeError, KeyError):
-        target = part_of(queue, Target)
-    return target
+        return part_of(queue, Target)
