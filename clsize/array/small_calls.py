@@ -307,7 +307,8 @@ def picked_size(x: Any, key: Any, value: Any = None) -> float:
         return np.empty(x.shape, [])[key].size  # its elements have no bytes
     arrays = [each for each in entries if type(each) not in _BASIC]
     if any(type(each) is bool or getattr(each, "dtype", None) == _BOOL for each in arrays):
-        return x.size
+        # The kernels take three launches and a wait, unless they only store one number.
+        return x.size if value is not None and not _shape(value) else x.size / 8
     size = broadcast_size(*arrays)
     if any(each is None or each is ... for each in entries):
         return size * x.size / max(min(x.shape, default=1), 1)
