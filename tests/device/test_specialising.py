@@ -165,12 +165,15 @@ def test_arguments_that_take_turns_each_get_a_twin(smooth, clock, ran):
     assert "radius = 1" in smooth.plan(radius=1).reason
 
 
-def test_a_short_launch_is_watched_although_its_steps_are_far_apart(queue, program, clock, ran):
+def test_a_short_launch_is_watched_although_its_steps_are_far_apart(
+    queue, program, clock, ran, monkeypatch
+):
+    monkeypatch.setattr(figures, "TWIN_HORIZON", 100)
     clock.kernel, clock.twin = 1e-4, 2e-5
     data, kernel = cla.zeros(queue, 4096, np.int32), program.count
 
     def launch(_):
-        for _ in range(500):
+        for _ in range(50):
             kernel(queue, data.shape, None, data.data)
         queue.finish()
 
