@@ -20,7 +20,7 @@ from clsize.graph.nodes import Node
 from clsize.graph.tracing import add_node, new, view_of
 from clsize.graph.values import V, Value, byte_bounds, check_out, overlap
 from clsize.graph.views import restrided
-from clsize.model import NoKernelError, power_of_two_below
+from clsize.model import ArgumentError, NoKernelError, power_of_two_below
 from clsize.ops.dtypes import DType, c_kind, c_name
 from clsize.ops.functions import group_of
 from clsize.source.library import Library, ScalarType
@@ -36,8 +36,10 @@ _COUNTED_BY_ITEM = 64
 _SIGNATURES = {"fold_runs": "** qqq", "combine": "*q *q * *qqq qq"}
 
 
-def combine_at(name: str, x: Any, key: Any, values: Any, /) -> None:
+def combine_at(name: str, x: Any, key: Any, values: Any = None, /) -> None:
     """`ufunc.at` for one of COMBINING."""
+    if values is None:
+        raise ArgumentError(f"{name}.at needs values after the indices")
     if not isinstance(x, Value):
         raise NoKernelError(f"{name}.at has a kernel only for an array on a device")
     check_out(x, x.shape)

@@ -13,6 +13,7 @@ from clsize.array.array_object import Array
 from clsize.array.combining import totals
 from clsize.array.conversion import in_type, like
 from clsize.array.devices import narrowed
+from clsize.array.float64_keys import float64_keys
 from clsize.array.shapes import dense, ravel, reshape
 from clsize.array.sorting import searchsorted
 from clsize.array.wrapping import as_array, as_arrays
@@ -39,6 +40,9 @@ def digitize(x: Any, /, bins: Any, right: bool = False) -> Any:
     """The number of each element's bin, given rising or falling edges. It waits for `bins`."""
     x, edges = as_array(x), np.asarray(bins)
     np.digitize(np.empty(0, x.dtype), edges)  # for its errors
+    if np.isnan(edges).any():
+        raise NoKernelError("digitize has no kernel for bins with a NaN")
+    x, edges = _comparable(x, edges)
     side = "left" if right else "right"
     if not edges.size or not edges[0] > edges[-1]:
         return searchsorted(edges, x, side)
@@ -104,12 +108,23 @@ def _counts(columns: Sequence[Array], edges: Sequence[Any], weights: Array | Non
     shape = tuple(len(each) + 1 for each in edges)
     cells = None
     for x, own, length in zip(map(ravel, columns), edges, shape, strict=True):
+        x, own = _comparable(x, own)
         bins = searchsorted(own, x, "right")
-        bins -= x == own[-1]  # the last bin includes its right edge
+        bins -= x == own[-1] if len(own) else 0  # the last bin includes its right edge
         cells = bins if cells is None else cells * length + bins
     counts: Any = totals(as_array(cells), prod(shape), weights)
     inner: Array = dense(reshape(counts, shape)[(slice(1, -1),) * len(shape)])
     return inner
+
+
+def _comparable(x: Array, edges: Any) -> tuple[Array, Any]:
+    """A device without float64 compares integers that stand for it."""
+    common = np.result_type(x.dtype, edges.dtype)
+    return (
+        (x, edges)
+        if narrowed(common, x.device) == common
+        else (float64_keys(x), float64_keys(edges))
+    )
 
 
 def _density(counts: Array, edges: Sequence[Any]) -> Array:

@@ -34,26 +34,34 @@ def _values(x: NDArray[Any], axis: int) -> NDArray[Any]:
 
 
 def _indices(lines: NDArray[Any]) -> NDArray[Any]:
-    """Ties are broken by sorting numbers that hold a rank above the bits of an index."""
-    length, kind = lines.shape[-1], lines.dtype.kind
-    bits = length.bit_length()
-    if kind == "c" or lines.itemsize <= 2 or lines.size.bit_length() + bits > 63:
+    """It sorts numbers that hold a key's leading bits, and below them an index to break ties."""
+    if lines.dtype.kind == "c" or lines.itemsize <= 2:
         return np.argsort(lines, stable=True)
-    if kind != "f" and (int(lines.max()) - int(least := lines.min())) << bits < 2**62:
-        return _by_rank(np.subtract(lines, least, dtype=np.int64), np.arange(length), bits)
-    order = np.argsort(lines)
-    ordered, repeats = np.take_along_axis(lines, order, -1), np.zeros(lines.shape, bool)
-    earlier = ordered[..., :-1]
-    repeats[..., 1:] = (earlier == ordered[..., 1:]) | (earlier != earlier)
-    tied = np.flatnonzero(repeats | np.roll(repeats, -1))
-    order.put(tied, _by_rank(np.cumsum(~repeats.take(tied)), order.take(tied), bits))
+    keys, length = _keys(lines), lines.shape[-1]
+    least, index_bits = keys.min(), length.bit_length()
+    dropped = max((int(keys.max()) - int(least)).bit_length() + index_bits - 64, 0)
+    packed = np.subtract(keys, least, dtype=np.uint64, casting="unsafe")
+    packed >>= dropped
+    packed <<= index_bits
+    packed |= np.arange(length, dtype=np.uint64)
+    packed.sort()
+    order: NDArray[Any] = packed.view(np.int64) & (2**index_bits - 1)
+    if dropped:  # neighbours with the same leading bits may be out of order
+        packed >>= index_bits
+        repeats = np.append(packed.ravel()[1:] == packed.ravel()[:-1], False)
+        places = np.flatnonzero(repeats | np.roll(repeats, 1))
+        rows, indices = places // length, order.take(places)
+        order.put(places, indices[np.lexsort((keys.take(rows * length + indices), rows))])
     return order
 
 
-def _by_rank(ranks: NDArray[Any], indices: NDArray[Any], bits: int) -> NDArray[Any]:
-    """It overwrites `ranks`."""
-    ranks <<= bits
-    ranks |= indices
-    ranks.sort()
-    ranks &= 2**bits - 1
-    return ranks
+def _keys(x: NDArray[Any]) -> NDArray[Any]:
+    """Integers in the order of real numbers: one for both zeros, and the greatest for NaNs."""
+    if x.dtype.kind != "f":
+        return x
+    bits = x.view(f"i{x.itemsize}")
+    greatest = np.iinfo(bits.dtype).max
+    keys: NDArray[Any] = bits & greatest
+    keys *= np.sign(bits)
+    keys[np.isnan(x)] = greatest
+    return keys

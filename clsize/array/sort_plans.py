@@ -15,7 +15,7 @@ from clsize.graph.nodes import Node, View
 from clsize.graph.tracing import new, view_of
 from clsize.graph.values import Value
 from clsize.graph.views import is_dense, reshaped, with_layout
-from clsize.model import ceil_div, power_of_two_below
+from clsize.model import Quirk, ceil_div, power_of_two_below
 from clsize.ops.dtypes import DType, c_name, part_of
 from clsize.ops.stages import grid
 
@@ -98,6 +98,7 @@ def _add_network(
         "KEY": "ulong" if x.dtype.itemsize == 8 else "uint",
         "LANES": lanes,
         "BLOCK": _BLOCK,
+        "POCL": Quirk.RELOADS_AFTER_BARRIER in planner.device.quirks,
         "CAPACITY": longest_in_lanes(planner.target, x.dtype),
     }
     source = KernelSource("array/sort_lanes.cl", "sort_lanes", "*qqq *qq *qq qi", defines)

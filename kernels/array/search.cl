@@ -17,13 +17,13 @@ kernel void search(global const ELEMENT *sorted, long sorted_start, long length,
             own[k] = wanted[wanted_start + min(task * SEARCHES + k, count - 1)];
             low[k] = 0;
         }
-        // The answer is one of the `choices` places from `low`.
-        for (long choices = length + 1; choices > 1; choices -= choices / 2) {
-            const long step = choices / 2;
-            ALWAYS_UNROLL for (int k = 0; k < SEARCHES; k++)
-                low[k] += step & -(long)goes_after(own[k], sorted[low[k] + step - 1]);
-        }
+        // Each step finds one bit of the answer, by a shift: compilers make a branch of a choice.
+        for (int bit = 63 - clz(length); bit >= 0; bit--)
+            ALWAYS_UNROLL for (int k = 0; k < SEARCHES; k++) {
+                const ELEMENT other = sorted[min(low[k] + (1l << bit), length) - 1];
+                low[k] += (long)goes_after(own[k], other) << bit;
+            }
         ALWAYS_UNROLL for (int k = 0; k < SEARCHES; k++)
-            places[min(task * SEARCHES + k, count - 1)] = low[k];
+            places[min(task * SEARCHES + k, count - 1)] = min(low[k], length);
     }
 }

@@ -16,6 +16,13 @@
 #define LANE(vector, l) ((KEY *)&(vector))[l]
 #define REVERSAL ((keys)(DESCENDING ? LAST_KEY : 0))
 
+// A CPU does not foresee accesses that advance in all lanes' rows at once.
+#if POCL
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define PREFETCH(address)
+#endif
+
 typedef JOIN(KEY, LANES) keys;
 
 typedef struct {
@@ -85,14 +92,15 @@ INLINE void restore(PART key, global const PART *from, long from_step, global PA
     }
 }
 
-// Each round deals out even and odd lanes, which rotates the bits of an element's place by one.
+// Each round interleaves pairs of rows, which rotates the bits of an element's place by one.
 INLINE void transpose(keys *square) {
     ALWAYS_UNROLL for (int round = 1; round < LANES; round *= 2) {
         keys old[LANES];
         FOR_LANES(l) old[l] = square[l];
         ALWAYS_UNROLL for (int l = 0; l < LANES / 2; l++) {
-            square[l] = (keys)(old[2 * l].even, old[2 * l + 1].even);
-            square[LANES / 2 + l] = (keys)(old[2 * l].odd, old[2 * l + 1].odd);
+            const keys a = old[l], b = old[LANES / 2 + l];
+            square[2 * l].even = a.lo, square[2 * l].odd = b.lo;
+            square[2 * l + 1].even = a.hi, square[2 * l + 1].odd = b.hi;
         }
     }
 }
@@ -143,6 +151,8 @@ DEFINE_STORE(store_keys, PART, key)
 #endif
 
 // Each array comes with its steps between rows and along one. `to` may be null if INDEXED.
+// The hint stops Intel's compiler from spending seconds on vectorising across work-items.
+__attribute__((vec_type_hint(JOIN(KEY, LANES))))
 kernel void sort_lanes(global const PART *from, long start, long from_across, long from_along,
                        global PART *to, long to_across, long to_along, global long *indices,
                        long indices_across, long indices_along, long rows, int length) {
@@ -162,6 +172,8 @@ kernel void sort_lanes(global const PART *from, long start, long from_across, lo
 #if INDEXED
             line[i].position = i;
 #endif
+            if (from_along == 1) PREFETCH(ROW(from, LANES) + start + i * LANES);
+            if (to_along == 1) PREFETCH(ROW(to, 0) + i * LANES);
         }
         sort_blocks(line, blocks);
 #if INDEXED

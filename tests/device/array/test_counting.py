@@ -43,6 +43,11 @@ def test_nans_are_outside_every_bin(rig):
         rig.agrees(lambda xp, x, b: (xp.digitize(x, b), xp.digitize(x, b, True)), x, bins)
 
 
+def test_edges_keep_their_digits_without_float64(variant):
+    x = np.float32([0.1, 0.3, 0.7])
+    variant("single").agrees(lambda xp, x: xp.histogram(x, [0.1, 0.3, 0.5, 0.7])[0], x)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [

@@ -60,7 +60,7 @@ def awkward(rig, shape, dtype):
         )
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", pytest.param("i2", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("name", ["general", "gpu"])
 def test_rows_of_any_length_are_sorted_stably_to_the_bit(variant, name, dtype):
     rig = variant(name)
@@ -83,11 +83,11 @@ def test_any_axis_of_any_view_is_sorted(variant, name):
             assert found.strides == expected.strides
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "i4", "u8", "c8"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "i4", "i8", "u8", "c8"])
 def test_numpys_unstable_sorts_are_made_stable(rig, dtype):
-    for x, axis in itertools.product(
-        [awkward(rig, (3, 700), dtype), rig.data((40, 90), dtype)], (0, 1)
-    ):
+    mixed = awkward(rig, (3, 700), dtype)
+    mixed[1, :300] = 1 + rig.random.permutation(300) * 2.0**-52  # only the last bits differ
+    for x, axis in itertools.product([mixed, rig.data((40, 90), dtype)], (0, 1)):
         values, indices = sort_on_host(Sort(), axis, x)
         assert values.tobytes() == np.sort(x, axis, stable=True).tobytes()
         np.testing.assert_array_equal(indices, np.argsort(x, axis, stable=True), strict=True)
