@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from types import GenericAlias, ModuleType
 from typing import Any
@@ -50,6 +51,8 @@ from clsize.model import ArgumentError, ArgumentTypeError
 from clsize.ops.arguments import Axes
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+
+_imported = cache(import_module)
 
 
 class Array(HostValue):
@@ -551,7 +554,7 @@ class Array(HostValue):
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             raise ArgumentError(f"api_version must be one of {API_VERSIONS}, not {api_version!r}")
-        return import_module("clsize.array")
+        return _imported("clsize.array")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

@@ -163,6 +163,9 @@ def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
         raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     first = arrays[0]
     dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first._queue)
+    if len(arrays) * first.size <= SMALL and current_values(first) is not None:
+        parts = [download(x)[()] if isinstance(x, Value) else x for x in items]
+        return _from_host(kind, parts, dtype, first._queue, True)
     result: V = allocate_like(first, (len(arrays), *first.shape), dtype)
     for index, (item, x) in enumerate(zip(items, arrays, strict=True)):
         # As in NumPy, a number is checked against the type, and so is a scalar if that is signed.

@@ -93,7 +93,7 @@ def _announce(name: str, operands: list[Value], queue: Any, cause: Exception | N
             check_context(target_of(x._queue).context, operands[0]._queue)
     if operands and name not in _warned and not transfers.shares_host_memory(queue):
         _warned.add(name)
-        warn(f"{name} has no kernel, so NumPy runs it on copies of the device's arrays")
+        warn(f"{name} runs in NumPy, on copies of its arrays: {cause or 'it has no kernel'}")
 
 
 def _arrays_in(values: Iterable[Any]) -> Iterator[Any]:

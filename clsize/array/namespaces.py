@@ -40,7 +40,16 @@ _NEVER_SMALL = """
     asarray broadcast_arrays broadcast_to can_cast common_type errstate finfo from_dlpack iinfo
     iscomplexobj isdtype isfortran isrealobj isscalar may_share_memory ndim result_type seterr shape
     size unique_all unique_counts unique_inverse unique_values"""
+
+
+def _copied(obj: Any, *args: Any, copy: bool | None = True, **options: Any) -> Any:
+    if copy is False:
+        raise ValueError("only `asarray` can share NumPy's memory")
+    return np.array(obj, *args, copy=copy, **options)
+
+
 _WHEN_SMALL: dict[str, Function] = {
+    "array": _copied,
     "argsort": stable_argsort,
     "expm1": partial(where_standard, np.expm1),
     "floor_divide": partial(where_standard, np.floor_divide),

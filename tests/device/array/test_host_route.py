@@ -105,6 +105,7 @@ def test_small_calls_launch_nothing_and_are_silent(host_rig):
         warnings.simplefilter("error")
         a = xp.eye(3) + host_rig.put(np.ones((3, 3)))
         a[0, 1:] -= xp.linalg.solve(a, a[0])[1:] * a[1, 1] + xp.cbrt(a[0, 1])
+        assert xp.asarray([a[0, 0], 1]).sum() == 3
         assert a[a > 0].sum() == 10 and not launch.called
 
 
