@@ -40,8 +40,6 @@ def digitize(x: Any, /, bins: Any, right: bool = False) -> Any:
     """The number of each element's bin, given rising or falling edges. It waits for `bins`."""
     x, edges = as_array(x), np.asarray(bins)
     np.digitize(np.empty(0, x.dtype), edges)  # for its errors
-    if np.isnan(edges).any():
-        raise NoKernelError("digitize has no kernel for bins with a NaN")
     x, edges = _comparable(x, edges)
     side = "left" if right else "right"
     if not edges.size or not edges[0] > edges[-1]:
@@ -104,13 +102,12 @@ def histogramdd(
 
 
 def _counts(columns: Sequence[Array], edges: Sequence[Any], weights: Array | None) -> Array:
-    """Each axis has a further bin at either end, for outliers."""
+    """Each axis has a bin for outliers at either end. The last true bin includes its right edge."""
     shape = tuple(len(each) + 1 for each in edges)
     cells = None
     for x, own, length in zip(map(ravel, columns), edges, shape, strict=True):
         x, own = _comparable(x, own)
-        bins = searchsorted(own, x, "right")
-        bins -= x == own[-1] if len(own) else 0  # the last bin includes its right edge
+        bins = searchsorted(np.append(own[:-1], _next_above(own[-1:])), x, "right")
         cells = bins if cells is None else cells * length + bins
     counts: Any = totals(as_array(cells), prod(shape), weights)
     inner: Array = dense(reshape(counts, shape)[(slice(1, -1),) * len(shape)])
@@ -118,13 +115,21 @@ def _counts(columns: Sequence[Array], edges: Sequence[Any], weights: Array | Non
 
 
 def _comparable(x: Array, edges: Any) -> tuple[Array, Any]:
-    """A device without float64 compares integers that stand for it."""
-    common = np.result_type(x.dtype, edges.dtype)
-    return (
-        (x, edges)
-        if narrowed(common, x.device) == common
-        else (float64_keys(x), float64_keys(edges))
-    )
+    """With edges of the common type; or as integer keys, if the device lacks that type."""
+    if np.isnan(edges).any():
+        raise NoKernelError("no kernel takes bins with a NaN for an edge")
+    common = np.result_type(x.dtype, edges.dtype, np.uint8 if x.dtype.kind == "b" else bool)
+    if narrowed(common, x.device) == common:
+        return x, edges.astype(common)
+    return float64_keys(x), float64_keys(edges)
+
+
+def _next_above(edges: Any) -> Any:
+    """In the order of a sort. The greatest integer has none."""
+    if edges.dtype.kind in "iu":
+        return edges[edges < np.iinfo(edges.dtype).max] + 1
+    with np.errstate(all="ignore"):
+        return np.where(edges == np.inf, np.nan, np.nextafter(edges, np.inf))
 
 
 def _density(counts: Array, edges: Sequence[Any]) -> Array:

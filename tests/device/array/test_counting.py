@@ -39,6 +39,8 @@ def test_histograms_of_several_coordinates(rig):
 def test_nans_are_outside_every_bin(rig):
     x = np.float32([np.nan, 1, np.inf, 2, -np.inf])
     rig.agrees(lambda xp, x: xp.histogram(x, 2, (0, 2)), x)
+    rig.agrees(lambda xp, x: xp.histogram(x, np.float32([-np.inf, 2, np.inf])), x)
+    rig.agrees(lambda xp, x: xp.histogram(x, np.uint8([1, 9, 255])), np.uint8([0, 9, 255]))
     for bins in ([0, 1, 2], [2, 1, 1, 0], [], [1]):
         rig.agrees(lambda xp, x, b: (xp.digitize(x, b), xp.digitize(x, b, True)), x, bins)
 
