@@ -71,8 +71,8 @@ class Jitted(Generic[Parameters, Returned]):
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
-    def __reduce__(self) -> Any:
-        return Jitted, (self._function, self._is_pure)
+    def __reduce__(self) -> str:
+        return self._function.__qualname__  # as a decorated function is pickled
 
     def _recorded(self, args: Any, options: Any, tape: Tape) -> Returned:
         with tape:

@@ -36,7 +36,7 @@ class Rig:
         return xp.asarray(value, device=self.queue)
 
     def agrees(self, function, *inputs, tolerance=0):
-        """`function` takes a namespace and the inputs. It runs twice, the second time by replay."""
+        """`function` takes a namespace and the inputs. It runs twice, to use its plans again."""
         for _ in range(2):
             with np.errstate(all="ignore"):
                 expected = function(np, *[x.copy() if type(x) is np.ndarray else x for x in inputs])

@@ -39,6 +39,7 @@ def test_a_race_would_be_found(tmp_path):
     assert "data race" in findings(tmp_path, "-c", RACE)
 
 
-def test_every_kernel_is_clean(tmp_path):
-    variants = Path(__file__).with_name("test_variants.py")
-    assert findings(tmp_path, "-m", "pytest", "-qx", "-p", "no:cacheprovider", variants) == ""
+@pytest.mark.parametrize("file", ["ops/test_variants.py", "array/test_fused_kernels.py"])
+def test_every_kernel_is_clean(tmp_path, file):
+    tests = Path(__file__).parents[1] / file
+    assert findings(tmp_path, "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests) == ""
