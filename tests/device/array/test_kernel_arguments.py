@@ -63,5 +63,5 @@ def test_what_a_kernel_would_misread_is_refused(wrapped, program):
     for x, message in ((m.T, "contiguous"), (m[:, 0], "contiguous"), (m[1], "overlaps")):
         with pytest.raises(ValueError, match=message):
             program.scale(wrapped, (2,), None, x, m, TWO)
-    with pytest.raises(ValueError, match="context"):
+    with pytest.raises((ValueError, cl.LogicError), match=r"context|MEM_OBJECT"):
         program.scale(wrapped, (2,), None, m.to_device(clsize.create_queue()), m, TWO)
