@@ -23,7 +23,8 @@ from clsize.array.small_calls import (
     broadcast_size,
     largest_size,
     product_size,
-    where_standard,
+    unless_complex,
+    unless_infinite,
 )
 from clsize.array.ufunc_methods import add_methods
 
@@ -51,8 +52,9 @@ def _copied(obj: Any, *args: Any, copy: bool | None = True, **options: Any) -> A
 _WHEN_SMALL: dict[str, Function] = {
     "array": _copied,
     "argsort": stable_argsort,
-    "expm1": partial(where_standard, np.expm1),
-    "floor_divide": partial(where_standard, np.floor_divide),
+    "expm1": partial(unless_complex, np.expm1),
+    "tanh": partial(unless_complex, np.tanh),
+    "floor_divide": partial(unless_infinite, np.floor_divide),
     "meshgrid": lambda *arrays, **options: [*np.meshgrid(*arrays, **options)],
 }
 

@@ -16,7 +16,7 @@ from clsize.array.small_calls import (
     broadcast_size,
     operator_method,
     product_size,
-    where_standard,
+    unless_infinite,
 )
 from clsize.array.ufuncs import UFUNCS
 from clsize.graph.values import NUMBERS, Access, Value
@@ -45,7 +45,7 @@ def arithmetic(name: str, function: Any, plain: Any = None) -> tuple[Operator, O
     """The methods for `x + other`, `other + x` and `x += other`, or their like."""
     on_host, in_place = (getattr(operator, f"__{each}{name}__") for each in ("", "i"))
     if name == "floordiv":
-        on_host, in_place = partial(where_standard, on_host), partial(where_standard, in_place)
+        on_host, in_place = partial(unless_infinite, on_host), partial(unless_infinite, in_place)
     work: Work = product_size if name == "matmul" else broadcast_size
 
     def reflected(x: Any, other: Any) -> Any:

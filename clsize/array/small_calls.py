@@ -146,13 +146,20 @@ def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
     return max(prod(a) / 8, prod(b) / 8, prod(a[:-1]) * columns, prod(a) * columns / 64)
 
 
-def where_standard(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """NumPy's `floor_divide` or `expm1`, but not for operands for which the standard differs."""
+def unless_infinite(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """For NumPy's floor division, which differs from the standard's at infinity."""
     for x in args:
         is_whole = isinstance(x, (int, np.integer)) or np.asarray(x).dtype.kind in "biu"
-        if not is_whole and (np.iscomplexobj(x) or np.isinf(x).any()):
+        if not is_whole and np.isinf(x).any():
             raise ValueError("it is left to the kernels")
     return function(*args, **options)
+
+
+def unless_complex(function: Callable[..., Any], x: Any, *args: Any, **options: Any) -> Any:
+    """For NumPy's functions whose complex special values are not the standard's."""
+    if np.asarray(x).dtype.kind == "c":
+        raise ValueError("it is left to the kernels")
+    return function(x, *args, **options)
 
 
 def operator_method(
