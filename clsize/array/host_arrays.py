@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from clsize.compute import host_memory
+from clsize.compute import host_memory, transfers
 from clsize.compute.memory import Memory, memory_of
 from clsize.compute.targets import target_of
 from clsize.device.events import is_over
@@ -81,6 +81,8 @@ class HostValue(Value):
     def _place(self) -> None:
         with _lock:
             values, memory, offset = self._host, self._host_memory, 0
+            if values is None:  # another thread has just placed it
+                return
             self._access = self._access
             if memory is UNPLACED:
                 memory = self._move(np.asarray(values))
@@ -96,8 +98,9 @@ class HostValue(Value):
         memory = target.pool.take(values.nbytes)
         event = memory.event
         if not ((event is None or is_over(event)) and memory.mark_seen(event)):
-            memory = target.pool.take_unpooled(values.nbytes)
-            memory.mark_seen(None)
+            # The block is still in use, so the driver fills a new buffer.
+            memory, self._host = transfers.upload(Value, queue, values)._memory, None
+            return memory
         layout = layout_of(values.shape, values.strides, values.dtype)
         own = host_memory.elements(queue, memory, layout, 0)
         own[...] = values

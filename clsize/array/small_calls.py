@@ -1,7 +1,7 @@
 """Sends a call that is too small to repay a launch by the host route, where that copies nothing.
 
-The choice depends on shapes and never on timing, so a script rounds the same way at each run. If
-NumPy refuses a call, the kernels' path is left to raise its own error.
+The choice depends on shapes and earlier calls, never on timing, so a script rounds the same way
+at each run. If NumPy refuses a call, the kernels' path is left to raise its own error.
 
 The operators and indexing are what loops of small calls consist of. They have short cuts here, in
 which every attribute read counts: NumPy's own work takes 50 to 500 ns.
@@ -35,6 +35,8 @@ _BASIC = frozenset((int, slice, type(None), type(...), np.int32, np.int64))
 
 _BOOL = np.dtype(bool)
 _ROW_COST = 24
+# A wait lets the device's threads fall asleep. Among large calls, so many launches cost no more.
+_LAUNCHES_PER_WAIT = 12
 _TINY = 2**11  # for any function, if the operands together cannot broadcast to more than SMALL
 
 _new = object.__new__
@@ -46,11 +48,24 @@ def attempt(
     work: Work,
     args: Sequence[Any],
     options: dict[str, Any],
+    may_follow: bool = True,
 ) -> Any:
-    """The result of NumPy's `function` if the call is small, and else NotImplemented."""
+    """The result of NumPy's `function` if the call is small, and else NotImplemented.
+
+    With `may_follow`, a launch that follows its operands' kernels may be preferred to a wait.
+    """
     if not active.allows_host or active.trace is not None:
         return NotImplemented
-    queue = None
+    queue: Any = None
+    first: Any = args[0] if args else None
+    if (
+        type(first) is kind
+        and first._host is None
+        and first._layout.size > SMALL
+        and work in _BY_SIZE
+    ):
+        target_of(first._queue).small_launches = 0
+        return NotImplemented
     if options and "device" in options:
         options = dict(options)
         queue = queue_for(device) if (device := options.pop("device")) is not None else None
@@ -73,9 +88,16 @@ def attempt(
     if not is_ours and not target_of(queue := queue or queue_for(None)).takes_small_calls:
         return NotImplemented
     try:
-        if not (is_ready and is_ours and is_tiny) and work(*args, **options) > SMALL:
-            return NotImplemented
+        if not (is_ready and is_ours and is_tiny):
+            size, target = work(*args, **options), target_of(queue)
+            if size > SMALL:
+                target.small_launches = 0
+                return NotImplemented
         if not is_ready:
+            may_follow &= size > 1 and target.small_launches < _LAUNCHES_PER_WAIT
+            if may_follow and any(x is not own and _is_pending(x) for x, own in pairs):
+                target.small_launches += 1
+                return NotImplemented
             if any(x is not own and current_values(x) is None for x, own in pairs):
                 return NotImplemented
             pairs.clear()
@@ -88,6 +110,12 @@ def attempt(
     except _REFUSALS:
         return NotImplemented
     return host.as_ours(kind, queue, result, pairs, options.get("out"))
+
+
+def _is_pending(x: Any) -> bool:
+    """Whether a kernel has used it since the host last did. The kernel may have finished."""
+    memory = x._memory if x._host is None else x._host_memory
+    return memory.event is not None and memory.event is not memory.seen
 
 
 def _unwrapped(args: Iterable[Any], kind: type[Value], pairs: list[Any]) -> Any:
@@ -133,6 +161,9 @@ def broadcast_size(*args: Any, out: Any = None, **options: Any) -> float:
     """The `Work` of an element-wise function."""
     shapes = {*map(_shape, args), _shape(out[0] if type(out) is tuple else out)} - {()}
     return _cost(*shapes) if len(shapes) != 1 else prod(*shapes)
+
+
+_BY_SIZE = (largest_size, broadcast_size)  # neither is less than an operand's size
 
 
 def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
@@ -248,7 +279,7 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
                 result._host_memory = memory
                 result._queue = self._queue
                 return result
-        result = attempt(type(self), operator.getitem, picked_size, (self, key), {})
+        result = attempt(type(self), operator.getitem, picked_size, (self, key), {}, False)
         return on_device(self, key) if result is NotImplemented else result
 
     return method

@@ -64,6 +64,8 @@ class Target:
         # PyOpenCL records no event for a read, so only a queue's order can protect a pooled result
         # that is dropped while a kernel still reads it.
         self.take_result = self.pool.take if self.in_order else self.pool.take_unpooled
+        self.small_launches = 0
+        """Of `clsize.array`, since its last large call."""
         self.flags = FailureFlags(self.context)
         self.programs = programs_of(self.context, device)
         self.plan_for(described)

@@ -14,7 +14,7 @@ import pytest
 import clsize.array as xp
 from clsize.array import host
 from clsize.array.host_arrays import SMALL
-from clsize.compute import backlog
+from clsize.compute import backlog, functions
 from tests.device.array import test_numpys_rules as rules
 
 LARGE = 2 * SMALL
@@ -107,6 +107,14 @@ def test_small_calls_launch_nothing_and_are_silent(host_rig):
         a[0, 1:] -= xp.linalg.solve(a, a[0])[1:] * a[1, 1] + xp.cbrt(a[0, 1])
         assert xp.asarray([a[0, 0], 1]).sum() == 3
         assert a[a > 0].sum() == 10 and not launch.called
+
+
+def test_small_calls_follow_a_kernel_only_for_a_while(host_rig):
+    x = (xp.ones(LARGE, "f") * 2)[:4]
+    with mock.patch("clsize.compute.functions.launch", wraps=functions.launch) as launch:
+        for _ in range(100):
+            x = x + 1
+    assert 0 < launch.call_count < 20 and x.tolist() == [102] * 4
 
 
 def test_numpy_works_in_the_devices_own_memory(host_rig):
