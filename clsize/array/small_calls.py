@@ -174,7 +174,7 @@ def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
     if len(a) > 2 or len(b) > 2:
         return 16 * max(prod(a), prod(b))
     columns = prod(b[1:])
-    return max(prod(a) / 8, prod(b) / 8, prod(a[:-1]) * columns, prod(a) * columns / 64)
+    return max(prod(a) / 32, prod(b) / 32, prod(a[:-1]) * columns, prod(a) * columns / 64)
 
 
 def unless_infinite(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
