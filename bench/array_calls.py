@@ -83,7 +83,7 @@ def overhead(options):
     }
     rows = [["an empty PyOpenCL launch", *host_times([empty_launch()]), None]]
     for name, (job, inputs) in calls.items():
-        contenders = [library(job, inputs)[:2] for library in (LIBRARIES, with_torch)]
+        contenders = [library(job, inputs)[:2] for library in (LIBRARIES["eager"], with_torch)]
         rows.append([name, *host_times(contenders)])
     print_table(["host time, us", "clsize", "PyTorch"], rows)
 
