@@ -19,6 +19,7 @@ from numpy import ndarray
 from clsize.array import host
 from clsize.array.devices import queue_for
 from clsize.array.host_arrays import SMALL, UNPLACED, current_values, expose
+from clsize.compute.memory import Deferred
 from clsize.compute.targets import target_of
 from clsize.graph.tracing import active
 from clsize.graph.values import NUMBERS, Access, Value
@@ -81,6 +82,8 @@ def attempt(
             if x._queue is not queue:
                 return NotImplemented
             if own is None or x._host_memory.event is not x._host_memory.seen:
+                if _stays_on_device(x):
+                    return NotImplemented
                 is_ready = False
                 continue
         combined *= own.size or 1
@@ -110,6 +113,13 @@ def attempt(
     except _REFUSALS:
         return NotImplemented
     return host.as_ours(kind, queue, result, pairs, options.get("out"))
+
+
+def _stays_on_device(x: Any) -> bool:
+    """Its device takes no small calls, or `jit` has recorded calls on it."""
+    is_taped = active.tape is not None and active.trace is None
+    is_recorded = is_taped and isinstance(x._memory.home, Deferred)
+    return is_recorded or not target_of(x._queue).takes_small_calls
 
 
 def _is_pending(x: Any) -> bool:
@@ -204,7 +214,7 @@ def operator_method(
     def method(self: Any, other: Any, /) -> Any:
         a = self._host
         if a is None:
-            if not target_of(self._queue).takes_small_calls:
+            if _stays_on_device(self):
                 return on_device(self, other)
         elif (memory := self._host_memory).event is memory.seen and active.allows_host:
             kind = type(self)
@@ -241,7 +251,7 @@ def operator_method(
 
 def unary_method(on_host: Callable[[Any], Any], on_device: Any) -> Callable[[Any], Any]:
     def method(self: Any) -> Any:
-        if self._host is None and not target_of(self._queue).takes_small_calls:
+        if self._host is None and _stays_on_device(self):
             return on_device(self)
         result = attempt(type(self), on_host, broadcast_size, (self,), {})
         return on_device(self) if result is NotImplemented else result
@@ -259,7 +269,7 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
                 is_basic = False
         values = self._host
         if values is None or self._host_memory is UNPLACED:
-            if values is None and not target_of(self._queue).takes_small_calls:
+            if values is None and _stays_on_device(self):
                 return on_device(self, key)
             values = _with_views(self, key) if is_basic else None
         if is_basic and values is not None:
@@ -291,7 +301,7 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
     def method(self: Any, key: Any, value: Any, /) -> None:
         values = self._host
         if values is None:
-            if not target_of(self._queue).takes_small_calls:
+            if _stays_on_device(self):
                 return on_device(self, key, value)
         elif (memory := self._host_memory) is UNPLACED:
             self._place()  # or another thread that does so could miss this write

@@ -13,6 +13,7 @@ from clsize.fusion.limits import FusionLimits
 from clsize.fusion.nests import Nest
 from clsize.graph.layouts import Axis, merge_axes
 from clsize.graph.nodes import View
+from clsize.graph.values import Number
 from clsize.model import Shape
 
 _SHORTEST_ROW = 32  # along which a CPU's vectors run, if they could run along another axis
@@ -25,6 +26,10 @@ class Domain(NamedTuple):
     extents: Shape
     axes: dict[Stage, Shape]
     """Which of its axes each stage has on the domain's. It loops over the others itself."""
+
+    @property
+    def numbers(self) -> frozenset[Number]:
+        return frozenset().union(*(stage.numbers for stage in self.axes))
 
     def strides(self, stage: Stage, view: View) -> Shape:
         return tuple([view.strides[axis] for axis in self.axes[stage]])
@@ -147,11 +152,13 @@ def _excess(domain: Domain, limits: FusionLimits) -> str | None:
         sizes[view.offset] = max(
             sizes.get(view.offset, 0), count * view.dtype.itemsize * is_private
         )
-    written = {view.slot for stage in domain.axes for view in stage.nest.writes}
-    for (slot, strides), sizes in private.items():
-        # Most of what the kernel writes is an intermediate, which needs no arguments.
-        arguments += 1 if slot in written else 1 + len(sizes) + sum(map(bool, strides))
-    arguments += sum(stage.arguments - len(stage.reads) for stage in domain.axes)
+    inside = {*domain.axes}
+    intermediates = {x.slot for each in inside if each.readers <= inside for x in each.nest.writes}
+    arguments += sum(sum(map(bool, strides)) for strides in {x for _, x in private})
+    for (slot, _), sizes in private.items():
+        arguments += 0 if slot in intermediates else 1 + len(sizes)
+    arguments += min(len(domain.numbers), limits.most_numbers)
+    arguments += sum(4 * stage.lookups for stage in domain.axes)
     if code > limits.code_size:
         return "the kernel would be slow to build"
     if sum(sum(sizes.values()) for sizes in private.values()) > limits.private_bytes:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from clsize.fusion.nests import Nest
 from clsize.graph.nodes import View
+from clsize.graph.values import Number
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,5 +36,8 @@ class Stage:
     members: tuple[Nest, ...]
     """Itself last."""
     cost: int
-    arguments: int
-    """How many of its parts need a kernel argument."""
+    numbers: frozenset[Number]
+    lookups: int
+    """Its counts and gathers, each of which needs kernel arguments of its own."""
+    readers: set[Stage | None] = field(default_factory=set)
+    """Of the slots that it writes. None stands for any after the section."""

@@ -52,6 +52,12 @@ class Trips(NamedTuple):
     number: Number
 
 
+class Numbers(NamedTuple):
+    """The argument for a buffer with these numbers, which have one type."""
+
+    numbers: tuple[Number, ...]
+
+
 class Geometry(NamedTuple):
     """How the domain is shared out. Lanes lie along its first axis.
 
@@ -82,9 +88,11 @@ class Frame:
         self.lines: list[str] = []
         self.parameters: list[str] = []
         self.arguments: list[Any] = []
-        """A `Pointer`, a `View` for its offset, a `Number`, `Trips` or an integer."""
+        """A `Pointer`, a `View` for its offset, a `Number`, `Numbers`, `Trips` or an integer."""
         self._names: dict[Any, str] = {}
         self._depth = 1
+        numbers = sorted((x for x in domain.numbers if x.position is not None), key=_position)
+        self._listed = numbers if len(domain.numbers) > limits.most_numbers else []
         expressions = [(x, each) for x in domain.axes for each in _all_in(x.operands)]
         views = [(x, view) for x in domain.axes for view in (*x.reads, *x.nest.writes)]
         views += [(x, each.detail) for x, each in expressions if each.kind in ("count", "gather")]
@@ -166,6 +174,10 @@ class Frame:
         kind = c_name(number.dtype)
         if self.repetition and number.position in self.repetition.varying:
             return self.parameter(f"global const {kind} *", Trips(number), number) + "[trip]"
+        if number in self._listed:
+            alike = tuple(x for x in self._listed if x.dtype == number.dtype)
+            table = self.parameter(f"global const {kind} *", Numbers(alike), kind)
+            return f"{table}[{alike.index(number)}]"
         return self.parameter(kind, number, number)
 
     def offset_of_point(self, strides: Shape) -> str:
@@ -190,6 +202,10 @@ class Frame:
             move = self.repetition.moves[slot] // dtype.itemsize
             terms.append(f"trip * {self.integer(move, (slot, kind, 'move'))}")
         return f"({' + '.join(terms)})"
+
+
+def _position(number: Number) -> int:
+    return number.position or 0
 
 
 def _all_in(expressions: tuple[Expression, ...]) -> list[Expression]:

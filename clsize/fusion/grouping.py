@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from clsize.fusion.aliasing import overlap
 from clsize.fusion.domains import Domain, domain_of
@@ -13,6 +14,7 @@ from clsize.fusion.limits import FusionLimits
 from clsize.graph.nodes import View
 
 _MOST_STAGES = 96
+_SHORTEST_RUN = 24
 _NEIGHBOURS = 2  # the latest groups, which a stage may join though it uses nothing of theirs
 
 
@@ -39,24 +41,44 @@ def groups_of(stages: Sequence[Stage], limits: FusionLimits) -> list[Group]:
     groups: list[Group] = []
     group_of: dict[Stage, Group] = {}
     accesses: defaultdict[int, list[tuple[View, bool, Stage]]] = defaultdict(list)
-    for stage in stages:
-        own = [*((x, False) for x in stage.reads), *((x, True) for x in stage.nest.writes)]
+    for run in _runs(stages, limits):
+        own = [(view, False, stage) for stage in run for view in stage.reads]
+        own += [(view, True, stage) for stage in run for view in stage.nest.writes]
         needed = {
             group_of[other]
-            for view, writes in own
+            for view, writes, _ in own
             for other_view, other_writes, other in accesses[view.slot]
             if (writes or other_writes) and overlap(view, other_view)
         }
         ancestors = needed.union(*(group.ancestors for group in needed))
-        group = Group([stage], None, stage.nest.obstacle, ancestors)
-        if not stage.nest.obstacle:
+        group = Group(run, None, run[0].nest.obstacle, ancestors)
+        if not group.cut:
             _join(group, [each for each in groups if each in needed], groups, limits)
         groups.append(group)
         group_of |= dict.fromkeys(group.stages, group)
-        for view, writes in own:
-            accesses[view.slot].append((view, writes, stage))
+        for access in own:
+            accesses[access[0].slot].append(access)
     # A group has more ancestors than any of them has.
     return sorted(groups, key=lambda x: (len(x.ancestors), x.stages[0].nest.time))
+
+
+def _runs(stages: Sequence[Stage], limits: FusionLimits) -> Iterator[list[Stage]]:
+    """Single stages, or many of one shape that fit in a kernel.
+
+    A group is checked whole whenever it grows, so a long formula must not grow by single stages.
+    """
+    for shape, alike in groupby(stages, lambda x: x.nest.is_pointwise and x.nest.shape):
+        rest = [*alike]
+        while rest:
+            count = len(rest) if shape else 1
+            while count >= _SHORTEST_RUN and isinstance(domain_of(rest[:count], limits), str):
+                count = count * 2 // 3
+            if count >= _SHORTEST_RUN:
+                yield rest[:count]
+            else:
+                count = _SHORTEST_RUN
+                yield from ([stage] for stage in rest[:count])
+            del rest[:count]
 
 
 def _join(new: Group, needed: list[Group], groups: list[Group], limits: FusionLimits) -> None:

@@ -45,8 +45,18 @@ def stages_of(nests: Sequence[Nest], needed: Collection[int]) -> list[Stage]:
                 stores[view.slot].append((builder.nest, view))
         too_late = {nest for builder in builders for nest in builder.spoiled_by(stores)}
         if not too_late:
-            return [builder.stage() for builder in builders]
+            return _with_readers([builder.stage() for builder in builders], needed)
         stored |= too_late
+
+
+def _with_readers(stages: list[Stage], needed: Collection[int]) -> list[Stage]:
+    readers: defaultdict[int, set[Stage | None]] = defaultdict(set, {x: {None} for x in needed})
+    for stage in stages:
+        for view in stage.reads:
+            readers[view.slot].add(stage)
+    for stage in stages:
+        stage.readers.update(*(readers[view.slot] for view in stage.nest.writes))
+    return stages
 
 
 def _sources(nests: Sequence[Nest]) -> dict[Nest, list[_Source | None]]:
@@ -145,9 +155,11 @@ class _Builder:
 
     def stage(self) -> Stage:
         reads = tuple({view: None for view, _, _ in self._loads})
-        leaves = sum(x.kind in ("load", "number", "count", "gather") for x in self._known.values())
+        numbers = frozenset(x.detail for x in self._known.values() if x.kind == "number")
+        lookups = sum(x.kind in ("count", "gather") for x in self._known.values())
+        cost = self._cost + len(reads) + len(numbers) + lookups
         members = (*(x for x in self._members if x is not self.nest), self.nest)
-        return Stage(self.nest, self._operands, reads, members, self._cost + leaves, leaves)
+        return Stage(self.nest, self._operands, reads, members, cost, numbers, lookups)
 
     def spoiled_by(self, stores: dict[int, list[tuple[Nest, View]]]) -> Iterator[Nest]:
         """The inlined operands that read what is overwritten before the stage is done."""

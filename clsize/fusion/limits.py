@@ -25,10 +25,15 @@ class FusionLimits(NamedTuple):
     compute_units: int
     has_long_loops: bool = True
 
+    @property
+    def most_numbers(self) -> int:
+        """A kernel with more reads them from a buffer, not from its arguments."""
+        return self.argument_bytes // 32
+
 
 def limits_for(device: TunedDevice, argument_bytes: int) -> FusionLimits:
     units = device.limits.compute_units
     if device.is_vector_cpu:
-        return FusionLimits(device.vector_bytes, 16 << 10, 1500, 8, 4, 1024, argument_bytes, units)
+        return FusionLimits(device.vector_bytes, 16 << 10, 4000, 8, 4, 1024, argument_bytes, units)
     has_long_loops = Quirk.ENDS_LONG_LOOPS not in device.quirks
     return FusionLimits(0, 2 << 10, 6000, 8, 4, 0, argument_bytes, units, has_long_loops)

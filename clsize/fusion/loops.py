@@ -6,7 +6,7 @@ from itertools import accumulate
 
 _FEWEST_TRIPS = 2
 _LARGEST_UNROLLED = 32  # nodes in all the trips of a loop
-_LARGEST_SECTION = 256
+_LARGEST_SECTION = 2048
 _PERIODS_TRIED = 8
 
 

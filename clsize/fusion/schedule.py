@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from clsize.compute.tuned import TunedDevice
-from clsize.fusion.frames import Frame, Pointer, Trips
+from clsize.fusion.frames import Frame, Numbers, Pointer, Trips
 from clsize.fusion.kernels import FLAG_SLOT, FusedKernel, kernel_of
 from clsize.fusion.limits import FusionLimits
 from clsize.fusion.programs import Program, sections_in
@@ -180,4 +180,6 @@ def _restored(trips: Sequence[Renumbering], argument: Any) -> Any:
         return argument if argument.slot == FLAG_SLOT else Pointer(trips[0].slots[argument.slot])
     if isinstance(argument, Trips):
         return NumberTable(tuple(trip.restored(argument.number).position for trip in trips))
+    if isinstance(argument, Numbers):
+        return NumberTable(tuple(trips[0].restored(x).position for x in argument.numbers))
     return trips[0].restored(argument)

@@ -102,7 +102,7 @@ class SegmentPlan:
         fused = self._fused = self._fused or self._plan(target, queue)
         memories, offsets = given[:], starts[:]
         for positions in fused.tables:
-            memories.append(upload(Value, queue, np.array([numbers[k] for k in positions]))._memory)
+            memories.append(fused.table(queue, positions, numbers))
             offsets.append(0)
         flag = target.flags.take() if fused.has_flag else None
         if flag is not None:
@@ -205,7 +205,9 @@ class _Launches:
     ) -> None:
         kernels = [x.work for x in schedule.entries if isinstance(x.work, FusedKernel)]
         arguments = [each for kernel in kernels for each in kernel.arguments]
-        self.tables = [*{x.positions: None for x in arguments if isinstance(x, NumberTable)}]
+        self.tables: dict[tuple[int, ...], tuple[bytes, Memory] | None]
+        self.tables = {x.positions: None for x in arguments if isinstance(x, NumberTable)}
+        """With the latest contents of each, which are likely to serve again."""
         self.has_flag = any(isinstance(x, Pointer) and x.slot == FLAG_SLOT for x in arguments)
         given: list[Any] = [slot for slot, nbytes in enumerate(schedule.sizes) if nbytes is None]
         given += [*self.tables, *[FLAG_SLOT] * self.has_flag]
@@ -227,6 +229,13 @@ class _Launches:
         self.plan = planner.finished(
             "array.jit", tuple(Result(x, *[nothing] * 3) for _, x in self.results)
         )
+
+    def table(self, queue: Any, positions: tuple[int, ...], numbers: Sequence[Any]) -> Memory:
+        values = np.array([numbers[k] for k in positions])
+        latest = self.tables[positions]
+        if latest is None or latest[0] != values.tobytes():
+            latest = self.tables[positions] = values.tobytes(), upload(Value, queue, values)._memory
+        return latest[1]
 
     def _moved(self, x: Any) -> Any:
         return x._replace(slot=self._slots[x.slot]) if isinstance(x, View) else x

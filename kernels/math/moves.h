@@ -53,7 +53,7 @@ typedef struct __attribute__((packed)) {
 
 OUT_OF_LINE scalar load_some(global const number *from, long stride, int count) {
     Numbers numbers;
-    NEVER_UNROLL for (int l = 0; l < LANES; l++) numbers.each[l] = from[lesser(l, count - 1) * stride];
+    FOR_EACH_LANE(l) numbers.each[l] = from[lesser(l, count - 1) * stride];
     return scalar_of(numbers);
 }
 
