@@ -42,7 +42,7 @@ def _described(entry: Entry, plan: Any) -> str:
         head += f", in a loop of {entry.trips} trips" * (entry.trips > 1)
         head += f"; cut from the last, since {entry.reason}" if entry.reason else ""
     else:
-        head = f"Eager {work.kind}" + (f", since {entry.reason}" if entry.reason else "")
+        head = f"Eager {work.kind}, since {entry.reason or 'there is nothing to fuse it with'}"
     lines = sorted({plan.line_of(site) for site in entry.sites})
     listing = (
         f"\n    {Path(file).name}:{number}  {linecache.getline(file, number).strip()}".rstrip()

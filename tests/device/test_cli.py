@@ -30,7 +30,7 @@ def python(*arguments, cwd=None, **environment):
 
 def test_demo(capsys):
     assert main(["demo"]) == 0
-    assert capsys.readouterr().out.count("correct") == 5
+    assert capsys.readouterr().out.count("correct") == 6
 
 
 def test_devices(queue, capsys):
