@@ -11,6 +11,15 @@
         return as_##T((BITS)(as_##BITS(clsize_value) ^ (LANE)CLSIZE_ZERO)); \
     }
 
+/* For NVIDIA. Each call gives a value of its own at no cost, so its product is never shared. */
+#define CLSIZE_GUARD_own(T, BITS, LANE) \
+    CLSIZE_GUARD(clsize_own_, T) \
+    { \
+        union { T whole; uint word; } clsize_copy = {clsize_value}; \
+        __asm__ volatile("mov.b32 %0, %0;" : "+r"(clsize_copy.word)); \
+        return clsize_copy.whole; \
+    }
+
 /* Only a constant with an undefined result is hidden. Any other is still folded. */
 #define CLSIZE_GUARD_divisor(T, BITS, LANE) \
     CLSIZE_GUARD(clsize_divisor_, T) \

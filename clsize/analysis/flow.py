@@ -71,7 +71,7 @@ class Flow:
         self._carried: dict[tuple[Node, ...], Variables] = {}
         """By loop, what a turn leaves for the next."""
         self._loops = self._visits = 0
-        kernel = syntax.definitions(syntax.kernel)[0]
+        kernel = self.kernel = syntax.definitions(syntax.kernel)[0]
         for index, parameter in enumerate(kernel.parameters):
             value = Value(data=Data.UNIFORM, bound=parameter.type.bound)
             if index in constants:

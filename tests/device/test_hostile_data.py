@@ -64,6 +64,12 @@ FLOAT_FORMS = [
     "kept[i] = {f} * {g}; out[i] = 1; f = kept[i] + {f};",
     "struct {{ float old, new; }} s = {{{c}, {k}}}; f = s.old * 0.3f + {f} + s.new;",
     "f = {f} - (int){f} + (float)(uint){g};",
+    "f = a[y] * b[y] + {f}; f -= {c} * a[x];",
+    f"{WINDOW} f += {{c}} * a[clamp(y + d, 0, 66) * w + x];",
+    f"{WINDOW} {{{{ float t = AT(x + d) - {{f}}; f += t * t; }}}}",
+    f"{WINDOW} f += a[d + r] * (x + d < 0 ? 0 : AT(x + d));",
+    f"{WINDOW} for (int e = 0; e < 3; e++) f += a[d + r + e] * AT(x + d + e);",
+    "f = {f} + {c} * ({g} - 4 * a[i]);",
 ]
 INTEGER_FORMS = [
     "n = ({t}){f};",

@@ -10,9 +10,18 @@ from dataclasses import dataclass, field
 from math import inf
 
 from clsize.analysis.flow import COMPARISONS, Flow, Operation, result_bound
-from clsize.analysis.knowledge import CONVERSION, EARLIER_PRODUCT, PRODUCT, Cause, Data, Value
+from clsize.analysis.knowledge import (
+    CONVERSION,
+    EARLIER_PRODUCT,
+    INTERIOR,
+    PRODUCT,
+    Cause,
+    Data,
+    Value,
+)
 from clsize.analysis.rounding import converts_by_shape
 from clsize.analysis.syntax import Node
+from clsize.analysis.twins.contraction import factors_to_isolate
 from clsize.model import DeviceDescription, Quirk
 
 _EXACT = re.compile(
@@ -55,16 +64,25 @@ def hazards(flow: Flow, device: DeviceDescription) -> Hazards:
         if each.name in ("+", "-")
         for _, value in each.operands
     )
+    is_nvidia = Quirk.INLINE_PTX in device.quirks
+    if is_nvidia:
+        factors = factors_to_isolate(flow)
+        found.withheld |= {INTERIOR} if factors is None else set()
+        for factor in factors or ():
+            found.guard(factor, "own", frozenset({INTERIOR}))
     folded: dict[Node, list[Value]] = {}
     for operation in operations:
         rule = _contracted(operation, summed) if is_strict else _folded_or_fused(operation)
+        rule = [] if is_nvidia and operation.name in ("+", "-") else rule
         for operand, value in (*rule, *_evaluated(operation, is_strict)):
             folded.setdefault(operand, []).append(value)
         for guard, operands in _undefined(operation, is_strict):
             for operand, value in operands:
                 # Hiding the counter of a fixed loop would differ from an original that unrolls it.
                 is_of_loops = all(isinstance(cause, Node) for cause in value.causes)
-                if value.causes and not (guard == "hide" and is_of_loops):
+                if is_nvidia and guard == "hide" and operation.name in ("/", "%"):
+                    found.withheld |= value.causes  # What it knows of a dividend decides x / 0.
+                elif value.causes and not (guard == "hide" and is_of_loops):
                     found.guard(operand, guard, value.causes)
         _convert_as_scalars(operation, device, found)
     for operand, values in folded.items():

@@ -85,6 +85,8 @@ class Rewrite:
         type_, spelled = operand.type, type_name(operand.type)
         if not (type_.is_float or type_.is_integer) or spelled[:4] in ("", "half"):
             return False
+        if name == "own" and spelled not in ("float", "double"):
+            return False
         lane = _BITS[type_.scalar.size]
         bits = f"{lane}{type_.length or ''}"
         for each in ("hide", name):

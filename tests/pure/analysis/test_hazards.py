@@ -18,6 +18,7 @@ POCL = DeviceDescription(
 )
 INTEL = DeviceDescription(limits=CPU, quirks=frozenset({Quirk.CHOOSES_VECTOR_AXIS}))
 GPU = DeviceDescription(limits=Limits())
+NVIDIA = replace(GPU, quirks=frozenset({Quirk.INLINE_PTX}))
 FACTS = Facts((640, 480), (0, 0), ((3, 640), (4, 2)), unaliased=True)
 WINDOW = "for (int d = -r; d <= r; d++)"
 
@@ -55,6 +56,11 @@ def body_of(twin):
 )
 def test_an_operand_is_guarded(body, expected):
     assert expected in body_of(twins(body)[0])
+
+
+def test_on_nvidia_work_items_share_no_summed_product():
+    body = f"float s = 0; {WINDOW} {{ int j = i + d; s += a[r] * a[j]; }} o[i] = s;"
+    assert "a[r]*clsize_own_float(a[j])" in body_of(twins(body, NVIDIA)[0])
 
 
 def test_the_general_twin_converts_as_scalars_too():
@@ -99,6 +105,11 @@ def test_an_argument_stays_a_variable_where_the_original_folds_too():
         ("uchar v = n[i]; v += a[i + r]; n[i] = v;", POCL),
         ("n[i] = (uint)a[i + r];", replace(POCL, vector_bytes=32)),
         ("float t = a[i] * a[r]; if (x > 0) o[i] = t + a[0];", GPU),
+        ("o[i] = a[i] * a[r] + a[x] * a[y];", NVIDIA),
+        ("o[i] = a[i] * a[r] + (x ? a[i - 1] : 0);", NVIDIA),
+        ("o[i] = a[i] * a[r] + a[x]; n[i] = a[r] * a[i] > 0;", NVIDIA),
+        ("float v = 1; if (n[i]) v = a[i]; o[i] = v * 0.3f + a[r];", NVIDIA),
+        (f"float s = 0; {WINDOW} s += a[i] * a[r]; o[i] = s;", NVIDIA),
     ],
 )
 def test_no_twin_where_nothing_keeps_the_bits(body, device):
