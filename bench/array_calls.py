@@ -1,11 +1,12 @@
 """Time single calls of clsize.array.
 
 python bench/array_calls.py maths [--log2-size 20] [--types float32,float64] [FUNCTION ...]
-python bench/array_calls.py overhead      # host time of small calls, beside PyTorch's
+python bench/array_calls.py overhead      # host time of a call, beside a bare launch
 python bench/array_calls.py first-run [--rows 1000]     # with an empty cache, and again
 """
 
 import argparse
+import itertools
 import os
 import statistics
 import subprocess
@@ -16,7 +17,7 @@ from functools import partial
 
 import numpy as np
 import pyopencl as cl
-from array_jobs import LIBRARIES, host_route_note, with_torch
+from array_jobs import host_route_note
 from timing import interleaved, print_table
 
 import clsize.array as xp
@@ -66,26 +67,27 @@ def maths(options):
 
 
 def overhead(options):
-    import kalman_filters
-
-    readings, *model = kalman_filters.make_inputs(1000, np.random.default_rng(0))
-    state = np.zeros((1000, 4, 1), np.float32), np.tile(np.eye(4, dtype=np.float32), (1000, 1, 1))
-    x = [np.ones((8, 8), np.float32)]
+    """Every call launches a kernel. A new shape has a batch size that no call has had."""
+    os.environ["CLSIZE_HOST"] = "never"
     calls = {
-        "x + y": (lambda xp, x, y: x + y, x * 2),
-        "2 * x": (lambda xp, x: 2 * x, x),
-        "exp(x)": (lambda xp, x: xp.exp(x), x),
-        "x.sum(1)": (lambda xp, x: x.sum(1), x),
-        "x @ y": (lambda xp, x, y: x @ y, x * 2),
-        "x[1:, 0]": (lambda xp, x: x[1:, 0], x),
-        "x.mT": (lambda xp, x: x.mT, x),
-        "Kalman step, 1,000 filters": (kalman_filters.step, [*state, readings[0], *model]),
+        "x + x": lambda x: x + x,
+        "2 * x": lambda x: 2 * x,
+        "exp(x)": xp.exp,
+        "x.sum(1)": lambda x: x.sum(1),
+        "x @ x": lambda x: x @ x,
+        "x.cumsum(1)": lambda x: x.cumsum(1),
+        "det(x)": xp.linalg.det,
     }
-    rows = [["an empty PyOpenCL launch", *host_times([empty_launch()]), None]]
-    for name, (job, inputs) in calls.items():
-        contenders = [library(job, inputs)[:2] for library in (LIBRARIES["eager"], with_torch)]
-        rows.append([name, *host_times(contenders)])
-    print_table(["host time, us", "clsize", "PyTorch"], rows)
+    stack, rows = xp.ones((2100, 2, 2), xp.float32), []
+    for name, call in calls.items():
+        repeated = itertools.repeat(stack[:1025])
+        new = iter([stack[:count] for count in range(1026, len(stack))])
+        contenders = [
+            (lambda call=call, arrays=arrays: call(next(arrays)), stack.device.finish)
+            for arrays in (repeated, new)
+        ]
+        rows.append([name, *host_times([empty_launch(), *contenders])])
+    print_table(["host time, us", "an empty launch", "a repeat", "a new shape"], rows)
 
 
 def empty_launch():
@@ -101,9 +103,9 @@ def host_times(contenders):
     for _ in range(41):
         for (call, wait), times in zip(contenders, samples, strict=True):
             start = time.perf_counter()
-            for _ in range(50):
+            for _ in range(25):
                 call()
-            times.append((time.perf_counter() - start) / 50)
+            times.append((time.perf_counter() - start) / 25)
             wait()
     return [f"{1e6 * statistics.median(times):.1f}" for times in samples]
 

@@ -97,6 +97,8 @@ def index_in(read: View, written: View) -> Index | None:
     """Where each element of `read` is in `written`. None unless all are, in an affine way."""
     if read.slot != written.slot or read.dtype != written.dtype or is_anywhere(written):
         return None
+    if 0 in written.shape:
+        return None
     order = [k for k, extent in enumerate(written.shape) if extent > 1]
     order.sort(key=lambda k: -abs(written.strides[k]))
     if not all(written.strides[k] for k in order):

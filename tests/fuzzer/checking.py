@@ -171,6 +171,7 @@ def are_close(expected, found, ulps, scale, operands, traits):
     else:
         size = np.abs(expected.astype(complex)) + scale
         allowed = ulps * (float(limits.eps) * size + float(limits.tiny))
+        is_close |= np.isnan(expected) & np.isnan(found)  # any of the complex NaNs may be least
         if found.dtype.kind == "c" and ulps:  # libraries disagree on which part is inf or NaN
             is_close |= ~(np.isfinite(expected) | np.isfinite(found))
         if ulps:  # near the end of the range, one library may overflow before the other

@@ -30,7 +30,10 @@ def test_no_element_that_two_rows_share_is_missed(a, b):
     assert crosses(a, (0,), b, (0,)) >= is_shared
 
 
-@given(views(), st.sampled_from([((9, 4), (4, 1)), ((4, 9), (1, 4)), ((5, 8), (8, -1))]))
+@given(
+    views(),
+    st.sampled_from([((9, 4), (4, 1)), ((4, 9), (1, 4)), ((5, 8), (8, -1)), ((9, 0), (1, 1))]),
+)
 def test_an_index_names_the_same_elements(read, layout):
     written = View(0, 0, *layout, read.dtype)
     if (index := index_in(read, written)) is not None:
