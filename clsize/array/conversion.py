@@ -163,7 +163,7 @@ def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
         raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     first = arrays[0]
     dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first._queue)
-    if len(arrays) * first.size <= SMALL and current_values(first) is not None:
+    if len(arrays) * first.size <= SMALL and all(current_values(x) is not None for x in arrays):
         parts = [download(x)[()] if isinstance(x, Value) else x for x in items]
         return _from_host(kind, parts, dtype, first._queue, True)
     result: V = allocate_like(first, (len(arrays), *first.shape), dtype)

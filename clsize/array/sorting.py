@@ -90,7 +90,7 @@ def sort_along(sort: Sort, axis: int, x: Value) -> Any:
 def _suits_host(x: Value, axis: int, longest: float = inf) -> bool:
     """Whether NumPy can work where `x` lies, and its rows are too long or too few for lanes."""
     target, length = target_of(x._queue), x.shape[axis]
-    if not (target.takes_small_calls and x.size):
+    if not (target.takes_small_calls and x.size) or target.backlog.is_held():
         return False
     is_long = length > min(longest, longest_in_lanes(target, x.dtype))
     return is_long or 2 * x.size < length * lane_count(target, x.dtype)

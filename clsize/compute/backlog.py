@@ -49,7 +49,12 @@ class Backlog:
         if is_over(event):
             return True
         seconds = self._closed[1] + _WINDOW_SECONDS - self.room
-        return all(map(is_over, self.held_by)) and self._wait(event, seconds)
+        return not self.is_held() and self._wait(event, seconds)
+
+    def is_held(self) -> bool:
+        """Whether the queue is known to wait for something that only this thread might set."""
+        events = self.held_by if self._overdue is None else (*self.held_by, self._overdue)
+        return not all(map(is_over, events))
 
     def _wait(self, event: cl.Event, seconds: float) -> bool:
         if self._overdue is not None and not is_over(self._overdue):

@@ -82,7 +82,10 @@ def test_ops_and_linalg_return_the_kind_that_they_are_given(rig):
             assert ops.copy(a, out=a) is a
 
 
-def test_operations_do_not_wait(rig):
+@pytest.mark.parametrize("rig_name", ["rig", "host_rig"])
+def test_operations_do_not_wait(request, rig_name):
+    rig = request.getfixturevalue(rig_name)
+
     def compute(x):
         y = xp.concat([x, xp.exp(x) + np.ones(4, np.float32)])
         y[y > 2] = 0

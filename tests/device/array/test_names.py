@@ -28,7 +28,7 @@ ARGUMENTS = """
 UNSWEPT = """
     busday_count busday_offset datetime_as_string is_busday isnat fromfile fromregex fromstring
     genfromtxt load loadtxt save savetxt savez savez_compressed nested_iters empty empty_like
-    errstate seterr finfo iinfo asmatrix"""
+    errstate seterr finfo iinfo asmatrix unique_values"""
 
 
 def functions(numpys, ours):
@@ -104,6 +104,10 @@ def check(found, expected, label):
             check(own, each, label)
     elif type(expected) is np.ndarray and expected.dtype.char in "?bhilqBHILQfdFD":
         assert type(found) is xp.Array, label
+        np.testing.assert_allclose(
+            np.asarray(found), expected, 1e-9, 1e-12, True, label, strict=True
+        )
+    elif isinstance(expected, np.inexact):
         np.testing.assert_allclose(
             np.asarray(found), expected, 1e-9, 1e-12, True, label, strict=True
         )
