@@ -73,7 +73,10 @@ def nest_of(node: Node, time: int, limits: FusionLimits, obstacle: str | None = 
         nest.writes = tuple(anywhere(view.slot) for view in node.outputs)
         nest.obstacle = "it has a kernel of its own"
         return nest
-    if any(0 in view.shape for view in node.views):
+    # No offset into an empty axis is safe to read, so its indices must fail before any gather.
+    if any(0 in x.shape for x in node.views) or (
+        node.kind == "locate" and not node.operation.extent
+    ):
         obstacle = "an operand is empty"
     nest.obstacle = obstacle or _DESCRIBERS[node.kind](nest, limits)
     if node.kind == "gather":
