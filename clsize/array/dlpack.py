@@ -38,6 +38,7 @@ def export(x: Value, stream: Any, max_version: Any, dl_device: Any, copy: bool |
         raise SharingError(f"an array is exported to the host only, not to the device {dl_device}")
     has_flags = _HAS_DLPACK_1 and max_version is not None and max_version[0] >= 1
     is_writable = x._access is Access.WRITABLE
+    x._memory.settle("an array goes to another library")
     can_map = transfers.shares_host_memory(x._queue) and isinstance(x._memory.buffer, cl.Buffer)
     if copy is False and x.size and not can_map:
         raise SharingError("this device's memory reaches the host only by a copy")

@@ -131,6 +131,7 @@ def _on_host(operands: dict[int, Value]) -> tuple[dict[int, Any], list[tuple[Val
     distant: dict[Any, dict[int, Value]] = {}
     for key, x in operands.items():
         if (own := current_values(x)) is None:
+            x._memory.settle("a call runs on the host")
             if not x.size:
                 own = np.empty(x.shape, x.dtype)
             elif transfers.shares_host_memory(x._queue) and isinstance(x._memory.buffer, cl.Buffer):

@@ -51,10 +51,8 @@ def launch(
         shared: Any = ()
         for index, slot in buffers:
             memory = memories[slot]
-            if memory.home is not home:
-                memory.settle("a call cannot be recorded")
-                if memory.home is not home:
-                    shared += (memory.shared_events(),)
+            if memory.home is not home and memory.settle("a call cannot be recorded") is not home:
+                shared += (memory.shared_events(),)
             objects += index, memory.buffer
         for index, slot, itemsize, start, tail in starts:
             if slot < given:

@@ -59,12 +59,16 @@ class Memory(Finalised):
     block: Any
     """What a pool lent."""
 
-    def settle(self, cause: str) -> None:
-        """Call before any use of the buffer that is not a recorded call."""
-        if isinstance(home := self.home, Deferred):
+    def settle(self, cause: str) -> Any:
+        """Call before any use of the buffer that is not a recorded call.
+
+        Returns the true home, which another thread's recording may hide again at once.
+        """
+        while isinstance(home := self.home, Deferred):
             home.run(cause)
         if active.tape is not None:
             active.tape.is_repeatable = False
+        return home
 
     def shared_events(self) -> list[cl.Event]:
         """It leaves its home for good."""

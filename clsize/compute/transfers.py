@@ -35,12 +35,9 @@ def wait_list(event_lists: Sequence[list[cl.Event]], target: Target, queue: Any)
 
 def before_read(queue: Any, memory: Memory) -> list[cl.Event] | None:
     check_not_forked()
-    memory.settle("a value is read")
-    target = target_of(queue)
+    home, target = memory.settle("a value is read"), target_of(queue)
     target.backlog.before_wait()
-    return (
-        None if memory.home is target.home else wait_list([memory.shared_events()], target, queue)
-    )
+    return None if home is target.home else wait_list([memory.shared_events()], target, queue)
 
 
 def upload(kind: type[V], queue: Any, values: NDArray[Any]) -> V:

@@ -1,41 +1,55 @@
 """What `explain` prints: the kernels, the source lines in each, and why the graph was cut."""
 
 import linecache
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
+from clsize.compute.memory import Memory
 from clsize.fusion.kernels import FusedKernel
 from clsize.fusion.schedule import Entry
+from clsize.recording.plans import SegmentPlan
+from clsize.recording.segments import Segment
+from clsize.recording.tape import Observer
 
 
+@dataclass(frozen=True)
 class Explanation:
     """Print it. `fused` and `eager` count the launches of each kind of kernel."""
 
+    fused: int
+    eager: int
+    listing: str
+
+    def __repr__(self) -> str:
+        return f"Launches: {self.fused} fused, {self.eager} eager{self.listing}"
+
+
+class Explainer(Observer):
     def __init__(self) -> None:
-        self.fused = self.eager = 0
+        self._fused = self._eager = 0
         self._paragraphs: list[str] = []
 
-    def _observe(self, segment: Any, plan: Any, cause: str, *_: Any) -> None:
-        if plan is None:
-            self.eager += 1
-            self._paragraphs.append(f"A call runs at once, since {cause}.")
-            return
-        for entry in plan.entries:
-            is_fused = isinstance(entry.work, FusedKernel)
-            self.fused, self.eager = self.fused + is_fused, self.eager + (not is_fused)
-            self._paragraphs.append(_described(entry, plan))
+    def on_decline(self, cause: str) -> None:
+        self._eager += 1
+        self._paragraphs.append(f"A call runs at once, since {cause}.")
+
+    def on_run(
+        self, segment: Segment, plan: SegmentPlan, escaping: dict[int, Memory], cause: str
+    ) -> None:
+        fused = sum(isinstance(entry.work, FusedKernel) for entry in plan.entries)
+        self._fused += fused
+        self._eager += len(plan.entries) - fused
+        self._paragraphs += [_described(entry, plan) for entry in plan.entries]
         self._paragraphs.append(f"The graph ends: {cause}.")
 
-    def __str__(self) -> str:
+    def explanation(self) -> Explanation:
         runs = [(text, len([*alike])) for text, alike in groupby(self._paragraphs)]
         texts = [text if count == 1 else f"{count} times: {text}" for text, count in runs]
-        return "\n".join([f"Launches: {self.fused} fused, {self.eager} eager", *texts])
-
-    __repr__ = __str__
+        return Explanation(self._fused, self._eager, "".join(f"\n{text}" for text in texts))
 
 
-def _described(entry: Entry, plan: Any) -> str:
+def _described(entry: Entry, plan: SegmentPlan) -> str:
     work = entry.work
     if isinstance(work, FusedKernel):
         head = f"Fused kernel of {len(entry.sites)} nodes"

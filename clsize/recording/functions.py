@@ -1,8 +1,7 @@
 """A function under `jit`."""
 
 from collections.abc import Callable
-from functools import update_wrapper
-from sys import _getframe
+from functools import partial, update_wrapper
 from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -14,9 +13,9 @@ from clsize.compute.transfers import before_read
 from clsize.device.bounded import BoundedDict
 from clsize.graph.tracing import active
 from clsize.graph.values import Value, assemble
-from clsize.recording.arguments import with_leaves
-from clsize.recording.explanation import Explanation
-from clsize.recording.scripts import Script, arguments_of
+from clsize.recording.arguments import Arguments, arguments_of, with_leaves
+from clsize.recording.explanation import Explainer, Explanation
+from clsize.recording.scripts import Script, ScriptWriter
 from clsize.recording.tape import Tape
 
 _CACHED_SCRIPTS = 64
@@ -32,29 +31,24 @@ class Jitted(Generic[Parameters, Returned]):
         update_wrapper(self, function)
         self._function, self._is_pure = function, is_pure
         self._scripts: BoundedDict[Any, Script | None] = BoundedDict(_CACHED_SCRIPTS)
+        """By signature. None says that the function must be recorded at each call."""
 
     def __call__(self, *args: Parameters.args, **options: Parameters.kwargs) -> Returned:
         if active.tape is not None:  # its calls are part of the caller's graph
             return self._function(*args, **options)
-        arguments = arguments_of((args, options) if options else args) if self._is_pure else None
-        if arguments is None:
-            return self._recorded(args, options, Tape(_getframe()))
-        script = self._scripts.get(arguments.signature)
-        if script is not None:
-            results: Returned = script.run(arguments)
-            return results
-        if arguments.signature in self._scripts:
-            return self._recorded(args, options, Tape(_getframe()))
-        script = Script(arguments)
-        tape = Tape(_getframe(), script.observe)
-        results = self._recorded(args, options, tape)
-        is_whole = script.finish(results) and tape.is_repeatable
-        self._scripts.put(arguments.signature, script if is_whole else None)
+        results: Returned
+        arguments = arguments_of(args, options) if self._is_pure else None
+        if arguments and (script := self._scripts.get(arguments.signature)):
+            if script.serves(arguments):
+                results = script.run(arguments)
+                return results
+        elif arguments and arguments.signature not in self._scripts:
+            return self._write_script(arguments, args, options)
+        results = Tape().call(self._function, args, options)
         return results
 
     def explain(self, *args: Parameters.args, **options: Parameters.kwargs) -> Explanation:
         """Call the function on copies of the arrays among its arguments, and say how it ran."""
-        explanation = Explanation()
         copies: dict[Memory, Memory] = {}
 
         def copied(x: Any) -> Any:
@@ -64,19 +58,38 @@ class Jitted(Generic[Parameters, Returned]):
                 copies[x._memory] = _copy_of(x._memory, x._queue)
             return assemble(type(x), x._queue, copies[x._memory], x._layout, x._offset, x._access)
 
-        tape = Tape(_getframe(), explanation._observe)
-        self._recorded(with_leaves(args, copied), with_leaves(options, copied), tape)
-        return explanation
+        explainer = Explainer()
+        Tape(explainer).call(self._function, *with_leaves((args, options), copied))
+        return explainer.explanation()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
+        if instance is None:
+            return self
+        # A method takes its attributes from its function, and `explain` needs the instance too.
+        function = object.__new__(Jitted)
+        vars(function).update(vars(self), explain=partial(self.explain, instance))
+        return MethodType(function, instance)
+
+    def __eq__(self, other: object) -> bool:
+        """A method's copy equals its original, so that two methods compare as ever."""
+        return isinstance(other, Jitted) and other._scripts is self._scripts
+
+    def __hash__(self) -> int:
+        return id(self._scripts)
 
     def __reduce__(self) -> str:
         return self._function.__qualname__  # as a decorated function is pickled
 
-    def _recorded(self, args: Any, options: Any, tape: Tape) -> Returned:
-        with tape:
-            return self._function(*args, **options)
+    def _write_script(self, arguments: Arguments, args: Any, options: Any) -> Returned:
+        writer = ScriptWriter(arguments)
+        tape = Tape(writer)
+        results: Returned = tape.call(self._function, *with_leaves((args, options), writer.passed))
+        script = writer.finish(results)
+        if not (script and tape.is_repeatable):
+            self._scripts.put(arguments.signature, None)
+        elif not writer.has_captured_argument:
+            self._scripts.put(arguments.signature, script)
+        return results
 
 
 def _copy_of(memory: Memory, queue: Any) -> Memory:

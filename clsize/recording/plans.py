@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,8 +45,11 @@ class Prepared:
 
     graph: Graph
     conversions: list[tuple[int, Any]]
+    """The position of each of the caller's numbers that a node takes, and the type it takes."""
     result_slots: list[int]
+    """Those of the graph's results that are new."""
     blanks: list[Any]
+    """None for each of its new slots."""
     may_fail: bool
     eager_plan: GraphPlan | None = None
 
@@ -65,11 +68,27 @@ def prepared(graph: Graph, target: Target) -> Prepared:
 
 
 RecordedCall = tuple[Prepared, Site, tuple[int, ...], int, tuple[int, ...]]
-"""After the site: its arrays' slots and offsets in turn, the first of its own slots, and the
-positions of its numbers."""
+"""The call; its site; a slot and an offset from that slot's start for each of its arrays, all in
+one row; the first of its new slots; and the positions of its numbers among the segment's.
+
+It is a plain tuple because one is made and hashed at every call."""
+
+
+class Inputs(NamedTuple):
+    """What may differ between the segments that have one plan."""
+
+    given: list[Memory]
+    starts: list[int]
+    """For each given memory, the offset from which those of the calls count."""
+    numbers: Sequence[Any]
+    """As the fused kernels take them."""
+    call_numbers: Sequence[Sequence[Any]]
+    """Each call's, as it was given them."""
 
 
 class SegmentPlan:
+    """The arguments are as in `clsize.recording.segments`. Kernels are built at the first run."""
+
     def __init__(
         self,
         calls: Sequence[RecordedCall],
@@ -88,19 +107,10 @@ class SegmentPlan:
     def line_of(self, site: Any) -> Line:
         return line_of(self._codes[site[0]], site[1])
 
-    def run(
-        self,
-        target: Target,
-        queue: Any,
-        given: list[Memory],
-        starts: list[int],
-        numbers: Sequence[Any],
-        own_numbers: Sequence[Sequence[Any]],
-        results: dict[int, Memory],
-    ) -> None:
-        """`results` gains the memory of the escaping slots."""
+    def run(self, target: Target, queue: Any, inputs: Inputs, results: dict[int, Memory]) -> None:
+        """`results` gains the memory of the escaping slots; after a failure, of those before it."""
         fused = self._fused = self._fused or self._plan(target, queue)
-        memories, offsets = given[:], starts[:]
+        memories, offsets, numbers = inputs.given[:], inputs.starts[:], inputs.numbers
         for positions in fused.tables:
             memories.append(fused.table(queue, positions, numbers))
             offsets.append(0)
@@ -119,7 +129,7 @@ class SegmentPlan:
             if not self._may_fail:
                 raise
         del memories
-        self._run_eagerly(target, queue, given, starts, own_numbers, results)
+        self._run_eagerly(target, queue, inputs, results)
         # Nothing was raised, so a matrix was only doubtful. That is likely to happen again.
         self._fuses_doubts, self._fused = False, None
 
@@ -140,43 +150,38 @@ class SegmentPlan:
         return launches
 
     def _run_eagerly(
-        self,
-        target: Target,
-        queue: Any,
-        given: list[Memory],
-        starts: list[int],
-        own_numbers: Sequence[Sequence[Any]],
-        results: dict[int, Memory],
+        self, target: Target, queue: Any, inputs: Inputs, results: dict[int, Memory]
     ) -> None:
         """Call by call, to raise what the function would have without `jit`, and to say where."""
-        memories = dict(zip(self._given, given, strict=True))
-        start_of = dict(zip(self._given, starts, strict=True))
+        start_of = dict(zip(self._given, inputs.starts, strict=True))
+        memories = dict(zip(self._given, inputs.given, strict=True))
         last_uses = {slot: k for k, call in enumerate(self._calls) for slot in call[2][::2]}
-        try:
-            for k, (call, site, arrays, first, _) in enumerate(self._calls):
-                slots, shifts = arrays[::2], arrays[1::2]
-                for slot in {*slots} - memories.keys():
-                    memories[slot] = target.take_result(self._sizes[slot] or 0)
-                own: list[Any] = [memories[slot] for slot in slots]
-                offsets = [
-                    start_of.get(x, 0) + shift for x, shift in zip(slots, shifts, strict=True)
-                ]
-                plan = (
-                    call.eager_plan or plan_graph(call.graph, target, queue, strategy_for(queue))[0]
-                )
-                call.eager_plan = plan
-                try:
-                    launch(plan, target, queue, own, offsets, own_numbers[k], target.take_result)
-                except Error as error:
-                    error.args = (f"{error} (in {self.line_of(site)})",)
-                    raise
-                memories |= {first + x - len(slots): own[x] for x in call.result_slots}
-                for slot in [
-                    x for x in memories if last_uses.get(x, k) <= k and x not in self._escaping
-                ]:
+        last_uses |= dict.fromkeys(self._escaping, len(self._calls))
+
+        def memory_in(slot: int) -> Memory:
+            if slot not in memories:  # it is from `empty`, and no call's result
+                memories[slot] = target.take_result(self._sizes[slot] or 0)
+            return memories[slot]
+
+        for k, (call, site, arrays, first, _) in enumerate(self._calls):
+            slots, shifts = arrays[::2], arrays[1::2]
+            own = [*map(memory_in, slots)]
+            offsets = [start_of.get(x, 0) + shift for x, shift in zip(slots, shifts, strict=True)]
+            if call.eager_plan is None:
+                call.eager_plan = plan_graph(call.graph, target, queue, strategy_for(queue))[0]
+            numbers = inputs.call_numbers[k]
+            try:
+                launch(call.eager_plan, target, queue, own, offsets, numbers, target.take_result)
+            except Error as error:
+                error.args = (f"{error} (in {self.line_of(site)})",)
+                results |= {slot: memory_in(slot) for slot in self._escaping if slot < first}
+                raise
+            made = {first + x - len(slots): own[x] for x in call.result_slots}
+            memories |= made
+            for slot in {*slots, *made}:
+                if last_uses.get(slot, k) == k:
                     del memories[slot]
-        finally:
-            results |= {slot: memories[slot] for slot in self._escaping if slot in memories}
+        results |= {slot: memory_in(slot) for slot in self._escaping}
 
 
 def _nodes_of(recorded: RecordedCall) -> tuple[Node, ...]:

@@ -3,60 +3,33 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from clsize.compute.memory import Memory
-from clsize.compute.targets import Target, target_of
+from clsize.compute.targets import Target
+from clsize.device.queues import check_not_forked
 from clsize.graph.values import Value, assemble
-from clsize.recording.arguments import UnknownObjectError, describe, is_constant, with_leaves
-from clsize.recording.plans import SegmentPlan
+from clsize.recording.arguments import Arguments, is_plain, with_leaves
+from clsize.recording.plans import Inputs, SegmentPlan
 from clsize.recording.segments import Segment
-
-
-class Arguments(NamedTuple):
-    signature: Hashable
-    arrays: list[Value]
-    memories: list[Memory]
-    """The different ones, which are the first of a script's registers."""
-    starts: list[int]
-
-
-def arguments_of(tree: Any) -> Arguments | None:
-    """None if a script could not serve them."""
-    signature: list[Hashable] = []
-    arrays: list[Value] = []
-    try:
-        describe(tree, signature, arrays)
-    except UnknownObjectError:
-        return None
-    memories: list[Memory] = []
-    starts: list[int] = []
-    for x in arrays:
-        memory, start = x._memory, x._offset - x._layout.phase
-        if memory.home is not target_of(x._queue).home:
-            return None
-        if memory in memories:
-            k = memories.index(memory)
-            signature += k, start - starts[k]
-        else:
-            memories.append(memory)
-            starts.append(start)
-        signature.append(memory.home)
-    return Arguments(tuple(signature), arrays, memories, starts)
+from clsize.recording.tape import Observer
 
 
 class _Step(NamedTuple):
+    """One segment."""
+
     plan: SegmentPlan
     target: Target
     queue: Any
     given: list[tuple[int, int]]
     """Registers, each with the bytes from its start to the segment's."""
     numbers: Sequence[Any]
-    own_numbers: Sequence[Sequence[Any]]
+    call_numbers: Sequence[Sequence[Any]]
     made: dict[int, int]
     """The register of each escaping slot."""
     releases: list[int]
+    """The registers that nothing later uses."""
 
 
 class _Returned:
@@ -67,62 +40,25 @@ class _Returned:
 
 
 class Script:
-    """It observes one run of the function. Each memory that the run used has a *register*."""
+    """Each memory that it uses has a *register*. Those of the arguments come first."""
 
-    def __init__(self, arguments: Arguments) -> None:
-        self._is_repeatable = True
-        self._steps: list[_Step] = []
-        self._registers: weakref.WeakKeyDictionary[Memory, int] = weakref.WeakKeyDictionary()
-        self._registers.update({memory: k for k, memory in enumerate(arguments.memories)})
-        self._count, self._starts = len(arguments.memories), arguments.starts[:]
-        self._constants: list[Memory | None] = []
-        """For each further register: an array that the function captured or uploaded, or None."""
-        self._results: Any = None
+    def __init__(self, steps: list[_Step], constants: list[Memory | None], results: Any) -> None:
+        """`constants` has, for each further register, what the function captured or uploaded."""
+        self._steps, self._constants, self._results = steps, constants, results
+        self._captured = frozenset(constants)
 
-    def observe(
-        self, segment: Segment | None, plan: Any, cause: str, starts: Any = (), escaping: Any = None
-    ) -> None:
-        if segment is None:
-            return
-        given = [self._register(memory, memory) for memory in segment.given.values()]
-        # An upload that is written to would not start afresh.
-        registers = dict(zip(segment.given, given, strict=True))
-        written = (slots[-2] for call, _, slots, *_ in segment.calls if call.graph.results is None)
-        if any(slot in registers and self._is_constant(registers[slot]) for slot in written):
-            self._is_repeatable = False
-        shifts = [(k, start - self._starts[k]) for k, start in zip(given, starts, strict=True)]
-        made = {slot: self._register(memory, None) for slot, memory in escaping.items()}
-        numbers = segment.numbers, segment.own_numbers
-        self._steps.append(_Step(plan, segment.target, segment.queue, shifts, *numbers, made, []))
-
-    def finish(self, results: Any) -> bool:
-        """Returns whether the script does all that the function did."""
-        kept = set()
-
-        def described(x: Any) -> Any:
-            k = self._registers.get(x._memory) if isinstance(x, Value) else None
-            if k is None or self._is_constant(k):
-                self._is_repeatable &= is_constant(x)
-                return x
-            kept.add(k)
-            return _Returned(x, k, self._starts[k])
-
-        self._results = with_leaves(results, described)
-        last_users = {
-            k: step for step in self._steps for k in (*step.made.values(), *dict(step.given))
-        }
-        for k, step in last_users.items():
-            step.releases.extend({k} - kept)
-        self._registers.clear()
-        return self._is_repeatable
+    def serves(self, arguments: Arguments) -> bool:
+        """Its kernels take different registers for different memory."""
+        return self._captured.isdisjoint(arguments.starts)
 
     def run(self, arguments: Arguments) -> Any:
-        memories: list[Any] = arguments.memories + self._constants
-        starts = arguments.starts + self._starts[self._count :]
-        for plan, target, queue, given, numbers, own_numbers, made, releases in self._steps:
+        check_not_forked()
+        memories: list[Any] = [*arguments.starts, *self._constants]
+        starts = [*arguments.starts.values()] + [0] * len(self._constants)
+        for plan, target, queue, given, numbers, call_numbers, made, releases in self._steps:
             results: dict[int, Memory] = {}
             own, offsets = [memories[k] for k, _ in given], [starts[k] + x for k, x in given]
-            plan.run(target, queue, own, offsets, numbers, own_numbers, results)
+            plan.run(target, queue, Inputs(own, offsets, numbers, call_numbers), results)
             for slot, k in made.items():
                 memories[k] = results[slot]
             for k in releases:
@@ -136,12 +72,94 @@ class Script:
 
         return with_leaves(self._results, filled_in)
 
+
+class _PassedMemory:
+    """Acts as an argument's memory, so that a use of it can be told from that of a captured array.
+
+    In `step(start)`, where `step` also refers to `start`, only the first changes with the argument.
+    """
+
+    def __init__(self, memory: Memory) -> None:
+        vars(self)["memory"] = memory
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.memory, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.memory, name, value)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.memory == other)
+
+    def __hash__(self) -> int:
+        return hash(self.memory)
+
+
+class ScriptWriter(Observer):
+    """Makes the script of one call of the function."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        self.has_captured_argument = False
+        """If so, the script would not serve other arguments, though that of a later call may."""
+        self._is_repeatable = True
+        self._passed: dict[Memory, Any] = {x: _PassedMemory(x) for x in arguments.starts}
+        self._steps: list[_Step] = []
+        self._registers = weakref.WeakKeyDictionary({x: k for k, x in enumerate(self._passed)})
+        self._starts = [*arguments.starts.values()]
+        self._constants: list[Memory | None] = [None] * len(self._passed)
+        """These two are by register."""
+
+    def passed(self, x: Any) -> Any:
+        """What the function is to be given for a leaf of its arguments."""
+        if not isinstance(x, Value):
+            return x
+        memory = self._passed[x._memory]
+        return assemble(type(x), x._queue, memory, x._layout, x._offset, x._access)
+
+    def on_call(self, memories: list[Memory]) -> None:
+        self.has_captured_argument |= any(self._passed.get(x, x) is not x for x in memories)
+
+    def on_run(
+        self, segment: Segment, plan: SegmentPlan, escaping: dict[int, Memory], cause: str
+    ) -> None:
+        given = {slot: self._register(memory, memory) for slot, memory in segment.given.items()}
+        # An upload that is written to would not start afresh. `out` is the last of a call's arrays.
+        written = (x[-2] for call, _, x, *_ in segment.calls if call.graph.results is None)
+        if any(slot in given and self._constants[given[slot]] for slot in written):
+            self._is_repeatable = False
+        starts = zip(given.values(), segment.starts, strict=True)
+        shifts = [(k, start - self._starts[k]) for k, start in starts]
+        made = {slot: self._register(memory, None) for slot, memory in escaping.items()}
+        numbers = segment.numbers, segment.call_numbers
+        self._steps.append(_Step(plan, segment.target, segment.queue, shifts, *numbers, made, []))
+
+    def finish(self, results: Any) -> Script | None:
+        """None if no script could return the like of these results."""
+        kept = set()
+
+        def described(x: Any) -> Any:
+            k = self._registers.get(x._memory) if isinstance(x, Value) else None
+            if k is None or self._constants[k]:
+                self._is_repeatable &= is_plain(x)
+                return x
+            self.on_call([x._memory])
+            if type(x._memory) is _PassedMemory:
+                x._memory = x._memory.memory
+            kept.add(k)
+            return _Returned(x, k, self._starts[k])
+
+        outline = with_leaves(results, described)
+        last_users = {
+            k: step for step in self._steps for k in (*step.made.values(), *dict(step.given))
+        }
+        for k, step in last_users.items():
+            step.releases.extend({k} - kept)
+        script = Script(self._steps, self._constants[len(self._passed) :], outline)
+        return script if self._is_repeatable else None
+
     def _register(self, memory: Memory, constant: Memory | None) -> int:
         if memory not in self._registers:
             self._registers[memory] = len(self._starts)
             self._starts.append(0)
             self._constants.append(constant)
         return self._registers[memory]
-
-    def _is_constant(self, register: int) -> bool:
-        return register >= self._count and self._constants[register - self._count] is not None

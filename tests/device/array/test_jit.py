@@ -3,6 +3,7 @@
 import pickle
 import sys
 import threading
+from contextlib import suppress
 
 import numpy as np
 import pyopencl as cl
@@ -10,6 +11,7 @@ import pytest
 
 import clsize.array as xp
 from clsize.compute.programs import Programs
+from clsize.recording.plans import SegmentPlan
 from tests.fuzzer import jitting
 from tests.fuzzer.checking import traits_of_default_device
 from tests.fuzzer.drafts import Theme
@@ -82,6 +84,43 @@ def test_a_pure_function_runs_once_for_each_signature(x):
         assert xp.may_share_memory(result["same"], x)
         same(result["same"], np.asarray(part)[1:])
     assert calls == [2, 3, 3]
+
+
+def test_a_pure_function_may_be_passed_an_array_that_it_also_captures(x):
+    calls, values = [], np.asarray(x)
+
+    @xp.jit(pure=True)
+    def function(y):
+        calls.append(None)
+        return y * 2 + x
+
+    for y, factor in [(x, 3), (x * 2, 5), (x, 3), (x * 3, 7)]:
+        same(function(y), factor * values)
+    assert len(calls) == 3
+
+    first = xp.jit(lambda y: x[:50], pure=True)
+    for y in (x, x * 2):
+        same(first(y), values[:50])
+
+
+def test_a_pure_function_may_write_to_an_argument_that_it_also_captures(x):
+    @xp.jit(pure=True)
+    def function(y):
+        y += y
+        return y + x
+
+    values = np.asarray(x)
+    same(function(x.copy()), 3 * values)
+    same(function(x), 4 * values)
+
+
+def test_a_pure_function_keeps_nothing_of_its_first_arguments(host_rig):
+    x = host_rig.put(np.ones(3, "f"))
+    viewing = xp.jit(lambda total: x * total[None], pure=True)
+    closing = xp.jit(lambda total: lambda: total, pure=True)
+    for count in (2, 3):
+        same(viewing(x[:count].sum()), np.full(3, count, "f"))
+        assert closing(x[:count].sum())() == count
 
 
 @both_modes
@@ -158,6 +197,50 @@ def test_a_try_catches_a_failure(rig):
     same(function(rig.put(np.full((40, 1, 1), -1, "f"))), np.full((40, 1, 1), -3, "f"))
 
 
+@pytest.mark.parametrize("tried", [lambda x, y, i: x[i * 0], lambda x, y, i: float(y[0])])
+def test_a_try_does_not_hide_an_earlier_failure(rig, x, tried):
+    @xp.jit
+    def function(indices):
+        y = x[indices]
+        with suppress(IndexError):
+            tried(x, y, indices)
+        x[0] = 1
+
+    with pytest.raises(IndexError, match="index 100"):
+        function(rig.put(np.arange(61, 101)))
+    assert x[0] == 0
+
+
+def test_indices_into_an_empty_array_fail_before_they_are_used(rig):
+    with pytest.raises(IndexError, match="size 0"):
+        xp.jit(lambda x, i: x[i + 1] * 2)(rig.put(np.zeros(0, "f")), rig.put(np.arange(40)))
+
+
+def test_an_array_that_was_never_computed_says_so(rig, x, monkeypatch):
+    kept = []
+
+    @xp.jit
+    def function(indices):
+        kept[:] = x * 2, xp.empty_like(x), x[indices] * 2
+
+    with pytest.raises(IndexError):
+        function(rig.put(np.arange(61, 101)))
+    same(kept[0], 2 * np.asarray(x))
+    kept[1][:] = 0
+    with pytest.raises(RuntimeError, match="has no values"):
+        kept[2] + 1
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SegmentPlan, "run", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        function(rig.put(np.arange(40)))
+    with pytest.raises(RuntimeError, match="has no values"):
+        np.asarray(kept[0])
+    same(x + x, 2 * np.asarray(x))
+
+
 def test_the_writes_before_an_exception_are_seen(x):
     @xp.jit
     def function(x):
@@ -178,13 +261,34 @@ def test_other_threads_and_libraries_see_pending_results(rig, x):
         thread = threading.Thread(target=lambda: seen.append(np.asarray(y)))
         thread.start()
         thread.join()
+        seen.append(np.from_dlpack(y + x))
         y += x
         seen.append(y.to_pyopencl().get())
         y += x
         return y
 
-    for found, factor in zip([function(x), *seen], (5, 3, 4), strict=True):
+    for found, factor in zip([function(x), *seen], (5, 3, 4, 4), strict=True):
         same(found, factor * np.asarray(x))
+
+
+def test_threads_may_share_their_operands(x):
+    function, y, right = xp.jit(lambda a, b: a * a * a + b), x + 1, []
+
+    def work(a, b):
+        expected = np.asarray(a) ** 3 + np.asarray(b)
+        right.append(all(np.array_equal(function(a, b), expected) for _ in range(300)))
+
+    threads = [threading.Thread(target=work, args=each, daemon=True) for each in [(x, y), (y, x)]]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(120)
+    finally:
+        sys.setswitchinterval(interval)
+    assert right == [True, True]
 
 
 def test_a_queue_that_is_out_of_order_runs_eagerly(queue):
@@ -275,7 +379,9 @@ class Model:
 def test_it_stands_in_for_the_function(x):
     same(Model().step(x), 3 * np.asarray(x))
     same(xp.jit(lambda x: Model().step(x) + x)(x), 4 * np.asarray(x))
-    assert Model.step.__doc__ == "Three times as much."
+    model = Model()
+    assert model.step.explain(x).fused == 1 and model.step == model.step != Model().step
+    assert Model.step.__doc__ == model.step.__doc__ == "Three times as much."
     assert pickle.loads(pickle.dumps(Model.step)).__name__ == "step"
     with pytest.raises(TypeError, match="takes a function"):
         xp.jit(3)
