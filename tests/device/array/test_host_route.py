@@ -224,3 +224,16 @@ def test_random_gives_numpys_streams(either_rig):
         assert type(found) is xp.Array
         np.testing.assert_array_equal(np.asarray(found), expected, strict=True)
     assert xp.random.default_rng(1).integers(99) == np.random.default_rng(1).integers(99)
+
+
+@pytest.mark.filterwarnings("ignore:.*runs in NumPy")
+@pytest.mark.parametrize("size", [3, LARGE])
+def test_the_route_keeps_its_place_among_recorded_calls(either_rig, size):
+    def step(x):
+        before = x * 8
+        xp.cbrt(before, out=x)
+        xp.put(before, [0], x[-1] + 1)
+        return before + x
+
+    result = xp.jit(step)(either_rig.put(np.ones(size, np.float32)))
+    assert result[:3].tolist() == [5, 10, 10]

@@ -28,7 +28,7 @@ ARGUMENTS = """
 UNSWEPT = """
     busday_count busday_offset datetime_as_string is_busday isnat fromfile fromregex fromstring
     genfromtxt load loadtxt save savetxt savez savez_compressed nested_iters empty empty_like
-    errstate seterr finfo iinfo asmatrix unique_values"""
+    errstate seterr finfo iinfo asmatrix roll unique_values"""
 
 
 def functions(numpys, ours):
