@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array import (
@@ -44,6 +43,7 @@ from clsize.array.routing import copying, host_method, method
 from clsize.array.small_calls import item_getter, item_setter, unary_method
 from clsize.array.ufuncs import UFUNCS
 from clsize.compute.foreign import as_pyopencl
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.tracing import active
 from clsize.graph.values import Access
 from clsize.graph.views import reshaped, with_access

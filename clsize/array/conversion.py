@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.devices import MOST_AXES, Device, chosen_type, queue_for
@@ -18,6 +17,7 @@ from clsize.array.host_arrays import SMALL, current_values, hosted
 from clsize.compute import transfers
 from clsize.compute.foreign import adopted, as_operand, is_on_device
 from clsize.compute.targets import target_of
+from clsize.device.arrays import PyOpenCLArray
 from clsize.device.queues import check_not_forked
 from clsize.graph.layouts import dense_strides, layout_of
 from clsize.graph.tracing import active, new

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize.array import host
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.values import Value
 
 OPERANDS = (Value, float, int, complex, np.generic, np.ndarray, PyOpenCLArray, Sequence)

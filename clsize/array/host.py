@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.conversion import convert
@@ -20,6 +19,7 @@ from clsize.compute import transfers
 from clsize.compute.foreign import check_context
 from clsize.compute.functions import warn
 from clsize.compute.targets import host_mode, target_of
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.layouts import layout_of
 from clsize.graph.tracing import active
 from clsize.graph.values import NUMBERS, Value, byte_bounds

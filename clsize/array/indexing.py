@@ -5,7 +5,6 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.conversion import (
@@ -21,6 +20,7 @@ from clsize.array.offsets import BadIndexError, gather, located, scatter, where_
 from clsize.array.shapes import broadcast_to, reshape
 from clsize.array.ufuncs import truth, where
 from clsize.compute.foreign import is_on_device
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.layouts import layout_of
 from clsize.graph.values import Access, Overlap, RangeError, V, Value, check_writable, overlap
 from clsize.graph.views import restrided, view, with_access, with_layout

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize import ops
 from clsize.array.conversion import alike, allocate_like, copied, in_type
 from clsize.array.devices import narrowed
 from clsize.array.float64_keys import comparable, would_lose_digits
 from clsize.compute.foreign import is_on_device
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.layouts import layout_of
 from clsize.graph.tracing import current
 from clsize.graph.values import Access, Number, RangeError, V, Value

@@ -6,11 +6,11 @@ from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 from numpy.typing import DTypeLike
-from pyopencl.array import Array as PyOpenCLArray
 
 from clsize.array.array_object import Array
 from clsize.array.conversion import alike, convert, copied
 from clsize.array.devices import Device, narrowed, queue_for
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.values import PYTHON_NUMBERS
 from clsize.model import ArgumentError
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
-from pyopencl.array import Array
 
 from clsize.compute import transfers
 from clsize.compute.memory import Memory, memory_of
 from clsize.compute.pool import HostPool
 from clsize.compute.targets import target_of
+from clsize.device.arrays import PyOpenCLArray
 from clsize.device.private import unchecked_array
 from clsize.device.queues import check_not_forked, default_queue
 from clsize.graph.layouts import c_strides, layout_of
@@ -20,7 +20,7 @@ from clsize.graph.values import NUMBERS, Access, Number, V, Value, assemble, che
 from clsize.model import ArgumentError, ArgumentTypeError, NoKernelError
 
 Queue = cl.CommandQueue | None
-Output = Value | Array | NDArray[Any]
+Output = Value | PyOpenCLArray | NDArray[Any]
 """What a user may pass as `out`."""
 
 _SPARSEST_UPLOAD = 2  # a view that spans more than this times its size is packed before a copy
@@ -40,13 +40,13 @@ class _ForPyOpenCL(Value):
 
 def as_operand(x: Any, name: str = "an input") -> Any:
     """A device array or a number as it is, and anything else as a NumPy array or scalar."""
-    if type(x) in NUMBERS or isinstance(x, (Value, Array)):
+    if type(x) in NUMBERS or isinstance(x, (Value, PyOpenCLArray)):
         return x
     if isinstance(x, Number):
         return x.constant
     if isinstance(x, np.ma.MaskedArray):
         raise NoKernelError(f"{name} is a masked array, whose mask would be lost; fill it")
-    if isinstance(x, (list, tuple)) and x and isinstance(x[0], Array):
+    if isinstance(x, (list, tuple)) and x and isinstance(x[0], PyOpenCLArray):
         # NumPy would make an object of every element before it gave up.
         raise ArgumentTypeError(f"{name} is a list of device arrays; stack them into one")
     try:
@@ -59,7 +59,7 @@ def as_operand(x: Any, name: str = "an input") -> Any:
 
 
 def check_out_type(out: Any) -> None:
-    if not isinstance(out, (Value, Array, np.ndarray)):
+    if not isinstance(out, (Value, PyOpenCLArray, np.ndarray)):
         raise ArgumentTypeError(f"out must be a NumPy or PyOpenCL array, not {type(out).__name__}")
     if isinstance(out, np.ma.MaskedArray):
         raise ArgumentTypeError("out is a masked array, whose mask would hide results")
@@ -83,7 +83,7 @@ def choose_queue(queue: Queue, operands: Sequence[Any] = ()) -> cl.CommandQueue:
 
 
 def is_on_device(x: Any) -> bool:
-    return isinstance(x, (Value, Array))
+    return isinstance(x, (Value, PyOpenCLArray))
 
 
 def check_context(context: cl.Context | None, queue: cl.CommandQueue) -> None:
@@ -91,7 +91,7 @@ def check_context(context: cl.Context | None, queue: cl.CommandQueue) -> None:
         raise ArgumentError("a device array belongs to another context than the queue")
 
 
-def adopted(kind: type[V], x: Array, queue: cl.CommandQueue) -> V:
+def adopted(kind: type[V], x: PyOpenCLArray, queue: cl.CommandQueue) -> V:
     """On the same memory and events. PyOpenCL may hold NumPy's integers, which overflow."""
     check_context(x.context, queue)
     offset = int(x.offset)
@@ -99,7 +99,7 @@ def adopted(kind: type[V], x: Array, queue: cl.CommandQueue) -> V:
     return assemble(kind, queue, memory_of(x.base_data, x.events), layout, offset)
 
 
-def as_pyopencl(x: Value, handle: Any = None) -> Array:
+def as_pyopencl(x: Value, handle: Any = None) -> PyOpenCLArray:
     memory, layout, context = x._memory, x._layout, target_of(x._queue).context
     events = memory.shared_events()
     return unchecked_array(
@@ -149,7 +149,7 @@ class _Staging:
         self._stand_in: tuple[NDArray[Any], NDArray[Any]] | None = None
 
     def read(self, x: Any) -> Any:
-        if isinstance(x, Array):
+        if isinstance(x, PyOpenCLArray):
             return adopted(self._kind, x, self._queue)
         if not isinstance(x, np.ndarray):
             return x

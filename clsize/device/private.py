@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl.array import Array
 
+from clsize.device.arrays import PyOpenCLArray
 from clsize.model import DeviceError, Shape
 
 TESTED_RELEASE = "2026.1"
@@ -177,9 +177,9 @@ def unchecked_array(
     dtype: np.dtype[Any],
     size: int,
     events: list[cl.Event],
-) -> Array:
+) -> PyOpenCLArray:
     """An Array by the constructor's unchecked form, which is twenty times faster."""
-    return Array(
+    return PyOpenCLArray(
         None, shape, dtype, "C", None, data, offset, strides, events,
         None, True, size, context, queue,
     )  # fmt: skip

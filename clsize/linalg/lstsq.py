@@ -5,11 +5,11 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from pyopencl.array import Array
 
 from clsize import ops
 from clsize.compute.foreign import Queue, is_on_device
 from clsize.compute.functions import traced
+from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.values import Value
 from clsize.graph.views import rearranged
 from clsize.linalg.errors import LinAlgError, unconverged
@@ -107,7 +107,7 @@ def lstsq(
     fit: LstsqResult = found[0] if return_status else found
     may_wait = not (return_status and is_on_device(fit.rank))
     if may_wait and fit.residuals.size and not fit.rank.ndim:
-        rank = fit.rank.get() if isinstance(fit.rank, Array) else fit.rank
+        rank = fit.rank.get() if isinstance(fit.rank, PyOpenCLArray) else fit.rank
         if int(rank) < fit.singular_values.size:
             fit = fit._replace(residuals=fit.residuals[:0])  # as NumPy has it
     return (fit, found[1]) if return_status else fit

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl.array import Array
 
 from clsize.analysis.parameters import Use
+from clsize.device.arrays import PyOpenCLArray
 from clsize.device.buffers import is_image, overlapping, parent_of, root_of, span_in_root
 from clsize.model import ArgumentTypeError, DeviceError, round_up
 
@@ -155,15 +155,15 @@ class Sandbox:
             self._fed_back.append(copy)
         for index, member in zip(family, members, strict=True):
             arg, stand_in = self.args[index], copy.stand_in_for(member)
-            if isinstance(arg, Array):
+            if isinstance(arg, PyOpenCLArray):
                 layout: Any = {"strides": arg.strides, "offset": arg.offset}
-                stand_in = Array(arg.queue, arg.shape, arg.dtype, data=stand_in, **layout)
+                stand_in = PyOpenCLArray(arg.queue, arg.shape, arg.dtype, data=stand_in, **layout)
             self.args[index] = stand_in
 
 
 def check_copyable(args: Sequence[Any]) -> None:
     for index, arg in enumerate(args):
-        data = arg.base_data if isinstance(arg, Array) else arg
+        data = arg.base_data if isinstance(arg, PyOpenCLArray) else arg
         if hasattr(data, "svm_ptr") or isinstance(data, getattr(cl, "Pipe", ())):
             raise ArgumentTypeError(
                 f"argument {index} is shared virtual memory or a pipe, which cannot be copied for "
@@ -172,7 +172,7 @@ def check_copyable(args: Sequence[Any]) -> None:
 
 
 def _memory_of(arg: Any) -> Any:
-    data = arg.base_data if isinstance(arg, Array) else arg
+    data = arg.base_data if isinstance(arg, PyOpenCLArray) else arg
     return data if isinstance(data, cl.MemoryObjectHolder) else None
 
 
