@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from clsize.compute.memory import Memory
 from clsize.compute.targets import target_of
+from clsize.device.buffers import state_of
 from clsize.device.queues import check_not_forked
 from clsize.graph.layouts import Layout
 
@@ -28,14 +29,14 @@ class _Bytes(ctypes.c_char * (sys.maxsize // 2)):  # type: ignore[misc]
 def address_of(queue: cl.CommandQueue, memory: Memory) -> int:
     """It does not wait."""
     buffer = memory.buffer
-    if not hasattr(buffer, "_clsize_address"):
+    state = state_of(buffer)
+    if not hasattr(state, "address"):
         check_not_forked()
         how, byte = cl.map_flags.READ, np.dtype(np.uint8)
         span: Any = cl.enqueue_map_buffer(queue, buffer, how, 0, (1,), byte, is_blocking=False)[0]
-        buffer._clsize_address = span.ctypes.data
+        state.address = span.ctypes.data
         span.base.release(queue)
-    address: int = buffer._clsize_address
-    return address
+    return state.address
 
 
 def elements(queue: cl.CommandQueue, memory: Memory, layout: Layout, offset: int) -> NDArray[Any]:

@@ -48,23 +48,25 @@ KNOWN_HANDLE = attrgetter("_clsize.handle")
 class BufferState:
     """What clsize keeps on a buffer or an image, as its attribute `_clsize`."""
 
-    __slots__ = ("handle", "location", "root")
+    __slots__ = ("address", "handle", "location", "root")
     location: tuple[int, int]
     """The handle of the allocation that it lies in, and its first byte there."""
     handle: Handle
     """Unset until it has been a kernel's argument."""
+    address: int
+    """In the host's memory. Unset until the host route has used it."""
     root: Any
     """Held for a sub-buffer, so that its siblings can be traced to it too."""
 
 
 def location_of(data: Any) -> tuple[int, int]:
     """The allocation that a buffer, sub-buffer or SVM pointer lies in, and where it starts."""
-    return (0, data.svm_ptr) if isinstance(data, SVM_POINTERS) else _state_of(data).location
+    return (0, data.svm_ptr) if isinstance(data, SVM_POINTERS) else state_of(data).location
 
 
 def handle_of(memory: Any) -> Handle:
     """Worked out once for each Python object."""
-    state = _state_of(memory)
+    state = state_of(memory)
     if not hasattr(state, "handle"):
         handle, (root, start) = Handle(struct.pack("P", memory.int_ptr)), state.location
         handle.is_buffer = not is_image(memory)
@@ -77,7 +79,7 @@ def handle_of(memory: Any) -> Handle:
     return state.handle
 
 
-def _state_of(memory: Any) -> BufferState:
+def state_of(memory: Any) -> BufferState:
     state: BufferState | None = getattr(memory, "_clsize", None)
     if state is None:
         state = BufferState()
