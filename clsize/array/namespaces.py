@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from inspect import isroutine
-from math import inf, prod
+from math import prod
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +21,7 @@ from clsize.array.routing import Function, on_host, routed, stable_argsort
 from clsize.array.small_calls import (
     Work,
     broadcast_size,
+    inexact_determinant,
     largest_size,
     product_size,
     unless_complex,
@@ -50,6 +51,7 @@ def _copied(obj: Any, *args: Any, copy: bool | None = True, **options: Any) -> A
 
 
 _WHEN_SMALL: dict[str, Function] = {
+    "det": inexact_determinant,
     "array": _copied,
     "argsort": stable_argsort,
     "expm1": partial(unless_complex, np.expm1),
@@ -90,11 +92,6 @@ def _size_of_stack(a: Any, *args: Any, **options: Any) -> int:
     return 32 * np.size(a) if prod(np.shape(a)[:-2]) > 1 else 0
 
 
-def _size_of_determinant(a: Any) -> float:
-    """NumPy goes through logarithms, where our kernel is exact for a small matrix of integers."""
-    return _size_of_stack(a) if np.shape(a)[-1] > 4 else inf
-
-
 def _each(names: str, work: Work) -> dict[str, Work]:
     return dict.fromkeys(names.split(), work)
 
@@ -107,9 +104,8 @@ _WORK = {
     **_each("convolve correlate kron meshgrid outer", _size_of_pairs),
     **_each("clip isclose where", broadcast_size),
     **_each("dot inner matmul matvec tensordot vecmat", product_size),
-    **_each("det", _size_of_determinant),
     **_each("einsum", _size_of_einsum),
-    **_each("cholesky cond eig eigh eigvals eigvalsh inv lstsq pinv qr", _size_of_stack),
+    **_each("cholesky cond det eig eigh eigvals eigvalsh inv lstsq pinv qr", _size_of_stack),
     **_each("matrix_power matrix_rank slogdet solve svd svdvals", _size_of_stack),
 }
 

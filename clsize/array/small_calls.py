@@ -196,6 +196,13 @@ def unless_infinite(function: Callable[..., Any], *args: Any, **options: Any) ->
     return function(*args, **options)
 
 
+def inexact_determinant(a: Any) -> Any:
+    """NumPy's goes through logarithms, where our kernel is exact for a few small integers."""
+    if np.shape(a)[-1] <= 4:
+        raise ValueError("it is left to the kernels")
+    return np.linalg.det(a)
+
+
 def unless_complex(function: Callable[..., Any], x: Any, *args: Any, **options: Any) -> Any:
     """For NumPy's functions whose complex special values are not the standard's."""
     if np.asarray(x).dtype.kind == "c":
