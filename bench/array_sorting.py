@@ -7,6 +7,7 @@ Only cases whose names hold one of the words run. Each result is checked against
 
 import argparse
 import importlib
+import sys
 from functools import partial
 
 import numpy as np
@@ -87,6 +88,7 @@ def main():
         contenders = {"ours": (ours, arrays[0].device.finish), "peer": (theirs, wait)}
         own, other = interleaved(contenders, rounds=5, seconds=0.3).values()
         rows.append([name, f"{own * 1e3:.2f}", f"{other * 1e3:.2f}", f"{other / own:.2f}"])
+        print(*rows[-1], file=sys.stderr)
     print_table(["", "clsize, ms", f"{options.peer}, ms", "speed-up"], rows)
 
 
