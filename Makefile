@@ -28,7 +28,9 @@ lint: setup
 
 # The PoCL wheel exists for x86-64 Linux only. Where no device works, root on Debian or Ubuntu
 # gets the system's PoCL; anyone else gets the cause and the cure from `clsize doctor`.
+# An editable install has no bytecode, and where Python may not write it, each run would compile.
 setup: $(VENV)/installed
+	@$(BIN)/python -m compileall -q clsize
 	@$(BIN)/python -c 'import clsize; clsize.create_queue()' 2>/dev/null || { \
 	    if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
 	        apt-get update && apt-get install -y pocl-opencl-icd binutils; \

@@ -43,7 +43,7 @@ BATCH_SECONDS = 250e-6
 # The promise is half a second or a tenth. The rest is for misjudged steps.
 LEAST_ALLOWANCE = 0.41
 PROCESS_SHARE = 0.085
-IMPORT_SECONDS = 0.07
+IMPORT_SECONDS = 0.12  # with the saving of records at exit
 
 # Specialised twins.
 HOT_SECONDS = 0.1  # on the device; a range with a quarter of this is remembered for later runs
@@ -51,7 +51,6 @@ TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done
 FIRST_TWIN_SAVING = 0.6  # the share of a range's time that is expected, before its analysis
-UNTRIED_SAVING = 0.3  # the share that a rerun may spend before a trial has shown it
 LATER_TWIN_ODDS = 0.25  # that another variant does what the first was expected to
 TWIN_HORIZON = 2  # a range is expected to run this many times as long again as it has
 MIN_TWIN_GAIN = 1.05

@@ -130,6 +130,9 @@ def test_null_launches_stay_within_the_limits(bench, small, strategy):
 
 def test_local_memory(bench, small):
     out, queue = bench.out.data, clsize.wrap(bench.queue)
+    size = cl.kernel_work_group_info.LOCAL_MEM_SIZE
+    if not bench.program.hoard.get_work_group_info(size, queue.device):
+        pytest.skip("PoCL 5 reports no local memory for any kernel")
     with pytest.raises(cl.Error, match=r" 240\d\d bytes of local memory, but the limit is 16384"):
         bench.program.hoard(queue, (8,), None, out)
     if Quirk.COMPILES_EACH_LOCAL_SIZE not in quirks_of(queue.device):

@@ -82,3 +82,16 @@ def test_a_change_after_a_build_that_was_not_seen(queue, kernel, tmp_path):
     forget_builds()
     move_link(tmp_path)
     assert values(queue, kernel) == (False, {1})
+
+
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+def test_checking_a_build_that_was_not_seen_prints_nothing(queue, tmp_path, capfd):
+    write(tmp_path / "value.h", 1)
+    source = """#define VALUE 0
+        #include "value.h"
+        kernel void k(global int *o) { o[get_global_id(0)] = VALUE; }"""
+    kernel = cl.Program(queue.context, source).build(["-I", str(tmp_path)], cache_dir=False).k
+    forget_builds()
+    capfd.readouterr()
+    assert values(queue, kernel)[1] == {1}
+    assert capfd.readouterr().err == ""

@@ -53,7 +53,7 @@ kernel void big_private(global int *o, int n)
 {
     int table[4096];
     for (int i = 0; i < n; ++i) table[i] = i + 1;
-    o[get_global_id(0)] = table[get_global_id(0) % n];
+    o[get_global_id(0)] = table[get_global_id(0) % 3];
 }
 """
 

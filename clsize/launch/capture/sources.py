@@ -188,6 +188,8 @@ def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Snapshot) 
         return text.origin.proves(includes)
     if includes == Snapshot() and not text.options_guessed:
         return True
+    if _would_print_again(kernel.program):
+        return False
     context = kernel.context
     own_options = text.options.removesuffix(private.full_options(context, None)).strip()
     # Through PyOpenCL's cache, which salts what it compiles. Warnings may have been made errors.
@@ -197,6 +199,16 @@ def is_what_was_built(kernel: cl.Kernel, text: ProgramText, includes: Snapshot) 
         is_equal = all(again) and again == _binaries(kernel.program)
         return is_equal and includes.proves(text.includes_now())
     return False
+
+
+def _would_print_again(program: Any) -> bool:
+    """PoCL counts the preprocessor's warnings on standard error at every build, cached or not.
+
+    It logs each of them twice. `-w` would silence them, but also change the binaries.
+    """
+    logs = (program.get_build_info(each, cl.program_build_info.LOG) for each in program.devices)
+    warnings = ([line for line in log.splitlines() if line.startswith("warning:")] for log in logs)
+    return any(len(set(lines)) < len(lines) for lines in warnings)
 
 
 def _binaries(program: Any) -> tuple[bytes, ...]:

@@ -41,7 +41,6 @@ class LastRun:
             self.cases = list(cases) if isinstance(cases, list) else []
             self.ran_ahead = entry.choice.get("runs_ahead") is True
             self._is_repeated = entry.choice.get("command") == _command()
-            self.foresee_savings([])
 
     def facts(self, fields: Any, outline: "Outline") -> "Facts | None":
         """Of one of `cases`; None if they do not fit the kernel."""
@@ -57,13 +56,10 @@ class LastRun:
         return facts if len(offset) == len(facts.extents) else None
 
     def foresee_savings(self, cases: list[Case]) -> None:
-        """A repeat of the last run may spend now what these should save by its end."""
-        shares = [
-            case.saving / case.outcome.general_seconds if case.outcome else figures.UNTRIED_SAVING
-            for case in cases
-        ]
+        """A repeat of the last run may spend now what its adopted twins will save by its end."""
+        shares = [c.saving / c.outcome.general_seconds if c.outcome else 0 for c in cases]
         to_come = max(self._time.earlier - self._time.so_far, 0) * self._is_repeated
-        foreseen = to_come * fmean(shares or [figures.UNTRIED_SAVING])
+        foreseen = to_come * fmean(shares)
         budget.process.foreseen += foreseen - self._foreseen
         self._foreseen = foreseen
 
