@@ -47,8 +47,13 @@ class ProcessBudget:
         return self.balance - self._reserved * is_standing
 
     def reserve(self, seconds: float) -> None:
-        """Saves up for twins, whose stakes are measured, ahead of steps whose stake is a guess."""
-        self._reserved, self._reserved_until = seconds, time.perf_counter() + figures.ASKING_SECONDS
+        """Saves up for twins, whose stakes are measured, ahead of steps whose stake is a guess.
+
+        The largest of the recent requests stands.
+        """
+        now = time.perf_counter()
+        if seconds >= self._reserved or now >= self._reserved_until:
+            self._reserved, self._reserved_until = seconds, now + figures.ASKING_SECONDS
 
     def spend(self, seconds: float) -> None:
         with self._lock:
@@ -83,11 +88,13 @@ class Countdown:
     price: float = 0.0
     saving: float = 0.0
     """Of each launch, once the step has been taken."""
+    odds: float = 1.0
+    """That there is any such saving."""
     _lost: float = 0.0
 
     @classmethod
-    def to_repay(cls, price: float, saving: float) -> "Countdown":
-        return cls(launches_to_repay(price, saving), price, saving)
+    def to_repay(cls, price: float, saving: float, odds: float = 1.0) -> "Countdown":
+        return cls(launches_to_repay(price, saving), price, saving, odds)
 
     def is_due(self) -> bool:
         """Counts one launch."""
@@ -95,7 +102,7 @@ class Countdown:
         if self.launches > 0:
             return False
         # It gives way to twins, but only until that has lost its price twice over.
-        is_overdue = -self.launches * self.saving > 2 * self.price
+        is_overdue = -self.launches * self.saving * self.odds > 2 * self.price
         return self.price - self.saving <= max(
             process.balance if is_overdue else process.unreserved, 0
         )

@@ -46,7 +46,9 @@ PROCESS_SHARE = 0.085
 IMPORT_SECONDS = 0.12  # with the saving of records at exit
 
 # Specialised twins.
-HOT_SECONDS = 0.1  # on the device; a range with a quarter of this is remembered for later runs
+HOT_SECONDS = 0.1  # on the device
+WARM_SECONDS = HOT_SECONDS / 4  # after which a range is saved up for, and remembered
+FIRST_TWIN_SECONDS = 0.7  # what is saved up: on PoCL, the start of libclang, a build and a trial
 TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done

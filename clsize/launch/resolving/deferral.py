@@ -31,6 +31,9 @@ from clsize.tuning.budget import Countdown
 
 MakeRoute = Callable[[cl.Kernel], Route]
 
+# Until a kernel has been read, its stake assumes that the driver's groups lie across its memory.
+_ODDS_OF_WRONG_AXIS = 0.2
+
 
 class DeferredRoute(Route):
     """Launches by a plan that cost nothing to make, until the next is due."""
@@ -41,13 +44,14 @@ class DeferredRoute(Route):
         """`make_next` may return `interim`, which then stays for good."""
         self.plan, self._code = interim.plan, code
         self._interim, self._countdown, self._make_next = interim, countdown, make_next
+        self._awaits_analysis = code.analysed is None
         self.has_launched = False
 
     def select(
         self, queue: cl.CommandQueue, kernel: cl.Kernel, wait_for: WaitList, offset: Offset
     ) -> Route:
         route, countdown = self._interim, self._countdown
-        if countdown.launches != NEVER and countdown.is_due() and self._analyse(kernel):
+        if countdown.launches != NEVER and self._is_due(kernel):
             with budget.process.charging():
                 route = self._make_next(kernel)
             if route is self._interim:
@@ -55,13 +59,17 @@ class DeferredRoute(Route):
         self.has_launched = True
         return route.select(queue, kernel, wait_for, offset)
 
-    def _analyse(self, kernel: cl.Kernel) -> bool:
-        """Whether to go on now. Launches run beside an analysis until they lose its price."""
+    def _is_due(self, kernel: cl.Kernel) -> bool:
+        """Counts one launch. Launches run beside an analysis until they have lost its price."""
 
         def analyse() -> None:
             with budget.process.charging(background.analysis_share()):
                 self._code.traits(kernel)
 
+        if self._awaits_analysis and self._code.analysed and self.has_launched:
+            return True  # What is left of the step costs next to nothing.
+        if not self._countdown.is_due():
+            return False
         if self._code.analysed or self._countdown.is_worth_waiting():
             return True
         background.start(analyse)
@@ -123,7 +131,9 @@ class Deferral:
             self._seconds_lost += max(stake, 0) + compiling / 2
             if self._may_see_groups:
                 plan = self._plan_for_local_memory(kernel, request) or plan
-            return plan, Countdown.to_repay(ANALYSIS_SECONDS + PLANNING_SECONDS + compiling, stake)
+            price = ANALYSIS_SECONDS + PLANNING_SECONDS + compiling
+            odds = _ODDS_OF_WRONG_AXIS if len(request.extents) > 1 else 1
+            return plan, Countdown.to_repay(price, stake, odds)
         if not limits.compiles_each_local_size:
             return plan, Countdown.to_repay(PLANNING_SECONDS, stake)
         if in_use := self._compiled.get(request.extents):

@@ -65,7 +65,7 @@ class LastRun:
 
     def entry_for_next(self, cases: list[Case], is_closed: bool) -> Entry | None:
         time = self._time
-        if time.so_far < figures.HOT_SECONDS / 4:
+        if time.so_far < figures.WARM_SECONDS:
             return None
         hopeful = [case for case in cases if case.launches and (case.twin or case.untried)]
         is_hopeless = not hopeful and (cases or is_closed)

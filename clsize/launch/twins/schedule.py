@@ -68,6 +68,8 @@ def watching_step(specialiser: Specialiser, launch: PendingLaunch) -> Step:
     known, history = specialiser.arguments_of(launch.kernel), specialiser.history
     if known:
         history.launches.append(SeenLaunch(dict(known), launch.offset))
+        if time.total >= figures.WARM_SECONDS and not specialiser.cases:
+            budget.process.reserve(figures.FIRST_TWIN_SECONDS)
     has_work = _ask_for_work(specialiser, launch)
     if case := specialiser.case_of(launch.kernel, launch.offset):  # Just made.
         return case_step(specialiser, case, launch)[0], 1
