@@ -16,6 +16,7 @@ NEVER = 2**29
 _NEGLIGIBLE_SECONDS = 3e-6
 # A range that comes back is usually in a loop, so each repeat is taken to stand for this many.
 _LAUNCHES_A_REPEAT = 8
+_ODDS_OF_LAST_AXIS = 0.25
 _CLEAR_SAVING = 0.25
 # With this share, a step is due once the launches have taken a hundred times its price.
 _SMALL_SAVING = 1 / (100 * _LAUNCHES_A_REPEAT)
@@ -24,16 +25,24 @@ _SMALL_SAVING = 1 / (100 * _LAUNCHES_A_REPEAT)
 def seconds_at_stake(
     limits: Limits, traits: KernelTraits | None, request: Request, size: Shape | None = None
 ) -> float:
-    """The most that planning could plausibly save on a launch, over `size` or the driver's."""
-    extents = request.extents
-    # Drivers fill a group along axis 0. Unread, the kernel may be contiguous along the last.
-    last = (len(extents) - 1,)
-    model = CostModel(limits, traits or KernelTraits(reads_along=last, writes_along=last), request)
+    """What planning may save on a launch, over `size` or the driver's choice."""
+    extents, axes = request.extents, len(request.extents)
+
+    def model_along(axis: int) -> CostModel:
+        guess = KernelTraits(reads_along=(axis,), writes_along=(axis,))
+        return CostModel(limits, traits or guess, request)
+
+    model = model_along(0)
     row = largest_divisor(extents[0], min(limits.axis_limit(0), model.budget))
-    by_driver = model.device_seconds(extents, size or (row, 1, 1)[: len(extents)])
-    if len(extents) > 1:
+    size = size or (row, 1, 1)[:axes]
+    by_driver = model.device_seconds(extents, size)
+    if traits and axes > 1:
         return by_driver
-    return by_driver - model.device_seconds(extents, (min(extents[0], model.budget),))
+    saving = by_driver - model.device_seconds(extents, (min(extents[0], model.budget), 1, 1)[:axes])
+    if axes == 1:
+        return saving
+    # Drivers fill a group along axis 0. Unread, the kernel may be contiguous along the last.
+    return max(saving, _ODDS_OF_LAST_AXIS * model_along(axes - 1).device_seconds(extents, size))
 
 
 def trusted_saving(limits: Limits, traits: KernelTraits, request: Request, plan: Plan) -> float:

@@ -88,13 +88,11 @@ class Countdown:
     price: float = 0.0
     saving: float = 0.0
     """Of each launch, once the step has been taken."""
-    odds: float = 1.0
-    """That there is any such saving."""
     _lost: float = 0.0
 
     @classmethod
-    def to_repay(cls, price: float, saving: float, odds: float = 1.0) -> "Countdown":
-        return cls(launches_to_repay(price, saving), price, saving, odds)
+    def to_repay(cls, price: float, saving: float) -> "Countdown":
+        return cls(launches_to_repay(price, saving), price, saving)
 
     def is_due(self) -> bool:
         """Counts one launch."""
@@ -102,7 +100,7 @@ class Countdown:
         if self.launches > 0:
             return False
         # It gives way to twins, but only until that has lost its price twice over.
-        is_overdue = -self.launches * self.saving * self.odds > 2 * self.price
+        is_overdue = -self.launches * self.saving > 2 * self.price
         return self.price - self.saving <= max(
             process.balance if is_overdue else process.unreserved, 0
         )

@@ -31,9 +31,6 @@ from clsize.tuning.budget import Countdown
 
 MakeRoute = Callable[[cl.Kernel], Route]
 
-# Until a kernel has been read, its stake assumes that the driver's groups lie across its memory.
-_ODDS_OF_WRONG_AXIS = 0.2
-
 
 class DeferredRoute(Route):
     """Launches by a plan that cost nothing to make, until the next is due."""
@@ -131,9 +128,7 @@ class Deferral:
             self._seconds_lost += max(stake, 0) + compiling / 2
             if self._may_see_groups:
                 plan = self._plan_for_local_memory(kernel, request) or plan
-            price = ANALYSIS_SECONDS + PLANNING_SECONDS + compiling
-            odds = _ODDS_OF_WRONG_AXIS if len(request.extents) > 1 else 1
-            return plan, Countdown.to_repay(price, stake, odds)
+            return plan, Countdown.to_repay(ANALYSIS_SECONDS + PLANNING_SECONDS + compiling, stake)
         if not limits.compiles_each_local_size:
             return plan, Countdown.to_repay(PLANNING_SECONDS, stake)
         if in_use := self._compiled.get(request.extents):

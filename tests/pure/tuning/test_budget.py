@@ -33,13 +33,9 @@ def test_launches_wait_for_a_step_once_they_have_lost_its_price():
     assert [countdown.is_worth_waiting() for _ in range(4)] == [False, False, False, True]
 
 
-def test_a_guess_gives_way_to_twins_for_longer_than_a_sure_saving(monkeypatch):
+def test_a_step_gives_way_to_twins_until_it_has_lost_its_price_twice(monkeypatch):
     monkeypatch.setattr(budget, "process", ProcessBudget(lambda: 100))
     budget.process.reserve(100)
     budget.process.reserve(0)  # The larger request stands.
-
-    def launches_until_due(odds):
-        countdown = Countdown(0, price=1, saving=0.25, odds=odds)
-        return next(launch for launch in range(1, 100) if countdown.is_due())
-
-    assert (launches_until_due(1), launches_until_due(0.25)) == (9, 33)
+    countdown = Countdown(0, price=1, saving=0.25)
+    assert [countdown.is_due() for _ in range(9)] == [False] * 8 + [True]
