@@ -570,7 +570,7 @@ class Array(HostValue):
         return dispatch.call_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if needs_numpys(calling_module()):
+        if needs_numpys(calling_module(), function):
             return call_for_library(self, function, args, options)
         return dispatch.call_function(self, function, types, args, options)
 

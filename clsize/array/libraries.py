@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,23 @@ from clsize.graph.values import Value
 _NUMPY_ONLY = frozenset(("matplotlib", "pandas", "scipy", "skimage", "sklearn", "statsmodels"))
 
 
+# Any other package may also fill what these return through `numpy.asarray`.
+_ALLOCATORS = frozenset((np.empty_like, np.zeros_like, np.ones_like, np.full_like))
+_KEEP_ARRAY_TYPES = frozenset(("clsize", "dask", "einops", "xarray"))
+
+
 def calling_module() -> str:
     """The name of the module that called the caller."""
     return sys._getframe(2).f_globals.get("__name__") or ""
 
 
-def needs_numpys(module: str) -> bool:
-    return module.partition(".")[0] in _NUMPY_ONLY
+def needs_numpys(module: str, function: Any = None) -> bool:
+    package = module.partition(".")[0]
+    if function in _ALLOCATORS and package not in _KEEP_ARRAY_TYPES:
+        file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+        if not {"site-packages", "dist-packages"}.isdisjoint(file.parts):
+            return True
+    return package in _NUMPY_ONLY
 
 
 def call_for_library(x: Value, function: Any, args: Any, options: dict[str, Any]) -> Any:
