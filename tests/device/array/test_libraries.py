@@ -117,12 +117,12 @@ def test_a_filter_cannot_write_to_a_copy_unnoticed(rig):
         ndimage.uniform_filter(x, output=x)
 
 
-def test_any_installed_package_can_fill_what_it_allocates(rig, tmp_path, monkeypatch):
+def test_any_installed_package_can_fill_what_it_allocates(distant_rig, tmp_path, monkeypatch):
     folder = tmp_path / "site-packages"
     folder.mkdir()
     lines = "def ones(x):", "out = np.zeros_like(x); np.asarray(out)[:] = 1; return out"
     (folder / "filling.py").write_text("import numpy as np\n" + " ".join(lines))
     monkeypatch.syspath_prepend(folder)
-    x = rig.put(np.zeros(3, "f"))
+    x = distant_rig.put(np.zeros(3, "f"))
     assert pytest.importorskip("filling").ones(x).tolist() == [1, 1, 1]
-    assert type(np.zeros_like(x)) is xp.Array
+    assert type(np.zeros_like(x)) is type(x)
