@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -167,18 +168,23 @@ def overlap(a: Value, b: Value) -> Overlap:
     A memory's `location` is its allocation and its first byte there, or None for anywhere in it.
     """
     (root_a, start_a), (root_b, start_b) = a._memory.location, b._memory.location
-    if root_a != root_b or not (a.size and b.size):
+    if root_a != root_b:
+        return Overlap.NONE
+    own, other = a._layout, b._layout
+    if not (own.size and other.size):
         return Overlap.NONE
     if start_a is None or start_b is None:
         return Overlap.OTHER
     start_a, start_b = start_a + a._offset, start_b + b._offset
-    if (start_a, a.shape, a.strides, a.dtype) == (start_b, b.shape, b.strides, b.dtype):
+    is_alike = own.shape == other.shape and own.strides == other.strides
+    if start_a == start_b and is_alike and own.dtype == other.dtype:
         return Overlap.SAME
-    (low_a, end_a), (low_b, end_b) = byte_bounds(a._layout), byte_bounds(b._layout)
+    (low_a, end_a), (low_b, end_b) = byte_bounds(own), byte_bounds(other)
     meet = start_a + low_a < start_b + end_b and start_b + low_b < start_a + end_a
     return Overlap.OTHER if meet else Overlap.NONE
 
 
+@lru_cache(4096)
 def byte_bounds(layout: Layout) -> tuple[int, int]:
     """The first byte and the one past the last, from the first element. It must not be empty."""
     lowest, highest = reach(layout.shape, layout.strides)
