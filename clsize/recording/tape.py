@@ -65,9 +65,12 @@ class Tape:
         finally:
             active.tape, active.allows_host = outer
             del self._outermost  # which refers to this tape, and to the arguments
-            self.run("the function returns", is_repeatable=True)
-            if self._failure:
-                raise self._failure
+            try:
+                self.run("the function returns", is_repeatable=True)
+                if self._failure:
+                    raise self._failure
+            finally:
+                self._failure = None  # as does its traceback
 
     def record(
         self,
