@@ -124,7 +124,7 @@ class StageText:
             return f"{name}[{affine(first, steps)}]"
         table = f"places{len(frame.lines)}"
         frame.emit(f"const short {table}[] = {{{', '.join(map(str, places.flat))}}};")
-        steps = [c_strides(places.shape)[k] * (n > 1) for k, n in axes]
+        steps = [c_strides(places.shape)[k] * (steps[k] != 0) for k, _ in axes]
         return f"{name}[{table}[{affine(0, steps)}]]"
 
     def _pointer(self, view: View) -> str:

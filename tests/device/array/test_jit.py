@@ -356,6 +356,17 @@ def test_a_kernel_that_does_not_build_runs_unfused(x, monkeypatch, caplog):
     assert "runs unfused" in caplog.text
 
 
+def test_a_sum_may_be_written_over_part_of_an_update(rig, caplog):
+    def function(a, b):
+        b[1:] += a[1:]
+        a.sum(1, out=b[:, 0])
+        return b
+
+    a, b = rig.data((3, 5)), rig.data((3, 5))
+    same(xp.jit(function)(rig.put(a), rig.put(b)), function(a, b))
+    assert "runs unfused" not in caplog.text
+
+
 def test_explain_lists_lines_and_cuts_and_changes_nothing(x):
     @xp.jit
     def function(x):
