@@ -10,10 +10,13 @@ _LARGEST_SECTION = 2048
 _PERIODS_TRIED = 8
 
 
-def sections_of(sites: Sequence[Hashable], sizes: Sequence[int]) -> Iterator[range]:
+def sections_of(
+    sites: Sequence[Hashable], sizes: Sequence[int], live: Sequence[int]
+) -> Iterator[range]:
     """Ranges of calls, each to be fused alone. `sites` says where each call is in the program.
 
-    Each trip of a long loop is one, so that all have the same kernels. `sizes` counts nodes.
+    Each trip of a long loop is one, so that all have the same kernels. `sizes` counts nodes,
+    and `live` the bytes that would have to be stored if a section ended before each call.
     """
     before = [0, *accumulate(sizes)]
     places: defaultdict[Hashable, list[int]] = defaultdict(list)
@@ -36,12 +39,22 @@ def sections_of(sites: Sequence[Hashable], sizes: Sequence[int]) -> Iterator[ran
                 best = period, trips
         return best
 
+    def best_start(start: int, period: int, end: int) -> int:
+        """After a first trip that is unlike the rest, the likeness starts in the middle of one."""
+        second = range(start + period, start + 2 * period)
+        least = min(second, key=live.__getitem__)
+        is_better = 2 * live[least] < live[second[0]] and loop_at(least - period, end)[1] > 1
+        return least - period if is_better else start
+
     def within(first: int, end: int) -> Iterator[range]:
         start = first
         while start < end:
             period, trips = loop_at(start, end)
             stop = start + period * trips
             if trips > 1 and before[stop] - before[start] > _LARGEST_UNROLLED:
+                if (better := best_start(start, period, end)) > start:
+                    start = better
+                    continue
                 if first < start:
                     yield range(first, start)
                 for trip in range(start, stop, period):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from clsize.fusion.loops import sections_of
@@ -27,7 +28,8 @@ class Program(NamedTuple):
 def sections_in(program: Program) -> Iterator[list[Call]]:
     """What all trips of a loop repeat goes before it, so that the first is like the rest."""
     calls, last_repeats = _without_repeats(program)
-    for places in sections_of([x.site for x in calls], [len(x.nodes) for x in program.calls]):
+    sizes = [len(call.nodes) for call in program.calls]
+    for places in sections_of([x.site for x in calls], sizes, _live_bytes(calls, program.sizes)):
         early: list[Call] = []
         rest: list[Call] = []
         written: set[int] = set()
@@ -39,6 +41,19 @@ def sections_in(program: Program) -> Iterator[list[Call]]:
                 rest.append(calls[k])
                 written.update(_written_by(calls[k].nodes))
         yield from filter(None, (early, rest))
+
+
+def _live_bytes(calls: Sequence[Call], sizes: Sequence[int | None]) -> list[int]:
+    """Before each call: those of the new slots that are used both earlier, and then or later."""
+    uses: defaultdict[int, list[int]] = defaultdict(list)
+    for k, call in enumerate(calls):
+        for view in (x for node in call.nodes for x in node.views):
+            uses[view.slot].append(k)
+    changes = [0] * (len(calls) + 1)
+    for slot, places in uses.items():
+        changes[places[0] + 1] += sizes[slot] or 0
+        changes[places[-1] + 1] -= sizes[slot] or 0
+    return [*accumulate(changes)]
 
 
 def _without_repeats(program: Program) -> tuple[list[Call], dict[int, int]]:

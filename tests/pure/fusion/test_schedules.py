@@ -153,6 +153,19 @@ def test_a_loop_runs_inside_one_kernel_whose_text_has_no_trip_count(device):
 
 
 @on_both
+def test_a_loop_is_cut_where_least_is_stored(device):
+    def function(x, rows):
+        for k in range(30):
+            wide = rows * x
+            x = x * x if k else x
+            x = (wide * x).sum(1, keepdims=True)
+        return x
+
+    loop = max(entries(device, function, (N, 1), (N, 9)), key=lambda entry: entry.trips)
+    assert loop.trips > 25 and "store_run" not in body(loop.work)
+
+
+@on_both
 def test_the_steps_of_a_stencil_share_their_kernels(device):
     def function(u):
         for _ in range(50):
