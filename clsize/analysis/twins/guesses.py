@@ -17,10 +17,20 @@ from clsize.model import DeviceDescription, Quirk, Shape, power_of_two_below
 LEAST_PROMISE = 1.1
 """Of a twin whose work-items still run one at a time."""
 
-# A CPU's compiler writes the sampler out at each read.
-_IMAGE_READ = CallCost(160, stays_scalar=False)
-# On PoCL these have neither calls nor vectors within them, so a loop of them is vectorised.
-_SIMPLE_CALL = re.compile("(native_|half_)?(exp|r?sqrt|recip|divide|tanh)")
+# A CPU's compiler writes the sampler out at each access.
+_IMAGE_ACCESS = CallCost(160, stays_scalar=False)
+# Built-ins by the size of their code.
+_TINY_CALL = re.compile(
+    r"get_image_.*|f?(min|max|abs)|clamp|(mad|mul)(24)?|fma|sqrt|copysign|dot|mix|step|any|all"
+    r"|isnan|(bit)?select|v(load|store)\d+|convert_[a-z]+\d*"
+)
+_SMALL_CALL = re.compile(
+    r"(native_|half_)?(exp|r?sqrt|recip|divide|tanh)|floor|ceil|trunc|rint|round|sign(bit)?|is.*"
+    r"|smoothstep|fdim|cross|degrees|radians|abs_diff|\w{3}_(sat|hi)|r?hadd|rotate|upsample"
+    r"|popcount|c[lt]z|shuffle2?"
+)
+# On PoCL these have neither calls nor loops within them, so a loop of them is vectorised.
+_VECTORISED_CALL = re.compile(rf"{_SMALL_CALL.pattern}|convert_.*|v(load|store)a?_half.*")
 _SHORT_AXIS = 8
 _MOST_VECTOR_ITEMS = 32
 _ITEMS_A_THREAD = 4
@@ -68,14 +78,19 @@ def specialised_wrappers(
 
 
 def call_costs(flow: Flow, wrapper: Wrapper) -> dict[Node, CallCost]:
-    """Of the costly built-ins that every work-item must run for itself."""
+    """A built-in counts as large unless it is known not to be: 121 of `fmod` take PoCL 30 s."""
     is_looped, costs = isinstance(wrapper, Blocks), {}
-    for node, name, operands, *_ in flow.operations:
-        if name.startswith("read_image") and is_looped:
-            costs[node] = _IMAGE_READ
-        elif APPROXIMATION.fullmatch(name) and any(value.varies for _, value in operands):
-            is_simple = _SIMPLE_CALL.fullmatch(name)
-            costs[node] = CallCost(40 if is_simple else 100, is_looped and not is_simple)
+    for node, name, operands, _, depends_on_data in flow.operations:
+        varies = any(value.varies for _, value in operands)
+        if node.kind != "CALL_EXPR" or _TINY_CALL.fullmatch(name):
+            continue
+        if name.startswith(("read_image", "write_image")):
+            if is_looped:
+                costs[node] = _IMAGE_ACCESS
+        # Any other is worked out once for all work-items.
+        elif varies or depends_on_data or not APPROXIMATION.fullmatch(name):
+            stays_scalar = is_looped and varies and not _VECTORISED_CALL.fullmatch(name)
+            costs[node] = CallCost(40 if _SMALL_CALL.fullmatch(name) else 100, stays_scalar)
     return costs
 
 

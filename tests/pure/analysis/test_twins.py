@@ -206,3 +206,19 @@ def test_the_real_launch_is_legal(extents, device, most):
         launch = twin.launch(extents, offset, limits)
         check_launch(limits, launch)
         assert len(launch.global_size) == len(extents) and prod(launch.global_size) > 0
+
+
+@pytest.mark.parametrize(
+    ("term", "is_unrolled"),
+    [
+        ("in[x + d]", True),
+        ("in[x + d] * sin(in[0] * d)", True),  # A block shares these calls.
+        ("fmod(in[x + d], 0.3f)", False),
+        ("convert_uchar_sat_rte(in[x + d])", False),
+        ("floor(in[x + d])", False),
+        ("in[x + d] > 0 ? sin(in[0] * d) : 0", False),
+    ],
+)
+def test_a_large_built_in_is_not_written_out_hundreds_of_times(term, is_unrolled):
+    found = outlined(f"float s = 0; for (int d = 0; d < 100 * r; d++) s += {term}; o[x] = s;")
+    assert ("is unrolled" in twin_variants(found, FACTS, POCL)[0].summary) == is_unrolled
