@@ -161,8 +161,8 @@ class Segment:
         """Give each memory its true home. If this is interrupted, it may be called again."""
         for memory in filter(self.holds, self.given.values()):
             memory.home = self.target.home
-        for slot, memory in self.escaping().items():
-            if self.holds(memory):
+        for slot, ref in self.new.items():
+            if (memory := ref()) is not None and self.holds(memory):
                 if slot in self._results:
                     memory.take_over(self._results[slot])
                 else:

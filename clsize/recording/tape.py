@@ -96,14 +96,15 @@ class Tape:
             return self._decline("an option cannot be hashed")
         call = call or target.graphs.put(key, prepared(graph_of(queue, key), target))
         frame: Any = _getframe(2)
-        while frame.f_code.co_filename.startswith(PACKAGE) and frame is not self._outermost:
+        outermost = self._outermost
+        while (code := frame.f_code).co_filename.startswith(PACKAGE) and frame is not outermost:
             frame = frame.f_back
-        site = id(frame.f_code), frame.f_lasti
-        self._codes[site[0]] = frame.f_code
+        site = id(code), frame.f_lasti
+        self._codes[site[0]] = code
         if self._observer:
             self._observer.on_call(memories)
         with _lock:
-            is_in_try = call.may_fail and could_catch(frame, self._outermost)
+            is_in_try = call.may_fail and could_catch(frame, outermost)
             if is_in_try and self._segment and self._segment.may_fail:
                 self.run("a try must not catch an earlier call's error")
             segment = self._segment
