@@ -60,7 +60,7 @@ def kernel_of(frame: Frame, new_slot: Callable[[int], int]) -> FusedKernel:
     with frame.block(head):
         walk = _locate_task(frame, is_walked=is_cpu or bool(sums))
         for stage in sums:
-            name, dtype = reductions.parts_name(stage.nest), reductions.term_type(stage.nest)
+            name, dtype = reductions.parts_name(texts[stage]), reductions.term_type(stage.nest)
             count = _inner_results(stage, texts[stage])
             frame.emit(f"{frame.type_name(dtype)} {name}[{count}];")
             frame.emit(f"{_loop(frame, count)} {name}[k] = {reductions.identity(texts[stage])};")
@@ -219,7 +219,7 @@ def _store_parts(
             dtype,
             pointer,
             "count" if serial else lanes,
-            f"{reductions.parts_name(stage.nest)}[k]",
+            f"{reductions.parts_name(text)}[k]",
         )
         frame.emit(f"{_loop(frame, results)} {store};")
 

@@ -22,9 +22,9 @@ def term_type(nest: Nest) -> DType:
     return dtype
 
 
-def parts_name(nest: Nest) -> str:
+def parts_name(text: StageText) -> str:
     """Of the array that holds a lane's parts of a split reduction."""
-    return f"parts{nest.time}"
+    return f"parts{[*text.frame.domain.axes].index(text.stage)}"
 
 
 def identity(text: StageText) -> str:
@@ -141,7 +141,7 @@ def _terms_of(
 def _write_part(text: StageText) -> None:
     frame, dtype, shape = text.frame, term_type(text.nest), text.nest.shape
     steps = dict(zip(text.kept, c_strides([shape[axis] for axis in text.kept]), strict=True))
-    total = f"{parts_name(text.nest)}[{affine(0, [steps.get(k, 0) for k in range(len(shape))])}]"
+    total = f"{parts_name(text)}[{affine(0, [steps.get(k, 0) for k in range(len(shape))])}]"
     with text.loops([*text.reduced, *text.kept]):
         merged = _merged(text, total)
         if frame.geometry.lanes > 1 and not frame.geometry.serial:  # lanes past the end hold copies

@@ -177,6 +177,20 @@ def test_the_steps_of_a_stencil_share_their_kernels(device):
 
 
 @on_both
+def test_like_sums_in_one_section_share_their_kernels(device):
+    def count(trips):
+        def function(x):
+            for _ in range(trips):
+                x = x / (x * x).sum()
+            return x
+
+        kernels = [x.work for x in entries(device, function, (N,))]
+        return len({x.text for x in kernels if isinstance(x, FusedKernel)})
+
+    assert count(10) == count(7)
+
+
+@on_both
 def test_large_matrices_stay_on_their_own_kernels(device):
     found = entries(device, lambda a: xp.linalg.inv(a * a + a), (N, 20, 20))
     assert [x.reason for x in found] == [None, "the matrices are large"]
