@@ -159,8 +159,8 @@ class Segment:
 
     def release(self) -> None:
         """Give each memory its true home. If this is interrupted, it may be called again."""
-        for memory in filter(self.holds, self.given.values()):
-            memory.home = self.target.home
+        for given in filter(self.holds, self.given.values()):
+            given.home = self.target.home
         for slot, ref in self.new.items():
             if (memory := ref()) is not None and self.holds(memory):
                 if slot in self._results:
