@@ -24,6 +24,7 @@ from clsize.array.small_calls import (
     inexact_determinant,
     largest_size,
     product_size,
+    shape_of,
     unless_complex,
     unless_infinite,
 )
@@ -61,8 +62,12 @@ _WHEN_SMALL: dict[str, Function] = {
 }
 
 
+def _size(x: Any) -> int:
+    return prod(shape_of(x))
+
+
 def _size_of_shape(shape: Any, *args: Any, **options: Any) -> int:
-    return prod(map(int, shape)) if np.ndim(shape) else int(shape)
+    return prod(map(int, shape)) if shape_of(shape) else int(shape)
 
 
 def _size_of_matrix(rows: Any, columns: Any = None, *args: Any, **options: Any) -> int:
@@ -80,16 +85,16 @@ def _size_of_steps(start: Any, stop: Any, num: Any = 50, *args: Any, **options: 
 
 
 def _size_of_pairs(*args: Any, **options: Any) -> int:
-    return prod(map(np.size, args[:2]))
+    return prod(map(_size, args[:2]))
 
 
 def _size_of_einsum(subscripts: Any, *operands: Any, **options: Any) -> int:
-    return 16 * max(map(np.size, operands))
+    return 16 * max(map(_size, operands))
 
 
 def _size_of_stack(a: Any, *args: Any, **options: Any) -> int:
     """Our factorisations share out matrices, so for a single one LAPACK is always the faster."""
-    return 32 * np.size(a) if prod(np.shape(a)[:-2]) > 1 else 0
+    return 32 * _size(a) if prod(shape_of(a)[:-2]) > 1 else 0
 
 
 def _each(names: str, work: Work) -> dict[str, Work]:

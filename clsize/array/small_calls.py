@@ -149,10 +149,11 @@ def _unwrapped(args: Iterable[Any], kind: type[Value], pairs: list[Any]) -> Any:
     return values
 
 
-def _shape(x: Any) -> Shape:
+def shape_of(x: Any) -> Shape:
+    """`numpy.shape` would dispatch back to this package, which is slow."""
     if type(x) not in (list, tuple):
         return getattr(x, "shape", ())
-    return (len(x), *_shape(x[0])) if x else (0,)
+    return (len(x), *shape_of(x[0])) if x else (0,)
 
 
 @lru_cache(1024)
@@ -164,12 +165,12 @@ def _cost(*shapes: Shape) -> float:
 
 def largest_size(*args: Any, **options: Any) -> float:
     """The `Work` of most functions."""
-    return max([_cost(_shape(x)) for x in (*args, *options.values())], default=0)
+    return max([_cost(shape_of(x)) for x in (*args, *options.values())], default=0)
 
 
 def broadcast_size(*args: Any, out: Any = None, **options: Any) -> float:
     """The `Work` of an element-wise function."""
-    shapes = {*map(_shape, args), _shape(out[0] if type(out) is tuple else out)} - {()}
+    shapes = {*map(shape_of, args), shape_of(out[0] if type(out) is tuple else out)} - {()}
     return _cost(*shapes) if len(shapes) != 1 else prod(*shapes)
 
 
@@ -178,7 +179,7 @@ _BY_SIZE = (largest_size, broadcast_size)  # neither is less than an operand's s
 
 def product_size(x1: Any, x2: Any, *args: Any, **options: Any) -> float:
     """The `Work` of a matrix product. NumPy is quick with one matrix, and slow with a stack."""
-    a, b = _shape(x1), _shape(x2)
+    a, b = shape_of(x1), shape_of(x2)
     if len(a) == len(b) == 1:
         return a[0] / 2
     if len(a) > 2 or len(b) > 2:
@@ -198,7 +199,7 @@ def unless_infinite(function: Callable[..., Any], *args: Any, **options: Any) ->
 
 def inexact_determinant(a: Any) -> Any:
     """NumPy's goes through logarithms, where our kernel is exact for a few small integers."""
-    if np.shape(a)[-1] <= 4:
+    if shape_of(a)[-1] <= 4:
         raise ValueError("it is left to the kernels")
     return np.linalg.det(a)
 
@@ -247,6 +248,11 @@ def operator_method(
                 result._host_memory = UNPLACED
                 result._queue = self._queue
                 return result
+        for x in (self, other):
+            is_large = type(x) is type(self) and x._host is None and x._layout.size > SMALL
+            if is_large and (work is broadcast_size or len(x._layout.shape) > 2):
+                target_of(self._queue).small_launches = 0
+                return on_device(self, other)
         result = attempt(type(self), on_arrays, work, (self, other), {})
         return on_device(self, other) if result is NotImplemented else result
 
@@ -279,6 +285,8 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
             if values is None and _stays_on_device(self):
                 return on_device(self, key)
             values = _with_views(self, key) if is_basic else None
+            if is_basic and values is None and not _is_element(self, key):
+                return on_device(self, key)
         if is_basic and values is not None:
             try:
                 part = values[key]
@@ -344,6 +352,11 @@ def item_setter(on_device: Callable[[Any, Any, Any], None]) -> Callable[[Any, An
     return method
 
 
+def _is_element(x: Any, key: Any) -> bool:
+    entries = key if type(key) is tuple else (key,)
+    return len(entries) == x.ndim and all(isinstance(k, (int, np.integer)) for k in entries)
+
+
 def _with_views(x: Any, key: Any) -> Any:
     """`x._host`, once `x` lies where views of it can; or None."""
     if x._host is not None:
@@ -352,7 +365,9 @@ def _with_views(x: Any, key: Any) -> Any:
         x._place()
     if x._host is not None or x._access is Access.SCALAR or active.trace is not None:
         return x._host
-    return expose(x) if x._memory.home is target_of(x._queue).home else None
+    # While kernels use it, its views are most likely for kernels too.
+    is_home = x._memory.home is target_of(x._queue).home
+    return expose(x) if is_home and not _is_pending(x) else None
 
 
 def picked_size(x: Any, key: Any, value: Any = None) -> float:
@@ -363,7 +378,7 @@ def picked_size(x: Any, key: Any, value: Any = None) -> float:
     arrays = [each for each in entries if type(each) not in _BASIC]
     if any(type(each) is bool or getattr(each, "dtype", None) == _BOOL for each in arrays):
         # The kernels take three launches and a wait, unless they only store one number.
-        return x.size if value is not None and not _shape(value) else x.size / 8
+        return x.size if value is not None and not shape_of(value) else x.size / 8
     size = broadcast_size(*arrays)
     if any(each is None or each is ... for each in entries):
         return size * x.size / max(min(x.shape, default=1), 1)

@@ -17,9 +17,9 @@ _WINDOW_BYTES = 2**25  # of new buffers
 _LONG_SECONDS = 0.3  # a driver's own wait ignores signals, so a longer one is done by polling
 _PATIENCE_SECONDS, _PATIENCE_FACTOR = 2, 20
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 50e-6, 2e-3
-_AWAKE_SECONDS = (
-    300e-6  # a shorter wait only gives way to other threads, as a sleep would double it
-)
+_PAUSE = 1e-3  # while the device has a window in hand, as each waking takes a CPU's core from it
+# A shorter wait only gives way to other threads, as a sleep would double it.
+_AWAKE_SECONDS = 300e-6
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
@@ -42,7 +42,7 @@ class Backlog:
         (event, seconds), self._closed = self._closed, (self.latest, _WINDOW_SECONDS - self.room)
         self.room = _WINDOW_SECONDS
         if event is not None:
-            self._wait(event, seconds)
+            self._wait(event, seconds, _PAUSE)
 
     def wait_unless_held(self, event: cl.Event) -> bool:
         """Wait for a command of this queue. Returns False if that might take for ever."""
@@ -56,11 +56,11 @@ class Backlog:
         events = self.held_by if self._overdue is None else (*self.held_by, self._overdue)
         return not all(map(is_over, events))
 
-    def _wait(self, event: cl.Event, seconds: float) -> bool:
+    def _wait(self, event: cl.Event, seconds: float, pause: float = 0) -> bool:
         if self._overdue is not None and not is_over(self._overdue):
             return False
         # The queue may be held by an event that only this thread will set.
-        is_done = _poll(event, _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds)
+        is_done = _poll(event, _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds, pause)
         self._overdue = None if is_done else event
         return is_done
 
@@ -72,14 +72,14 @@ class Backlog:
             self._closed = None, 0
 
 
-def _poll(event: cl.Event, patience: float) -> bool:
+def _poll(event: cl.Event, patience: float, pause: float = 0) -> bool:
     started = time.perf_counter()
     while not is_over(event):
         waited = time.perf_counter() - started
         if waited > patience:
             return False
-        if waited < _AWAKE_SECONDS:
+        if waited < _AWAKE_SECONDS and not pause:
             _give_way()
         else:
-            time.sleep(min(max(waited / 32, _SHORTEST_SLEEP), _LONGEST_SLEEP))
+            time.sleep(min(max(waited / 32, _SHORTEST_SLEEP, pause), _LONGEST_SLEEP))
     return True

@@ -100,10 +100,17 @@ def _multiply(a: Value, b: Value, a_is_row: bool, b_is_column: bool, out: Value 
 def _plan(node: Node, planner: Planner) -> None:
     """The operation is the type to compute in."""
     dtype, (a, b, c) = node.operation, map(planner.value, node.views)
+    if (
+        c.shape[-1] == 1 < c.shape[-2]
+        and a.strides[-2] == a.itemsize
+        and planner.device.is_vector_cpu
+    ):
+        # Its vectors run along the rows of b.
+        a, b, c = (rearranged(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2]) for x in (b, a, c))
     (*batch, m, n), k = c.shape, a.shape[-1]
     problem = Problem(MATMUL, (m, n, k), dtype.itemsize, prod(batch), kind=dtype.kind)
     room = min(2 * (a.size + b.size), planner.target.max_allocation // dtype.itemsize)
-    split = plan_product(planner.device, problem, room)
+    split = plan_product(planner.device, problem, room, b.strides[-1] == b.itemsize)
     if split is None:
         _as_reduction(a, b, c)
     elif split.terms < k:

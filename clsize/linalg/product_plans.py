@@ -50,11 +50,15 @@ class Split(NamedTuple):
     terms: int
 
 
-def plan_product(device: TunedDevice, problem: Problem, room: int) -> Split | None:
+def plan_product(
+    device: TunedDevice, problem: Problem, room: int, b_in_rows: bool = False
+) -> Split | None:
     """None where a reduction of clsize.ops is best. `room` is the entries that the products of the
     pieces of the sums may take."""
     (m, n, k), small = problem.sizes, int(device.largest_size("matmul_small"))
-    if not k or (k > small and 1 in (m, n)):
+    is_thin = k <= device.largest_size("matmul_thin") and problem.count >= _THIN_BATCH
+    has_vectors = device.is_vector_cpu and is_thin and b_in_rows and 1 < n <= small
+    if not k or (k > small and 1 in (m, n) and not has_vectors):
         return None
     if k <= small:  # a product that is long on one side only is cut into small ones
         return Split(m, n, k) if min(m, n) > small else Split(min(m, small), min(n, small), k)

@@ -72,3 +72,13 @@ def test_a_long_sum_with_a_small_result(queue, length):
     a, out = normal(2, 3, length), np.empty((2, 3, 3), "f")
     assert linalg.matmul(a, a.mT, out, queue=queue) is out
     assert_like(out, a @ a.mT, 2e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f", "F", "i"])
+def test_many_matrices_in_columns_times_vectors(queue, dtype):
+    random = np.random.default_rng(0)
+    for count in (1100, 1111):
+        a, x = (random.integers(-9, 9, (count, 30, n)).astype(dtype) for n in (7, 1))
+        ours = [xp.asarray(each, device=queue) for each in (a, x)]
+        np.testing.assert_array_equal(np.asarray(ours[0].mT @ ours[1]), a.mT @ x)
+        np.testing.assert_array_equal(np.asarray(ours[1].mT @ ours[0]), x.mT @ a)
