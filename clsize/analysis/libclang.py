@@ -95,7 +95,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "getAddressSpace": (c_uint, Type),
     "isConstQualifiedType": (c_uint, Type),
     "isVolatileQualifiedType": (c_uint, Type),
-    "isRestrictQualifiedType": (c_uint, Type),
     "getPointeeType": (Type, Type),
     "getElementType": (Type, Type),
     "getResultType": (Type, Type),

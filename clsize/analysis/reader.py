@@ -307,7 +307,6 @@ class Unit:
                 kinds.ADDRESS_SPACES.get(clang.getAddressSpace(type_), ""),
                 bool(clang.isConstQualifiedType(type_)),
                 bool(clang.isVolatileQualifiedType(type_)),
-                bool(clang.isRestrictQualifiedType(type_)),
                 self._type(inner(type_)) if inner else -1,
             )
             self._type_numbers[written.identity] = len(self._types)

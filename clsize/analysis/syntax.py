@@ -34,7 +34,6 @@ class Type:
     """Where the value itself lies: "global", "local", "constant", "private", "generic" or ""."""
     is_const: bool = False
     is_volatile: bool = False
-    is_restrict: bool = False
     element: Type | None = None
     """What a pointer points to, an array or vector holds, or a function returns.
 

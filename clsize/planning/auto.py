@@ -39,7 +39,11 @@ _MIN_TILING_SPEEDUP = 1.05
 
 def auto_plan(limits: Limits, traits: KernelTraits, request: Request) -> Plan:
     extents = request.extents
-    if traits.rounds_by_shape and request.coverage == "exact":
+    # A kernel that may not be valid under the driver's choice has no bits of the driver's to keep.
+    relies_on_size = traits.observes == Observes.COOPERATION and (
+        traits.local_array_shape or not traits.has_simple_cooperation
+    )
+    if traits.rounds_by_shape and request.coverage == "exact" and not relies_on_size:
         return Plan((whole(extents, None),), f"auto: {traits.rounds_by_shape}")
     model = CostModel(limits, traits, request)
     is_tree = request.kernel_type in (KernelType.REDUCTION, KernelType.SCAN)

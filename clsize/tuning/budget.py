@@ -29,13 +29,15 @@ class ProcessBudget:
         self.earlier_seconds = 0.0
         """How long the last run took over the ranges that this one has launched."""
         self.foreseen = 0.0
-        """What twins should have saved by the end, if this is the last run's command again."""
+        """What adopted twins will have saved by the end, if the last run's command is repeated."""
+        self.advance = 0.0
+        """What such a rerun may stake on its first twin."""
 
     @property
     def earned(self) -> float:
         length = max(self.age(), self.earlier_seconds)
         allowance = max(figures.LEAST_ALLOWANCE, figures.PROCESS_SHARE * length)
-        return allowance + max(self.saved, self.foreseen)
+        return allowance + max(self.saved, self.foreseen, self.advance)
 
     @property
     def balance(self) -> float:

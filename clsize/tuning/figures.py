@@ -48,7 +48,8 @@ IMPORT_SECONDS = 0.12  # with the saving of records at exit
 # Specialised twins.
 HOT_SECONDS = 0.1  # on the device
 WARM_SECONDS = HOT_SECONDS / 4  # after which a range is saved up for, and remembered
-FIRST_TWIN_SECONDS = 0.7  # what is saved up: on PoCL, the start of libclang, a build and a trial
+FIRST_TWIN_SECONDS = 0.7  # on PoCL: starting libclang, an analysis, a build and a trial
+MOST_ADVANCE_SECONDS = 1  # a rerun's first build takes 0.6 s, as it loads PoCL's compiler too
 TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done

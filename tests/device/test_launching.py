@@ -40,14 +40,14 @@ kernel void mirror(global int *o, local int *staged)
 }
 kernel void tree(global int *o)
 {
-    local int part[64];
+    local float part[64];
     int item = get_local_id(0);
     part[item] = 1;
     for (int step = get_local_size(0) / 2; step; step /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < step) part[item] += part[item + step];
     }
-    if (item == 0) atomic_add(o, part[0]);
+    if (item == 0) atomic_add(o, (int)part[0]);
 }
 kernel void big_private(global int *o, int n)
 {

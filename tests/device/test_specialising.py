@@ -443,6 +443,7 @@ def test_only_a_rerun_may_spend_what_its_twins_have_yet_to_save(
     until(lambda: ran[-1][0], lambda _: smooth())
     assert budget.process.earlier_seconds == pytest.approx(20 * 0.03, rel=0.01)
     assert (0 < budget.process.foreseen < 20 * 0.02) == (command == "the same")
+    assert (0 < budget.process.advance < 20 * 0.02) == (command == "the same")
 
 
 def test_another_context_builds_the_same_twin(queue, smooth, clock, trials, monkeypatch):

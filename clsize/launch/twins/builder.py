@@ -24,6 +24,7 @@ from clsize.tuning import budget, figures
 
 Task = Callable[[], None]
 
+# After a range's first launch, new work waits this long for other ranges to appear and be ranked.
 _SETTLING_SECONDS = 0.3
 _LOOKING_SECONDS = 0.05  # between rankings that find nothing affordable
 # A trial needs a launch that finds the builder idle, so lesser work waits this long for one.
@@ -36,8 +37,9 @@ class Prospect(NamedTuple):
     gain: float
     """The seconds that it would have saved so far, or in the last run."""
     price: float
+    """The seconds that all its remaining steps would cost the program."""
     next_price: float
-    """Of the next step alone."""
+    """The seconds that its next step takes."""
     specialiser: Specialiser
     case: Case | None = None
     twin: Twin | None = None
@@ -51,10 +53,10 @@ class Prospect(NamedTuple):
 
 
 def prospects(specialiser: Specialiser, twins: ContextTwins) -> Iterator[Prospect]:
-    """Those that are likely to repay their price."""
+    """A range's next steps that are likely to repay their price."""
     lately = perf_counter() - figures.ASKING_SECONDS
     found = [_of_case(specialiser, c, twins) for c in specialiser.cases if c.seen_at > lately]
-    is_new = specialiser.last_run.cases or specialiser.history.telling()
+    is_new = specialiser.last_run.cases or specialiser.history.conclusive()
     if is_new and not specialiser.is_closed:
         found.append(_of_range(specialiser))
     return (each for each in found if each and each.gain * figures.TWIN_HORIZON >= each.price)
@@ -95,7 +97,6 @@ class Builder:
         self._asking: dict[Specialiser, tuple[cl.Kernel, float]] = {}
         """Each with a Kernel of its code, and the time at which it counts as having stopped."""
         self._settled_at = 0.0
-        """Until then the program is building its own kernels, and some ranges have yet to ask."""
         self._built_at = self._next_look = 0.0
 
     def ask(self, specialiser: Specialiser, kernel: cl.Kernel) -> None:
@@ -139,7 +140,7 @@ class Builder:
         return functools.partial(self._build, batch) if batch else None
 
     def _ranked(self) -> list[tuple[Prospect, cl.Kernel]]:
-        """Without those too dear for the budget to reach, which would hold up the rest."""
+        """The best first. Those far beyond the budget are left out, as they would block it."""
         now, found = perf_counter(), []
         for specialiser, (kernel, stopped) in list(self._asking.items()):
             own = [(each, kernel) for each in prospects(specialiser, self.twins)]
@@ -161,7 +162,7 @@ class Builder:
         started = perf_counter()
         self._build([prospect])
         if prospect.twin and perf_counter() - started > prospect.twin.build_price:
-            # The driver's cache has lost it, so its first launch will stall out of sight.
+            # The driver's cache has lost it, so its first launch compiles where no clock sees it.
             budget.process.spend(prospect.twin.first_launch_price)
 
     def _build(self, batch: list[Prospect]) -> None:

@@ -101,7 +101,8 @@ class GeneralTwinSelector(Route):
             twins.code, text, extents, (0,) * axes, self.plan, self.fallback
         )
         if not self.is_built(queue):
-            budget.process.spend(self._twin.first_launch_price)  # out of sight
+            # The driver takes this time later, on a thread of its own.
+            budget.process.spend(self._twin.first_launch_price)
         route = part_of(queue, context_twins).route(self._twin)
         if route is None:
             twins.texts[axes] = None

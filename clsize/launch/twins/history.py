@@ -35,8 +35,11 @@ class History:
         """The latest that no case covered."""
         self._values: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
 
-    def telling(self) -> list[SeenLaunch]:
-        """Those whose values have come twice; or all, if there are enough to tell what varies."""
+    def conclusive(self) -> list[SeenLaunch]:
+        """The launches that show which arguments are constant.
+
+        They are those whose values have come twice, or all once the history is full.
+        """
         launches = list(self.launches)
         if len(launches) == self.launches.maxlen:
             return launches
@@ -46,7 +49,7 @@ class History:
     def facts(
         self, outline: "Outline", extents: Shape, launch: SeenLaunch, among: list[SeenLaunch]
     ) -> "Facts | None":
-        """None if the offset is a variable. A lone launch is taken at its word."""
+        """None if the offset is a variable. All the integers of a lone launch count as constant."""
         from clsize.analysis.twins import Facts
 
         if not self._is_constant("offset", launch.offset, [each.offset for each in among]):

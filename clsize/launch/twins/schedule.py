@@ -1,4 +1,7 @@
-"""The steps towards a range's twins that only its own launches can take."""
+"""The steps towards a range's twins that are taken at its launches, on the user's thread.
+
+They time launches, note arguments, hold trials, and ask builder.py for analyses and builds.
+"""
 
 import functools
 from collections.abc import Callable
@@ -26,7 +29,7 @@ Step = tuple[Route | None, int]
 _ITEMS_BEFORE_TIMING = 2**20
 _LATEST_FIRST_TIMING = 64
 _LEAST_LAUNCH_COSTS = 3
-# After a twin has lost on a shorter launch, even looking at its arguments costs too much.
+# A range of shorter launches is given up once one twin has lost, as watching it slows each launch.
 _SHORT_SECONDS = 200e-6
 # The device's time between steps, while there is work to do and while there is none.
 _BUSY_SECONDS, _IDLE_SECONDS = 0.01, 0.1
@@ -73,12 +76,12 @@ def watching_step(specialiser: Specialiser, launch: PendingLaunch) -> Step:
     has_work = _ask_for_work(specialiser, launch)
     if case := specialiser.case_of(launch.kernel, launch.offset):  # Just made.
         return case_step(specialiser, case, launch)[0], 1
-    if (specialiser.last_run.ran_ahead and known and not history.telling()) or not was_recorded:
+    if (specialiser.last_run.ran_ahead and known and not history.conclusive()) or not was_recorded:
         launches = 1
     elif not time.seconds:
         launches = 1 + time.launches // 16
     else:
-        is_busy = has_work or (known and not history.telling())
+        is_busy = has_work or (known and not history.conclusive())
         launches = _launches_in(_BUSY_SECONDS if is_busy else _IDLE_SECONDS, time.seconds)
     return time.timed_if_due(specialiser.general.select(*launch)), launches
 
@@ -112,7 +115,10 @@ def case_step(specialiser: Specialiser, case: Case, launch: PendingLaunch) -> St
 
 
 def _ask_for_work(specialiser: Specialiser, launch: PendingLaunch) -> bool:
-    """False if the range has no prospects."""
+    """Asks the builder for this range's next step. False if no step would repay its price.
+
+    A rerun waits briefly for a stored twin, and for new ones if its loop would outrun them.
+    """
     builder, time = part_of(launch.queue, context_builder), specialiser.time
 
     def is_loading() -> bool:
@@ -146,8 +152,8 @@ def _hold_trial(specialiser: Specialiser, case: Case, launch: PendingLaunch) -> 
     spare = budget.process.balance - price
     if spare < 0:
         return
-    # A wait that is given up is wasted. So without the time for one launch this only looks, and
-    # with it, it may overrun a little.
+    # A wait that times out is wasted. So unless the budget covers one more launch, the trial is
+    # held only if the queue is already idle.
     can_wait = spare >= time.seconds
     patience = min(2 * spare, price * 2**case.postponements) if can_wait else _POLL_SECONDS
     with budget.process.charging():

@@ -120,7 +120,7 @@ class Specialiser:
                     self._add_case(kernel, outline, facts)
             self.last_run.cases = []
             launches = list(self.history.launches)
-            for launch in reversed(self.history.telling()):
+            for launch in reversed(self.history.conclusive()):
                 if not self.case_for(*launch) and (outline := self.outline(kernel)):
                     self._add_case_of(kernel, outline, launch, launches)
             self.history.launches.clear()

@@ -114,7 +114,7 @@ def test_what_the_tree_tells():
     a, n = kernel.parameters
     shift, addition = kernel.body.children
     assert kernel.attributes == ["kernel"]
-    assert (a.type.is_restrict, a.type.pointee.address_space) == (True, "global")
+    assert a.type.pointee.address_space == "global"
     assert (n.type.kind, n.type.size, syntax.text_of(n)) == ("unsigned", 4, b"uint n")
     assert (shift.operator, shift.children[0].target) == ("<<=", n)
     assert (shift.children[1].value, shift.children[1].in_macro) == (6, True)
