@@ -24,6 +24,8 @@ class FusionLimits(NamedTuple):
     argument_bytes: int
     compute_units: int
     has_long_loops: bool = True
+    changing: frozenset[int] = frozenset()
+    """Lengths that must stay out of the text, as other trips of the loop have others."""
 
     @property
     def most_numbers(self) -> int:

@@ -79,6 +79,9 @@ def nest_of(node: Node, time: int, limits: FusionLimits, obstacle: str | None = 
     ):
         obstacle = "an operand is empty"
     nest.obstacle = obstacle or _DESCRIBERS[node.kind](nest, limits)
+    lengths = (nest.shape[axis] for axis in nest.reduced)
+    if any(n in limits.changing and n <= max(limits.longest_row, _MOST_TERMS) for n in lengths):
+        nest.obstacle = "it reduces a short axis whose length keeps changing"
     if node.kind == "gather":
         nest.reads = anywhere(node.views[0].slot), node.views[1]
     elif nest.obstacle:
@@ -88,7 +91,7 @@ def nest_of(node: Node, time: int, limits: FusionLimits, obstacle: str | None = 
 
 def _pointwise(nest: Nest, limits: FusionLimits) -> str | None:
     nest.cost = 1 if nest.node.kind == "count" else 4
-    _spread_out(nest, nest.shape)
+    _spread_out(nest, nest.shape, limits)
     return None
 
 
@@ -99,7 +102,7 @@ def _map(nest: Nest, limits: FusionLimits) -> str | None:
     name, value = operation.expression, operation.value
     nest.cost = _DEAR * (3 if name == "pow" else 1) if functions.needs_maths(name, value) else 1
     nest.cost *= 4 if value.kind == "c" and name != "identity" else 1
-    _spread_out(nest, nest.shape)
+    _spread_out(nest, nest.shape, limits)
     return None
 
 
@@ -142,8 +145,9 @@ def _reduce_over(nest: Nest, shape: Shape, axes: Shape, limits: FusionLimits) ->
             strides=tuple(0 if k in axes else next(strides) for k in range(len(shape))),
         )
     nest.writes, nest.reduced = (out,), axes
-    _spread_out(nest, shape)
-    if axes == (len(shape) - 1,) and shape[-1] <= limits.longest_row and nest.long[:1] < axes:
+    _spread_out(nest, shape, limits)
+    is_row = axes == (len(shape) - 1,) and nest.long[:1] < axes
+    if is_row and shape[-1] <= limits.longest_row and shape[-1] not in limits.changing:
         nest.long = tuple(axis for axis in nest.long if axis not in axes)
     nest.inner = tuple(axis for axis in axes if axis not in nest.long)
     terms = prod(shape[axis] for axis in nest.inner)
@@ -157,7 +161,7 @@ def _product(nest: Nest, limits: FusionLimits) -> str | None:
     nest.reads = _with_unit_axis(a, -1), _with_unit_axis(_transposed(b), -2)
     nest.writes, nest.reduced = (_with_unit_axis(c, len(c.shape)),), (rank - 1,)
     nest.cost = 4 if nest.node.operation.kind == "c" else 1
-    _spread_out(nest, (*c.shape, a.shape[-1]))
+    _spread_out(nest, (*c.shape, a.shape[-1]), limits)
     nest.inner = tuple(axis for axis in range(rank - 3, rank) if axis not in nest.long)
     is_small = len(nest.inner) > 1 and prod(nest.shape[k] for k in nest.inner) <= _MOST_PRODUCTS
     return None if is_small else "the matrices are large"
@@ -185,7 +189,7 @@ def _factorisation(nest: Nest, limits: FusionLimits) -> str | None:
     nest.reads = tuple(
         broadcast(x, (*batch, *x.shape[-2:])) for x in nest.node.views[: len(nest.reads)]
     )
-    nest.shape, nest.long = batch, _long_axes(batch, nest.writes)
+    nest.shape, nest.long = batch, _long_axes(batch, nest.writes, limits)
     return None
 
 
@@ -202,16 +206,17 @@ _DESCRIBERS = {
 }
 
 
-def _spread_out(nest: Nest, shape: Shape) -> None:
+def _spread_out(nest: Nest, shape: Shape, limits: FusionLimits) -> None:
     nest.shape = shape
     nest.reads = tuple(broadcast(x, shape) if isinstance(x, View) else x for x in nest.reads)
     nest.writes = tuple(broadcast(x, shape) for x in nest.writes)
-    nest.long = _long_axes(shape, [x for x in (*nest.reads, *nest.writes) if isinstance(x, View)])
+    views = [x for x in (*nest.reads, *nest.writes) if isinstance(x, View)]
+    nest.long = _long_axes(shape, views, limits)
 
 
-def _long_axes(shape: Shape, views: Sequence[View]) -> Shape:
+def _long_axes(shape: Shape, views: Sequence[View], limits: FusionLimits) -> Shape:
     """If none is long, the outermost may still be a batch, whose size must not be in the text."""
-    long = tuple(axis for axis, extent in enumerate(shape) if extent > LONGEST_INNER_AXIS)
+    long = tuple(k for k, n in enumerate(shape) if n > LONGEST_INNER_AXIS or n in limits.changing)
     if long or not shape:
         return long
     largest = max(views, key=lambda x: prod(n for n, s in zip(shape, x.strides) if s))  # noqa: B905

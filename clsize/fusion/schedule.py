@@ -1,8 +1,9 @@
 """From the calls that a function made to the kernels that compute the same."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from clsize.compute.tuned import TunedDevice
@@ -17,6 +18,7 @@ from clsize.source.library import Library
 
 _MINOR_SHARE, _LARGEST_MINOR = 256, 4096
 _FEWEST_TRIPS = 2
+_MOST_SHAPES = 3  # of one loop's trips, for each to have kernels of its own
 
 
 class Entry(NamedTuple):
@@ -78,12 +80,14 @@ class _Scheduler:
 
     def schedule(self) -> Schedule:
         entries: list[Entry] = []
+        changing = _changing_extents(self._sections)
         for nodes, alike in groupby(self._sections, lambda section: section.nodes):
             # The last trip of a loop stores all that the others do, so as to have their kernels.
             trips = [*alike]
             needed = frozenset().union(*map(self._needed_after, trips))
             if (nodes, needed) not in self._units:
-                self._units[nodes, needed] = units_of(nodes, needed, self._limits, self._obstacle)
+                limits = self._limits._replace(changing=changing.get(nodes, frozenset()))
+                self._units[nodes, needed] = units_of(nodes, needed, limits, self._obstacle)
             entries += self._entries(self._units[nodes, needed], trips)
         return Schedule(entries, self._sizes)
 
@@ -173,6 +177,22 @@ class _Scheduler:
         arguments = tuple(map(partial(_restored, renumberings), kernel.arguments))
         sites = tuple(trips[0].sites[k] for k in unit.members)
         return Entry(kernel._replace(arguments=arguments), sites, unit.reason, len(trips))
+
+
+def _changing_extents(sections: Sequence[_Section]) -> dict[Hashable, frozenset[int]]:
+    """For the trips of a loop whose shapes keep changing: the lengths that not all trips have."""
+    loops: defaultdict[Hashable, dict[Hashable, frozenset[int]]] = defaultdict(dict)
+    for section in sections:
+        trips = loops[tuple(section.sites)]
+        if section.nodes not in trips:
+            shapes = (x.shape for node in section.nodes for x in node.views)
+            trips[section.nodes] = frozenset(chain(*shapes)) - {1}
+    changing = {}
+    for trips in loops.values():
+        if len({*trips.values()}) > _MOST_SHAPES:
+            fixed = frozenset.intersection(*trips.values())
+            changing |= {nodes: extents - fixed for nodes, extents in trips.items()}
+    return changing
 
 
 def _restored(trips: Sequence[Renumbering], argument: Any) -> Any:

@@ -166,6 +166,17 @@ def test_a_loop_is_cut_where_least_is_stored(device):
 
 
 @on_both
+def test_trips_whose_rows_get_shorter_share_their_kernels(device):
+    def function(v):
+        for _ in range(40):
+            v = v[:, 1:] * v[:, :-1] + v[:, 1:]
+        return v
+
+    kernels = [x.work for x in entries(device, function, (N, 41))]
+    assert len({x.text for x in kernels if isinstance(x, FusedKernel)}) <= 3
+
+
+@on_both
 def test_the_steps_of_a_stencil_share_their_kernels(device):
     def function(u):
         for _ in range(50):
