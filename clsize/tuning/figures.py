@@ -49,7 +49,9 @@ IMPORT_SECONDS = 0.12  # with the saving of records at exit
 HOT_SECONDS = 0.1  # on the device
 WARM_SECONDS = HOT_SECONDS / 4  # after which a range is saved up for, and remembered
 FIRST_TWIN_SECONDS = 0.7  # on PoCL: starting libclang, an analysis, a build and a trial
-MOST_ADVANCE_SECONDS = 1  # a rerun's first build takes 0.6 s, as it loads PoCL's compiler too
+# A rerun whose kernels took this long may stake this much on a first twin. That one costs more in a
+# rerun, where the program's own builds come from the cache and have not loaded PoCL's compiler.
+LONG_RUN_SECONDS, ADVANCE_SECONDS = 6, 1
 TIMINGS_A_RANGE = 7
 LAUNCHES_IN_A_ROW = 3  # a program that enqueues no more before it waits is not running ahead
 ASKING_SECONDS = 3  # after which a range that is no longer launched gets no more work done

@@ -432,18 +432,19 @@ def test_stored_facts_and_verdicts_grant_nothing(queue, smooth, clock, ran, rest
 
 
 @pytest.mark.parametrize("command", ["the same", "another"])
-def test_only_a_rerun_may_spend_what_its_twins_have_yet_to_save(
+def test_only_a_rerun_may_spend_in_advance(
     smooth, clock, ran, restart, monkeypatch, command
 ):
     smooth.plan()
     for _ in range(20):
         smooth()
     restart()
+    monkeypatch.setattr(figures, "LONG_RUN_SECONDS", 0.5)
     monkeypatch.setattr(sys, "argv", sys.argv if command == "the same" else ["other.py"])
     until(lambda: ran[-1][0], lambda _: smooth())
     assert budget.process.earlier_seconds == pytest.approx(20 * 0.03, rel=0.01)
     assert (0 < budget.process.foreseen < 20 * 0.02) == (command == "the same")
-    assert (0 < budget.process.advance < 20 * 0.02) == (command == "the same")
+    assert (budget.process.advance > 0) == (command == "the same")
 
 
 def test_another_context_builds_the_same_twin(queue, smooth, clock, trials, monkeypatch):

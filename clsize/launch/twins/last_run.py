@@ -41,9 +41,8 @@ class LastRun:
             self.cases = list(cases) if isinstance(cases, list) else []
             self.ran_ahead = entry.choice.get("runs_ahead") is True
             self._is_repeated = entry.choice.get("command") == _command()
-            if self._is_repeated:
-                at_stake = figures.FIRST_TWIN_SAVING * budget.process.earlier_seconds
-                budget.process.advance = min(at_stake, figures.MOST_ADVANCE_SECONDS)
+            if self._is_repeated and budget.process.earlier_seconds >= figures.LONG_RUN_SECONDS:
+                budget.process.advance = figures.ADVANCE_SECONDS
 
     def facts(self, fields: Any, outline: "Outline") -> "Facts | None":
         """Of one of `cases`; None if they do not fit the kernel."""
