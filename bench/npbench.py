@@ -105,7 +105,7 @@ def main():
     parser.add_argument("--peer", default="numpy", choices=["numpy", "cupy"])
     parser.add_argument("--seconds", type=float, default=0.5, help="of timing for each program")
     parser.add_argument("--limit", type=int, default=60, help="seconds for a program's first runs")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     signal.signal(signal.SIGALRM, give_up)
     warnings.simplefilter("ignore")
     names = options.programs or sorted(x.stem for x in options.checkout.glob("bench_info/*.json"))

@@ -46,7 +46,7 @@ cumsum, cumprod = on_array(ops.cumsum), on_array(ops.cumprod)
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements over `axis` are not zero."""
     x = as_array(x)
-    return sum(x if x.dtype.kind == "b" else not_equal(x, 0), axis, keepdims=keepdims)
+    return sum(x.astype(bool, copy=False), axis, keepdims=keepdims)
 
 
 def cumulative_sum(

@@ -188,6 +188,8 @@ def test_these_keep_their_bits_on_a_twin(queue, plain, stored, statements, caplo
     compare(queue, plain, PROGRAM.format(stored=stored, statements=statements, result=result))
     if queue.device.platform.name == "Intel(R) OpenCL":
         assert "may depend on the local size" in caplog.text
+    elif queue.device.platform.name == "NVIDIA CUDA":
+        assert "could change how it rounds" in caplog.text
     else:
         assert "a specialised twin" in caplog.text
     assert capfd.readouterr().err == ""

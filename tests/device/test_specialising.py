@@ -432,9 +432,7 @@ def test_stored_facts_and_verdicts_grant_nothing(queue, smooth, clock, ran, rest
 
 
 @pytest.mark.parametrize("command", ["the same", "another"])
-def test_only_a_rerun_may_spend_in_advance(
-    smooth, clock, ran, restart, monkeypatch, command
-):
+def test_only_a_rerun_may_spend_in_advance(smooth, clock, ran, restart, monkeypatch, command):
     smooth.plan()
     for _ in range(20):
         smooth()

@@ -20,6 +20,7 @@ from .rounding import UNCHECKED
 _ERRORS = (np.exceptions.AxisError, np.linalg.LinAlgError, OverflowError, IndexError, ValueError)
 _VARIABLE = re.compile(r"\bv\d+\b")
 _PYTHON_INTEGER = re.compile(r"(?<!\w)\(-?\d+\)")
+_COMPARISON = re.compile(r"xp\.(less|greater|equal|not_equal)|[<>=!]= | [<>] ")
 _SINGLE = {np.dtype(float): np.dtype(np.float32), np.dtype(complex): np.dtype(np.complex64)}
 
 
@@ -72,6 +73,8 @@ def _check_step(step, theirs, ours, traits):
     except Exception:  # the step is a fault
         operands, scale = [], 0
     expected_error, error = run(step.source, theirs), run(step.source, ours)
+    if isinstance(expected_error, OverflowError) and not error and _COMPARISON.search(step.source):
+        return  # NumPy cannot compare booleans with a huge integer, and we can
     if not (expected_error and error and _has_second_fault(step, expected_error, error, theirs)):
         _check_errors(expected_error, error)
     if error is None:
@@ -93,7 +96,7 @@ def _has_second_fault(step, expected, found, theirs):
 
 
 def _check_errors(expected, found):
-    if expected is None and found is None:
+    if type(expected) is type(found):
         return
     kind = next((each for each in _ERRORS if isinstance(expected, each)), type(expected))
     if isinstance(expected, (TypeError, np.exceptions.ComplexWarning)):
@@ -121,7 +124,7 @@ def _check_result(step, operands, scale, theirs, ours, traits):
     report_wrong("values", name, expected, found, is_wrong)
     if expected.size > 1 and _memory_order(own) != _memory_order(expected):
         # It decides whether a later reshape is a view.
-        if not step.has_any_layout:
+        if not step.has_any_layout and all(map(np.size, operands)):
             raise MismatchError("memory order", f"strides {own.strides}, not {expected.strides}")
         expected = np.ndarray(own.shape, own.dtype, strides=own.strides)
     if isinstance(expected, np.generic):

@@ -80,8 +80,9 @@ def hazards(flow: Flow, device: DeviceDescription) -> Hazards:
             for operand, value in operands:
                 # Hiding the counter of a fixed loop would differ from an original that unrolls it.
                 is_of_loops = all(isinstance(cause, Node) for cause in value.causes)
-                if is_nvidia and guard == "hide" and operation.name in ("/", "%"):
-                    found.withheld |= value.causes  # What it knows of a dividend decides x / 0.
+                is_division = operation.name in ("/", "%")
+                if is_nvidia and is_division and (guard == "hide" or INTERIOR in value.causes):
+                    found.withheld |= value.causes  # What it knows of the operands decides x / 0.
                 elif value.causes and not (guard == "hide" and is_of_loops):
                     found.guard(operand, guard, value.causes)
         _convert_as_scalars(operation, device, found)

@@ -105,6 +105,7 @@ def test_an_argument_stays_a_variable_where_the_original_folds_too():
         ("uchar v = n[i]; v += a[i + r]; n[i] = v;", POCL),
         ("n[i] = (uint)a[i + r];", replace(POCL, vector_bytes=32)),
         ("float t = a[i] * a[r]; if (x > 0) o[i] = t + a[0];", GPU),
+        ("n[i] = n[i] / (x > 0);", NVIDIA),
         ("o[i] = a[i] * a[r] + a[x] * a[y];", NVIDIA),
         ("o[i] = a[i] * a[r] + (x ? a[i - 1] : 0);", NVIDIA),
         ("o[i] = a[i] * a[r] + a[x]; n[i] = a[r] * a[i] > 0;", NVIDIA),
