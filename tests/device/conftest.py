@@ -30,8 +30,8 @@ def restart():
 
 @pytest.fixture
 def empty_store(tmp_path, monkeypatch, restart):
+    restart()  # First, as this saves what earlier tests timed.
     monkeypatch.setenv("CLSIZE_CACHE_DIR", str(tmp_path / "store"))
-    restart()
     yield
     restart()
 
