@@ -187,7 +187,7 @@ def _changing_extents(sections: Sequence[_Section]) -> dict[Hashable, frozenset[
         if section.nodes not in trips:
             shapes = (x.shape for node in section.nodes for x in node.views)
             trips[section.nodes] = frozenset(chain(*shapes)) - {1}
-    changing = {}
+    changing: dict[Hashable, frozenset[int]] = {}
     for trips in loops.values():
         if len({*trips.values()}) > _MOST_SHAPES:
             fixed = frozenset.intersection(*trips.values())
