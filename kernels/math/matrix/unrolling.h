@@ -6,8 +6,11 @@
 #define UNROLL_OUTER ALWAYS_UNROLL
 #else
 // From version 21, LLVM looks for checksums by following every path through a loop's recurrence. A
-// running maximum doubles the paths at each turn, so thirty unrolled turns take it for ever.
-#if __clang_major__ >= 21 && !NVIDIA
+// running maximum doubles the paths at each turn, so thirty unrolled turns take it for ever. And
+// Intel's runtime miscompiles a loop with barriers that is unrolled in part.
+#if __clang_major__ >= 21 && !NVIDIA && GROUP > 1
+#define UNROLL NEVER_UNROLL
+#elif __clang_major__ >= 21 && !NVIDIA
 #define UNROLL UNROLL_BY(2)
 #else
 #define UNROLL
