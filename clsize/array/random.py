@@ -17,6 +17,13 @@ __all__ = ["Generator", "RandomState"]
 _STATE = ("get_state", "set_state")
 
 
+def _shuffle(numpys: Any, x: Any, *args: Any, **options: Any) -> None:
+    if isinstance(x, list):  # the host route would shuffle a new list, of NumPy's arrays
+        numpys(x, *args, **options)
+    else:
+        host.run(Array, "random.shuffle", numpys, (x, *args), options)
+
+
 def _drawing(base: type) -> dict[str, Any]:
     """The methods of `base`. They call one another, so they run on a plain instance of it."""
 
@@ -25,6 +32,8 @@ def _drawing(base: type) -> dict[str, Any]:
             plain = getattr(self._plain, name)
             if name in _STATE:
                 return plain(*args, **options)
+            if name == "shuffle":
+                return _shuffle(plain, *args, **options)
             return host.run(Array, f"random.{name}", plain, args, options)
 
         draw.__name__, draw.__doc__ = name, getattr(base, name).__doc__
@@ -69,6 +78,11 @@ class RandomState(_OldDrawing):  # type: ignore[misc]
 
 __getattr__ = complete(globals(), np.random)
 get_state, set_state = np.random.get_state, np.random.set_state
+
+
+def shuffle(x: Any) -> None:
+    """As `numpy.random.shuffle`."""
+    _shuffle(np.random.shuffle, x)
 
 
 def default_rng(seed: Any = None) -> Generator:
