@@ -309,9 +309,7 @@ class Array(HostValue):
         if type not in (None, Array):
             raise ArgumentTypeError(f"a device's array cannot be viewed as a {type.__name__}")
         own = self.dtype if dtype is None or dtype is Array else np.dtype(dtype)
-        if chosen_type(own, None, self._queue) != own:
-            raise ArgumentTypeError("a device's array cannot be viewed in another byte order")
-        return shapes.reinterpreted(self, own)
+        return shapes.reinterpreted(self, chosen_type(own, None, self._queue))
 
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         """Give this array a new shape, cut short or filled up with zeros."""
@@ -391,18 +389,22 @@ class Array(HostValue):
         if self._access is not Access.SCALAR:
             self[...] = value
 
-    def item(self, *index: int) -> Any:
+    def item(self, *index: Any) -> Any:
         """Wait for one element, and return it as a Python number.
 
         `index` is a number for each axis, one number that counts in C order, or nothing if there
         is only one element.
         """
-        if index:
+        if index := (index[0] if len(index) == 1 and type(index[0]) is tuple else index):
             return (self.reshape(-1) if len(index) == 1 else self)[index].item()
         if self.size != 1:
             raise ArgumentError(f"an array of shape {self.shape} is not a single number")
         values = current_values(self)
         return (download(self) if values is None else values).item()
+
+    def is_integer(self) -> bool:
+        """Wait for a scalar, and say whether it is a whole number."""
+        return float(self).is_integer()
 
     def tolist(self) -> Any:
         """Wait for the elements, and return them as nested lists."""
@@ -510,6 +512,9 @@ class Array(HostValue):
 
     def __trunc__(self) -> int:
         return int(self._number())
+
+    def __bytes__(self) -> bytes:
+        return bytes(download(self)[()])
 
     def __index__(self) -> int:
         if isinstance(self._host, np.integer) and active.allows_host:

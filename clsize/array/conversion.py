@@ -159,10 +159,10 @@ def _converted(x: V, queue: cl.CommandQueue, dtype: Any, copy: bool | None) -> V
 
 def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
     arrays = alike(items if device is None else [convert(kind, x, None, device) for x in items])
-    if len({x.shape for x in arrays}) > 1:
-        raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     first = arrays[0]
     dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first._queue)
+    if len({x.shape for x in arrays}) > 1:
+        raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     if len(arrays) * first.size <= SMALL and all(current_values(x) is not None for x in arrays):
         parts = [download(x)[()] if isinstance(x, Value) else x for x in items]
         return _from_host(kind, parts, dtype, first._queue, True)
@@ -182,7 +182,7 @@ def _from_host(kind: type[V], obj: Any, dtype: Any, queue: Any, copy: bool | Non
         obj = np.asarray(obj, chosen_type(dtype, None, queue))  # it checks that each number fits
     values = obj if type(obj) is np.ndarray else np.asarray(as_operand(obj, "the input"))
     if dtype is None and not (is_python or isinstance(obj, np.generic)):
-        dtype = values.dtype
+        dtype = values.dtype if values.dtype.isnative else values.dtype.newbyteorder()
     dtype = chosen_type(dtype, values.dtype, queue)
     if copy is not False:
         if values.size <= SMALL and target_of(queue).takes_small_calls:

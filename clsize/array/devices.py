@@ -9,7 +9,7 @@ from clsize.compute.targets import target_of
 from clsize.device.devices import candidate_devices, known_fault
 from clsize.device.queues import default_queue, shared_queue
 from clsize.graph.values import Value
-from clsize.model import ArgumentError
+from clsize.model import ArgumentError, NoKernelError
 from clsize.ops.dtypes import DType, supported
 
 Device = cl.CommandQueue | cl.Device | None
@@ -48,6 +48,8 @@ def chosen_type(dtype: Any, default: Any, queue: cl.CommandQueue) -> DType:
     if dtype is None or dtype is float or dtype is complex:
         dtype = narrowed(default if dtype is None else dtype, queue)
     checked = supported(dtype)
+    if not np.dtype(dtype).isnative:
+        raise NoKernelError(f"a device holds numbers in its own byte order, not as {dtype}")
     target_of(queue).check_dtype(checked)
     return checked
 

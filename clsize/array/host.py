@@ -165,7 +165,7 @@ def as_ours(kind: type[Value], queue: Any, result: Any, pairs: Pairs, out: Any =
     for x, values in pairs:
         if result is values:
             is_out = x is out or (type(out) is tuple and any(x is each for each in out))
-            return x if x is not values or is_out else _new_array(kind, queue, result.copy("K"))
+            return x if x is not values or is_out else _copied(kind, queue, result)
     if result.base is None:
         return _new_array(kind, queue, result)
     for x, values in pairs:
@@ -176,8 +176,15 @@ def as_ours(kind: type[Value], queue: Any, result: Any, pairs: Pairs, out: Any =
     else:
         if result.flags.forc and not _is_borrowed(result):
             return _new_array(kind, queue, result)
-    copy = result.copy("K")
-    copy.flags.writeable = result.flags.writeable
+    return _copied(kind, queue, result, result.flags.writeable)
+
+
+def _copied(kind: type[Value], queue: Any, values: Any, is_writable: bool = True) -> Any:
+    """What stays NumPy's is not copied: it may be a view that is written to, or a mapped file."""
+    if type(values) is not np.ndarray or values.dtype not in _TYPES:
+        return values
+    copy = values.copy("K")
+    copy.flags.writeable = is_writable
     return _new_array(kind, queue, copy)
 
 
