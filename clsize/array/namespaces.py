@@ -35,7 +35,9 @@ _NUMPYS_OWN = """
     format_float_scientific frompyfunc get_include get_printoptions getbufsize geterr geterrcall
     info issubdtype iterable mintypecode printoptions promote_types set_printoptions setbufsize
     seterrcall show_config show_runtime test typename"""
-_READERS = "array2string array_repr array_str save savetxt savez savez_compressed"
+_READERS = """
+    array2string array_repr array_str assert_almost_equal assert_equal save savetxt savez
+    savez_compressed"""
 """These are asked for the values on the host, as `numpy.asarray` is."""
 
 # They read no elements, or the standard defines them otherwise than NumPy does.
@@ -107,7 +109,7 @@ _WORK = {
     **_each("arange", _size_of_range),
     **_each("linspace logspace", _size_of_steps),
     **_each("convolve correlate kron meshgrid outer", _size_of_pairs),
-    **_each("clip isclose where", broadcast_size),
+    **_each("around clip isclose round where", broadcast_size),
     **_each("dot inner matmul matvec tensordot vecmat", product_size),
     **_each("einsum", _size_of_einsum),
     **_each("cholesky cond det eig eigh eigvals eigvalsh inv lstsq pinv qr", _size_of_stack),
@@ -185,10 +187,19 @@ def mirror(name: str, *submodules: ModuleType) -> ModuleType:
     def find(attribute: str) -> Any:
         if attribute.startswith("_") and attribute != "__all__":
             raise AttributeError(attribute)
-        return getattr(import_module(f"numpy.{name}"), attribute)
+        found = getattr(import_module(f"numpy.{name}"), attribute)
+        return _reader(found) if attribute in _READERS.split() else found
 
     vars(module).update(__getattr__=find, __path__=[])
     return module
+
+
+def nditer(op: Any, *args: Any, **options: Any) -> Any:
+    """As `numpy.nditer`, by the host route. Only on a CPU do its writes reach the arrays."""
+    for x in host.operands_in(Array, [op], {}).values():
+        if type(x) is Array:
+            x._place()  # now, since the iterator would not follow a later move
+    return host.run(Array, "nditer", np.nditer, (op, *args), options)
 
 
 class Indexer:

@@ -2,6 +2,9 @@
 
 import operator
 from collections.abc import Callable
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -25,15 +28,23 @@ from clsize.model import NoKernelError
 
 Operator = Callable[[Any, Any], Any]
 
+_WITH_OWN_RULES = (np.matrix, np.ma.MaskedArray, Decimal, Fraction, timedelta)
 
-def _operator(on_host: Any, on_device: Any, work: Work = broadcast_size) -> Operator:
+
+def _operator(
+    on_host: Any, on_device: Any, work: Work = broadcast_size, is_in_place: bool = False
+) -> Operator:
     def method(x: Value, other: Any) -> Any:
         try:
             if type(other) is type(x) or type(other) in NUMBERS:
                 return on_device(x, other)
-            if isinstance(other, (np.matrix, np.ma.MaskedArray)):  # with rules of their own
+            if isinstance(other, _WITH_OWN_RULES):
                 raise NoKernelError(f"no kernel takes a {type(other).__name__}")
-            return on_device(x, other) if isinstance(other, OPERANDS) else NotImplemented
+            if isinstance(other, OPERANDS):
+                return on_device(x, other)
+            if is_in_place and hasattr(other, "__array__") and x._access is not Access.SCALAR:
+                return method(x, np.asarray(other))  # or Python would only rebind the name
+            return NotImplemented
         except NoKernelError as error:
             cause = error
         return host.run(type(x), "this operator", on_host, (x, other), {}, cause)
@@ -58,7 +69,7 @@ def arithmetic(name: str, function: Any, plain: Any = None) -> tuple[Operator, O
     return (
         _operator(on_host, plain or function, work),
         _operator(reflected, plain if name == "mul" else _swapped(function), work),
-        _operator(in_place, updated, work),
+        _operator(in_place, updated, work, is_in_place=True),
     )
 
 

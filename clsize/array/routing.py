@@ -7,13 +7,12 @@ from math import inf
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy import matrix
 
 from clsize.array import host
 from clsize.array.libraries import call_for_library, calling_module, needs_numpys
-from clsize.array.small_calls import Work, attempt, largest_size
+from clsize.array.small_calls import Work, attempt, broadcast_size, largest_size
 from clsize.compute.targets import target_of
-from clsize.graph.values import Value
+from clsize.graph.values import NUMBERS, Value
 from clsize.model import NoKernelError
 
 Function = Callable[..., Any]
@@ -46,15 +45,22 @@ def routed(
     @wraps(ours)
     def function(*args: Any, **options: Any) -> Any:
         first: Any = args[0] if args else None
+        if (  # Python's own code and pandas need a number from `sqrt(2)`
+            type(first) in NUMBERS
+            and work is broadcast_size
+            and NUMBERS.issuperset(map(type, (*args, *options.values())))
+            and isinstance(result := numpys(*args, **options), np.generic)
+        ):
+            return result
         own = kind or type(first)
         if when_small and (type(first) is not own or target_of(first._queue).takes_small_calls):
             result = attempt(own, when_small, work, args, options)
             if result is not NotImplemented:
                 return result
         try:
-            for x in args:
-                if type(x) is matrix:
-                    raise NoKernelError("a numpy.matrix has rules of its own; use asarray")
+            for given in map(type, args):
+                if given is not own and _has_own_rules(given):
+                    raise NoKernelError(f"a {given.__name__} has rules of its own; use asarray")
             if len(args) <= most and (not options or keywords.issuperset(options)):
                 return ours(*args, **options)
             positional, named = _in_our_terms(numpys, most, keywords, args, options)
@@ -68,6 +74,13 @@ def routed(
         return host.run(own, name, numpys, args, options, cause)
 
     return function
+
+
+@cache
+def _has_own_rules(kind: type) -> bool:
+    """Whether NumPy lets it decide, as a matrix does a product and a Series what NaN means."""
+    is_plain = kind is np.ndarray or issubclass(kind, (Value, np.memmap))
+    return hasattr(kind, "__array_ufunc__") and not is_plain
 
 
 def on_host(kind: type[Value] | None, name: str, numpys: Function) -> Function:

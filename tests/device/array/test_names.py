@@ -27,8 +27,8 @@ ARGUMENTS = """
 # These take dates, text or files, leave the elements unset, or have tests of their own.
 UNSWEPT = """
     busday_count busday_offset datetime_as_string is_busday isnat fromfile fromregex fromstring
-    genfromtxt load loadtxt save savetxt savez savez_compressed nested_iters empty empty_like
-    errstate seterr finfo iinfo asmatrix roll unique_values"""
+    genfromtxt load loadtxt save savetxt savez savez_compressed nditer nested_iters empty
+    empty_like errstate seterr finfo iinfo asmatrix roll unique_values"""
 
 
 def functions(numpys, ours):
