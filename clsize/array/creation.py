@@ -20,7 +20,7 @@ from clsize.array.ufuncs import where
 from clsize.array.wrapping import as_array, as_arrays, asarray
 from clsize.compute.functions import traced
 from clsize.graph.views import diagonals
-from clsize.model import ArgumentError
+from clsize.model import ArgumentError, NoKernelError
 from clsize.ops.memory_order import order_of_copy
 
 __all__ = [
@@ -119,6 +119,8 @@ def arange(
     queue = queue_for(device)
     given = (0, start, step) if stop is None else (start, stop, step)
     start, stop, step = (_on_host(1 if each is None else each) for each in given)
+    if any(np.asarray(each).dtype.kind not in "biufc" for each in (start, stop, step)):
+        raise NoKernelError("on the device, arange takes numbers of up to 64 bits")
     own = np.result_type(np.int64, *map(np.asarray, (start, stop, step)))
     wide, dtype = own if dtype is None else np.dtype(dtype), chosen_type(dtype, own, queue)
     if not step:

@@ -139,15 +139,16 @@ def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None)
 
 def fftfreq(n: int, d: Any = 1.0, device: Device = None, *, dtype: Any = None) -> Array:
     """The frequency of each element of the transform of `n` samples that are `d` apart."""
-    return _frequencies(np.fft.fftfreq(n, np.asarray(d)[()]), dtype, device)
+    return _frequencies(np.fft.fftfreq, n, d, dtype, device)
 
 
 def rfftfreq(n: int, d: Any = 1.0, device: Device = None, *, dtype: Any = None) -> Array:
     """As `fftfreq`, for `rfft`."""
-    return _frequencies(np.fft.rfftfreq(n, np.asarray(d)[()]), dtype, device)
+    return _frequencies(np.fft.rfftfreq, n, d, dtype, device)
 
 
-def _frequencies(values: Any, dtype: Any, device: Device) -> Array:
+def _frequencies(numpys: Any, n: Any, d: Any, dtype: Any, device: Device) -> Array:
+    values = numpys(np.asarray(n)[()], np.asarray(d)[()])
     return asarray(values, float if dtype is None else dtype, device=device)
 
 

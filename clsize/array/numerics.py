@@ -20,7 +20,7 @@ from clsize.array.statistics import diff
 from clsize.array.stride_tricks import sliding_window_view
 from clsize.array.wrapping import as_array, as_arrays
 from clsize.graph.values import Access
-from clsize.graph.views import with_access
+from clsize.graph.views import sliced, with_access
 from clsize.model import ArgumentError, NoKernelError
 from clsize.ops.arguments import Axes, one_axis
 
@@ -197,16 +197,11 @@ def _slope(f: Array, axis: int, spacing: Any, edge_order: int) -> Array:
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Array:
     """The integral along `axis` by the trapezoidal rule."""
     y = as_array(y)
-    axis = one_axis(axis, y.ndim)
+    along = one_axis(axis, y.ndim)
     if x is not None:
-        x = like(y, x)
-        dx = (
-            diff(x, axis=axis - y.ndim)
-            if x.ndim > 1
-            else reshape(diff(x), (-1, *[1] * (y.ndim - 1 - axis)))
-        )
-    before = (slice(None),) * axis
-    return (dx * (y[(*before, slice(1, None))] + y[(*before, slice(-1))]) / 2.0).sum(axis)
+        x, after = like(y, x), (1,) * (y.ndim - 1 - along)
+        dx = diff(x, axis=axis) if x.ndim > 1 else reshape(diff(x), (-1, *after))
+    return (dx * (sliced(y, along, 1, None) + sliced(y, along, 0, -1)) / 2.0).sum(axis)
 
 
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Array:

@@ -17,7 +17,7 @@ from clsize.array.statistics import diff
 from clsize.array.wrapping import as_array
 from clsize.graph.values import Access
 from clsize.graph.views import restrided, with_access
-from clsize.model import ArgumentError
+from clsize.model import ArgumentError, NoKernelError
 
 __all__ = [
     "nonzero", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values", "where",
@@ -52,12 +52,16 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     With only the condition it is `nonzero`, as in NumPy. Otherwise it does not wait.
     """
     if (x1 is None) != (x2 is None):
-        raise ArgumentError("give both x1 and x2, or neither")
+        raise _OneChoiceError("give both x1 and x2, or neither")
     if x1 is None:
         return nonzero(condition)
     if Array not in (type(x1), type(x2)):
         condition = as_array(condition)
     return with_access(ufuncs.where(condition, x1, x2), Access.WRITABLE)
+
+
+class _OneChoiceError(ArgumentError, NoKernelError):
+    """The other choice is missing, or is None, which NumPy takes as an object."""
 
 
 class _Runs:

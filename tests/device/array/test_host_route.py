@@ -58,6 +58,14 @@ SCRIPTS = [
     "m.T.view('u1')",
     "v = m[:]; v.shape = 3, 2; v[0] = 0; r = [v, m]",
     "a = np.ndarray((2, 3), 'f'); a[:] = m; a.resize(2, 4); r = a",
+    "h = np.zeros(4, 'f2'); np.reshape(h, (2, 2))[0] = 1; np.asanyarray(h)[3] = 2; r = h",
+    "r = [f.astype('>f4'), np.zeros(2, '>i2'), np.arange(2, dtype='>i2'), np.array(f, '>f4')]",
+    "r = [bytes(i), bytes(i[2]), f[0].is_integer(), f[1].is_integer(), m.item((1, 0))]",
+    "r = np.arange(np.datetime64('2020'), np.datetime64('2022'))",
+    "r = [np.where(f > 0, f, None), np.array([f, f[:2]], object).shape]",
+    "import datetime, fractions; r = [i * datetime.timedelta(1), i + fractions.Fraction(1, 2)]",
+    "np.testing.assert_equal(m, m + 0); r = np.fft.fftfreq(i[2], np.float32(1)).astype('f')",
+    "r = np.trapezoid(f, m)",
     "f.flags.writeable = False; f[1:][0] = 1",
     "r = np.asarray([x.flags[k] for x in (m, m.T, m[:, 1], m.diagonal()) for k in 'CFW'])",
     "r = np.asarray([np.isscalar(f[0]), np.isscalar(f), np.may_share_memory(m, m.T)])",
@@ -156,6 +164,28 @@ def test_an_unknown_mode_is_refused(rig, monkeypatch):
         xp.i0(x)
 
 
+def test_a_mapped_file_is_written_to(host_rig, tmp_path):
+    xp.save(path := tmp_path / "zeros.npy", xp.zeros(2))
+    xp.load(path, mmap_mode="r+")[0] = 7
+    assert xp.load(path).tolist() == [7, 0]
+
+
+def test_nditer_writes_in_shared_memory(host_rig):
+    x = xp.ones((2, 2))
+    for element in xp.nditer(x, op_flags=["readwrite"]):
+        element += x[0, 0]
+    assert x.tolist() == [[2, 3], [3, 3]]
+
+
+def test_a_series_keeps_its_own_rules(either_rig):
+    series = pytest.importorskip("pandas").Series([1, np.nan, 4], list("abc"), "f")
+    assert xp.mean(series) == 2.5 and xp.sqrt(series)["c"] == 2
+    assert series.map(xp.exp).dtype == series.map(lambda v: xp.round(v, 1)).dtype == float
+    x = alias = xp.array(series)
+    x += series
+    assert x is alias and x[2] == 8
+
+
 def test_a_view_that_no_device_can_hold_is_refused(either_rig):
     with pytest.raises(TypeError, match="view as a matrix"):
         xp.asmatrix(either_rig.put(np.eye(2, dtype=np.float32)))
@@ -213,8 +243,10 @@ def draws(random):
     rng.random(out=(filled := rng.normal(deck, 2)))
     old.randn(1)  # which leaves half of a pair
     copies = pickle.loads(pickle.dumps(rng)), copy.deepcopy(old), rng.spawn(1)[0]
+    rows = [*random.rand(4, 2)]
+    random.shuffle(rows), rng.shuffle(rows), old.shuffle(rows)
     results = [random.randn(2, 3), random.randint(9, size=3), rng.choice(deck, 4), old.rand(2)]
-    return [*results, deck, filled, *(each.standard_normal(2) for each in copies)]
+    return [*results, *rows, deck, filled, *(each.standard_normal(2) for each in copies)]
 
 
 @pytest.mark.filterwarnings("ignore:random")
