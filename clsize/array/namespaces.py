@@ -152,6 +152,8 @@ def _function(label: str, ours: Function | None, numpys: Any) -> Function:
     name = label.rpartition(".")[2]
     if name in _READERS.split():
         return _reader(numpys)
+    if name == "frombuffer":
+        return _frombuffer
     if ours is None:
         return on_host(Array, label, numpys)
     if name == "asarray":  # it promises an array of the device, or an error
@@ -159,6 +161,13 @@ def _function(label: str, ours: Function | None, numpys: Any) -> Function:
     when_small = None if name in _NEVER_SMALL.split() else _WHEN_SMALL.get(name, numpys)
     work = _WORK.get(name, broadcast_size if isinstance(numpys, np.ufunc) else largest_size)
     return routed(Array, label, ours, numpys, when_small, work)
+
+
+def _frombuffer(buffer: Any, *args: Any, **options: Any) -> Any:
+    """As `numpy.frombuffer`. The array of a buffer that may change is NumPy's, which shares it."""
+    if isinstance(buffer, (bytes, Array)):
+        return host.run(Array, "frombuffer", np.frombuffer, (buffer, *args), options)
+    return np.frombuffer(buffer, *args, **options)
 
 
 def _reader(numpys: Function) -> Function:

@@ -66,6 +66,7 @@ SCRIPTS = [
     "import datetime, fractions; r = [i * datetime.timedelta(1), i + fractions.Fraction(1, 2)]",
     "np.testing.assert_equal(m, m + 0); r = np.fft.fftfreq(i[2], np.float32(1)).astype('f')",
     "r = np.trapezoid(f, m)",
+    "data = bytearray(8); np.frombuffer(data, 'f')[1] = 2; r = np.frombuffer(bytes(data), 'f')",
     "f.flags.writeable = False; f[1:][0] = 1",
     "r = np.asarray([x.flags[k] for x in (m, m.T, m[:, 1], m.diagonal()) for k in 'CFW'])",
     "r = np.asarray([np.isscalar(f[0]), np.isscalar(f), np.may_share_memory(m, m.T)])",
