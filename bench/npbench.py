@@ -65,6 +65,12 @@ class Program:
         )
 
 
+def uploaded(values):
+    x = xp.asarray(values)
+    x[(slice(1),) * x.ndim + (...,)].copy()  # NVIDIA's driver uploads a buffer at its first use
+    return x
+
+
 def tools(library):
     """How to put an array on the device, and how to wait for the device."""
     if library == "cupy":
@@ -72,7 +78,7 @@ def tools(library):
 
         return cupy.asarray, cupy.cuda.Device().synchronize
     if library == "clsize":
-        return xp.asarray, xp.__array_namespace_info__().default_device().finish
+        return uploaded, xp.__array_namespace_info__().default_device().finish
     return np.copy, lambda: None
 
 

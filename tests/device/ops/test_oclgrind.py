@@ -21,7 +21,7 @@ program.build().k(queue, (2,), (2,), cl.Buffer(queue.context, cl.mem_flags.READ_
 """
 
 
-def findings(tmp_path, *arguments):
+def findings(tmp_path, *arguments, options=()):
     log = tmp_path / "oclgrind.log"
     # The wheel's own loader finds Oclgrind as it finds any driver.
     library = (
@@ -29,7 +29,15 @@ def findings(tmp_path, *arguments):
     )
     (tmp_path / "oclgrind.icd").write_text(f"{library}\n")
     environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "PYOPENCL_CTX": "oclgrind"}
-    command = ["oclgrind", "--data-races", "--uniform-writes", "--log", log, sys.executable]
+    command = [
+        "oclgrind",
+        "--data-races",
+        "--uniform-writes",
+        *options,
+        "--log",
+        log,
+        sys.executable,
+    ]
     done = subprocess.run([*command, *arguments], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return log.read_text()
@@ -39,7 +47,13 @@ def test_a_race_would_be_found(tmp_path):
     assert "data race" in findings(tmp_path, "-c", RACE)
 
 
-@pytest.mark.parametrize("file", ["ops/test_variants.py", "array/test_fused_kernels.py"])
-def test_every_kernel_is_clean(tmp_path, file):
-    tests = Path(__file__).parents[1] / file
-    assert findings(tmp_path, "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests) == ""
+def test_every_kernel_is_clean(tmp_path):
+    variants = Path(__file__).with_name("test_variants.py")
+    assert findings(tmp_path, "-m", "pytest", "-qx", "-p", "no:cacheprovider", variants) == ""
+
+
+def test_fused_kernels_are_clean(tmp_path):
+    tests = Path(__file__).parents[1] / "array" / "test_fused_kernels.py"
+    options = "--build-options", "-cl-opt-disable"  # the optimiser calls what Oclgrind lacks
+    arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests
+    assert findings(tmp_path, *arguments, options=options) == ""
