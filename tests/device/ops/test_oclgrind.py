@@ -54,6 +54,7 @@ def test_every_kernel_is_clean(tmp_path):
 
 def test_fused_kernels_are_clean(tmp_path):
     tests = Path(__file__).parents[1] / "array" / "test_fused_kernels.py"
-    options = "--build-options", "-cl-opt-disable"  # the optimiser calls what Oclgrind lacks
+    # Oclgrind cannot interpret some of what its optimiser and inliner make.
+    options = "--build-options", "-cl-opt-disable -Dalways_inline=unused"
     arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests
     assert findings(tmp_path, *arguments, options=options) == ""
