@@ -73,7 +73,7 @@ transpose = permute_dims
 true_divide = divide
 
 ndarray = Array
-nditer, vectorize = namespaces.nditer, namespaces.Vectorize
+nditer, vectorize = namespaces.iterator(_numpy.nditer), namespaces.Vectorize
 r_, c_, mgrid, ogrid = map(namespaces.Indexer, ("r_", "c_", "mgrid", "ogrid"))
 lib = namespaces.mirror("lib", stride_tricks)
 exceptions, ma, polynomial, testing, typing = map(

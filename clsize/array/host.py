@@ -122,6 +122,12 @@ def _replaced(x: Any, by_id: dict[int, Any]) -> Any:
     return by_id.get(id(x), x)
 
 
+def is_shared(x: Value) -> bool:
+    """Whether NumPy is given the array's own memory."""
+    x._memory.settle("a call runs on the host")
+    return transfers.shares_host_memory(x._queue) and isinstance(x._memory.buffer, cl.Buffer)
+
+
 def _on_host(operands: dict[int, Value]) -> tuple[dict[int, Any], list[tuple[Value, Any]]]:
     """NumPy's array for each operand's key, and the writable ones that are only copies.
 
@@ -131,10 +137,9 @@ def _on_host(operands: dict[int, Value]) -> tuple[dict[int, Any], list[tuple[Val
     distant: dict[Any, dict[int, Value]] = {}
     for key, x in operands.items():
         if (own := current_values(x)) is None:
-            x._memory.settle("a call runs on the host")
             if not x.size:
                 own = np.empty(x.shape, x.dtype)
-            elif transfers.shares_host_memory(x._queue) and isinstance(x._memory.buffer, cl.Buffer):
+            elif is_shared(x):
                 own = transfers.mapped_to_host(x)
             else:
                 distant.setdefault(x._memory, {})[key] = x

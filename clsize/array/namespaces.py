@@ -29,6 +29,8 @@ from clsize.array.small_calls import (
     unless_infinite,
 )
 from clsize.array.ufunc_methods import add_methods
+from clsize.graph.views import with_layout
+from clsize.model import NoKernelError
 
 _NUMPYS_OWN = """
     base_repr binary_repr broadcast_shapes datetime_data format_float_positional
@@ -152,6 +154,8 @@ def _function(label: str, ours: Function | None, numpys: Any) -> Function:
     name = label.rpartition(".")[2]
     if name in _READERS.split():
         return _reader(numpys)
+    if name == "nested_iters":
+        return iterator(numpys)
     if name == "frombuffer":
         return _frombuffer
     if ours is None:
@@ -203,12 +207,31 @@ def mirror(name: str, *submodules: ModuleType) -> ModuleType:
     return module
 
 
-def nditer(op: Any, *args: Any, **options: Any) -> Any:
-    """As `numpy.nditer`, by the host route. Only on a CPU do its writes reach the arrays."""
-    for x in host.operands_in(Array, [op], {}).values():
-        if type(x) is Array:
-            x._place()  # now, since the iterator would not follow a later move
-    return host.run(Array, "nditer", np.nditer, (op, *args), options)
+def iterator(numpys: Function) -> Function:
+    """For `nditer` and its like, which may write to their operands after they have returned."""
+
+    def function(op: Any, *args: Any, **options: Any) -> Any:
+        operands = [*op] if isinstance(op, (list, tuple)) else [op]
+        copied = [k for k, x in enumerate(operands) if _is_copied(x)]
+        for k in copied:  # so that NumPy refuses writes, which would be lost
+            operands[k] = with_layout(operands[k], operands[k]._layout, is_writable=False)
+        try:
+            return host.run(Array, numpys.__name__, numpys, (operands, *args), options)
+        except ValueError as error:
+            if copied and "read-only" in str(error):
+                raise NoKernelError(
+                    f"{numpys.__name__} cannot write to this device's arrays; use numpy.asarray(x)"
+                ) from None
+            raise
+
+    function.__doc__ = numpys.__doc__
+    return function
+
+
+def _is_copied(x: Any) -> bool:
+    """Whether the host route gives NumPy only a copy of it."""
+    # This also places it in the device's memory, as an iterator would not follow a later move.
+    return type(x) is Array and not host.is_shared(x)
 
 
 class Indexer:

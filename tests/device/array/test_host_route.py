@@ -178,6 +178,16 @@ def test_nditer_writes_in_shared_memory(host_rig):
     assert x.tolist() == [[2, 3], [3, 3]]
 
 
+@pytest.mark.filterwarnings("ignore:.*runs in NumPy")
+def test_an_iterator_over_a_copy_reads_and_refuses_to_write(distant_rig):
+    x = xp.arange(6.0).reshape(2, 3)
+    assert [a * b for a, b in xp.nditer([x, x[0]])] == [0, 1, 4, 0, 4, 10]
+    with pytest.raises(TypeError, match="nditer cannot write"):
+        xp.nditer(x, op_flags=["readwrite"])
+    with pytest.raises(TypeError, match="nested_iters cannot write"):
+        xp.nested_iters(x, [[0], [1]], op_flags=["readwrite"])
+
+
 def test_a_series_keeps_its_own_rules(either_rig):
     series = pytest.importorskip("pandas").Series([1, np.nan, 4], list("abc"), "f")
     assert xp.mean(series) == 2.5 and xp.sqrt(series)["c"] == 2
