@@ -5,6 +5,7 @@ This module and the others below `array_object.py` make arrays of the class that
 
 import operator
 from collections.abc import Iterable, Sequence
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.dtypes import DType, supported
 
 _PYTHON_DATA = (bool, int, float, complex, list, tuple, range)
+_LISTS = (list, tuple)
 _SPARSE_BYTES = 2**16  # gaps of up to this much are fetched too, which saves a kernel
 
 
@@ -50,8 +52,20 @@ def convert(
 
 
 def holds_arrays(obj: Any) -> bool:
-    """Whether it is a list of device arrays. NumPy fetches those of deeper lists one by one."""
-    return isinstance(obj, (list, tuple)) and any(isinstance(each, Value) for each in obj)
+    """Whether it is a list of device arrays, or a table of them. NumPy fetches any others."""
+    return isinstance(obj, _LISTS) and any(isinstance(each, Value) for each in _cells(obj)[1])
+
+
+def _cells(items: Any) -> tuple[Shape, Any]:
+    """The shape of nested lists, as deep as they have one length, and what is there."""
+    shape: Shape = (len(items),)
+    while (
+        items
+        and len(shape) < MOST_AXES
+        and all(isinstance(x, _LISTS) and len(x) == len(items[0]) for x in items)
+    ):
+        shape, items = (*shape, len(items[0])), [*chain.from_iterable(items)]
+    return shape, items
 
 
 def like(x: V, obj: Any, dtype: Any = None) -> V:
@@ -158,6 +172,7 @@ def _converted(x: V, queue: cl.CommandQueue, dtype: Any, copy: bool | None) -> V
 
 
 def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
+    shape, items = _cells(items)
     arrays = alike(items if device is None else [convert(kind, x, None, device) for x in items])
     first = arrays[0]
     dtype = chosen_type(dtype, np.result_type(*{x.dtype for x in arrays}), first._queue)
@@ -165,14 +180,15 @@ def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
         raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     if len(arrays) * first.size <= SMALL and all(current_values(x) is not None for x in arrays):
         parts = [download(x)[()] if isinstance(x, Value) else x for x in items]
-        return _from_host(kind, parts, dtype, first._queue, True)
-    result: V = allocate_like(first, (len(arrays), *first.shape), dtype)
-    for index, (item, x) in enumerate(zip(items, arrays, strict=True)):
+        values = np.asarray(parts, dtype).reshape(*shape, *first.shape)
+        return _from_host(kind, values, dtype, first._queue, True)
+    result: V = allocate_like(first, (*shape, *first.shape), dtype)
+    for index, item, x in zip(product(*map(range, shape)), items, arrays, strict=True):
         # As in NumPy, a number is checked against the type, and so is a scalar if that is signed.
         is_scalar = isinstance(item, np.generic) or x._access is Access.SCALAR
         if is_scalar and dtype.kind == "i" and not np.can_cast(x.dtype, dtype):
             item = download(x).item()
-        ops.fill(view(result, operator.getitem, (index, ...)), item if np.isscalar(item) else x)
+        ops.fill(view(result, operator.getitem, (*index, ...)), item if np.isscalar(item) else x)
     return result
 
 

@@ -23,7 +23,7 @@ def sort_on_host(sort: Sort, axis: int, x: NDArray[Any]) -> list[NDArray[Any]]:
 
 def _values(x: NDArray[Any], axis: int) -> NDArray[Any]:
     """Of real numbers, only zeros and NaNs can be equal and yet differ."""
-    result = np.sort(x, axis, stable=x.dtype.kind == "c")
+    result = np.sort(x, axis, stable=x.dtype.kind == "c" or x.itemsize == 1)  # bytes go by radix
     if x.dtype.kind == "f":
         before, after = (np.moveaxis(each, axis, -1) for each in (x, result))
         if (are_zero := after == 0).any():

@@ -29,22 +29,24 @@ from clsize.ops.arguments import as_axis, broadcast, one_axis
 from clsize.ops.dtypes import check_cast
 
 _ARRAYS = (Value, np.ndarray)
+_BOUNDS = frozenset((int, type(None)))
 _ALL = (None, None, None)
 
 
 def get_item(x: V, key: Any) -> V:
     entries: list[Any]
-    if type(key) is int and x.ndim and -x.shape[0] <= key < x.shape[0]:  # as in a loop over x
-        layout = x._layout
-        moved = key % layout.shape[0] * layout.strides[0]
-        row = layout_of(layout.shape[1:], layout.strides[1:], layout.dtype, layout.phase + moved)
+    layout = x._layout
+    shape = layout.shape
+    if type(key) is int and shape and -shape[0] <= key < shape[0]:  # as in a loop over x
+        moved = key % shape[0] * layout.strides[0]
+        row = layout_of(shape[1:], layout.strides[1:], layout.dtype, layout.phase + moved)
         result, entries = with_layout(x, row, moved), [key]
     else:
         entries, is_basic = _entries(key, x)
         if not is_basic:
             return gather(*_picked(x, entries))
         result = view(not_scalar(x) if x._access and entries else x, _index, *entries)
-    if result.shape or ... in entries:
+    if result._layout.shape or ... in entries:
         return result
     # NumPy gives one element as a scalar, which later writes to `x` do not change.
     return with_access(copied(result), Access.SCALAR)
@@ -68,9 +70,10 @@ def set_item(x: Value, key: Any, value: Any) -> None:
     is_mask = len(entries) == 1 and mask.dtype.kind == "b"
     if is_mask and not value.ndim:
         _check_mask(mask, x, 0, 0)
-        mask = reshape(like(x, mask), mask.shape + (1,) * (x.ndim - mask.ndim))
+        mask = view(like(x, mask), _index, ..., *[None] * (x.ndim - mask.ndim))
         if mask.size:  # it need not wait
-            where(mask, ops.fill(allocate_like(x, (), x.dtype), value), x, x)
+            is_ready = type(value) is x.dtype.type
+            where(mask, value if is_ready else ops.fill(allocate_like(x, (), x.dtype), value), x, x)
         return
     if is_mask and mask.ndim == x.ndim and value.ndim > 1:
         raise ArgumentTypeError(f"the values for a mask must have one axis, not {value.shape}")
@@ -171,8 +174,8 @@ def _entries(key: Any, x: Value) -> tuple[list[Any], bool]:
     is_basic = True
     for entry in key if isinstance(key, tuple) else (key,):
         if type(entry) is slice:
-            entry = entry.start, entry.stop, entry.step
-            if entry != _ALL:
+            entry = start, stop, step = entry.start, entry.stop, entry.step
+            if not (type(start) in _BOUNDS and type(stop) in _BOUNDS and type(step) in _BOUNDS):
                 entry = tuple([None if each is None else operator.index(each) for each in entry])
         elif not (type(entry) is int or entry is None or entry is ...):
             entry = _array_or_integer(entry, x)

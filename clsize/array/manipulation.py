@@ -1,5 +1,6 @@
 """The functions that rearrange, pick or join elements. They return views wherever NumPy does."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,14 +11,13 @@ from clsize.array import indexing, repeats, shapes, sorting
 from clsize.array.array_object import Array
 from clsize.array.conversion import allocate_like, as_integers, as_shape, copied, not_scalar
 from clsize.array.devices import narrowed
-from clsize.array.offsets import INDEX, gather
+from clsize.array.rolling import rolled
 from clsize.array.wrapping import as_array, as_arrays, on_array, on_pair
 from clsize.compute.functions import traced
-from clsize.graph.tracing import active
 from clsize.graph.views import sliced, view
 from clsize.model import ArgumentError, Shape
 from clsize.ops.arguments import as_axis, broadcast, one_axis
-from clsize.ops.memory_order import order_of_copy, order_of_join
+from clsize.ops.memory_order import order_of_join
 
 __all__ = [
     "argpartition", "argsort", "broadcast_arrays", "broadcast_to", "concat", "diagonal",
@@ -112,36 +112,14 @@ def roll(x: Any, /, shift: int | Shape, axis: int | Shape | None = None) -> Arra
     shifts = as_integers(shift, "shift")
     if axis is None:
         return reshape(roll(reshape(x, -1), sum(shifts), 0), x.shape)
-    result = x
-    for steps, each in np.broadcast(shifts, as_integers(axis, "axis")):
-        along = one_axis(int(each), x.ndim)
-        # A fused kernel reads through offsets, where a copy in two parts would have to be stored.
-        is_fused = active.tape is not None and result.size and result.flags.c_contiguous
-        rolled = _rolled_by_offsets if is_fused else _rolled
-        result = rolled(along, int(steps) % max(x.shape[along], 1), result)
-    return copied(x) if result is x else result
-
-
-@traced("array.roll", options=2)
-def _rolled(axis: int, steps: int, x: Array) -> Array:
-    result, cut = allocate_like(x, x.shape, x.dtype, order_of_copy(x)), x.shape[axis] - steps
-    ops.fill(sliced(result, axis, 0, steps), sliced(x, axis, cut, None))
-    ops.fill(sliced(result, axis, steps, None), sliced(x, axis, 0, cut))
-    return result
-
-
-def _rolled_by_offsets(axis: int, steps: int, x: Array) -> Array:
-    line = allocate_like(x, (x.shape[axis], *[1] * (x.ndim - axis - 1)), INDEX)
-    offsets = _roll_offsets(steps, x.strides[axis] // x.itemsize, out=line)
-    picked: Array = gather(x, shapes.broadcast_to(offsets, x.shape))
-    return picked
-
-
-@traced("array.roll", options=2)
-def _roll_offsets(steps: int, stride: int, out: Array) -> Array:
-    ops.fill(sliced(out, 0, 0, steps), (len(out) - steps) * stride)
-    ops.fill(sliced(out, 0, steps, None), -steps * stride)
-    return out
+    axes = as_integers(axis, "axis")
+    pairs: Any = (
+        np.broadcast(shifts, axes) if len(shifts) != len(axes) else zip(shifts, axes, strict=True)
+    )
+    totals: defaultdict[int, int] = defaultdict(int)
+    for steps, each in pairs:
+        totals[one_axis(int(each), x.ndim)] += int(steps)
+    return rolled(x, totals)
 
 
 def tile(x: Any, repetitions: int | Shape, /) -> Array:

@@ -36,7 +36,14 @@ def _operator(
 ) -> Operator:
     def method(x: Value, other: Any) -> Any:
         try:
-            if type(other) is type(x) or type(other) in NUMBERS:
+            if type(other) is type(x):
+                # A scalar that the host has is passed as a number, which needs no buffer.
+                if type(other._host) in NUMBERS and x.ndim and x._queue is other._queue:
+                    return on_device(x, other._host)
+                if type(x._host) in NUMBERS and other.ndim and x._queue is other._queue:
+                    return on_device(x if is_in_place else x._host, other)
+                return on_device(x, other)
+            if type(other) in NUMBERS:
                 return on_device(x, other)
             if isinstance(other, _WITH_OWN_RULES):
                 raise NoKernelError(f"no kernel takes a {type(other).__name__}")

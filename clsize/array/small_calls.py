@@ -281,12 +281,14 @@ def item_getter(on_device: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
             if type(entry) not in _BASIC:
                 is_basic = False
         values = self._host
-        if values is None or self._host_memory is UNPLACED:
+        if values is None or (memory := self._host_memory) is UNPLACED:
             if values is None and _stays_on_device(self):
                 return on_device(self, key)
             values = _with_views(self, key) if is_basic else None
             if is_basic and values is None and not _is_element(self, key):
                 return on_device(self, key)
+        elif memory.event is not memory.seen and _stays_on_device(self):
+            return on_device(self, key)
         if is_basic and values is not None:
             try:
                 part = values[key]

@@ -69,12 +69,13 @@ def _callable(name: str, body: Any, options: int, on_host: Callable[..., Any] | 
     def call(
         *args: Any, out: Any = None, queue: Any = None, strategy: Any = None, take: Any = None
     ) -> Any:
+        operands = args[options:]
         if active.trace is not None:
-            operands = [Number.like(x) if type(x) in NUMBERS else x for x in args[options:]]
-            return body(*args[:options], *operands, **({} if out is None else {"out": out}))
+            traced = [Number.like(x) if type(x) in NUMBERS else x for x in operands]
+            return body(*args[:options], *traced, **({} if out is None else {"out": out}))
         # Much of a small call's cost is here, so the usual case makes no further calls.
         key, memories, offsets, numbers, kind = [*args[:options]], [], [], [], None
-        for x in args[options:] if out is None else (*args[options:], out):
+        for x in operands if out is None else (*operands, out):
             if isinstance(x, Value):
                 layout, kind = x._layout, type(x)
                 key.append(layout)
@@ -103,11 +104,12 @@ def _callable(name: str, body: Any, options: int, on_host: Callable[..., Any] | 
         if out is None:
             key += None, (), kind, strategy, body
         else:
-            key += _overlaps(args[options:], out), kind, strategy, body
+            key += _overlaps(operands, out), kind, strategy, body
         frozen: Key = tuple(key)
-        if active.tape is not None and take is None:
-            given = frozen, graph_of, target, queue, memories, offsets, numbers
-            result = active.tape.record(*given, kind, args[options:], out)
+        if (tape := active.tape) is not None and take is None:
+            result = tape.record(
+                frozen, graph_of, target, queue, memories, offsets, numbers, kind, operands, out
+            )
             if result is not NotImplemented:
                 return result
         try:
@@ -122,7 +124,7 @@ def _callable(name: str, body: Any, options: int, on_host: Callable[..., Any] | 
         result = plan.results
         if type(result) is Result and result[0] >= len(offsets):
             return assemble(kind, queue, memories[result[0]], result[1], result[2], result[3])
-        return out if result is None else results_of(result, args[options:], kind, queue, memories)
+        return out if result is None else results_of(result, operands, kind, queue, memories)
 
     def with_foreign(args: Any, out: Any, queue: Any, strategy: Any) -> Any:
         if out is not None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import permutations
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 from clsize.fusion.aliasing import crosses, inner_part, is_anywhere, overlap
@@ -34,10 +34,24 @@ class Domain(NamedTuple):
     def strides(self, stage: Stage, view: View) -> Shape:
         return tuple([view.strides[axis] for axis in self.axes[stage]])
 
+    def innermost(self, stage: Stage) -> int:
+        """The axis along which the stage's largest operand has its nearest elements."""
+        view = max((*stage.nest.writes, *stage.reads), key=_count_of)
+        steps = [abs(stride) or inf for stride in self.strides(stage, view)]
+        return steps.index(min(steps))
+
     def merged(self, columns: Sequence[Shape]) -> list[Axis]:
         """The fewest axes for these operands' strides, from the one with the smallest steps."""
         axes = [Axis(n, tuple(x[k] for x in columns)) for k, n in enumerate(self.extents)][::-1]
         return merge_axes(sorted(axes, key=lambda axis: sum(map(abs, axis.strides))))
+
+
+def _count_of(view: View) -> int:
+    return (
+        0
+        if is_anywhere(view)
+        else prod(n for n, step in zip(view.shape, view.strides, strict=True) if step)
+    )
 
 
 def domain_of(stages: Sequence[Stage], limits: FusionLimits) -> Domain | str:

@@ -11,14 +11,17 @@ from clsize.fusion.nests import Nest
 from clsize.graph.nodes import View
 from clsize.graph.values import Number
 
+INDEX = np.dtype(np.int64)
+
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    kind: Literal["load", "number", "apply", "cast", "part", "count", "gather"]
+    kind: Literal["load", "number", "apply", "cast", "part", "count", "wrap", "gather"]
     dtype: np.dtype[Any]
     detail: Any = None
     """A view for a load, a count or a gather; a `Number`; a function's name; 0 or 1 for the real
-    or the imaginary part."""
+    or the imaginary part; or for a wrap, a bound on its operand and its values below and from that.
+    """
     operands: tuple[Expression, ...] = ()
 
     def astype(self, dtype: np.dtype[Any]) -> Expression:
@@ -38,6 +41,6 @@ class Stage:
     cost: int
     numbers: frozenset[Number]
     lookups: int
-    """Its counts and gathers, each of which needs kernel arguments of its own."""
+    """Its counts, wraps and gathers, each of which needs kernel arguments of its own."""
     readers: set[Stage | None] = field(default_factory=set)
     """Of the slots that it writes. None stands for any after the section."""

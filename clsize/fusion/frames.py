@@ -119,7 +119,7 @@ class Frame:
         length = ceil_div(axes[serial].extent, 1 if serial else lanes)
         points = prod(axis.extent for axis in axes) // lanes
         if limits.vector_bytes:
-            steps = points // (limits.compute_units * _TASKS_PER_CORE)
+            steps = ceil_div(points + 1, limits.compute_units * _TASKS_PER_CORE)
         else:
             steps = points // (limits.compute_units * _ITEMS_PER_UNIT) if sums else 1
         steps = min(max(steps, _FEWEST_STEPS if sums else 1), _MOST_STEPS)

@@ -111,6 +111,8 @@ def _absorb(
         return "it needs a whole sum" if any(x.nest.is_split for x in other.stages) else domain
     if keeps_domain and (domain.extents != other.domain.extents or not domain.extents):
         return "its loops have other lengths"
+    if keeps_domain and len({domain.innermost(stage) for stage in stages}) > 1:
+        return "it would walk across its rows"
     if any(new in between.ancestors for between in other.ancestors):
         return "another kernel must run in between"
     groups.remove(other)

@@ -6,11 +6,12 @@ program would. The only danger is a load that is put off past a store, and that 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
 from math import prod
 from typing import NamedTuple
 
 from clsize.fusion.aliasing import Index, anywhere, identity_index, index_in, overlap, through
-from clsize.fusion.expressions import Expression, Stage
+from clsize.fusion.expressions import INDEX, Expression, Stage
 from clsize.fusion.nests import Nest, broadcast, whole_numbers
 from clsize.graph.nodes import View
 from clsize.graph.values import Number
@@ -156,7 +157,7 @@ class _Builder:
     def stage(self) -> Stage:
         reads = tuple({view: None for view, _, _ in self._loads})
         numbers = frozenset(x.detail for x in self._known.values() if x.kind == "number")
-        lookups = sum(x.kind in ("count", "gather") for x in self._known.values())
+        lookups = sum(x.kind in ("count", "wrap", "gather") for x in {*self._known.values()})
         cost = self._cost + len(reads) + len(numbers) + lookups
         members = (*(x for x in self._members if x is not self.nest), self.nest)
         return Stage(self.nest, self._operands, reads, members, cost, numbers, lookups)
@@ -204,16 +205,37 @@ class _Builder:
             value = Expression("apply", operation.value, operation.expression, operands)
             value = value.astype(operation.result).astype(dtype)
         elif node.kind == "count":
-            value = Expression(
-                "count", dtype, _moved(View(-1, 0, nest.shape, (1,), dtype), index, shape)
-            )
+            value = self._index_along(0, nest, index, shape)
         else:
             self._loads.append((anywhere(node.views[0].slot), nest.time, top or self.nest))
             start = _moved(broadcast(node.views[0], nest.shape), index, shape)
-            value = Expression("gather", dtype, start, (self._operand(nest, 1, index, shape, top),))
+            offsets = (
+                self._roll_offsets(nest, index, shape)
+                if node.kind == "roll"
+                else self._operand(nest, 1, index, shape, top)
+            )
+            value = Expression("gather", dtype, start, (offsets,))
         self._cost += nest.cost * (nest is not self.nest)
         self._members[nest] = None
         return self._known.setdefault(key, value)
+
+    def _index_along(self, axis: int, nest: Nest, index: Index, shape: Shape) -> Expression:
+        strides = tuple(int(k == axis) for k in range(len(nest.shape)))
+        view = _moved(View(-1, 0, nest.shape, strides, INDEX), index, shape)
+        return self._known.setdefault(view, Expression("count", INDEX, view))
+
+    def _roll_offsets(self, nest: Nest, index: Index, shape: Shape) -> Expression:
+        wraps = []
+        for axis, steps in nest.node.operation:
+            stride, place = (
+                nest.node.views[0].strides[axis],
+                self._index_along(axis, nest, index, shape),
+            )
+            detail = steps, (nest.shape[axis] - steps) * stride, -steps * stride
+            wraps.append(
+                self._known.setdefault((place, detail), Expression("wrap", INDEX, detail, (place,)))
+            )
+        return reduce(lambda *pair: Expression("apply", INDEX, "add", pair), wraps)
 
 
 def _moved(view: View, index: Index, shape: Shape) -> View:

@@ -27,7 +27,7 @@ FLAG_SLOT = -2
 """Stands for the word that any kernel of a graph sets if it fails."""
 
 _WRITERS: dict[str, Callable[[StageText], None]] = {
-    **dict.fromkeys(("map", "count", "gather"), write_pointwise),
+    **dict.fromkeys(("map", "count", "gather", "roll"), write_pointwise),
     **dict.fromkeys(("reduce", "contract"), reductions.write_reduction),
     "scan": reductions.write_scan,
     "norm": reductions.write_norm,
@@ -154,11 +154,16 @@ def _write_point(frame: Frame, texts: Iterable[StageText]) -> None:
 
 
 def _prefetch(frame: Frame, window: Window) -> None:
-    """For a repetition that walks along each lane's row."""
-    move = frame.repetition and frame.repetition.moves[window.slot] // window.dtype.itemsize
-    if move in (1, -1) and frame.geometry.lanes > 1 and frame.steps_of(window.strides)[0] > 1:
-        stride = frame.stride(window.strides, 0)
+    """For the walks of a repetition that a CPU's own prefetcher does not follow."""
+    if frame.repetition is None or frame.geometry.lanes == 1:
+        return
+    move = frame.repetition.moves[window.slot] // window.dtype.itemsize
+    step = frame.steps_of(window.strides)[0]
+    if step == 1 or (step > 1 and move in (1, -1)):
         first = frame.pointer(window.slot, window.offsets[0], window.dtype, window.strides)
+        if step == 1:
+            return frame.emit(f"{frame.call('moves', 'prefetch_next', window.dtype, first)};")
+        stride = frame.stride(window.strides, 0)
         first += " - trip" if move == 1 else f" + trip - {stride}"
         frame.emit(f"{frame.call('moves', 'prefetch_rows', window.dtype, first, stride, 'trip')};")
 

@@ -50,7 +50,7 @@ class Nest:
     @property
     def is_pointwise(self) -> bool:
         """Whether it can be computed wherever it is read."""
-        return self.obstacle is None and self.node.kind in ("map", "gather", "count")
+        return self.obstacle is None and self.node.kind in ("map", "gather", "roll", "count")
 
     @property
     def is_split(self) -> bool:
@@ -86,6 +86,8 @@ def nest_of(node: Node, time: int, limits: FusionLimits, obstacle: str | None = 
         nest.reads = anywhere(node.views[0].slot), node.views[1]
     elif nest.obstacle:
         nest.reads, nest.writes = node.inputs, node.outputs
+    elif node.kind == "roll":
+        nest.reads = (anywhere(node.views[0].slot),)
     return nest
 
 
@@ -93,6 +95,11 @@ def _pointwise(nest: Nest, limits: FusionLimits) -> str | None:
     nest.cost = 1 if nest.node.kind == "count" else 4
     _spread_out(nest, nest.shape, limits)
     return None
+
+
+def _roll(nest: Nest, limits: FusionLimits) -> str | None:
+    is_narrow = limits.vector_bytes and nest.writes[0].dtype.itemsize < 4
+    return "its elements are much smaller than offsets" if is_narrow else _pointwise(nest, limits)
 
 
 def _map(nest: Nest, limits: FusionLimits) -> str | None:
@@ -203,6 +210,7 @@ _DESCRIBERS = {
     "count": _pointwise,
     "locate": _pointwise,
     "gather": _pointwise,
+    "roll": _roll,
 }
 
 

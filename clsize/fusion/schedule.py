@@ -1,6 +1,6 @@
 """From the calls that a function made to the kernels that compute the same."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby
@@ -17,6 +17,7 @@ from clsize.graph.nodes import Node
 from clsize.source.library import Library
 
 _MINOR_SHARE, _LARGEST_MINOR = 256, 4096
+_FREQUENT = 16  # calls from one place in the program, which are then fused at any size
 _FEWEST_TRIPS = 2
 _MOST_SHAPES = 3  # of one loop's trips, for each to have kernels of its own
 
@@ -66,6 +67,7 @@ class _Scheduler:
         self._sizes = [*program.sizes]
         sizes = (size_of(node) for call in program.calls for node in call.nodes)
         self._largest = max(sizes, default=0)
+        self._visits = Counter(call.site for call in program.calls)
         self._sections: list[_Section] = []
         self._uses: dict[int, list[int]] = {}
         for k, own in enumerate(sections_in(program)):
@@ -87,7 +89,8 @@ class _Scheduler:
             needed = frozenset().union(*map(self._needed_after, trips))
             if (nodes, needed) not in self._units:
                 limits = self._limits._replace(changing=changing.get(nodes, frozenset()))
-                self._units[nodes, needed] = units_of(nodes, needed, limits, self._obstacle)
+                obstacles = [*map(self._obstacle, nodes, trips[0].sites)]
+                self._units[nodes, needed] = units_of(nodes, needed, limits, obstacles)
             entries += self._entries(self._units[nodes, needed], trips)
         return Schedule(entries, self._sizes)
 
@@ -100,11 +103,12 @@ class _Scheduler:
             k for k, slot in slots if self._outlasts(slot) or self._uses[slot][-1] > section.number
         ]
 
-    def _obstacle(self, node: Node) -> str | None:
+    def _obstacle(self, node: Node, site: Hashable) -> str | None:
         if node.kind == "factorise" and "doubts" in node.operation.names and not self._fuses_doubts:
             return "some matrices had to be redone in double precision"
         # A CPU takes as long to build a kernel as to launch a general one 50,000 times.
         is_minor = size_of(node) <= min(self._largest // _MINOR_SHARE, _LARGEST_MINOR)
+        is_minor &= self._visits[site] < _FREQUENT
         if is_minor and self._limits.vector_bytes and len(node.views) > 1:
             return "its arrays are too small to repay a build"
         return None

@@ -80,10 +80,10 @@ def units_of(
     nodes: Sequence[Node],
     needed: Collection[int],
     limits: FusionLimits,
-    obstacle_of: Callable[[Node], str | None],
+    obstacles: Sequence[str | None],
 ) -> list[Unit]:
-    """`needed` are the slots that are used after the section."""
-    obstacles = [*map(obstacle_of, nodes)]
+    """`needed` are the slots that are used after the section. A node with an obstacle is eager."""
+    obstacles = [*obstacles]
     while True:
         nests = [nest_of(node, k, limits, obstacles[k]) for k, node in enumerate(nodes)]
         try:

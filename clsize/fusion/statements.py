@@ -5,14 +5,12 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from clsize.fusion.expressions import Expression, Stage
+from clsize.fusion.expressions import INDEX, Expression, Stage
 from clsize.fusion.frames import Frame
 from clsize.graph.layouts import c_strides
 from clsize.graph.nodes import View
 from clsize.model import Shape
 from clsize.ops.dtypes import DType, c_name
-
-INDEX = np.dtype(np.int64)
 
 _UNROLLED_SIZE = 48  # instructions, up to which a CPU's innermost loop is unrolled
 _LARGEST_CONSTANT = 4096  # a larger stride may be a multiple of a batch size
@@ -103,6 +101,9 @@ class StageText:
                 point = frame.offset_of_point(self._strides(detail))
                 start = f"{frame.integer(detail.offset)} + {point} + {self._inner_offset(detail)}"
                 return f"{self._lane_offsets(detail)} + ({start})"
+            case "wrap":
+                bound, below, above = (self.constant(INDEX, frame.integer(x)) for x in detail)
+                return f"{operands[0]} < {bound} ? {below} : {above}"
             case "gather":
                 offsets = f"{operands[0]} + {self._lane_offsets(detail)}"
                 return frame.call("moves", "load_at", dtype, self._pointer(detail), offsets)

@@ -13,7 +13,7 @@ from clsize.model import Shape
 
 Kind = Literal[
     "map", "reduce", "scan", "contract", "factorise", "norm",
-    "count", "locate", "gather", "scatter", "opaque",
+    "count", "locate", "gather", "roll", "scatter", "opaque",
 ]  # fmt: skip
 
 

@@ -102,13 +102,20 @@ INLINE scalar load_at(global const number *from, VECTOR(long) offsets) {
     return are_apart ? load_scattered(from, offsets) : load_adjacent(from + offsets.s0, LANES);
 }
 
-// The lanes' rows are walked a column at a time, which a CPU's own prefetcher does not follow. So
-// each step asks for one vector's worth of the rows that come next.
-INLINE void prefetch_rows(global const number *first, long stride, long step) {
+INLINE void prefetch_at(global const number *place) {
 #if HAS_BUILTIN(__builtin_prefetch) && defined(__x86_64__)
-    __builtin_prefetch((const void *)(size_t)(first + LANES * (stride + step)));
+    __builtin_prefetch((const void *)(size_t)place, 0, 2);
 #endif
 }
+
+// The lanes' rows are walked a column at a time, so each step asks for one vector's worth of the
+// rows that come next.
+INLINE void prefetch_rows(global const number *first, long stride, long step) {
+    prefetch_at(first + LANES * (stride + step));
+}
+
+// The lanes walk down columns, with too many rows for the hardware to keep track of.
+INLINE void prefetch_next(global const number *first) { prefetch_at(first + 2 * LANES); }
 
 // Each lane has a run of `length` adjacent numbers. Four reals of every run are moved at a time, and
 // transposed in registers. The last four may overlap those before.

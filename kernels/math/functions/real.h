@@ -33,9 +33,19 @@ INLINE scalar trunc_of(scalar x) { return with_sign(whole_below(magnitude(x)), x
 #define asinh_of real_asinh
 #define acosh_of real_acosh
 #define atanh_of real_atanh
-#define pow_of real_pow
 #define atan2_of real_atan2
 #define hypot_of hypotenuse
+
+// Formulas are full of small whole powers. A few products give them within 4 ulp.
+INLINE scalar pow_of(scalar x, scalar y) {
+    const lane four = REAL(4.0), two = REAL(2.0), n = magnitude(y);
+    const wholes is_general = (n != nearest_whole(n)) | (n >= four + four);
+    const lane square = x * x, rest = n >= four ? n - four : n, odd = rest >= two ? rest - two : rest;
+    lane power = (odd > ZERO ? x : ONE) * (rest >= two ? square : ONE);
+    power *= n >= four ? square * square : ONE;
+    if (any_lane(y < ZERO)) power = y < ZERO ? ONE / power : power;
+    return any_lane(is_general) ? (is_general ? real_pow(x, y) : power) : power;
+}
 
 INLINE scalar logaddexp_of(scalar x, scalar y) {
     const scalar gap = x == y ? ZERO : magnitude(x - y);  // equal infinities have none

@@ -165,6 +165,17 @@ def test_a_power_does_not_depend_on_its_neighbours(variant, dtype):
     np.testing.assert_array_equal(np.asarray(mixed)[order], sorted_out)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_small_whole_powers_keep_special_values(rig, dtype):
+    bases = np.array([0, -0.0, 1, -1, np.inf, -np.inf, np.nan, 0.3, -1.7, 1e30, -1e-30], dtype)
+    powers = np.arange(-9, 10, dtype=dtype)[:, None]
+    with np.errstate(all="ignore"):
+        found, expected = np.asarray(rig.put(bases) ** rig.put(powers)), bases**powers
+    np.testing.assert_allclose(found, expected, 8 * np.finfo(dtype).eps)
+    is_number = ~np.isnan(expected)
+    np.testing.assert_array_equal(np.signbit(found[is_number]), np.signbit(expected[is_number]))
+
+
 def test_whole_powers_and_logarithms_are_exact(variant):
     rig = variant("general")
     bases, powers = np.arange(1.0, 13)[:, None], np.arange(7.0)

@@ -150,6 +150,34 @@ def test_results_are_new_at_each_call(x, pure):
         zeros += 1
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c8"])
+def test_rolls_give_numpys_values(rig, dtype):
+    def job(xp, x):
+        rolls = xp.roll(x, (1, -2, 40, 3), (0, 1, 2, 3)), xp.roll(x[::-1], (2, 3, 1), (2, 0, 2))
+        return rolls[0] + rolls[1] * xp.roll(xp.roll(x, 7), 0, 1)
+
+    x = rig.data((70, 3, 37, 2), dtype)
+    rig.agrees(job, x)
+    np.testing.assert_array_equal(xp.jit(job)(xp, rig.put(x)), job(np, x), strict=True)
+
+
+def test_a_table_of_arrays_is_fused(x):
+    def rotation(xp, x):
+        return xp.array([[x, -x], [x + 1, 2 * x]]).sum(1)
+
+    assert "a value is read" not in str(xp.jit(rotation).explain(xp, x))
+    same(xp.jit(rotation)(xp, x), rotation(np, np.asarray(x)))
+
+
+def test_a_scalar_of_the_hosts_keeps_its_type_beside_a_large_array(host_rig):
+    def job(xp, x, weights):
+        total = weights[0]
+        total += x
+        return total, weights[1] * x, x / weights[2], weights[2] ** x, weights[1] < x, weights[0]
+
+    host_rig.agrees(job, host_rig.data(70_000), np.array([0.1, 2, 3]), tolerance=1e-14)
+
+
 def test_arithmetic_has_eagers_bits(rig):
     def function(a, b, c):
         return xp.sqrt(abs(a * b + c)) / (a * a - b * c)

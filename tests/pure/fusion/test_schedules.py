@@ -188,6 +188,26 @@ def test_the_steps_of_a_stencil_share_their_kernels(device):
 
 
 @on_both
+def test_a_roll_is_read_in_place(device):
+    def laplacian(x):
+        return xp.roll(x, 1, 0) + xp.roll(x, (-1, 2), (0, 1)) - 2 * x
+
+    fused = kernel(device, laplacian, (300, 200))
+    assert stored(fused) == 1
+    assert fused.text == kernel(device, laplacian, (500, 700)).text
+
+
+@on_both
+def test_no_stencil_walks_across_its_rows_to_join_another(device):
+    def staggered(x):
+        return 2 * (x[1:] - x[:-1]), 2 * (x[:, 1:] - x[:, :-1])
+
+    found = entries(device, staggered, (200, 200))
+    assert len(found) == 2
+    assert not any("_spaced" in body(entry.work) for entry in found)
+
+
+@on_both
 def test_like_sums_in_one_section_share_their_kernels(device):
     def count(trips):
         def function(x):
