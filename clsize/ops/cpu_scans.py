@@ -103,7 +103,6 @@ def _scan_columns(
         "LANES": lanes,
         "UNROLL": unroll_for(device.ops.scan),
         "ROWS": device.ops.scan_rows if space.gap(along) <= device.ops.scan_row_bytes else 1,
-        "TOTALLED_ROWS": device.ops.scan_rows,
         "TILE_VECTORS": capacity,
         "COMPENSATED": 1,
         "STREAMING": streams_output(space, device, across, lanes, space.elements)
@@ -154,7 +153,7 @@ def _scan_stage(
         end = min(first + batch, tiling.tasks)
         phases = (0,) if first and form == "rows" else (1, 0)
         launches += [(launch(end - first), (totals_only, first, end)) for totals_only in phases]
-    shared = 2 * tiling.tasks * states_per_task * space.state_bytes
+    shared = 3 * tiling.tasks * states_per_task * space.state_bytes
     return Stage(
         f"ops/scan_cpu_{form}.cl", defines, steps, tiling, tuple(launches), tiling.chunks, shared
     )

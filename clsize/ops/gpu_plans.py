@@ -27,6 +27,7 @@ from clsize.tables.records import Tuning
 
 NARROW_INDEX_LIMIT = 2**31 - 2**24  # 32-bit indices, with room to overshoot by a block
 
+_MOST_SIBLINGS = 64  # in the tree of chain.h; each work-item adds them up one by one
 _VOLTA = 7  # from this compute capability on, a group may wait for one that started earlier
 _WARP = 32
 _MOST_OUTPUT_LANES = 4
@@ -134,9 +135,10 @@ def plan_scan(space: IndexSpace, device: TunedGpu) -> Stage:
     phases: tuple[int, ...] = (0,)
     shared = 0
     if chained:
-        defines |= {"CHAINED": 1, "ONE_BLOCK": 1, "COMPENSATED": 0}
+        radix = min(max(teams.team, 2), _MOST_SIBLINGS)
+        defines |= {"CHAINED": 1, "RADIX": radix, "ONE_BLOCK": 1, "COMPENSATED": 0}
         words = ceil_div(space.state_bytes, 4)
-        shared = 8 * (1 + _tree_nodes(splits, max(teams.team, 2)) * space.outputs * words)
+        shared = 8 * (1 + _tree_nodes(splits, radix) * space.outputs * words)
     elif splits > 1:
         phases, shared = (1, 0), splits * space.outputs * space.state_bytes
     launches = tuple((launch, (totals_only, 0, tiling.tasks)) for totals_only in phases)

@@ -10,7 +10,6 @@
 // beside a flag, so one 64-bit access carries both.
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
-#define RADIX (TEAM > 1 ? TEAM : 2)
 #define PUBLISHED (1UL << 32)
 
 typedef volatile ulong shared_t;
@@ -53,43 +52,35 @@ INLINE void await(global shared_t *node, state *states) {
     } while (!flags);
 }
 
-// Adds the team's `siblings` in front of the carries.
-INLINE void carry_over(running *carries, state *siblings, local state *scratch) {
-    state sums[OUTPUTS];
-    scan_team(siblings, sums, OUTPUTS, scratch);
-    UNROLLED for (int o = 0; o < OUTPUTS; o++)
-        carries[o] = start_running(merge(sums[o], carries[o].total));
-}
-
-INLINE void look_back(running *carries, const state *block_totals, global shared_t *shared,
+// Puts the earlier blocks in front of each output's `length` results, and of its total.
+INLINE void look_back(state *results, const int length, state *totals, global shared_t *shared,
                       const layout *shape, index_t block, index_t output, bool exists,
                       local state *scratch) {
     const index_t node_gap = shape->outputs * (OUTPUTS * STATE_WORDS);
     const int member = team_member();
     global shared_t *level = shared + 1 + output * (OUTPUTS * STATE_WORDS);
     UNSIGNED_INDEX_TYPE node = block, nodes = shape->chunks;
-    bool closes;
-    do {
-        state sums[OUTPUTS], siblings[OUTPUTS];
-        UNROLLED for (int o = 0; o < OUTPUTS; o++) {
-            sums[o] = merge(carries[o].total, block_totals[o]);
-            siblings[o] = identity();
+    bool closes = true;  // whether this block is the last under `node`
+    NEVER_UNROLL do {
+        const int earlier = node % RADIX;
+        if (closes && exists && member == 0 && nodes > 1) publish(level + node * node_gap, totals);
+        if (member < earlier) {
+            state sibling[OUTPUTS];
+            UNROLLED for (int o = 0; o < OUTPUTS; o++) sibling[o] = identity();
+            if (exists) await(level + (node - earlier + member) * node_gap, sibling);
+            UNROLLED for (int o = 0; o < OUTPUTS; o++) scratch[scratch_index(o, member)] = sibling[o];
         }
-        if (exists && member == 0 && nodes > 1) publish(level + node * node_gap, sums);
-        // The last child publishes its parent before it looks further. Others take all levels
-        // in one go.
-        closes = node % RADIX == RADIX - 1;
-        do {
-            const int earlier = node % RADIX;
-            if (exists && member < earlier) {
-                await(level + (node - earlier + member) * node_gap, sums);
-                UNROLLED for (int o = 0; o < OUTPUTS; o++)
-                    siblings[o] = merge(sums[o], siblings[o]);
-            }
-            level += nodes * node_gap;
-            nodes = (nodes + RADIX - 1) / RADIX;
-            node /= RADIX;
-        } while (!closes && node);
-        carry_over(carries, siblings, scratch);
-    } while (closes);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLLED for (int o = 0; o < OUTPUTS; o++) {
+            state siblings = identity();
+            for (int m = 0; m < earlier; m++) siblings = merge(siblings, kept_by(m, o, scratch));
+            prepend(siblings, results + o * length, length);
+            totals[o] = merge(siblings, totals[o]);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        closes &= earlier == RADIX - 1;
+        level += nodes * node_gap;
+        nodes = (nodes + RADIX - 1) / RADIX;
+        node /= RADIX;
+    } while (closes || node);
 }

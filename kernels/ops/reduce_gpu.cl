@@ -71,7 +71,7 @@ kernel void reduce(PARAMETERS, long count, DIVISOR divisor) {
 
     state all[ROWS * OUTPUTS];
     UNROLLED for (int n = 0; n < ROWS * OUTPUTS; n++) all[n] = totals[n].total;
-    scan_bands(all, ROWS * OUTPUTS, scratch);
+    scan_bands(all, ROWS * OUTPUTS, 1, scratch);
     UNROLLED for (int r = 0; r < ROWS; r++) {
         if (!exists[r] || team_member() != TEAM - 1) continue;
         place home = rows[r];

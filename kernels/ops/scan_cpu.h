@@ -1,48 +1,55 @@
 // What the scans for CPUs share. When rows are too few for the cores they are split, and run a
 // few splits a launch. Each split is read twice, the second time from the cache: once for its
 // total, which goes to `shared`, and once to be scanned from the totals before it.
-#define IS_SCAN
-#include "ops/states.h"
+#include "ops/scan.h"
 
 // Elements this far apart are in the same scan, and those between them are in others.
 #ifndef PERIOD
 #define PERIOD 1
 #endif
 
+typedef struct {
+    state total;
+    running through;  // all up to this split's end, for the next launch
+} split_record;
+
 #define SCAN_PARAMETERS \
-    PARAMETERS, global state *shared, int totals_only, long first_task, long end_task
+    PARAMETERS, global split_record *shared, int totals_only, long first_task, long end_task
 
-// Each task has this many totals in `shared`, then as many carries for the next split.
-#define TASK_STATES (LANES_ACROSS ? shape->tile / LANES : 1)
-
-INLINE global state *total_of(global state *shared, const layout *shape, long task, int v) {
-    return shared + 2 * task * TASK_STATES + v;
+INLINE global split_record *record_of(global split_record *shared, const layout *shape, long task,
+                                      int v) {
+    return shared + task * (LANES_ACROSS ? shape->tile / LANES : 1) + v;
 }
 
-// All that comes before `task`: the totals in this launch, and the carry from the last one.
-INLINE state carry_into(global state *shared, const layout *shape, long task, int v,
-                        long first_task) {
+// All that comes before `task`: the carry from the last launch, and the totals in this one.
+INLINE running splits_before(global split_record *shared, const layout *shape, long task, int v,
+                             long first_task) {
+    const long gap = shape->tasks_per_split, first = first_task + (task - first_task) % gap;
     running carry = start_running(identity());
-    for (task -= shape->tasks_per_split; task >= first_task; task -= shape->tasks_per_split)
-        carry = accumulate(carry, *total_of(shared, shape, task, v));
-    if (task < 0) return carry.total;
-    return merge(total_of(shared, shape, task, v)[TASK_STATES], carry.total);
+    if (first >= gap) carry = record_of(shared, shape, first - gap, v)->through;
+    for (long other = first; other < task; other += gap)
+        carry = accumulate(carry, record_of(shared, shape, other, v)->total);
+    return carry;
 }
 
-#define SHIFTED_LANE(l, T) (l < gap ? LANE(T, nothing, 0) : LANE(T, from, l < gap ? 0 : l - gap))
-#define SHIFT_FIELD(T, name)                                    \
+// Sklansky's scan: in each part of twice `half_length`, the later half takes the earlier's total.
+#define IS_LATER(l) ((l) / PERIOD & half_length)
+#define DISTANCE(l, T) (((l) / PERIOD % half_length + 1) * PERIOD)
+#define EARLIER_LANE(l, T) \
+    (IS_LATER(l) ? LANE(T, from, IS_LATER(l) ? l - DISTANCE(l, T) : 0) : LANE(T, nothing, 0))
+#define EARLIER_FIELD(T, name)                                  \
     {                                                           \
         const WIDE(T) from = x.name, nothing = empty.name;      \
-        shifted.name = BY_LANE(T, SHIFTED_LANE, T);             \
+        earlier.name = BY_LANE(T, EARLIER_LANE, T);             \
     }
 
 // `before` is how many elements of its row come before each lane.
 INLINE state scan_lanes(state x, WIDE(int) before) {
     const state empty = identity();
-    UNROLLED for (int gap = PERIOD; gap < LANES; gap *= 2) {
-        state shifted;
-        FIELDS(SHIFT_FIELD)
-        x = merge(keep_if(before >= gap, shifted), x);
+    UNROLLED for (int half_length = 1; half_length * PERIOD < LANES; half_length *= 2) {
+        state earlier;
+        FIELDS(EARLIER_FIELD)
+        x = merge(keep_if(before >= BY_LANE(int, DISTANCE, int), earlier), x);
     }
     return x;
 }

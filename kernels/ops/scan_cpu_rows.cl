@@ -14,29 +14,32 @@ INLINE state for_vector(state carry, const int k) {
     return k * LANES % PERIOD ? cycled(carry, 0, k * LANES) : carry;
 }
 
+INLINE running running_for_vector(running carry, const int k) {
+    carry.total = for_vector(carry.total, k);
+#ifdef HAS_RUNNING
+    carry.excess = for_vector((state){carry.excess}, k).sum;
+#endif
+    return carry;
+}
+
 INLINE state total_of_vector(state scanned, const int k) {
     return cycled(scanned, LANES - PERIOD, PERIOD - (k + 1) * LANES % PERIOD);
 }
 
-// `sums` has the lane by lane sums of each vector of some steps.
-INLINE state total_of_steps(const state *sums) {
-    state total = identity();
-    UNROLLED for (int k = 0; k < PERIOD; k++)
-        total = merge(total, total_of_vector(scan_lanes(sums[k], ONE_ROW), k));
+// It adds in the order of scan_span.
+INLINE state with_step(state total, operands data, const layout *shape, place at) {
+    UNROLLED for (int k = 0; k < PERIOD; k++) {
+        const state vector = state_at(data, shape, moved(at, &shape->along, k * LANES), LANES);
+        total = merge(total, total_of_vector(scan_lanes(vector, ONE_ROW), k));
+    }
     return total;
 }
 
-INLINE void add_step(state *sums, operands data, const layout *shape, place at) {
-    UNROLLED for (int k = 0; k < PERIOD; k++)
-        sums[k] = merge(sums[k], state_at(data, shape, moved(at, &shape->along, k * LANES), LANES));
-}
-
 INLINE state total_of_span(operands data, const layout *shape, place at) {
-    state sums[PERIOD];
-    UNROLLED for (int k = 0; k < PERIOD; k++) sums[k] = identity();
+    state total = identity();
     NEVER_UNROLL for (int j = 0; j < SPAN; j += STEP)
-        add_step(sums, data, shape, moved(at, &shape->along, j));
-    return total_of_steps(sums);
+        total = with_step(total, data, shape, moved(at, &shape->along, j));
+    return total;
 }
 
 // Less than a step, which ends the row.
@@ -53,24 +56,24 @@ INLINE void scan_rest(operands data, const layout *shape, place at, int left, st
 
 // Returns the span's total. A split scan also adds as many elements from `ahead` to `total`, so
 // that memory is read and written at the same time.
-INLINE state scan_span(operands data, const layout *shape, place at, long left, state carry,
-                       place ahead, running *total) {
-    state within = identity(), seen[PERIOD];
-    UNROLLED for (int k = 0; k < PERIOD; k++) seen[k] = identity();
+INLINE state scan_span(operands data, const layout *shape, place at, long left, running earlier,
+                       running carry, place ahead, running *total) {
+    state within = identity(), seen = identity();
     UNROLL_BY(UNROLL) for (; left >= STEP; left -= STEP) {
-        if (IS_SPLIT) add_step(seen, data, shape, ahead);
+        if (IS_SPLIT) seen = with_step(seen, data, shape, ahead);
         UNROLLED for (int k = 0; k < PERIOD; k++) {
             const state scanned = scan_lanes(state_at(data, shape, at, LANES), ONE_ROW);
             const state so_far = merge(for_vector(within, k), scanned);
-            const state results = merge(for_vector(carry, k), so_far);
+            const state results =
+                carried(running_for_vector(earlier, k), running_for_vector(carry, k), so_far);
             store_lanes(data, shape, at, finish(results, 1, 1), 0, LANES);
             within = merge(within, total_of_vector(scanned, k));
             at = moved(at, &shape->along, LANES);
         }
         ahead = moved(ahead, &shape->along, STEP);
     }
-    if (LANES > 1) scan_rest(data, shape, at, left, merge(carry, within));
-    if (IS_SPLIT) *total = accumulate(*total, total_of_steps(seen));
+    if (LANES > 1) scan_rest(data, shape, at, left, carried(earlier, carry, within));
+    if (IS_SPLIT) *total = accumulate(*total, seen);
     return within;
 }
 
@@ -83,9 +86,9 @@ kernel void scan(SCAN_PARAMETERS) {
         const long task = first_task + own;
         const split part = split_of(shape, task);
         const place row = output_place(shape, part.task);
-        running total = start_running(identity());
+        running total = start_running(identity()), earlier = total, carry = total;
 #if !COMPENSATED
-        scan_span(data, shape, row, part.end, identity(), row, &total);
+        scan_span(data, shape, row, part.end, earlier, carry, row, &total);
 #else
         const long totalled = totals_only ? task : end_task + own;
         const bool has_total = IS_SPLIT && totalled < last_splits;
@@ -94,17 +97,16 @@ kernel void scan(SCAN_PARAMETERS) {
                 total = accumulate(total, total_of_span(data, shape, moved(row, &shape->along, j)));
         } else {
             const long lead = has_total ? split_of(shape, totalled).begin - part.begin : 0;
-            running carry = start_running(identity());
-            if (IS_SPLIT) carry.total = carry_into(shared, shape, task, 0, first_task);
+            if (IS_SPLIT) earlier = splits_before(shared, shape, task, 0, first_task);
             for (long j = part.begin; j < part.end; j += SPAN) {
                 const state span =
                     scan_span(data, shape, moved(row, &shape->along, j), LESSER(part.end - j, SPAN),
-                              carry.total, moved(row, &shape->along, j + lead), &total);
+                              earlier, carry, moved(row, &shape->along, j + lead), &total);
                 carry = accumulate(carry, span);
             }
-            if (IS_SPLIT) total_of(shared, shape, task, 0)[TASK_STATES] = carry.total;
+            if (IS_SPLIT) record_of(shared, shape, task, 0)->through = accumulate(earlier, carry.total);
         }
-        if (has_total) *total_of(shared, shape, totalled, 0) = total.total;
+        if (has_total) record_of(shared, shape, totalled, 0)->total = total.total;
 #endif
     }
 }

@@ -1,11 +1,10 @@
 // Scans for GPUs, by teams as in reduce_gpu.cl. A member scans RUNS runs of RUN neighbours in
-// registers, the team scans the runs' totals, and a carry passes from block to block.
+// registers, the team joins the runs, and a carry passes from block to block.
 //
 // When rows are too few to fill the device they are split. With CHAINED, each split is one block
 // and learns its carry from earlier groups while they run, so the data is read once. Otherwise a
 // first launch, with `totals_only`, leaves each split's total in `shared` for a second.
-#define IS_SCAN
-#include "ops/states.h"
+#include "ops/scan.h"
 #include "ops/teams.h"
 
 #define OUTPUTS (LANES_ACROSS ? LANES : ROWS)  // of one team
@@ -28,15 +27,16 @@ INLINE int lanes_within(index_t left) { return RAGGED ? LESSER(left, LANES) : LA
 
 // Lane l of vector u of row r, among a member's states [OUTPUTS][RUNS][RUN].
 #if LANES_ACROSS
-#define ELEMENT(r, u, l) elements[l][0][u]
+#define ELEMENT(r, u, l) runs[(l) * RUN + (u)]
 #else
-#define ELEMENT(r, u, l) elements[r][u][l]
+#define ELEMENT(r, u, l) runs[((r) * RUNS + (u)) * RUN + (l)]
 #endif
 
 kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long first_task,
                  long end_task) {
     TAKE_PARAMETERS;
-    local state scratch[SCRATCH_STATES(OUTPUTS * RUNS)];
+    local state scratch[CHAINED && !NEEDS_SCRATCH ? OUTPUTS * GROUP_SIZE
+                                                  : SCRATCH_STATES(OUTPUTS * RUNS)];
 #if CHAINED
     local uint ticket;
     const long group = take_ticket(shared, &ticket);
@@ -55,25 +55,21 @@ kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long firs
         ends[r] = exists ? part.end : 0;
     }
 
-    running carries[OUTPUTS];
-    UNROLLED for (int o = 0; o < OUTPUTS; o++) carries[o] = start_running(identity());
+    running earlier[OUTPUTS], carries[OUTPUTS];
+    UNROLLED for (int o = 0; o < OUTPUTS; o++) earlier[o] = carries[o] = start_running(identity());
 #if IS_SPLIT && !CHAINED
     const index_t split_gap = shape->outputs * OUTPUTS;
     global state *const split_totals = shared + first_output * OUTPUTS;
     const index_t earlier_splits = ends[0] && !totals_only ? part.number : 0;
-    for (index_t earlier = team_member(); earlier < earlier_splits; earlier += TEAM) {
+    for (index_t other = 0; other < earlier_splits; other++) {
         UNROLLED for (int o = 0; o < OUTPUTS; o++)
-            carries[o] = accumulate(carries[o], split_totals[earlier * split_gap + o]);
+            earlier[o] = accumulate(earlier[o], split_totals[other * split_gap + o]);
     }
-    state own[OUTPUTS], carried[OUTPUTS];
-    UNROLLED for (int o = 0; o < OUTPUTS; o++) own[o] = carries[o].total;
-    scan_team(own, carried, OUTPUTS, scratch);
-    UNROLLED for (int o = 0; o < OUTPUTS; o++) carries[o] = start_running(carried[o]);
 #endif
 
     index_t begin = part.begin;
     do {
-        state elements[OUTPUTS][RUNS][RUN];
+        state runs[OUTPUTS * RUNS * RUN];
         UNROLLED for (int r = 0; r < ROWS; r++) {
             UNROLLED for (int u = 0; u < UNROLL; u++) {
                 const index_t j = begin + vector_start(u);
@@ -87,32 +83,32 @@ kernel void scan(PARAMETERS, global shared_t *shared, int totals_only, long firs
             }
         }
 
-        state before[OUTPUTS * RUNS], run_totals[OUTPUTS * RUNS], block_totals[OUTPUTS];
+        state run_totals[OUTPUTS * RUNS], block_totals[OUTPUTS];
         UNROLLED for (int n = 0; n < OUTPUTS * RUNS; n++) {
-            state *const run = elements[n / RUNS][n % RUNS];
+            state *const run = runs + n * RUN;
             UNROLLED for (int k = 1; k < RUN; k++) run[k] = merge(run[k - 1], run[k]);
-            before[n] = run[RUN - 1];
         }
-        scan_team(before, run_totals, OUTPUTS * RUNS, scratch);
+        scan_team(runs, run_totals, OUTPUTS * RUNS, RUN, scratch);
         UNROLLED for (int o = 0; o < OUTPUTS; o++) {
             block_totals[o] = run_totals[o * RUNS];
             UNROLLED for (int n = o * RUNS + 1; n < (o + 1) * RUNS; n++) {
-                before[n] = merge(block_totals[o], before[n]);
+                prepend(block_totals[o], runs + n * RUN, RUN);
                 block_totals[o] = merge(block_totals[o], run_totals[n]);
             }
         }
 #if CHAINED
-        look_back(carries, block_totals, shared, shape, part.number, first_output, ends[0] > 0,
-                  scratch);
+        look_back(runs, RUNS * RUN, block_totals, shared, shape, part.number, first_output,
+                  ends[0] > 0, scratch);
 #endif
 
         UNROLLED for (int r = 0; r < ROWS; r++) {
             UNROLLED for (int u = 0; u < UNROLL; u++) {
                 VECTOR(RESULT) results;
                 UNROLLED for (int l = 0; l < LANES; l++) {
-                    const int o = LANES_ACROSS ? l : r, n = LANES_ACROSS ? l : r * RUNS + u;
-                    const state earlier = merge(carries[o].total, before[n]);
-                    LANE(RESULT, results, l) = finish(merge(earlier, ELEMENT(r, u, l)), 1, 1);
+                    const int o = LANES_ACROSS ? l : r;
+                    state result = ELEMENT(r, u, l);
+                    if (!CHAINED) result = carried(earlier[o], carries[o], result);
+                    LANE(RESULT, results, l) = finish(result, 1, 1);
                 }
                 const index_t j = begin + vector_start(u);
                 if (j < ends[r] && !(IS_SPLIT && !CHAINED && totals_only))

@@ -51,28 +51,34 @@ INLINE state shuffled(state own, int offset) {
 }
 #endif
 
-// Makes each of `count` states inclusive within its band. With NEEDS_SCRATCH, scratch then has
-// the totals at each band's end, and without SHUFFLES every member's state.
-INLINE void scan_bands(state *states, const int count, local state *scratch) {
+INLINE void prepend(state earlier, state *run, const int length) {
+    UNROLLED for (int k = 0; k < length; k++) run[k] = merge(earlier, run[k]);
+}
+
+// A member has `count` runs of `length` states, each with its total last. With SHUFFLES, they take
+// in the earlier members of the band, by Sklansky's scan. Without, scratch has what they would end
+// with. With NEEDS_SCRATCH, it has the totals at each band's end.
+INLINE void scan_bands(state *runs, const int count, const int length, local state *scratch) {
     const int member = team_member(), rank = member % BAND;
+#define RUN_TOTAL(n) runs[(n + 1) * length - 1]
 #if SHUFFLES
     UNROLLED for (int gap = 1; gap < BAND; gap *= 2) {
         UNROLLED for (int n = 0; n < count; n++) {
-            const state merged = merge(shuffled(states[n], -gap), states[n]);
-            if (rank >= gap) states[n] = merged;
+            const state earlier = shuffled(RUN_TOTAL(n), -(rank % gap) - 1);
+            if (rank & gap) prepend(earlier, runs + n * length, length);
         }
     }
     if (NEEDS_SCRATCH && rank == BAND - 1) {
-        UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = states[n];
+        UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = RUN_TOTAL(n);
     }
 #elif TEAM > 1
-    UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = states[n];
+    UNROLLED for (int n = 0; n < count; n++) scratch[scratch_index(n, member)] = RUN_TOTAL(n);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (rank == 0) {
         NEVER_UNROLL for (int other = member + 1; other <= band_end(member / BAND); other++) {
             UNROLLED for (int n = 0; n < count; n++) {
-                states[n] = merge(states[n], scratch[scratch_index(n, other)]);
-                scratch[scratch_index(n, other)] = states[n];
+                local state *const kept = scratch + scratch_index(n, other);
+                *kept = merge(kept[-MEMBER_GAP], *kept);
             }
         }
     }
@@ -96,25 +102,24 @@ INLINE state total_of_bands(int n, int bands, local const state *scratch) {
     return total;
 }
 
-// Replaces each state by the total of the earlier members' states, and gives the team's totals.
-INLINE void scan_team(state *states, state *totals, const int count, local state *scratch) {
-    scan_bands(states, count, scratch);
+// Runs as in scan_bands take in those of all earlier members. It also gives the team's totals.
+INLINE void scan_team(state *runs, state *totals, const int count, const int length,
+                      local state *scratch) {
+    scan_bands(runs, count, length, scratch);
     const int member = team_member(), rank = member % BAND;
     UNROLLED for (int n = 0; n < count; n++) {
-        state before = identity();
+        state *const run = runs + n * length;
 #if TEAM == 1
-        totals[n] = states[n];
+        totals[n] = RUN_TOTAL(n);
 #elif !SHUFFLES
-        if (rank) before = kept_by(member - 1, n, scratch);
-#else
-        if (BAND > 1) before = keep_if(rank > 0, shuffled(states[n], -1));
-        if (BANDS == 1) totals[n] = shuffled(states[n], BAND - 1 - rank);
+        if (rank) prepend(kept_by(member - 1, n, scratch), run, length);
+#elif BANDS == 1
+        totals[n] = shuffled(RUN_TOTAL(n), BAND - 1 - rank);
 #endif
 #if NEEDS_SCRATCH
         totals[n] = total_of_bands(n, BANDS, scratch);
-        before = merge(total_of_bands(n, member / BAND, scratch), before);
+        if (BANDS > 1) prepend(total_of_bands(n, member / BAND, scratch), run, length);
 #endif
-        states[n] = before;
     }
 #if NEEDS_SCRATCH
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -29,7 +29,15 @@ typedef struct {
 INLINE running start_running(state first) { return (running){first, (term)0}; }
 
 INLINE running accumulate(running so_far, state next) {
+#ifdef IS_SCAN
+    // Knuth's form is exact whichever term is the larger, so a zero then leaves the total as it is.
+    const term before = so_far.total.sum, added = next.sum - so_far.excess;
+    const term sum = before + added, taken = sum - before;
+    const term excess = ((sum - taken) - before) + (taken - added);
+    return (running){{sum}, fabs(excess) < (term)INFINITY ? excess : (term)0};
+#else
     ADD_COMPENSATED(so_far.total.sum, so_far.excess, next.sum)
     return so_far;
+#endif
 }
 #endif

@@ -17,12 +17,30 @@ SHAPES = {
 }
 
 
+def check_running_sums(rig, shape, axis, dtype=np.float32):
+    """A distribution made from weights must not go down, nor give a weight of zero a share."""
+    random = np.random.default_rng(0)
+    weights = (random.lognormal(0, 3, shape) * (random.random(shape) < 0.4)).astype(dtype)
+    sums = ops.cumsum(weights, axis, queue=rig.queue)
+    np.testing.assert_allclose(sums, weights.cumsum(axis, np.float64), 2e-6)
+    steps = np.diff(sums, axis=axis, prepend=0)
+    assert (steps >= 0).all()
+    assert not steps[weights == 0].any()
+
+
+@pytest.mark.parametrize("shape", [(3_000_001,), (300_000, 3), (40_000, 70)])
+def test_long_running_sums_never_go_down(rig, shape):
+    check_running_sums(rig, shape, 0)
+
+
 @pytest.mark.parametrize("name", ["sum", "cumsum"])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("variant", ["cpu", "gpu"])
 def test_each_form(forced, variant, shape, name):
     rig, (extents, axis) = forced(variant), SHAPES[shape]
     rig.agrees(name, rig.data(extents), axis=axis)
+    if name == "cumsum":
+        check_running_sums(rig, extents, axis)
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((3, 1001, 7), "f4"), ((4003, 4), "i4")])
@@ -35,6 +53,7 @@ def test_scans_down_fewer_columns_than_a_vector_holds(forced, shape, dtype):
 def test_chained_scans(forced, shape, group):
     rig, (extents, axis) = forced("chained", group), SHAPES[shape]
     rig.agrees("cumsum", rig.data(extents), axis=axis)
+    check_running_sums(rig, extents, axis)
 
 
 @pytest.mark.parametrize("group", [1, 12])
