@@ -22,7 +22,7 @@ from clsize.model import ArgumentError, DeviceError, Launch, Quirk
 from clsize.tuning import location
 
 _POOL_SHARE = 8  # the pool holds at most one part in this many of the device's memory
-_CACHED_CALLS = 2048
+_CACHED_CALLS = 8192  # about 4 KB each; a loop over a triangle has new shapes in every trip
 _CACHED_SEGMENTS = 128
 
 _Planned = TypeVar("_Planned")

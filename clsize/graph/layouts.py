@@ -17,7 +17,7 @@ ALIGNMENT = 16
 SMALLEST_BATCH = 17
 """A shorter first axis is planned for exactly: it is more often a matrix's side than a batch."""
 
-_CACHED_LAYOUTS = 4096
+_CACHED_LAYOUTS = 16384
 _BATCH_BITS = 3
 
 

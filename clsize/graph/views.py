@@ -12,7 +12,7 @@ from clsize.graph.layouts import Axis, Layout, c_strides, layout_of, merge_axes
 from clsize.graph.values import Access, V, assemble
 from clsize.model import ArgumentError, Shape
 
-_CACHED_VIEWS = 4096
+_CACHED_VIEWS = 16384
 _NOTHING = np.empty(1, np.dtype([]))  # its elements have no bytes, so no view of it reads memory
 
 _AnyArray = TypeVar("_AnyArray", bound=Any)
