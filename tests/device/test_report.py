@@ -9,7 +9,7 @@ import pytest
 
 import clsize
 from clsize.cli.report import as_text
-from clsize.diagnostics import advice
+from clsize.diagnostics import advice, tallies
 from clsize.diagnostics.session import Session
 from clsize.planning.request import checked_request
 
@@ -124,7 +124,10 @@ def test_timing_adds_no_order_to_an_out_of_order_queue(queue, program, counts, r
     assert status == cl.command_execution_status.COMPLETE
 
 
-def test_threads_lose_no_count(queue, program, recorder):
+def test_threads_lose_no_count(queue, program, recorder, monkeypatch):
+    # A busy device would make these launches slow enough to be timed more often.
+    monkeypatch.setattr(tallies, "_SECONDS_A_SAMPLE", 1000)
+
     def work(_):
         own, kernel = cl.CommandQueue(queue.context), cl.Kernel(program, "advance")
         value = cla.to_device(own, np.zeros(1, np.uint32))
