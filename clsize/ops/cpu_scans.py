@@ -49,7 +49,8 @@ def _narrow_columns(space: IndexSpace, along: Axis, lanes: int) -> Axis | None:
 
 
 def _scan_packed(space: IndexSpace, device: TunedCpu, row: Axis, lanes: int) -> Stage:
-    along, tasks = row._replace(extent=space.elements), ceil_div(space.outputs, lanes)
+    along = Axis(space.elements, row.strides, space.kept[0].is_batch)
+    tasks = ceil_div(space.outputs, lanes)
     tiling = Tiling(along, space.unit_axis, (), tile=row.extent, tasks_per_split=tasks, tasks=tasks)
     defines = {
         **tiling_defines(tiling, small=False),

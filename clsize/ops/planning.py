@@ -154,11 +154,11 @@ def _plan_kernel(
 
 def _serves_other_batches(space: IndexSpace, stage: Stage, device: TunedDevice) -> bool:
     """Whether the batch size shows only in the tiling's extents and counts, and in the grid."""
-    if space.family == "scan" or stage.splits > 1 or len(stage.launches[0][0].global_size) > 1:
+    if stage.splits > 1 or len(stage.launches[0][0].global_size) > 1:
         return False
     is_gpu = isinstance(device.ops, GpuOps)
     if any(axis.is_batch for axis in space.reduced):
-        return is_gpu and is_small(space, device)
+        return is_gpu and space.family == "reduce" and is_small(space, device)
     return not (is_gpu and stage.tiling.across.is_batch)
 
 

@@ -15,6 +15,8 @@ typedef struct {
 
 #define SCAN_PARAMETERS \
     PARAMETERS, global split_record *shared, int totals_only, long first_task, long end_task
+// The launch may have been planned for a larger batch.
+#define OWN_TASKS (LESSER(end_task, shape->tasks) - first_task)
 
 INLINE global split_record *record_of(global split_record *shared, const layout *shape, long task,
                                       int v) {

@@ -45,7 +45,7 @@ kernel void scan(SCAN_PARAMETERS) {
     TAKE_PARAMETERS;
     running earlier[IS_SPLIT ? TILE_VECTORS : 1], carries[TILE_VECTORS];
     const bool stores = !(IS_SPLIT && totals_only);
-    CLSIZE_GRID_BLOCK(own, end_task - first_task) {
+    CLSIZE_GRID_BLOCK(own, OWN_TASKS) {
         const long task = first_task + own;
         const split part = split_of(shape, task);
         const long left = part.task % shape->tiles * shape->tile;

@@ -82,7 +82,7 @@ INLINE state scan_span(operands data, const layout *shape, place at, long left, 
 kernel void scan(SCAN_PARAMETERS) {
     TAKE_PARAMETERS;
     const long last_splits = shape->tasks - shape->tasks_per_split;
-    CLSIZE_GRID_BLOCK(own, end_task - first_task) {
+    CLSIZE_GRID_BLOCK(own, OWN_TASKS) {
         const long task = first_task + own;
         const split part = split_of(shape, task);
         const place row = output_place(shape, part.task);

@@ -14,6 +14,7 @@ MAPS = [
     lambda xp, x, a: xp.where(a > 0, a, x[:, :4, None]),
     lambda xp, x, a: xp.multiply(x, a[:, 0, :1], x),
     lambda xp, x, a: (x.sum(1), x.argmax(1), a.max(1), a.sum((1, 2), keepdims=True)),
+    lambda xp, x, a: (x.cumsum(1), a.cumsum(1), a[:, ::-1].cumsum(2), x[:, :1].cumsum(1)),
 ]
 OVER_THE_BATCH = [lambda xp, x, a: (x.sum(), x.var(0, ddof=1), x.argmin(0), a.mean((0, 2)))]
 ROUTINES = [
@@ -50,6 +51,19 @@ def test_nothing_is_written_past_a_smaller_batch(variant):
             whole = rig.put(np.zeros(1400, np.float32))
             xp.add(whole[:count], 1, whole[:count])
             assert np.array_equal(np.asarray(whole), np.arange(1400) < count)
+
+
+@pytest.mark.parametrize("kind", ["general", "specialised", "gpu"])
+@pytest.mark.parametrize("inner", [(7,), (128,), (20, 3), (5, 40)])
+def test_a_scan_writes_nothing_past_a_smaller_batch(variant, kind, inner):
+    def scan(xp, whole):
+        xp.cumsum(whole[:count], 1, out=whole[:count])
+        xp.cumsum(whole[:count], 0, out=whole[:count])
+        return whole
+
+    rig = variant(kind)
+    for count in SIZES:  # noqa: B007
+        rig.agrees(scan, rig.data((1400, *inner), np.int32))
 
 
 def test_a_failure_in_a_smaller_batch_names_its_matrix(rig):
