@@ -82,6 +82,8 @@ def _multiply(a: Value, b: Value, a_is_row: bool, b_is_column: bool, out: Value 
     batch = common_batch(x1=a.shape[:-2], x2=b.shape[: -1 if b_is_column else -2])
     shape = (m,) * (not a_is_row) + (n,) * (not b_is_column)
     dtype = _product_type(a, b)
+    if a.ndim == b.ndim == 1 and out is None and dtype.kind in "fiu":
+        return ops.vecdot(a, b, dtype=dtype)  # whose plan serves nearby lengths too
     if out is not None:
         check_out(out, (*batch, *shape))
         if not np.can_cast(dtype, supported(out.dtype, "the type of out"), "same_kind"):

@@ -18,7 +18,7 @@ MAPS = [
 ]
 OVER_THE_BATCH = [lambda xp, x, a: (x.sum(), x.var(0, ddof=1), x.argmin(0), a.mean((0, 2)))]
 ROUTINES = [
-    lambda xp, x, a: (a @ a.mT, a[0] @ a),
+    lambda xp, x, a: (a @ a.mT, a[0] @ a, x[:, 0] @ x[:, 1]),
     lambda xp, x, a: (xp.linalg.solve(a, x[:, :4, None]), xp.linalg.det(a)),
 ]
 
