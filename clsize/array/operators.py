@@ -1,7 +1,7 @@
 """The operators of `Array`: a small call, or else a kernel, or else the host route."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -31,6 +31,14 @@ Operator = Callable[[Any, Any], Any]
 _WITH_OWN_RULES = (np.matrix, np.ma.MaskedArray, Decimal, Fraction, timedelta)
 
 
+def _is_array_like(other: Any) -> bool:
+    return hasattr(other, "__array__") or hasattr(other, "__array_interface__")
+
+
+def _takes_operators(other: Any) -> bool:
+    return hasattr(other, "__array_ufunc__") or hasattr(other, "__array_priority__")
+
+
 def _operator(
     on_host: Any, on_device: Any, work: Work = broadcast_size, is_in_place: bool = False
 ) -> Operator:
@@ -49,8 +57,10 @@ def _operator(
                 raise NoKernelError(f"no kernel takes a {type(other).__name__}")
             if isinstance(other, OPERANDS):
                 return on_device(x, other)
-            if is_in_place and hasattr(other, "__array__") and x._access is not Access.SCALAR:
-                return method(x, np.asarray(other))  # or Python would only rebind the name
+            # Left to the other operand, an update would only rebind the name.
+            is_update = is_in_place and x._access is not Access.SCALAR
+            if _is_array_like(other) and (is_update or not _takes_operators(other)):
+                return method(x, np.asarray(other))
             return NotImplemented
         except NoKernelError as error:
             cause = error
@@ -85,7 +95,7 @@ def _swapped(function: Any) -> Any:
 
 
 def multiply(x: Value, other: Any) -> Any:
-    if type(other) in (list, tuple, str) and x._access is Access.SCALAR:
+    if x._access is Access.SCALAR and isinstance(other, Sequence) and hasattr(other, "__mul__"):
         return NotImplemented  # as in NumPy, the list is then repeated
     return ufuncs.multiply(x, other)
 
@@ -107,7 +117,11 @@ def equality(on_host: Any, name: str) -> Operator:
         if other is None or isinstance(other, (str, bytes)):
             result = ops.fill(allocate_like(self, self.shape, np.dtype(bool)), name == "not_equal")
             return with_access(result, Access.SCALAR)
-        return compare(self, other)
+        result = compare(self, other)
+        if result is NotImplemented and not _takes_operators(other):
+            # Python would compare the two by identity, where NumPy compares each element.
+            return host.run(type(self), "this operator", on_host, (self, other), {})
+        return result
 
     return method
 

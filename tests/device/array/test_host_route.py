@@ -5,11 +5,14 @@ import gc
 import pickle
 import threading
 import warnings
+from array import array
+from collections import deque
 from unittest import mock
 
 import numpy as np
 import pyopencl as cl
 import pytest
+from PIL import Image
 
 import clsize.array as xp
 from clsize.array import host
@@ -195,6 +198,20 @@ def test_a_series_keeps_its_own_rules(either_rig):
     x = alias = xp.array(series)
     x += series
     assert x is alias and x[2] == 8
+
+
+@pytest.mark.parametrize("other", [object(), {}, mock.ANY, deque([0, 5, 2]), array("d", [0, 5, 2])])
+def test_equality_with_any_object_is_by_element(either_rig, other):
+    either_rig.agrees(lambda xp, x: (x == other, x != other), np.arange(3, dtype=np.float32))
+
+
+def test_operators_take_whatever_gives_numpy_an_array(either_rig):
+    picture = Image.fromarray(np.arange(6, dtype=np.uint8).reshape(2, 3))
+    either_rig.agrees(lambda xp, x: (x - picture, picture * x, x < picture), np.ones(3, "f"))
+
+
+def test_a_scalar_repeats_any_sequence(either_rig):
+    assert either_rig.put(np.arange(3))[2] * deque([1]) == deque([1, 1])
 
 
 def test_a_view_that_no_device_can_hold_is_refused(either_rig):
