@@ -149,6 +149,8 @@ def converted(number: Any, kind: Any) -> Any:
     """As this scalar type of NumPy's."""
     if isinstance(number, np.generic):
         return number if type(number) is kind else number.astype(kind)
+    if kind is np.bool_ and type(number) is int:
+        number = converted(number, np.int64)  # as NumPy's ufuncs do, so that a larger one raises
     try:
         return kind(number)
     except (OverflowError, ValueError):

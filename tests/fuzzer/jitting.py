@@ -10,6 +10,7 @@ from random import Random
 import numpy as np
 
 import clsize.array as xp
+from clsize.graph.values import Access
 
 from .checking import Failure, MismatchError, are_close, have_same_bits, report_wrong
 from .programs import GLOBALS, Program, Step, quietly, run
@@ -77,9 +78,12 @@ def _take_over(step, ours, expected, scale, operands, traits):
     found = np.asarray(own)
     is_wrong = ~are_close(expected, found, 2 * step.rounding.ulps, scale, operands, traits)
     report_wrong("rounding", step.target, expected, found, is_wrong)
-    access, own._access = own._access, type(own._access).WRITABLE
-    own[...] = expected
-    own._access = access
+    if own._access is Access.SCALAR:
+        ours[step.target] = xp.asarray(expected)[()]
+    else:
+        access, own._access = own._access, Access.WRITABLE
+        own[...] = expected
+        own._access = access
 
 
 def loops_of(seed):

@@ -91,6 +91,9 @@ ASSIGNMENTS = [
 CONVERSIONS = [
     "r = [i == range(3), range(3) < i, b + range(3), b * (1, 2, 3), [f[0], 1, 2] - f]",
     "r = [f == None, f != None, f == 'a']",
+    "r = np.logical_and(f, 2**63)",
+    "r = [np.logical_or(f, 2**63 - 1), np.where(2**63, f, 0)]",
+    "r = f > 0; r[0] = 2**64; r[1:] = 2**63; r[[1]] = 2**63; r[r] = 2**63; r.fill(2**63)",
     "r = [(-f) ** 0.5, (f * -np.inf) ** 0.5]",
     "r = numpy.multiply(f, 2.5, dtype=int)",
     "r = numpy.add(b, 100, dtype='h')",
