@@ -22,7 +22,7 @@ from clsize.device.arrays import PyOpenCLArray
 from clsize.device.queues import check_not_forked
 from clsize.graph.layouts import dense_strides, layout_of
 from clsize.graph.tracing import active, new
-from clsize.graph.values import Access, V, Value, assemble, byte_bounds
+from clsize.graph.values import Access, V, Value, assemble, byte_bounds, converted
 from clsize.graph.views import view, with_access
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.dtypes import DType, supported
@@ -185,9 +185,11 @@ def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
     result: V = allocate_like(first, (*shape, *first.shape), dtype)
     for index, item, x in zip(product(*map(range, shape)), items, arrays, strict=True):
         # As in NumPy, a number is checked against the type, and so is a scalar if that is signed.
-        is_scalar = isinstance(item, np.generic) or x._access is Access.SCALAR
+        is_scalar = isinstance(item, np.generic) or getattr(item, "_access", None) is Access.SCALAR
         if is_scalar and dtype.kind == "i" and not np.can_cast(x.dtype, dtype):
             item = download(x).item()
+        if type(item) is float and dtype.kind in "iu":
+            item = converted(item, dtype.type)
         ops.fill(view(result, operator.getitem, (*index, ...)), item if np.isscalar(item) else x)
     return result
 

@@ -56,8 +56,9 @@ def set_item(x: Value, key: Any, value: Any) -> None:
     if x._access:
         check_writable(x)
     entries, is_basic = _entries(key, x)
-    if not is_basic and len(entries) == x.ndim and all(map(_is_one_integer, entries)):
-        entries, is_basic = [*map(operator.index, entries)], True
+    if not is_basic and all(_is_one_integer(k) for k in entries if isinstance(k, _ARRAYS)):
+        entries = [operator.index(k) if _is_one_integer(k) else k for k in entries]
+        is_basic = True
     if is_basic:
         part = view(x, _index, *entries)
         is_view = isinstance(value, Value) and value._memory is part._memory
@@ -96,9 +97,7 @@ def picked_by(x: V, key: Any) -> tuple[V, V]:
 
 
 def _is_one_integer(entry: Any) -> bool:
-    if isinstance(entry, _ARRAYS):
-        return not entry.ndim and entry.dtype.kind in "iu"
-    return type(entry) is int
+    return isinstance(entry, _ARRAYS) and not entry.ndim and entry.dtype.kind in "iu"
 
 
 def _stored(value: Any, part: Value, is_element: bool) -> Any:

@@ -122,7 +122,9 @@ def _check_result(step, operands, scale, theirs, ours, traits):
     found = np.asarray(own)
     is_wrong = ~are_close(expected, found, step.rounding.ulps, scale, operands, traits)
     report_wrong("values", name, expected, found, is_wrong)
-    if expected.size > 1 and _memory_order(own) != _memory_order(expected):
+    if expected.size > 1 and (
+        _memory_order(own) != _memory_order(expected) or own.flags.forc != expected.flags.forc
+    ):
         # It decides whether a later reshape is a view.
         if not step.has_any_layout and all(map(np.size, operands)):
             raise MismatchError("memory order", f"strides {own.strides}, not {expected.strides}")

@@ -146,7 +146,8 @@ def order(draft):
     if draft.chance(0.2):
         wanted, side = draft.partner(x), draft.pick(["left", "right"])
         options = [f"xp.searchsorted(xp.sort({x}, None), {wanted}, '{side}')"]
-    draft.bind(draft.pick(options), (), EQUAL)
+    call = draft.pick(options)
+    draft.bind(call, (), EQUAL, has_any_layout="nonzero" in call)
 
 
 def _maybe_write(draft, name):

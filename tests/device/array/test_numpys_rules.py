@@ -71,6 +71,14 @@ ASSIGNMENTS = [
     "h = numpy.zeros(3, 'f'); g = h; h += f; r = g",
     "h = numpy.zeros(3, 'i'); h += f",
     "b[:] = [1, 2, 300]",
+    "b[:] = [1, 2, i[0] + 300]",
+    *(
+        f"b[[2, 0]] = [{x}, i[0]]; r = b"
+        for x in ("f[0] * np.inf", "f[0] * np.nan", "300.5", "2.5")
+    ),
+    "c = b[None]; c[numpy.array(0), 1:] = f[0] * 1e3",
+    "c = b[None]; c[np.array(0), 1:] = f[0]; r = b",
+    "c = b[None]; c[np.array(1), 1:] = 1",
     "b[:] = range(3); r = b",
     "b[:] = [i[2], 5, f[0]]; r = b",
     "b[:] = i + 300; r = b",
