@@ -16,7 +16,7 @@ from clsize.array.conversion import (
     like,
     not_scalar,
 )
-from clsize.array.offsets import BadIndexError, gather, located, scatter, where_true
+from clsize.array.offsets import INDEX, BadIndexError, gather, located, scatter, where_true
 from clsize.array.shapes import broadcast_to, reshape
 from clsize.array.ufuncs import truth, where
 from clsize.compute.foreign import is_on_device
@@ -235,7 +235,7 @@ def _picked(x: V, entries: list[Any]) -> tuple[V, V]:
             kept = 1 if entry is None else 0 if type(entry) is int else kept
         axis, own_axis = axis + kept, own_axis + taken
     x = view(x, _index, *basic)
-    each_offsets = [_offsets(entry, x, axis, own_axis) for entry, axis, own_axis in picks]
+    each_offsets = _offsets(x, picks)
     picked_shape = _index_shape(*(offsets.shape for offsets in each_offsets))
     offsets = reduce(ops.add, each_offsets)
 
@@ -256,9 +256,18 @@ def _axes_used(entry: Any) -> int:
     return int(entry is not None and entry is not ...)
 
 
-def _offsets(entry: Any, x: V, axis: int, own_axis: int) -> V:
-    if entry.dtype.kind != "b":
-        return located(entry, x, axis, own_axis)
+def _offsets(x: V, picks: list[tuple[Any, int, int]]) -> list[V]:
+    """Those of each mask and index array. As in NumPy, indices that pick nothing are unchecked."""
+    masks = [_mask_offsets(k, x, *axes) for k, *axes in picks if k.dtype.kind == "b"]
+    arrays = [(k, axes) for k, *axes in picks if k.dtype.kind != "b"]
+    is_empty = not all(k.size for k in (*masks, *(k for k, _ in arrays)))
+    return masks + [
+        allocate_like(x, k.shape, INDEX) if is_empty and k.ndim else located(k, x, *axes)
+        for k, axes in arrays
+    ]
+
+
+def _mask_offsets(entry: Any, x: V, axis: int, own_axis: int) -> V:
     _check_mask(entry, x, axis, own_axis)
     strides = tuple(s // x.itemsize for s in x.strides[axis : axis + entry.ndim])
     return where_true(like(x, entry), strides)[0]

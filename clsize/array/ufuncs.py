@@ -18,7 +18,7 @@ from clsize.compute.foreign import is_on_device
 from clsize.device.arrays import PyOpenCLArray
 from clsize.graph.layouts import layout_of
 from clsize.graph.tracing import current
-from clsize.graph.values import Access, Number, RangeError, V, Value
+from clsize.graph.values import Access, Number, RangeError, V, Value, converted
 from clsize.graph.views import is_dense, rearranged, with_layout
 from clsize.model import ArgumentError, NoKernelError
 from clsize.ops.arguments import broadcast
@@ -118,6 +118,8 @@ def _check_integer_powers(x1: Any, x2: Any) -> None:
         if isinstance(least, PyOpenCLArray):
             least = least.get()
         if least < 0:
+            if type(x1) is int:  # NumPy finds first that it does not fit
+                converted(x1, pair[1].dtype.type)
             raise ArgumentError("integers cannot be raised to a negative integer power")
 
 

@@ -72,7 +72,14 @@ def _check_step(step, theirs, ours, traits):
         scale = step.rounding.scale(*operands)
     except Exception:  # the step is a fault
         operands, scale = [], 0
+    before = np.copy(theirs[step.target]) if "] = [" in step.source else None
     expected_error, error = run(step.source, theirs), run(step.source, ours)
+    if (
+        expected_error
+        and before is not None
+        and not have_same_bits(before, theirs[step.target]).all()
+    ):
+        theirs[step.target][...] = before  # NumPy stores a list up to its fault, and we store none
     if isinstance(expected_error, OverflowError) and not error and _COMPARISON.search(step.source):
         return  # NumPy cannot compare booleans with a huge integer, and we can
     if not (expected_error and error and _has_second_fault(step, expected_error, error, theirs)):
