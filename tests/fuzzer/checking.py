@@ -77,9 +77,12 @@ def _check_step(step, theirs, ours, traits):
     if (
         expected_error
         and before is not None
-        and not have_same_bits(before, theirs[step.target]).all()
+        and before.ndim
+        and theirs[step.target].flags.writeable
     ):
-        theirs[step.target][...] = before  # NumPy stores a list up to its fault, and we store none
+        # NumPy stores a list up to its fault. Storing none of it is right too.
+        is_whole = have_same_bits(before, np.asarray(ours[step.target])).all()
+        np.copyto(theirs[step.target], before, where=is_whole)
     if isinstance(expected_error, OverflowError) and not error and _COMPARISON.search(step.source):
         return  # NumPy cannot compare booleans with a huge integer, and we can
     if not (expected_error and error and _has_second_fault(step, expected_error, error, theirs)):
