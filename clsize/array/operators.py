@@ -94,8 +94,9 @@ def _swapped(function: Any) -> Any:
     return lambda x, other: function(other, x)
 
 
-def multiply(x: Value, other: Any) -> Any:
-    if x._access is Access.SCALAR and isinstance(other, Sequence) and hasattr(other, "__mul__"):
+def multiply(x: Any, other: Any) -> Any:
+    is_scalar = isinstance(x, Value) and x._access is Access.SCALAR
+    if is_scalar and isinstance(other, Sequence) and hasattr(other, "__mul__"):
         return NotImplemented  # as in NumPy, the list is then repeated
     return ufuncs.multiply(x, other)
 

@@ -210,6 +210,20 @@ def test_operators_take_whatever_gives_numpy_an_array(either_rig):
     either_rig.agrees(lambda xp, x: (x - picture, picture * x, x < picture), np.ones(3, "f"))
 
 
+@pytest.mark.parametrize(
+    "sign", ["+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", "<", "==", "!="]
+)
+def test_a_scalar_on_the_host_meets_an_array_on_the_device(host_rig, sign):
+    def both_ways(xp, few, many):
+        names = {"s": few[1], "t": few[2], "many": many, "a": many + 0}
+        if sign not in ("/", "<", "==", "!="):
+            exec(f"a {sign}= s; t {sign}= many", names)
+        return eval(f"s {sign} many, many {sign} s, a, t", names)
+
+    few, many = np.arange(1, 4, dtype=np.int32), np.arange(LARGE, dtype=np.int32) % 5 + 1
+    host_rig.agrees(both_ways, few, many)
+
+
 def test_a_scalar_repeats_any_sequence(either_rig):
     assert either_rig.put(np.arange(3))[2] * deque([1]) == deque([1, 1])
 
