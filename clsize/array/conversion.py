@@ -22,7 +22,7 @@ from clsize.device.arrays import PyOpenCLArray
 from clsize.device.queues import check_not_forked
 from clsize.graph.layouts import dense_strides, layout_of
 from clsize.graph.tracing import active, new
-from clsize.graph.values import Access, V, Value, assemble, byte_bounds, converted
+from clsize.graph.values import Access, RangeError, V, Value, assemble, byte_bounds, converted
 from clsize.graph.views import view, with_access
 from clsize.model import ArgumentError, ArgumentTypeError, Shape
 from clsize.ops.dtypes import DType, supported
@@ -180,7 +180,10 @@ def _stacked(kind: type[V], items: Any, dtype: Any, device: Device) -> V:
         raise ArgumentError(f"the arrays in a list differ in shape: {[x.shape for x in arrays]}")
     if len(arrays) * first.size <= SMALL and all(current_values(x) is not None for x in arrays):
         parts = [download(x)[()] if isinstance(x, Value) else x for x in items]
-        values = np.asarray(parts, dtype).reshape(*shape, *first.shape)
+        try:
+            values = np.asarray(parts, dtype).reshape(*shape, *first.shape)
+        except (OverflowError, ValueError) as error:  # one class, wherever the items lie
+            raise RangeError(str(error)) from None
         return _from_host(kind, values, dtype, first._queue, True)
     result: V = allocate_like(first, (*shape, *first.shape), dtype)
     for index, item, x in zip(product(*map(range, shape)), items, arrays, strict=True):

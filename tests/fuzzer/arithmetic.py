@@ -154,7 +154,11 @@ def product(draft):
     y = draft.array_of(forms[form], draft.kinds(x) if draft.chance(0.8) else ANY_KIND)
     values = draft.value(x), draft.value(y)
     is_finite = all(np.isfinite(each).all() for each in values)
-    if "dot(" in form and min(map(np.size, values)) == 1 and not is_finite:
+    if (
+        form.startswith(("xp.dot", "xp.tensordot"))
+        and min(map(np.size, values)) == 1
+        and not is_finite
+    ):
         raise NoStepError  # BLAS skips a product by one zero, and so loses its NaNs
     how = rounding.of_sums(eval(f"lambda a, b: {form.format('a', 'b')}", {"xp": np}), terms)
     if form == "{} @ {}" and draft.chance(0.3):

@@ -62,7 +62,7 @@ def _check(program, traits):
     found = run("whole()", {"whole": whole})
     if isinstance(found, MismatchError):
         raise found
-    if not (isinstance(found, type(error)) or isinstance(error, type(found))):
+    if type(found) is not type(error):
         raise MismatchError("errors", f"eager calls give {error!r}, and jit {found!r}")
     for name in filter(_VARIABLE.fullmatch, ours.keys() & eager.keys()):
         expected, own = np.asarray(eager[name]), np.asarray(ours[name])

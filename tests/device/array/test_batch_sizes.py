@@ -56,14 +56,14 @@ def test_nothing_is_written_past_a_smaller_batch(variant):
 @pytest.mark.parametrize("kind", ["general", "specialised", "gpu"])
 @pytest.mark.parametrize("inner", [(7,), (128,), (20, 3), (5, 40)])
 def test_a_scan_writes_nothing_past_a_smaller_batch(variant, kind, inner):
-    def scan(xp, whole):
+    def scan(xp, whole, count):
         xp.cumsum(whole[:count], 1, out=whole[:count])
         xp.cumsum(whole[:count], 0, out=whole[:count])
         return whole
 
     rig = variant(kind)
-    for count in SIZES:  # noqa: B007
-        rig.agrees(scan, rig.data((1400, *inner), np.int32))
+    for count in SIZES:
+        rig.agrees(scan, rig.data((1400, *inner), np.int32), count)
 
 
 def test_a_failure_in_a_smaller_batch_names_its_matrix(rig):

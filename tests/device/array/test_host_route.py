@@ -18,6 +18,7 @@ import clsize.array as xp
 from clsize.array import host
 from clsize.array.host_arrays import SMALL
 from clsize.compute import backlog, functions
+from clsize.graph.values import RangeError
 from tests.device.array import test_numpys_rules as rules
 
 LARGE = 2 * SMALL
@@ -222,6 +223,12 @@ def test_a_scalar_on_the_host_meets_an_array_on_the_device(host_rig, sign):
 
     few, many = np.arange(1, 4, dtype=np.int32), np.arange(LARGE, dtype=np.int32) % 5 + 1
     host_rig.agrees(both_ways, few, many)
+
+
+@pytest.mark.parametrize("value", [300.0, np.nan])
+def test_a_list_that_does_not_fit_raises_one_class_on_either_route(either_rig, value):
+    with pytest.raises(RangeError):
+        xp.asarray([either_rig.put(np.float32([value]))[0], 1], np.int8)
 
 
 def test_a_scalar_repeats_any_sequence(either_rig):
